@@ -1,0 +1,49 @@
+//! SHA-256 of what is written or read.
+
+use std::fs::File;
+use std::io::{self, BufReader, Write};
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use crate::error::{AtPath, Result};
+
+/// Counts and hashes what passes through it.
+pub struct Hashing<W> {
+    inner: W,
+    hasher: Sha256,
+    pub bytes: u64,
+}
+
+impl<W> Hashing<W> {
+    pub fn new(inner: W) -> Self {
+        Self { inner, hasher: Sha256::new(), bytes: 0 }
+    }
+
+    pub fn digest(&self) -> String {
+        hex::encode(self.hasher.clone().finalize())
+    }
+}
+
+impl<W: Write> Write for Hashing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.inner.write(bytes)?;
+        self.hasher.update(&bytes[..written]);
+        self.bytes += written as u64;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner.flush()
+    }
+}
+
+impl Hashing<io::Sink> {
+    pub fn of_file(path: &Path) -> Result<Self> {
+        let mut hashing = Self::new(io::sink());
+        File::open(path)
+            .and_then(|file| io::copy(&mut BufReader::with_capacity(1 << 18, file), &mut hashing))
+            .at("read", path)?;
+        Ok(hashing)
+    }
+}

@@ -1,0 +1,248 @@
+//! One event, and its Arrow form. The column list below is the only definition of `events`.
+
+use std::sync::{Arc, LazyLock};
+
+use arrow::array::{
+    Array, ArrayRef, BooleanArray, BooleanBuilder, Int64Array, Int64Builder, RecordBatch, StringArray, StringBuilder,
+    TimestampMicrosecondArray, TimestampMicrosecondBuilder,
+};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
+use arrow::error::ArrowError;
+
+use super::Locator;
+use super::vocabulary::Kind;
+
+/// How one column type is built and read back.
+pub trait Cell {
+    type Builder: Default;
+    type Array: Array + 'static;
+    fn data_type() -> DataType;
+    fn finish(builder: &mut Self::Builder) -> ArrayRef;
+}
+
+macro_rules! cell {
+    ($name:ident, $builder:ty, $array:ty, $data_type:expr $(, $adjust:ident)?) => {
+        pub struct $name;
+
+        impl Cell for $name {
+            type Builder = $builder;
+            type Array = $array;
+
+            fn data_type() -> DataType {
+                $data_type
+            }
+
+            fn finish(builder: &mut $builder) -> ArrayRef {
+                Arc::new(builder.finish()$(.$adjust("UTC"))?)
+            }
+        }
+    };
+}
+
+cell!(Text, StringBuilder, StringArray, DataType::Utf8);
+cell!(Int, Int64Builder, Int64Array, DataType::Int64);
+cell!(Flag, BooleanBuilder, BooleanArray, DataType::Boolean);
+cell!(
+    Time,
+    TimestampMicrosecondBuilder,
+    TimestampMicrosecondArray,
+    DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
+    with_timezone
+);
+
+/// A macro and not an associated type, which would keep an event from being shortened to a smaller lifetime.
+macro_rules! value_of {
+    (Text, $lifetime:lifetime) => { &$lifetime str };
+    (Flag, $lifetime:lifetime) => { bool };
+    ($number:ident, $lifetime:lifetime) => { i64 };
+}
+
+macro_rules! event_columns {
+    ($($(#[$doc:meta])* $name:ident: $cell:ident,)*) => {
+        /// One row of `events`. It borrows its text from the record or the batch it was read from.
+        #[derive(Debug, Clone, Copy, Default)]
+        pub struct Event<'a> {
+            $($(#[$doc])* pub $name: Option<value_of!($cell, 'a)>,)*
+        }
+
+        static SCHEMA: LazyLock<SchemaRef> = LazyLock::new(|| {
+            Arc::new(Schema::new(vec![$(Field::new(stringify!($name), $cell::data_type(), true),)*]))
+        });
+
+        /// Collects events into an Arrow batch.
+        #[derive(Default)]
+        pub struct EventBatchBuilder {
+            rows: usize,
+            $($name: <$cell as Cell>::Builder,)*
+        }
+
+        impl EventBatchBuilder {
+            pub fn push(&mut self, event: &Event) {
+                self.rows += 1;
+                $(self.$name.append_option(event.$name);)*
+            }
+
+            pub fn finish(&mut self) -> Result<RecordBatch, ArrowError> {
+                self.rows = 0;
+                RecordBatch::try_new(Event::schema(), vec![$($cell::finish(&mut self.$name),)*])
+            }
+        }
+
+        /// Reads events out of an Arrow batch. A column that the batch lacks reads as null.
+        pub struct EventRows<'a> {
+            rows: usize,
+            $($name: Option<&'a <$cell as Cell>::Array>,)*
+        }
+
+        impl<'a> EventRows<'a> {
+            pub fn new(batch: &'a RecordBatch) -> Self {
+                Self {
+                    rows: batch.num_rows(),
+                    $($name: batch
+                        .column_by_name(stringify!($name))
+                        .filter(|column| column.null_count() < column.len())
+                        .and_then(|column| column.as_any().downcast_ref()),)*
+                }
+            }
+
+            pub fn events(self) -> impl Iterator<Item = Event<'a>> {
+                (0..self.rows).map(move |row| Event {
+                    $($name: self.$name.and_then(|column| column.is_valid(row).then(|| column.value(row))),)*
+                })
+            }
+        }
+    };
+}
+
+event_columns! {
+    source: Text,
+    session_id: Text,
+    /// Order within the session, from 0. Null marks a duplicate.
+    seq: Int,
+    timestamp: Time,
+    event_type: Text,
+    subtype: Text,
+    epic_id: Text,
+    task_id: Text,
+    /// Further task ids that the event names, one a line.
+    linked_ids: Text,
+    /// The other session: the worker spawned, or a mail's recipient.
+    peer_id: Text,
+    sender_id: Text,
+    /// The mail that this one answers.
+    reply_to: Text,
+    status: Text,
+    /// True when the event is derived and not recorded as such.
+    inferred: Flag,
+    subtask_count: Int,
+    tool: Text,
+    /// Unique among a session's calls; a result has the id of the call it answers. Also a mail's id.
+    call_id: Text,
+    /// The model reply that made this message or call. Null on a result that answers no call.
+    reply: Int,
+    /// What a tool does, what a task requires, or the class of a mail.
+    action: Text,
+    command: Text,
+    /// The files changed, one a line.
+    paths: Text,
+    exit_code: Int,
+    /// Equal when two commands printed the same.
+    output_hash: Int,
+    failure: Text,
+    layer: Text,
+    /// A short label or reason, so that analysis never has to load `text`.
+    detail: Text,
+    duration_ms: Int,
+    model: Text,
+    input_tokens: Int,
+    output_tokens: Int,
+    cache_read_tokens: Int,
+    cache_write_tokens: Int,
+    reasoning_tokens: Int,
+    file: Text,
+    line: Int,
+    table_name: Text,
+    record_key: Text,
+    /// The source's own number for the record, where it has one.
+    sequence: Int,
+    /// A message, a call's arguments, or a result.
+    text: Text,
+    /// The original JSON, on the first event made from a record.
+    payload: Text,
+    /// A whole swarm-tools line, when the other columns cannot rebuild it.
+    envelope: Text,
+    /// Index of the event's fragment within its part.
+    fragment: Int,
+    /// Order within the fragment.
+    position: Int,
+    /// How many ledger records the event stands for: 1 for the first event of a record, else 0.
+    records: Int,
+    /// An identity that survives being copied into another session.
+    copy_key: Int,
+}
+
+/// Token counts in the order input, output, cache read, cache write, reasoning.
+pub type Tokens = [Option<i64>; 5];
+
+impl<'a> Event<'a> {
+    /// Columns that only the archive itself needs.
+    pub const BOOKKEEPING: [&'static str; 4] = ["fragment", "position", "records", "copy_key"];
+    /// Columns that can be large.
+    pub const BULKY: [&'static str; 3] = ["text", "payload", "envelope"];
+    /// The columns behind [`Tokens`].
+    pub const TOKENS: [&'static str; 5] =
+        ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "reasoning_tokens"];
+
+    pub fn schema() -> SchemaRef {
+        SCHEMA.clone()
+    }
+
+    pub fn of(kind: Kind, timestamp: Option<i64>) -> Self {
+        Self { event_type: Some(kind.event_type), subtype: Some(kind.subtype), timestamp, ..Self::default() }
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        self.subtype == Some(kind.subtype) && self.event_type == Some(kind.event_type)
+    }
+
+    pub fn tokens(&self) -> Tokens {
+        [self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens, self.reasoning_tokens]
+    }
+
+    pub fn with_tokens(self, tokens: Tokens) -> Self {
+        let [input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens] = tokens;
+        Self { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens, ..self }
+    }
+
+    /// The ids through which this event ties its session to others.
+    pub fn shared_ids(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        [self.epic_id, self.task_id]
+            .into_iter()
+            .flatten()
+            .chain(self.linked_ids.into_iter().flat_map(str::lines))
+            .filter(|id| super::vocabulary::is_real_id(id))
+    }
+
+    pub fn locator(&self) -> Locator {
+        Locator {
+            file: self.file.unwrap_or_default().to_owned(),
+            line: self.line,
+            table_name: self.table_name.map(str::to_owned),
+            record_key: self.record_key.map(str::to_owned),
+        }
+    }
+}
+
+impl EventBatchBuilder {
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The size of the text held so far, which is what makes a batch large.
+    pub fn bulk(&self) -> usize {
+        [&self.text, &self.payload, &self.envelope, &self.command]
+            .iter()
+            .map(|column| column.values_slice().len())
+            .sum()
+    }
+}

@@ -1,0 +1,215 @@
+//! Borrowed views of JSON text.
+//!
+//! Captures change a key's type from one record to the next, so a value of the wrong type reads as
+//! absent here and does not fail its whole record, as it would with a derived `Deserialize`.
+
+mod scan;
+
+use std::borrow::Cow;
+
+use serde::Deserializer;
+use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::identity;
+
+pub use scan::{Cursor, Fault, Scan};
+
+/// The text of one valid JSON value, or the empty string for an absent one.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Json<'a>(&'a str);
+
+/// Declares a struct with one [`Json`] field per key, filled by a single pass over an object.
+macro_rules! json_record {
+    ($(#[$doc:meta])* $visibility:vis $name:ident { $($field:ident $(= $key:literal)?),* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Default)]
+        $visibility struct $name<'a> {
+            $(pub $field: $crate::model::json::Json<'a>,)*
+        }
+
+        impl<'a> From<$crate::model::json::Json<'a>> for $name<'a> {
+            fn from(object: $crate::model::json::Json<'a>) -> Self {
+                let [$($field),*] = object.pick([$([$($key,)? stringify!($field)][0]),*]);
+                Self { $($field),* }
+            }
+        }
+    };
+}
+pub(crate) use json_record;
+
+impl<'a> Json<'a> {
+    pub fn parse(text: &'a str, max_depth: usize) -> Scan<Self> {
+        let mut cursor = Cursor::new(text, max_depth);
+        let value = cursor.value()?;
+        cursor.end().map(|()| value)
+    }
+
+    /// JSON that was held in a string. Anything else reads as absent.
+    pub fn embedded(text: &'a str) -> Self {
+        Self::parse(text, usize::MAX).unwrap_or_default()
+    }
+
+    /// Text that was checked when it was first read, such as a stored payload.
+    pub fn trusted(text: &'a str) -> Self {
+        Self(text.trim())
+    }
+
+    pub fn raw(self) -> Option<&'a str> {
+        Some(self.0).filter(|text| !text.is_empty())
+    }
+
+    /// Present and not null.
+    pub fn is_set(self) -> bool {
+        !matches!(self.0, "" | "null")
+    }
+
+    pub fn is_true(self) -> bool {
+        self.0 == "true"
+    }
+
+    pub fn is_object(self) -> bool {
+        self.0.starts_with('{')
+    }
+
+    pub fn is_string(self) -> bool {
+        self.0.starts_with('"')
+    }
+
+    pub fn boolean(self) -> Option<bool> {
+        self.0.parse().ok()
+    }
+
+    pub fn integer(self) -> Option<i64> {
+        let whole = |number: &f64| number.fract() == 0.0 && number.abs() < 9e15;
+        self.0.parse().ok().or_else(|| self.0.parse().ok().filter(whole).map(|number: f64| number as i64))
+    }
+
+    /// A count or a length of time. The bound keeps sums of them from overflowing.
+    pub fn amount(self) -> Option<i64> {
+        self.integer().filter(|amount| (0..1 << 40).contains(amount))
+    }
+
+    /// A string's content with escapes left in: right for tags, and for finding plain words quickly.
+    #[inline]
+    pub fn tag(self) -> &'a str {
+        self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or_default()
+    }
+
+    /// A string's content. Half of a surrogate pair becomes U+FFFD.
+    #[inline]
+    pub fn text(self) -> Option<Cow<'a, str>> {
+        if !self.is_string() {
+            None
+        } else if memchr::memchr(b'\\', self.0.as_bytes()).is_none() {
+            Some(self.tag().into())
+        } else {
+            serde_json::Deserializer::from_str(self.0).deserialize_bytes(LossyString).ok().map(Cow::Owned)
+        }
+    }
+
+    /// A string's content, unless it is empty.
+    pub fn filled(self) -> Option<Cow<'a, str>> {
+        self.text().filter(|text| !text.is_empty())
+    }
+
+    /// A string's content, or any other value's JSON.
+    pub fn text_or_raw(self) -> Option<Cow<'a, str>> {
+        self.text().or_else(|| self.is_set().then_some(self.0.into()))
+    }
+
+    pub fn get(self, key: &str) -> Self {
+        self.pick([key])[0]
+    }
+
+    pub fn pick<const N: usize>(self, keys: [&str; N]) -> [Self; N] {
+        let mut found = [Self::default(); N];
+        self.for_each_member(|key, value| {
+            if let Some(index) = keys.iter().position(|wanted| *wanted == key) {
+                found[index] = value;
+            }
+        });
+        found
+    }
+
+    pub fn for_each_member(self, mut visit: impl FnMut(&str, Self)) {
+        // The text is valid, so this only fails on a value that is no object and has no members.
+        let _ = Cursor::new(self.0, usize::MAX).object(|cursor, key| cursor.value().map(|value| visit(key, value)));
+    }
+
+    pub fn items(self) -> Vec<Self> {
+        let mut items = Vec::new();
+        let _ = Cursor::new(self.0, usize::MAX).array(|cursor| cursor.value().map(|item| items.push(item)));
+        items
+    }
+
+    /// This value if it is set, else the other.
+    pub fn or(self, other: Self) -> Self {
+        if self.is_set() { self } else { other }
+    }
+
+    /// Equal for values that parse to the same, whatever their key order, spacing, escapes or number form.
+    pub fn content_hash(self) -> i64 {
+        self.hash_within(512)
+    }
+
+    fn hash_within(self, depth: usize) -> i64 {
+        let mix = |seed: i64, value: i64| xxh3_64_with_seed(&value.to_le_bytes(), seed.cast_unsigned()).cast_signed();
+        match self.0.as_bytes().first() {
+            Some(b'{') if depth > 0 => {
+                let mut sum = 1_i64;
+                self.for_each_member(|key, value| {
+                    sum = sum.wrapping_add(mix(identity(&[key]), value.hash_within(depth - 1)))
+                });
+                sum
+            }
+            Some(b'[') if depth > 0 => self.items().into_iter().map(|item| item.hash_within(depth - 1)).fold(2, mix),
+            Some(b'"') => identity(&["string", &self.text().unwrap_or_default()]),
+            _ => match (self.integer(), self.0.parse::<f64>()) {
+                (Some(integer), _) => mix(3, integer),
+                (None, Ok(number)) => mix(4, number.to_bits().cast_signed()),
+                (None, Err(_)) => identity(&[self.0]),
+            },
+        }
+    }
+
+    /// An owned tree. What lies too deep to recurse into safely stays JSON text.
+    pub fn to_value(self) -> Value {
+        self.to_value_within(512)
+    }
+
+    fn to_value_within(self, depth: usize) -> Value {
+        match self.0.as_bytes().first() {
+            None => Value::Null,
+            Some(b'{' | b'[') if depth == 0 => self.0.into(),
+            Some(b'[') => self.items().into_iter().map(|item| item.to_value_within(depth - 1)).collect(),
+            Some(b'{') => {
+                let mut members = serde_json::Map::new();
+                self.for_each_member(|key, value| {
+                    drop(members.insert(key.to_owned(), value.to_value_within(depth - 1)))
+                });
+                members.into()
+            }
+            Some(b'"') => self.text().into(),
+            Some(_) => serde_json::from_str(self.0).unwrap_or_else(|_| self.0.into()),
+        }
+    }
+}
+
+struct LossyString;
+
+impl serde::de::Visitor<'_> for LossyString {
+    type Value = String;
+
+    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+        Ok(match simdutf8::basic::from_utf8(bytes) {
+            Ok(text) => text.to_owned(),
+            // serde_json hands over a lone surrogate as three bytes, each of which decodes as invalid.
+            Err(_) => String::from_utf8_lossy(bytes).replace("\u{fffd}\u{fffd}\u{fffd}", "\u{fffd}"),
+        })
+    }
+}

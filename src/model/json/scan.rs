@@ -1,0 +1,291 @@
+//! A validating JSON cursor that hands out slices of its input and builds nothing.
+//!
+//! Most bytes of a capture are in strings that an audit never looks at, so the cursor's one trick is
+//! to cross them sixteen bytes at a time. It accepts exactly what serde_json accepts when skipping.
+
+use wide::u8x16;
+
+use super::Json;
+
+/// Why a scan stopped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fault {
+    Syntax,
+    TooDeep,
+}
+
+pub type Scan<T> = Result<T, Fault>;
+
+pub struct Cursor<'a> {
+    text: &'a str,
+    at: usize,
+    depth_left: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(text: &'a str, max_depth: usize) -> Self {
+        Self { text, at: 0, depth_left: max_depth }
+    }
+
+    /// The next byte that is not white space, or 0 at the end.
+    #[inline(always)]
+    pub fn peek(&mut self) -> u8 {
+        loop {
+            match self.byte() {
+                b' ' | b'\t' | b'\n' | b'\r' => self.at += 1,
+                byte => return byte,
+            }
+        }
+    }
+
+    /// Succeeds if only white space is left.
+    pub fn end(&mut self) -> Scan<()> {
+        self.peek();
+        if self.at == self.text.len() { Ok(()) } else { Err(Fault::Syntax) }
+    }
+
+    /// Checks and returns the next value.
+    #[inline(always)]
+    pub fn value(&mut self) -> Scan<Json<'a>> {
+        self.spanning(|cursor| match cursor.byte() {
+            b'"' => cursor.string().map(drop),
+            b'{' | b'[' => cursor.container(),
+            _ => cursor.scalar(),
+        })
+    }
+
+    /// Returns the value that `walk` moves over.
+    #[inline(always)]
+    pub fn spanning(&mut self, walk: impl FnOnce(&mut Self) -> Scan<()>) -> Scan<Json<'a>> {
+        self.peek();
+        let start = self.at;
+        walk(self)?;
+        Ok(Json(&self.text[start..self.at]))
+    }
+
+    /// Walks an object. `member` is given each key and must move over its value.
+    #[inline(always)]
+    pub fn object(&mut self, mut member: impl FnMut(&mut Self, &str) -> Scan<()>) -> Scan<()> {
+        self.sequence(b'{', b'}', |cursor| {
+            cursor.peek();
+            let start = cursor.at;
+            let escaped = cursor.string()?;
+            let quoted = &cursor.text[start..cursor.at];
+            cursor.expect(b':')?;
+            let key =
+                if escaped { Json(quoted).text().unwrap_or_default() } else { quoted[1..quoted.len() - 1].into() };
+            member(cursor, &key)
+        })
+    }
+
+    /// Walks an array. `item` must move over one value.
+    pub fn array(&mut self, item: impl FnMut(&mut Self) -> Scan<()>) -> Scan<()> {
+        self.sequence(b'[', b']', item)
+    }
+
+    #[inline(always)]
+    fn sequence(&mut self, open: u8, close: u8, mut item: impl FnMut(&mut Self) -> Scan<()>) -> Scan<()> {
+        self.expect(open)?;
+        self.depth_left = self.depth_left.checked_sub(1).ok_or(Fault::TooDeep)?;
+        if !self.take(close) {
+            loop {
+                item(self)?;
+                if !self.take(b',') {
+                    break self.expect(close)?;
+                }
+            }
+        }
+        self.depth_left += 1;
+        Ok(())
+    }
+
+    /// Skips an object or array with a loop, so that depth costs no stack.
+    fn container(&mut self) -> Scan<()> {
+        let mut outer_closers = Vec::new();
+        let mut closer = 0;
+        loop {
+            match self.peek() {
+                b'"' => drop(self.string()?),
+                open @ (b'{' | b'[') => {
+                    if closer != 0 {
+                        outer_closers.push(closer);
+                    }
+                    if outer_closers.len() >= self.depth_left {
+                        return Err(Fault::TooDeep);
+                    }
+                    self.at += 1;
+                    closer = if open == b'{' { b'}' } else { b']' };
+                    if self.peek() != closer {
+                        self.key_if_in_object(closer)?;
+                        continue;
+                    }
+                }
+                _ => self.scalar()?,
+            }
+            while !self.take(b',') {
+                self.expect(closer)?;
+                match outer_closers.pop() {
+                    Some(outer) => closer = outer,
+                    None => return Ok(()),
+                }
+            }
+            self.key_if_in_object(closer)?;
+        }
+    }
+
+    #[inline(always)]
+    fn key_if_in_object(&mut self, closer: u8) -> Scan<()> {
+        if closer == b'}' {
+            self.string()?;
+            self.expect(b':')?;
+        }
+        Ok(())
+    }
+
+    /// Skips a string and says whether it holds an escape.
+    #[inline(always)]
+    fn string(&mut self) -> Scan<bool> {
+        self.expect(b'"')?;
+        let bytes = self.text.as_bytes();
+        let mut escaped = false;
+        let mut at = self.at;
+        loop {
+            at = next_special(bytes, at);
+            match bytes.get(at) {
+                Some(b'"') => break,
+                Some(b'\\') => at += escape_length(&bytes[at..])?,
+                _ => return Err(Fault::Syntax),
+            }
+            escaped = true;
+        }
+        self.at = at + 1;
+        Ok(escaped)
+    }
+
+    fn scalar(&mut self) -> Scan<()> {
+        let rest = &self.text.as_bytes()[self.at..];
+        if let Some(word) = ["true", "false", "null"].iter().find(|word| rest.starts_with(word.as_bytes())) {
+            self.at += word.len();
+            return Ok(());
+        }
+        self.skip_one_of(b"-");
+        if !self.skip_one_of(b"0") {
+            self.digits()?;
+        }
+        if self.skip_one_of(b".") {
+            self.digits()?;
+        }
+        if self.skip_one_of(b"eE") {
+            self.skip_one_of(b"+-");
+            self.digits()?;
+        }
+        Ok(())
+    }
+
+    fn digits(&mut self) -> Scan<()> {
+        let start = self.at;
+        while self.byte().is_ascii_digit() {
+            self.at += 1;
+        }
+        if self.at > start { Ok(()) } else { Err(Fault::Syntax) }
+    }
+
+    #[inline(always)]
+    fn skip_one_of(&mut self, choices: &[u8]) -> bool {
+        let found = choices.contains(&self.byte());
+        self.at += usize::from(found);
+        found
+    }
+
+    #[inline(always)]
+    fn take(&mut self, byte: u8) -> bool {
+        let found = self.byte() == byte || self.peek() == byte;
+        if found {
+            self.at += 1;
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn expect(&mut self, byte: u8) -> Scan<()> {
+        if self.take(byte) { Ok(()) } else { Err(Fault::Syntax) }
+    }
+
+    #[inline(always)]
+    fn byte(&self) -> u8 {
+        self.text.as_bytes().get(self.at).copied().unwrap_or(0)
+    }
+}
+
+/// The index of the next quote, backslash or control character, or the length of `bytes`.
+#[inline(always)]
+fn next_special(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(chunk) = bytes[at..].first_chunk::<16>() {
+        let chunk = u8x16::from_array(*chunk);
+        let special = chunk.simd_eq(u8x16::splat(b'"'))
+            | chunk.simd_eq(u8x16::splat(b'\\'))
+            | chunk.simd_eq(chunk.min(u8x16::splat(0x1f)));
+        match special.to_bitmask() {
+            0 => at += 16,
+            mask => return at + mask.trailing_zeros() as usize,
+        }
+    }
+    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
+}
+
+/// Half of a surrogate pair is accepted: agents write them when they cut text short.
+#[inline(always)]
+fn escape_length(escape: &[u8]) -> Scan<usize> {
+    // A table, because a branch per escape letter is mispredicted about half the time.
+    const IS_SHORT_ESCAPE: [bool; 256] = {
+        let mut table = [false; 256];
+        let mut letters: &[u8] = br#""\/bfnrt"#;
+        while let [letter, rest @ ..] = letters {
+            table[*letter as usize] = true;
+            letters = rest;
+        }
+        table
+    };
+    match escape {
+        [_, letter, ..] if IS_SHORT_ESCAPE[usize::from(*letter)] => Ok(2),
+        [_, b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(|digit| digit.is_ascii_hexdigit()) => Ok(6),
+        _ => Err(Fault::Syntax),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn accepts_exactly_what_serde_json_accepts() {
+        let seed = r#"{"a":[1,-0.5e+3,{"b":null,"c":[]},{}],"long key that crosses a chunk é":"x\n\"\u00e9\ud83d\\", "t":true}"#;
+        let alphabet: Vec<char> = "{}[]\",:\\ \t\n\0u0e9.-+tné".chars().collect();
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut accepted = 0;
+        for _ in 0..20_000 {
+            let mut characters: Vec<char> = seed.chars().collect();
+            for _ in 0..random.usize(0..3) {
+                let at = random.usize(..characters.len());
+                let replacement = random.bool().then(|| alphabet[random.usize(..alphabet.len())]);
+                characters.splice(at..at + random.usize(0..2), replacement);
+            }
+            let text: String = characters.into_iter().collect();
+            let valid = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
+            assert_eq!(Json::parse(&text, 64).is_ok(), valid, "{text}");
+            let mut cursor = Cursor::new(&text, 64);
+            let walked = cursor.object(|cursor, _| cursor.value().map(drop)).and_then(|()| cursor.end());
+            assert_eq!(walked.is_ok(), valid, "{text}");
+            accepted += usize::from(valid);
+        }
+        assert!((2_000..18_000).contains(&accepted), "both outcomes must be exercised");
+    }
+
+    #[test]
+    fn nesting_is_limited_exactly() {
+        let nested = |depth: usize| "[".repeat(depth) + &"]".repeat(depth);
+        assert!(Json::parse(&nested(8), 8).is_ok());
+        assert_eq!(Json::parse(&nested(9), 8).err(), Some(Fault::TooDeep));
+        assert!(Json::parse(&nested(100_000), 100_000).is_ok());
+    }
+}

@@ -1,0 +1,67 @@
+//! The account of what was read.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// Where each input record went: `records = kept + duplicate + malformed + ignored`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ledger {
+    /// Non-blank lines and database rows read.
+    pub records: u64,
+    /// Records that gave at least one event.
+    pub kept: u64,
+    /// Records that repeat one kept elsewhere.
+    pub duplicate: u64,
+    /// Records that could not be read.
+    pub malformed: u64,
+    /// Well-formed records that hold no event.
+    pub ignored: u64,
+}
+
+impl Ledger {
+    pub(crate) fn add(&mut self, kept: u64, duplicate: u64, malformed: u64, ignored: u64) {
+        self.records += kept + duplicate + malformed + ignored;
+        self.kept += kept;
+        self.duplicate += duplicate;
+        self.malformed += malformed;
+        self.ignored += ignored;
+    }
+}
+
+/// What was read of one source.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SourceSummary {
+    pub files: u64,
+    pub ledger: Ledger,
+    pub ignored: BTreeMap<String, u64>,
+    pub unknown: BTreeMap<String, u64>,
+}
+
+/// An id that ties implausibly many coordinators into one family.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SharedId {
+    pub id: String,
+    pub coordinators: usize,
+}
+
+/// What was read, by source.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub sources: BTreeMap<String, SourceSummary>,
+    pub overused_ids: Vec<SharedId>,
+}
+
+impl Summary {
+    /// Stands for the source of records too damaged to tell.
+    pub const NO_SOURCE: &str = "unrecognised";
+
+    pub fn ledger(&self) -> Ledger {
+        let mut total = Ledger::default();
+        for SourceSummary { ledger, .. } in self.sources.values() {
+            total.add(ledger.kept, ledger.duplicate, ledger.malformed, ledger.ignored);
+        }
+        total
+    }
+}

@@ -1,0 +1,20 @@
+//! The neutral vocabulary that every source is read into and every later layer speaks.
+
+mod event;
+pub mod json;
+mod ledger;
+mod origin;
+mod source;
+pub mod time;
+pub mod vocabulary;
+pub mod words;
+
+pub use event::{Event, EventBatchBuilder, EventRows, Tokens};
+pub use ledger::{Ledger, SharedId, Summary};
+pub use origin::{Fragment, Locator, Origin, OriginKey, Problem, Stamp};
+pub use source::{Fact, Source};
+
+/// A stable 64-bit identity for a list of strings. Archives store it, so it must never change.
+pub fn identity(parts: &[&str]) -> i64 {
+    parts.iter().fold(0, |seed, part| xxhash_rust::xxh3::xxh3_64_with_seed(part.as_bytes(), seed)).cast_signed()
+}

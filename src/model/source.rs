@@ -1,0 +1,37 @@
+//! What a source can and cannot record, so that "did not happen" differs from "cannot tell".
+
+/// A producer of captures.
+#[derive(Debug)]
+pub struct Source {
+    pub name: &'static str,
+    pub facts: &'static [Fact],
+    /// Known reasons why a kind of event is absent from its captures, by subtype or event type.
+    pub known_gaps: &'static [(&'static str, &'static str)],
+}
+
+/// A kind of thing that a source may record.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fact {
+    /// Messages, tool calls and their results.
+    Conversation,
+    Reviews,
+    Violations,
+    Decompositions,
+    /// Epic and task ids that mean the same in every session.
+    SharedIds,
+    /// Reviews name the task they are about.
+    TaskReviews,
+    /// The state of tasks, integrations and applies.
+    TaskStates,
+    /// Transcript rows are numbered without gaps.
+    Sequences,
+    TurnAudits,
+    Artifacts,
+    MailDelivery,
+}
+
+impl Source {
+    pub fn records(&self, fact: Fact) -> bool {
+        self.facts.contains(&fact)
+    }
+}

@@ -1,0 +1,131 @@
+//! The event kinds and column values that sources and analysis agree on.
+
+use std::fmt;
+
+/// An `event_type` with its `subtype`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Kind {
+    pub event_type: &'static str,
+    pub subtype: &'static str,
+}
+
+impl Kind {
+    /// The SQL condition that selects events of this kind.
+    pub fn condition(self) -> String {
+        format!("(event_type = '{}' AND subtype = '{}')", self.event_type, self.subtype)
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}/{}", self.event_type, self.subtype)
+    }
+}
+
+macro_rules! kinds {
+    ($($event_type:ident { $($name:ident = $subtype:literal),* $(,)? })*) => {$(
+        pub const $event_type: &str = stringify!($event_type);
+        $(pub const $name: Kind = Kind { event_type: $event_type, subtype: $subtype };)*
+    )*};
+}
+
+kinds! {
+    DECISION {
+        STRATEGY_SELECTED = "strategy_selected",
+        DECOMPOSITION_COMPLETE = "decomposition_complete",
+        WORKER_SPAWNED = "worker_spawned",
+        REVIEW_COMPLETED = "review_completed",
+    }
+    VIOLATION {}
+    OUTCOME {
+        SUBTASK_SUCCESS = "subtask_success",
+        SUBTASK_FAILED = "subtask_failed",
+        SUBTASK_RETRY = "subtask_retry",
+    }
+    COMPACTION { COMPACTED = "compacted" }
+    MESSAGE {
+        USER_MESSAGE = "user_message",
+        ASSISTANT_MESSAGE = "assistant_message",
+        REASONING = "reasoning",
+        HARNESS_MESSAGE = "harness_message",
+    }
+    TOOL { TOOL_CALL = "tool_call", TOOL_RESULT = "tool_result" }
+    MAIL { MAIL_SENT = "message_sent", MAIL_DELIVERED = "message_delivered" }
+    STATE {
+        USAGE = "usage",
+        SESSION_CREATED = "session_created",
+        SESSION_UPDATED = "session_updated",
+        SEQUENCE_GAP = "sequence_gap",
+        MARKER = "marker",
+        TURN = "turn",
+        PROVIDER_RETRY = "provider_retry",
+        CALL_DENIED = "call_denied",
+        ARTIFACT = "artifact",
+        EXECUTION = "execution",
+        TASK = "task",
+        TASK_COMPLETED = "task_completed",
+        TASK_DELIVERED = "task_delivered",
+        TASK_ACCEPTED = "task_accepted",
+        TASK_APPLIED = "task_applied",
+        INTEGRATION = "integration",
+        APPLY = "apply",
+    }
+}
+
+/// False for the placeholders that producers write where they have no id.
+pub fn is_real_id(id: &str) -> bool {
+    !matches!(id, "" | "unknown" | "planning")
+}
+
+/// Values of `status`.
+pub mod status {
+    pub const OK: &str = "ok";
+    pub const ERROR: &str = "error";
+    pub const APPROVED: &str = "approved";
+    pub const NEEDS_CHANGES: &str = "needs_changes";
+    /// On `subtask_success`: the worker's type or task names a review.
+    pub const NAMES_REVIEW: &str = "names_review";
+    /// On an assistant message: it ends the turn.
+    pub const FINAL: &str = "final";
+    pub const QUEUED: &str = "queued";
+    pub const ADMITTED: &str = "admitted";
+}
+
+/// Values of `action` on tool events.
+pub mod action {
+    pub const SHELL: &str = "shell";
+    pub const EDIT: &str = "edit";
+    pub const SPAWN: &str = "spawn";
+    /// A program that calls other tools, which the transcript does not itemise.
+    pub const SCRIPT: &str = "script";
+}
+
+/// Values of `action` on mail, beside a peer message's own `info`, `request` and `reply`.
+pub mod mail {
+    pub const FOLLOW_UP: &str = "follow_up";
+    pub const WORKFLOW_NOTICE: &str = "workflow_notice";
+    pub const REJECTION: &str = "rejection";
+    pub const TASK_NOTICE: &str = "task_notice";
+    pub const HARNESS_NOTICE: &str = "harness_notice";
+}
+
+/// Values of `failure`.
+pub mod failure {
+    pub const NOT_RUN: &str = "not_run";
+    pub const TIMEOUT: &str = "timeout";
+    pub const INTERRUPTED: &str = "interrupted";
+    /// On an execution: it stopped short and waits to be resumed.
+    pub const STALLED: &str = "stalled";
+}
+
+/// Values of `layer`: where a failure arose.
+pub mod layer {
+    pub const PROVIDER: &str = "provider";
+    pub const RETRY_POLICY: &str = "retry policy";
+    pub const TOOL_TIMEOUT: &str = "tool timeout";
+    pub const SANDBOX: &str = "sandbox";
+    pub const STORAGE: &str = "storage";
+    pub const SCHEDULER: &str = "scheduler";
+    pub const USER: &str = "user cancellation";
+    pub const UNKNOWN: &str = "unknown";
+}

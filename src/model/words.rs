@@ -1,0 +1,81 @@
+//! How counts, shares, durations and long text are put into sentences.
+
+/// `1234567` as `1,234,567`.
+pub fn grouped(number: impl TryInto<i128>) -> String {
+    let number = number.try_into().unwrap_or(i128::MAX);
+    let digits = number.unsigned_abs().to_string();
+    let mut text = String::from(if number < 0 { "-" } else { "" });
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// A count with its noun: `1 session`, `3 families`.
+pub fn counted(count: impl TryInto<i128>, noun: &str) -> String {
+    match grouped(count) {
+        one if one == "1" => format!("1 {noun}"),
+        many => format!("{many} {}", plural(noun)),
+    }
+}
+
+pub fn plural(noun: &str) -> String {
+    match noun.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
+        _ if noun.ends_with('s') => format!("{noun}es"),
+        _ => format!("{noun}s"),
+    }
+}
+
+/// A share to one decimal, which never rounds "some" to none or "most" to all.
+pub fn percent(part: u64, whole: u64) -> String {
+    let share = 100.0 * part as f64 / whole.max(1) as f64;
+    match share {
+        _ if part > 0 && share < 0.05 => "<0.1%".to_owned(),
+        _ if part < whole && share >= 99.95 => ">99.9%".to_owned(),
+        _ => format!("{share:.1}%"),
+    }
+}
+
+pub fn duration(millis: i64) -> String {
+    match millis {
+        ..1_000 => format!("{millis} ms"),
+        1_000..120_000 => format!("{:.1} s", millis as f64 / 1e3),
+        _ => format!("{} min", grouped(millis.saturating_add(30_000) / 60_000)),
+    }
+}
+
+/// The start of `text` on one line, at most `limit` characters long.
+pub fn preview(text: &str, limit: usize) -> String {
+    let mut characters = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    let mut short: String = characters.by_ref().take(limit).collect();
+    if characters.next().is_some() {
+        short.pop();
+        short.push('…');
+    }
+    short
+}
+
+/// `text` as one word of a shell command.
+pub fn shell_word(text: &str) -> String {
+    shlex::try_quote(text).map_or_else(|_| format!("{text:?}"), Into::into)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_as_people_write_them() {
+        assert_eq!([grouped(999), grouped(1000), grouped(-1_234_567)], ["999", "1,000", "-1,234,567"]);
+        assert_eq!(
+            [counted(1, "family"), counted(2, "family"), counted(0, "day")],
+            ["1 family", "2 families", "0 days"]
+        );
+        assert_eq!([percent(3, 102), percent(1, 100_000), percent(99_999, 100_000)], ["2.9%", "<0.1%", ">99.9%"]);
+        assert_eq!([preview(" a\n b ", 3), preview("é é é", 4)], ["a b", "é é…"]);
+    }
+}
