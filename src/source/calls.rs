@@ -1,0 +1,143 @@
+//! Pairs tool results with their calls, and numbers a session's model replies.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use crate::model::json::Json;
+use crate::model::vocabulary::{TOOL_CALL, TOOL_RESULT, failure, layer};
+use crate::model::{Event, words};
+
+/// The length of the `detail` column.
+pub const DETAIL_LENGTH: usize = 200;
+
+/// What a call asked for. Its result repeats this, so that analysis can work from results alone.
+#[derive(Debug, Clone, Default)]
+pub struct Call {
+    pub id: String,
+    pub tool: String,
+    pub reply: Option<i64>,
+    pub action: Option<&'static str>,
+    pub command: Option<String>,
+    pub paths: Option<String>,
+    pub timestamp: Option<i64>,
+}
+
+impl Call {
+    pub fn event(&self) -> Event<'_> {
+        self.describing(Event::of(TOOL_CALL, self.timestamp))
+    }
+
+    /// The result's event. Its duration is the time since the call, unless the source knows better.
+    pub fn result(&self, timestamp: Option<i64>) -> Event<'_> {
+        let elapsed = timestamp.zip(self.timestamp).map(|(end, start)| (end - start) / 1000);
+        self.describing(Event {
+            duration_ms: elapsed.filter(|millis| *millis >= 0),
+            ..Event::of(TOOL_RESULT, timestamp)
+        })
+    }
+
+    fn describing<'a>(&'a self, event: Event<'a>) -> Event<'a> {
+        Event {
+            call_id: Some(&self.id),
+            tool: Some(self.tool.as_str()).filter(|tool| !tool.is_empty()),
+            reply: self.reply,
+            action: self.action,
+            command: self.command.as_deref(),
+            paths: self.paths.as_deref(),
+            ..event
+        }
+    }
+}
+
+/// The calls of one session.
+#[derive(Default)]
+pub struct CallBook {
+    /// Providers reuse ids, so each id has a list of calls, with whether each is answered.
+    by_id: HashMap<String, Vec<(Call, bool)>>,
+    by_alias: HashMap<String, (String, usize)>,
+}
+
+impl CallBook {
+    /// Enters a call. A reused id gets the suffix `#2`, `#3`, and so on.
+    pub fn open(&mut self, mut call: Call, alias: Option<&str>) -> &Call {
+        let provider_id = call.id.clone();
+        let calls = self.by_id.entry(provider_id.clone()).or_default();
+        let index = calls.len();
+        if index > 0 {
+            call.id = format!("{provider_id}#{}", index + 1);
+        }
+        if let Some(alias) = alias {
+            self.by_alias.insert(alias.to_owned(), (provider_id, index));
+        }
+        calls.push((call, false));
+        &calls[index].0
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_id.is_empty()
+    }
+
+    /// The call that a result answers: the one with its alias, else the nearest unanswered one with its
+    /// id, else the last with its id. A result with no call gets a stand-in that has no `reply`.
+    pub fn answer(&mut self, id: &str, alias: Option<&str>) -> Call {
+        let aliased = alias.and_then(|alias| self.by_alias.get(alias));
+        let found = self.by_id.get_mut(aliased.map_or(id, |(id, _)| id)).and_then(|calls| {
+            let index = aliased.map(|(_, index)| *index).or_else(|| calls.iter().rposition(|(_, answered)| !answered));
+            let index = index.unwrap_or(calls.len().saturating_sub(1));
+            calls.get_mut(index)
+        });
+        match found {
+            Some((call, answered)) => {
+                *answered = true;
+                call.clone()
+            }
+            None => Call { id: id.to_owned(), ..Call::default() },
+        }
+    }
+}
+
+/// How a call failed, beyond returning an error, and in which layer.
+pub type Failure = (&'static str, &'static str);
+
+pub const TIMED_OUT: Failure = (failure::TIMEOUT, layer::TOOL_TIMEOUT);
+pub const INVALID_CALL: Failure = (failure::NOT_RUN, layer::PROVIDER);
+pub const NOT_PERMITTED: Failure = (failure::NOT_RUN, layer::SANDBOX);
+pub const DENIED: Failure = (failure::NOT_RUN, layer::USER);
+pub const NO_CAPACITY: Failure = (failure::NOT_RUN, layer::SCHEDULER);
+pub const INTERRUPTED: Failure = (failure::INTERRUPTED, layer::UNKNOWN);
+
+/// The failure whose telltale opens `text`.
+pub fn failure_by_prefix(text: &str, telltales: &[(&str, Failure)]) -> Option<Failure> {
+    telltales.iter().find(|(prefix, _)| text.starts_with(prefix)).map(|(_, failure)| *failure)
+}
+
+pub fn with_failure(event: Event<'_>, failure: Option<Failure>) -> Event<'_> {
+    Event { failure: failure.map(|(failure, _)| failure), layer: failure.map(|(_, layer)| layer), ..event }
+}
+
+pub fn detail(text: &str) -> String {
+    words::preview(text, DETAIL_LENGTH)
+}
+
+/// The files named by a patch in the `*** Update File:` format, one a line.
+pub fn patched_paths(patch: &str) -> Option<String> {
+    let headers = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+    one_a_line(patch.lines().filter_map(|line| headers.iter().find_map(|header| line.strip_prefix(header))))
+}
+
+pub fn one_a_line(parts: impl IntoIterator<Item = impl std::fmt::Display>) -> Option<String> {
+    Some(itertools::join(parts, "\n")).filter(|joined| !joined.is_empty())
+}
+
+/// The `text` of each part in a list, with a blank line between them.
+pub fn joined_text(parts: Json<'_>) -> Cow<'_, str> {
+    let texts = parts.items().into_iter().filter_map(|part| part.get("text").text());
+    texts.reduce(|joined, next| format!("{joined}\n\n{next}").into()).unwrap_or_default()
+}
+
+/// The text between `<tag>` and `</tag>`.
+pub fn tagged<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+    Some(rest.split_once(&format!("</{tag}>")).map_or(rest, |(inside, _)| inside).trim())
+}

@@ -1,0 +1,109 @@
+//! Finds where the history copied into a fork ends and its own records begin.
+
+use foldhash::HashSet;
+
+use crate::model::identity;
+use crate::model::json::Json;
+use crate::source::lines::{Line, Lines};
+use crate::source::{Context, Limits};
+
+/// With no turn ids and no parent to compare with, a prompt this long after the fork was made is its own.
+const COPYING_MICROS: i64 = 2_000_000;
+
+#[derive(PartialEq)]
+enum Stage {
+    /// A fork need not replay anything, so records are its own until one shows otherwise.
+    Undecided,
+    Replaying,
+    Own,
+}
+
+pub struct Replay {
+    stage: Stage,
+    thread_id: String,
+    forked_at: Option<i64>,
+    first_own_ordinal: Option<i64>,
+    /// The turn ids and prompts of the parent, if its file is among the inputs.
+    parent: Option<HashSet<i64>>,
+    has_turn_ids: bool,
+}
+
+impl Replay {
+    pub fn new(meta: Json, forked_at: Option<i64>, context: &Context, limits: Limits) -> Self {
+        let [id, forked_from, ordinal] = meta.pick(["id", "forked_from_id", "subagent_history_start_ordinal"]);
+        let parent_id = forked_from.filled();
+        Self {
+            stage: if parent_id.is_some() { Stage::Undecided } else { Stage::Own },
+            thread_id: id.tag().to_owned(),
+            forked_at,
+            first_own_ordinal: ordinal.integer(),
+            parent: parent_id.and_then(|id| landmarks(&id, context, limits)),
+            has_turn_ids: false,
+        }
+    }
+
+    /// True if the replayed records are counted in the parent's file.
+    pub fn has_parent(&self) -> bool {
+        self.parent.is_some()
+    }
+
+    /// To be given every record after the first, in order.
+    pub fn is_replayed(&mut self, kind: &str, payload: Json, ordinal: Option<i64>, time: Option<i64>) -> bool {
+        if let Some((ordinal, first_own)) = ordinal.zip(self.first_own_ordinal) {
+            return ordinal < first_own;
+        }
+        if self.stage == Stage::Own {
+            return false;
+        }
+        let [item, id, turn_id, prompt] = payload.pick(["type", "id", "turn_id", "message"]);
+        let in_parent = |landmark: Json| Some(self.parent.as_ref()?.contains(&fingerprint(landmark)));
+        let is_replayed = match (kind, item.tag()) {
+            ("session_meta", _) if id.tag() != self.thread_id => Some(true),
+            // Turn and thread ids are UUIDv7, which sort by the time they were made.
+            ("event_msg", "task_started") if turn_id.is_string() => {
+                self.has_turn_ids = true;
+                Some(in_parent(turn_id).unwrap_or_else(|| turn_id.tag() <= self.thread_id.as_str()))
+            }
+            ("event_msg", "user_message") if !self.has_turn_ids && self.stage == Stage::Replaying => {
+                in_parent(prompt).or_else(|| Some(time? - self.forked_at? < COPYING_MICROS))
+            }
+            _ => None,
+        };
+        if let Some(is_replayed) = is_replayed {
+            self.stage = if is_replayed { Stage::Replaying } else { Stage::Own };
+        }
+        self.stage == Stage::Replaying
+    }
+}
+
+fn fingerprint(landmark: Json) -> i64 {
+    identity(&[&landmark.text().unwrap_or_default()])
+}
+
+/// Reads a thread's rollouts, which carry its id in their names, for their turn ids and prompts.
+fn landmarks(thread_id: &str, context: &Context, limits: Limits) -> Option<HashSet<i64>> {
+    let mut found = None;
+    let mut buffer = Vec::new();
+    let endings = [format!("-{thread_id}."), format!("-{thread_id}_")];
+    for input in context.inputs {
+        let name = input.path.file_name().unwrap_or_default().to_string_lossy();
+        if !endings.iter().any(|ending| name.contains(ending)) {
+            continue;
+        }
+        let Ok(mut lines) = Lines::open(&input.path, &mut buffer, limits) else { continue };
+        let found: &mut HashSet<i64> = found.get_or_insert_default();
+        while let Some(line) = lines.next() {
+            let Line::Bytes(bytes) = line else { continue };
+            if [&b"task_started"[..], b"user_message"].iter().any(|word| memchr::memmem::find(bytes, word).is_some()) {
+                let text = String::from_utf8_lossy(bytes);
+                let [kind, turn_id, prompt] = Json::embedded(&text).get("payload").pick(["type", "turn_id", "message"]);
+                match kind.tag() {
+                    "task_started" => found.insert(fingerprint(turn_id)),
+                    "user_message" => found.insert(fingerprint(prompt)),
+                    _ => false,
+                };
+            }
+        }
+    }
+    found
+}

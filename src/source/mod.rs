@@ -1,0 +1,125 @@
+//! Recognises each producer's files and reads them into the model.
+//!
+//! To add a source, give it a folder with a [`Reader`] and a line in [`READERS`].
+
+mod calls;
+mod claude_code;
+mod codex;
+mod discover;
+mod lines;
+mod open;
+mod opencode;
+pub mod polly;
+mod sink;
+mod sqlite;
+mod swarm_tools;
+mod workers;
+
+use std::path::{Path, PathBuf};
+
+pub use discover::{Input, discover, stamp};
+pub use lines::read_small_file;
+pub use open::{Context, read};
+pub use sink::{EventOutput, Sink};
+
+use crate::error::Result;
+use crate::model::Source;
+use crate::model::json::Json;
+use lines::Lines;
+use sqlite::Database;
+
+pub static READERS: &[&dyn Reader] =
+    &[&swarm_tools::SwarmTools, &polly::Polly, &claude_code::ClaudeCode, &codex::Codex, &opencode::OpenCode];
+
+/// Reads a text file that the reader has recognised.
+type ReadText = fn(&Path, &mut Lines, &Context, &mut Sink) -> Result<()>;
+type ReadDatabase = fn(&Database, &mut Sink) -> Result<()>;
+type ReadFolder = fn(&Path, &mut Sink) -> Result<()>;
+
+/// One producer. Each `for_*` method looks at content and, if that is the producer's, says how to read it.
+pub trait Reader: Sync {
+    fn source(&self) -> &'static Source;
+
+    /// Where the producer writes unless told otherwise. The paths need not exist.
+    fn default_locations(&self) -> Vec<PathBuf>;
+
+    /// Personal transcripts are read from their default locations only when asked for by name.
+    fn is_personal(&self) -> bool {
+        true
+    }
+
+    /// True for a file that lies among captures, is not one, and needs no mention.
+    fn passes_over(&self, _path: &Path, _name: &str) -> bool {
+        false
+    }
+
+    /// Files that are read along with `path`, so that a change to them is a change to it.
+    fn sidecar(&self, _path: &Path, _name: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// Given one of the first lines of a file.
+    fn for_line(&self, _line: Json) -> Option<ReadText> {
+        None
+    }
+
+    /// Given the first bytes of a file.
+    fn for_document(&self, _head: &[u8]) -> Option<ReadText> {
+        None
+    }
+
+    fn for_database(&self, _database: &Database) -> Option<ReadDatabase> {
+        None
+    }
+
+    /// A claimed folder is one origin, and is not searched further.
+    fn for_folder(&self, _path: &Path) -> Option<ReadFolder> {
+        None
+    }
+}
+
+/// Every source, with what it can record.
+pub fn sources() -> Vec<&'static Source> {
+    READERS.iter().map(|reader| reader.source()).collect()
+}
+
+/// The default locations of the named sources or, with none named, of those that are not personal.
+pub fn default_locations(named: &[String]) -> Vec<PathBuf> {
+    READERS
+        .iter()
+        .filter(|reader| {
+            named.iter().any(|name| name == reader.source().name) || named.is_empty() && !reader.is_personal()
+        })
+        .flat_map(|reader| reader.default_locations())
+        .collect()
+}
+
+/// Bounds past which a record or file is refused, so that one bad input cannot exhaust memory.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub line_bytes: usize,
+    pub nesting: usize,
+    pub decompressed_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { line_bytes: 256 << 20, nesting: 512, decompressed_bytes: 2 << 30 }
+    }
+}
+
+/// A path from the environment. An empty variable counts as unset.
+fn path_from_env(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn in_home(relative: &str) -> Option<PathBuf> {
+    std::env::home_dir().map(|home| home.join(relative))
+}
+
+/// A file's name without its extension, or without both when it is compressed.
+fn stem(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.strip_suffix(".zst").unwrap_or(&name);
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned()
+}

@@ -1,0 +1,96 @@
+//! `opencode.db`. Only the session, message and part tables are ever queried.
+
+use super::Era;
+use super::session::{Session, SessionInfo};
+use crate::error::Result;
+use crate::source::sink::{Place, Sink};
+use crate::source::sqlite::{self, Database};
+
+pub fn has_first_tables(database: &Database) -> bool {
+    database.has_columns("session", &["id"])
+        && database.has_columns("message", &["id", "session_id", "time_created", "data"])
+        && database.has_columns("part", &["id", "message_id", "data"])
+}
+
+pub fn has_v2_tables(database: &Database) -> bool {
+    database.has_columns("session_v2", &["id"])
+        && database.has_columns("session_message", &["id", "session_id", "type", "seq", "data"])
+}
+
+pub fn read(database: &Database, sink: &mut Sink) -> Result<()> {
+    let has_first = has_first_tables(database);
+    if has_v2_tables(database) {
+        for info in sessions(database, "session_v2", "session_message")? {
+            let is_migrated = count(database, "session_message", &info.id)? > 0;
+            if is_migrated || !has_first || count(database, "message", &info.id)? == 0 {
+                read_v2(database, sink, info)?;
+            }
+        }
+    }
+    if has_first {
+        for info in sessions(database, "session", "message")? {
+            let is_superseded = sink.find(&info.id).is_some();
+            read_first(database, sink, info, is_superseded)?;
+        }
+    }
+    Ok(())
+}
+
+/// The sessions in `table`, and those whose row is gone but whose messages are not.
+fn sessions(database: &Database, table: &str, messages: &str) -> Result<Vec<SessionInfo>> {
+    let columns = ["parent_id", "title", "directory", "fork_session_id"].map(|column| database.optional(table, column));
+    let sql = format!(
+        "SELECT id, {} FROM {table} UNION ALL SELECT DISTINCT session_id, NULL, NULL, NULL, NULL FROM {messages} \
+         WHERE session_id NOT IN (SELECT id FROM {table}) ORDER BY 1",
+        columns.join(", ")
+    );
+    database.collect(&sql, [], |row| SessionInfo {
+        id: sqlite::first_text(row),
+        parent_id: sqlite::filled(row, 1),
+        title: sqlite::filled(row, 2),
+        directory: sqlite::filled(row, 3),
+        is_fork: sqlite::filled(row, 4).is_some(),
+    })
+}
+
+fn count(database: &Database, table: &str, session_id: &str) -> Result<i64> {
+    let sql = format!("SELECT count(*) FROM {table} WHERE session_id = ?");
+    Ok(database.connection.query_row(&sql, [session_id], |row| row.get(0))?)
+}
+
+fn read_first(database: &Database, sink: &mut Sink, info: SessionInfo, is_superseded: bool) -> Result<()> {
+    let id = info.id.clone();
+    let mut session = (!is_superseded).then(|| Session::open(sink, info, Era::Database));
+    let messages = "SELECT id, data, time_created FROM message WHERE session_id = ? ORDER BY time_created, id";
+    database.for_each(messages, [id], |message| {
+        let mut read_row = |table, row: &rusqlite::Row, created| {
+            sink.read(Place::row(table, &sqlite::text(row, 0)), &sqlite::text(row, 1), |sink, record| {
+                match &mut session {
+                    None => sink.duplicate(record),
+                    Some(session) if table == "part" => session.read_part(sink, record, sink.object(record)?),
+                    Some(session) => session.read_message(sink, record, sink.object(record)?, None, created),
+                }
+                Ok(())
+            });
+            Ok(())
+        };
+        read_row("message", message, sqlite::integer(message, 2))?;
+        let parts = "SELECT id, data FROM part WHERE message_id = ? ORDER BY id";
+        database.for_each(parts, [sqlite::text(message, 0)], |part| read_row("part", part, None))
+    })
+}
+
+fn read_v2(database: &Database, sink: &mut Sink, info: SessionInfo) -> Result<()> {
+    let id = info.id.clone();
+    let mut session = Session::open(sink, info, Era::DatabaseV2);
+    let created = database.optional("session_message", "time_created");
+    let sql = format!("SELECT id, data, type, {created} FROM session_message WHERE session_id = ? ORDER BY seq");
+    database.for_each(&sql, [id], |row| {
+        sink.read(Place::row("session_message", &sqlite::text(row, 0)), &sqlite::text(row, 1), |sink, record| {
+            let data = sink.object(record)?;
+            session.read_message(sink, record, data, Some(&sqlite::text(row, 2)), sqlite::integer(row, 3));
+            Ok(())
+        });
+        Ok(())
+    })
+}

@@ -1,0 +1,92 @@
+//! The document that `opencode export` prints: one session, possibly cut short by a pipe.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::Era;
+use super::session::{Session, SessionInfo};
+use crate::error::Result;
+use crate::model::json::{Cursor, Json, Scan};
+use crate::source::sink::{Malformed, Place, Sink};
+use crate::source::{Context, Lines, stem};
+
+pub fn is_export(head: &[u8]) -> bool {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r#"(?-u)\A(Exporting session:[^{]*)?\s*\{\s*("info"\s*:\s*\{|"messages"\s*:\s*\[\s*\{\s*"(info|parts)")"#,
+        )
+        .expect("valid")
+    });
+    // Two cheap tests first: this runs on every file, and other formats open with `info` too.
+    let has =
+        |word: &str, within: usize| memchr::memmem::find(&head[..head.len().min(within)], word.as_bytes()).is_some();
+    (has("\"info\"", 128) || has("\"messages\"", 128))
+        && (has("\"ses", 4096) || has("\"messages\"", 4096))
+        && OPENING.is_match(head)
+}
+
+#[derive(Default)]
+struct Document<'a> {
+    info: Json<'a>,
+    /// Each message's `info` and its parts.
+    messages: Vec<(Json<'a>, Vec<Json<'a>>)>,
+}
+
+impl<'a> Document<'a> {
+    /// Keeps whatever was complete when a fault is met.
+    fn scan(&mut self, cursor: &mut Cursor<'a>) -> Scan<()> {
+        cursor.object(|cursor, key| match key {
+            "info" => cursor.value().map(|info| self.info = info),
+            "messages" => cursor.array(|cursor| {
+                let mut message = (Json::default(), Vec::new());
+                let scanned = cursor.object(|cursor, key| match key {
+                    "info" => cursor.value().map(|info| message.0 = info),
+                    "parts" => cursor.array(|cursor| cursor.value().map(|part| message.1.push(part))),
+                    _ => cursor.value().map(drop),
+                });
+                self.messages.extend(message.0.is_set().then_some(message));
+                scanned
+            }),
+            _ => cursor.value().map(drop),
+        })?;
+        cursor.end()
+    }
+}
+
+pub fn read(path: &Path, lines: &mut Lines, _context: &Context, sink: &mut Sink) -> Result<()> {
+    let limits = sink.limits;
+    let Some(whole) = lines.whole() else {
+        sink.read(Place::default(), "", |_, _| Err(Malformed::too_long(limits.line_bytes)));
+        return Ok(());
+    };
+    let text = &whole[whole.find('{').unwrap_or(0)..];
+    let mut document = Document::default();
+    let scanned = document.scan(&mut Cursor::new(text, limits.nesting));
+    if document.info.is_set() || !document.messages.is_empty() {
+        let mut session = Session::open(sink, SessionInfo::from_document(document.info, stem(path)), Era::Database);
+        let mut position = (0, 1);
+        let mut place_of = |value: Json| {
+            let offset = value.raw().map_or(0, |raw| raw.as_ptr().addr() - whole.as_ptr().addr());
+            let (from, line) = if offset < position.0 { (0, 1) } else { position };
+            position = (offset, line + memchr::memchr_iter(b'\n', &whole.as_bytes()[from..offset]).count());
+            Place::line(position.1 as i64)
+        };
+        for (info, parts) in document.messages {
+            for (index, value) in std::iter::once(info).chain(parts).enumerate() {
+                sink.read(place_of(value), value.raw().unwrap_or_default(), |sink, record| {
+                    match index {
+                        0 => session.read_message(sink, record, value, None, None),
+                        _ => session.read_part(sink, record, value),
+                    }
+                    Ok(())
+                });
+            }
+        }
+    }
+    if let Err(fault) = scanned {
+        sink.read(Place::default(), "", |_, _| Err(Malformed::json(fault, text, limits)));
+    }
+    Ok(())
+}

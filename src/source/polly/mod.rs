@@ -1,0 +1,179 @@
+//! Polly's SQLite store, live or inside a capture folder.
+
+mod artifacts;
+mod capture;
+mod coordination;
+mod mail;
+mod store;
+mod tasks;
+mod transcript;
+mod turns;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+pub use artifacts::write_artifact;
+pub use capture::{Selector, capture};
+pub use store::rows_after;
+
+use super::lines::read_small_file;
+use super::sink::{Place, Record, Sink};
+use super::sqlite::{self, Database};
+use super::{Limits, ReadDatabase, ReadFolder, Reader, in_home};
+use crate::error::{Error, Result};
+use crate::model::json::Json;
+use crate::model::vocabulary::{SESSION_CREATED, SESSION_UPDATED};
+use crate::model::{Event, Fact, Source, time};
+use artifacts::Artifacts;
+use store::{SessionRow, Store};
+
+pub const NAME: &str = "polly";
+/// The snapshot inside a capture folder.
+pub const SNAPSHOT: &str = "sessions.db";
+
+pub struct Polly;
+
+impl Reader for Polly {
+    fn source(&self) -> &'static Source {
+        &Source {
+            name: NAME,
+            facts: &[
+                Fact::Conversation,
+                Fact::Reviews,
+                Fact::TaskReviews,
+                Fact::Decompositions,
+                Fact::TaskStates,
+                Fact::Sequences,
+                Fact::TurnAudits,
+                Fact::Artifacts,
+                Fact::MailDelivery,
+            ],
+            known_gaps: &[],
+        }
+    }
+
+    fn default_locations(&self) -> Vec<PathBuf> {
+        default_store().into_iter().collect()
+    }
+
+    fn is_personal(&self) -> bool {
+        false
+    }
+
+    fn passes_over(&self, path: &Path, _name: &str) -> bool {
+        path.parent().is_some_and(|folder| folder.as_os_str().as_encoded_bytes().ends_with(b".db-log"))
+    }
+
+    /// Claims a store that lacks some of the schema too, so that the error can name what is missing.
+    fn for_database(&self, database: &Database) -> Option<ReadDatabase> {
+        let is_ours = ["settings_json", "updated_ns", "created_ns"]
+            .iter()
+            .any(|column| database.has_columns("sessions", &[column]))
+            || database.has_columns("messages", &["payload_json"])
+            || database.has_table("sessions") && database.path.ends_with("polly.db");
+        is_ours.then_some(|database, sink| read_store(&Store::load(database)?, None, sink))
+    }
+
+    fn for_folder(&self, path: &Path) -> Option<ReadFolder> {
+        (path.join(SNAPSHOT).is_file() && path.join("manifest.json").is_file()).then_some(read_capture)
+    }
+}
+
+pub fn default_store() -> Option<PathBuf> {
+    in_home(".pollytool/polly.db")
+}
+
+/// The snapshot holds the whole store; the manifest says which families were asked for.
+fn read_capture(folder: &Path, sink: &mut Sink) -> Result<()> {
+    let manifest = read_small_file(&folder.join("manifest.json"), Limits::default())?;
+    let families = Json::embedded(&manifest).get("families").items();
+    let selected: BTreeSet<&str> =
+        families.iter().flat_map(|family| family.get("session_ids").items()).map(Json::tag).collect();
+    if selected.is_empty() {
+        return Err(Error::input("its manifest.json lists no families")
+            .with_hint("name sessions.db to read the whole snapshot"));
+    }
+    read_store(&Store::load(&Database::open(&folder.join(SNAPSHOT))?)?, Some(&selected), sink)
+}
+
+fn read_store(store: &Store, selected: Option<&BTreeSet<&str>>, sink: &mut Sink) -> Result<()> {
+    if let Some(warning) = store::lag_warning(&store.database.path) {
+        sink.warn(warning);
+    }
+    let sessions = || store.sessions.values().filter(|row| selected.is_none_or(|ids| ids.contains(row.id.as_str())));
+    let mut artifacts = Artifacts::new(store);
+    let mut admitted_mail = BTreeSet::new();
+    let mut reviews = BTreeMap::new();
+    for row in sessions() {
+        open_session(store, row, &mut artifacts, sink);
+        let summary = transcript::read(store, row, &mut artifacts, sink)?;
+        admitted_mail.extend(summary.admitted_mail);
+        reviews.insert(&row.id, summary.reviews);
+    }
+    for row in sessions() {
+        coordination::read(store, row, &reviews[&row.id], &admitted_mail, &mut artifacts, sink)?;
+        let session = sink.session(&row.id);
+        let mut record = Record::reference(store.place("sessions", &row.id));
+        sink.emit(&mut record, session, Event::of(SESSION_UPDATED, row.updated_ns.map(|nanos| nanos / 1000)));
+    }
+    if selected.is_none() {
+        store.count_unread_rows(sink)?;
+    }
+    Ok(())
+}
+
+fn open_session(store: &Store, row: &SessionRow, artifacts: &mut Artifacts, sink: &mut Sink) {
+    let session = sink.session(&row.id);
+    let settings = Json::embedded(&row.settings);
+    let [parent_name, root_id, spawn_call, baseline, changes] =
+        settings.pick(["parent", "swarmID", "spawnCallID", "changeBaseline", "workspaceChanges"]);
+    let fragment = sink.fragment(session);
+    // The children of a deleted session look like roots, but their settings still name it.
+    let lost_parent = parent_name.filled().and(root_id.filled()).filter(|root| *root != row.id);
+    fragment.parent_id = store.parent_of(row).or(lost_parent.as_deref()).map(Into::into);
+    fragment.is_child = fragment.parent_id.is_some() || parent_name.filled().is_some();
+    fragment.name = row.name.as_deref().map(Into::into);
+    fragment.spawn_call_id = spawn_call.filled().map(Into::into);
+    fragment.project = baseline.get("root").filled().map(Into::into);
+    fragment.updated_at = row.updated_ns.map(|nanos| nanos / 1000);
+    fragment.snapshot_rank = Some(row.updated_ns.unwrap_or_default().max(store.cutoff_ns));
+    fragment.from_database = true;
+    let created = Event::of(SESSION_CREATED, row.created_micros());
+    sink.read(store.place("sessions", &row.id), &row.settings, |sink, record| {
+        sink.object(record)?;
+        sink.emit(record, session, created);
+        artifacts.check(sink, record, &[&row.id], [baseline.get("pack"), changes]);
+        Ok(())
+    });
+}
+
+/// A time inside JSON. Go writes an unset one as the year 1.
+fn instant(written: Json) -> Option<i64> {
+    time::parse(written.tag()).filter(|_| !written.tag().starts_with("0001-"))
+}
+
+impl Store<'_> {
+    fn place<'a>(&'a self, table: &'a str, key: &'a str) -> Place<'a> {
+        Place { file: Some(&self.file), ..Place::row(table, key) }
+    }
+
+    /// Rows that belong to no stored session, and the reports of earlier versions.
+    fn count_unread_rows(&self, sink: &mut Sink) -> Result<()> {
+        for (table, condition, label) in [
+            ("messages", "session_id NOT IN (SELECT id FROM sessions)", "messages of a deleted session"),
+            ("swarm_records", "parent_id NOT IN (SELECT id FROM sessions)", "swarm records of a deleted session"),
+            ("session_reports", "true", "session_reports"),
+        ] {
+            if self.database.has_table(table) {
+                let sql = format!("SELECT count(*) FROM {table} WHERE {condition}");
+                let counts = self.database.collect(&sql, [], |row| sqlite::integer(row, 0))?;
+                counts
+                    .into_iter()
+                    .flatten()
+                    .filter(|rows| *rows > 0)
+                    .for_each(|rows| sink.ignore_rows(label, rows.unsigned_abs()));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,337 @@
+//! Where readers put what they find. The sink keeps the ledger, so no reader can lose a record.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::Limits;
+use crate::model::json::{Fault, Json};
+use crate::model::{Event, Fragment, Locator, Origin, Problem, Source};
+
+/// Past this many problems in one origin they are still counted, but no longer listed.
+const LISTED_PROBLEMS: usize = 100_000;
+/// How much of a bad record's text its problem keeps.
+const PROBLEM_TEXT_BYTES: usize = 64 << 10;
+/// Past this many distinct record types in one origin, the rest are counted together.
+const LISTED_TYPES: usize = 1_000;
+
+/// Receives events in the order they are read.
+pub trait EventOutput {
+    fn push(&mut self, event: &Event);
+    /// False when only counts are wanted, so that readers can skip decoding text.
+    fn wants_text(&self) -> bool;
+}
+
+/// A session of the origin being read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SessionRef(usize);
+
+/// Where a record is within its origin.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Place<'a> {
+    /// Set when the origin is a folder.
+    pub file: Option<&'a str>,
+    pub line: Option<i64>,
+    pub table_name: Option<&'a str>,
+    pub record_key: Option<&'a str>,
+    pub sequence: Option<i64>,
+}
+
+impl<'a> Place<'a> {
+    pub fn line(line: i64) -> Self {
+        Self { line: Some(line), ..Self::default() }
+    }
+
+    pub fn row(table_name: &'a str, record_key: &'a str) -> Self {
+        Self { table_name: Some(table_name), record_key: Some(record_key), ..Self::default() }
+    }
+}
+
+/// One line or row, on its way into the ledger.
+pub struct Record<'a> {
+    pub place: Place<'a>,
+    pub text: &'a str,
+    /// What the first event keeps as its original JSON. The whole text, unless a reader narrows it.
+    pub payload: Option<&'a str>,
+    /// A line of only white space came before this one.
+    pub follows_padded_blank: bool,
+    counted: bool,
+}
+
+impl<'a> Record<'a> {
+    /// Stands for a record that is counted elsewhere, so that a derived event can point at it.
+    pub fn reference(place: Place<'a>) -> Self {
+        Self { place, text: "", payload: None, follows_padded_blank: false, counted: true }
+    }
+}
+
+/// Why a record gives no event.
+pub struct Malformed {
+    kind: &'static str,
+    message: String,
+}
+
+impl Malformed {
+    pub fn shape(message: impl Into<String>) -> Self {
+        Self { kind: "invalid_record", message: message.into() }
+    }
+
+    pub fn too_long(limit: usize) -> Self {
+        Self { kind: "line_too_long", message: format!("longer than {limit} bytes; raise the limit with --max-line") }
+    }
+
+    pub fn json(fault: Fault, text: &str, limits: Limits) -> Self {
+        match (fault, serde_json::from_str::<serde::de::IgnoredAny>(text)) {
+            (Fault::TooDeep, _) => Self {
+                kind: "nested_too_deep",
+                message: format!("nested deeper than {} levels; raise the limit with --max-nesting", limits.nesting),
+            },
+            (Fault::Syntax, Ok(_)) => Self::shape("not a JSON object"),
+            (Fault::Syntax, Err(error)) if error.is_eof() => {
+                Self { kind: "invalid_json", message: "invalid JSON: it ends early, as if cut off".into() }
+            }
+            (Fault::Syntax, Err(error)) => Self {
+                kind: "invalid_json",
+                message: format!("invalid JSON: {error}").replace(" at line 1 column ", " at column "),
+            },
+        }
+    }
+}
+
+/// Collects the sessions, events and problems of consecutive origins.
+pub struct Sink<'a> {
+    pub limits: Limits,
+    pub origins: Vec<Origin>,
+    pub fragments: Vec<Fragment>,
+    /// Things to tell the user that are not about any record.
+    pub warnings: Vec<String>,
+    output: &'a mut dyn EventOutput,
+    wants_text: bool,
+    origin: Origin,
+    source: &'static str,
+    /// The origin's sessions other than its first, since most origins have only one.
+    later_sessions: HashMap<String, SessionRef>,
+    first_session: usize,
+    /// The session that a bad record is charged to.
+    current: Option<SessionRef>,
+    problems: usize,
+}
+
+impl<'a> Sink<'a> {
+    pub fn new(output: &'a mut dyn EventOutput, limits: Limits) -> Self {
+        Self {
+            limits,
+            origins: Vec::new(),
+            fragments: Vec::new(),
+            warnings: Vec::new(),
+            wants_text: output.wants_text(),
+            output,
+            origin: Origin::default(),
+            source: "",
+            later_sessions: HashMap::default(),
+            first_session: 0,
+            current: None,
+            problems: 0,
+        }
+    }
+
+    pub(super) fn begin(&mut self, path: Arc<str>) {
+        self.origin = Origin { path, ..Origin::default() };
+        self.later_sessions.clear();
+        (self.first_session, self.current, self.problems) = (self.fragments.len(), None, 0);
+    }
+
+    pub(super) fn recognised(&mut self, source: &'static Source) {
+        self.source = source.name;
+        self.origin.source = Some(source.name.into());
+    }
+
+    pub(super) fn finish(&mut self, stamp: Option<crate::model::Stamp>) {
+        self.origins.push(Origin { stamp, ..std::mem::take(&mut self.origin) });
+    }
+
+    pub fn wants_text(&self) -> bool {
+        self.wants_text
+    }
+
+    /// Opens a session of this origin, or returns to it. Bad records are charged to it from now on.
+    #[inline]
+    pub fn session(&mut self, id: &str) -> SessionRef {
+        let session = match self.current {
+            Some(current) if self.fragments[current.0].session_id == id => current,
+            _ => self.find(id).unwrap_or_else(|| self.add_session(id)),
+        };
+        self.current = Some(session);
+        session
+    }
+
+    pub fn find(&self, id: &str) -> Option<SessionRef> {
+        match self.fragments.get(self.first_session)? {
+            first if first.session_id == id => Some(SessionRef(self.first_session)),
+            _ => self.later_sessions.get(id).copied(),
+        }
+    }
+
+    fn add_session(&mut self, id: &str) -> SessionRef {
+        let session = SessionRef(self.fragments.len());
+        let mut fragment = Fragment {
+            source: self.source.into(),
+            session_id: id.to_owned(),
+            origin: self.origin.path.clone(),
+            ..Fragment::default()
+        };
+        if session.0 > self.first_session {
+            self.later_sessions.insert(id.to_owned(), session);
+        } else if self.origin.problems.iter().all(|problem| problem.locator.line.is_some()) {
+            // Bad lines above a file's first good one belong to that line's session.
+            fragment.malformed = std::mem::take(&mut self.origin.malformed);
+            fragment.invalid_lines = fragment.malformed;
+            fragment.problems = std::mem::take(&mut self.origin.problems);
+        }
+        self.fragments.push(fragment);
+        session
+    }
+
+    /// Charges the bad records that follow to no session, as in a table that mixes sessions.
+    pub fn leave_session(&mut self) {
+        self.current = None;
+    }
+
+    pub fn fragment(&mut self, session: SessionRef) -> &mut Fragment {
+        &mut self.fragments[session.0]
+    }
+
+    /// Reads one record. If `read` neither emits an event nor accounts for it, it counts as ignored.
+    #[inline]
+    pub fn read<'r>(
+        &mut self,
+        place: Place<'r>,
+        text: &'r str,
+        read: impl FnOnce(&mut Self, &mut Record<'r>) -> Result<(), Malformed>,
+    ) {
+        let mut record = Record { place, text, payload: Some(text), follows_padded_blank: false, counted: false };
+        match read(self, &mut record) {
+            Ok(()) => self.ignore(&mut record, "empty record"),
+            Err(Malformed { kind, message }) => {
+                let malformed = !record.counted;
+                match self.current {
+                    Some(session) => {
+                        self.fragments[session.0].malformed += u64::from(malformed);
+                        self.fragments[session.0].invalid_lines += 1;
+                    }
+                    None => self.origin.malformed += u64::from(malformed),
+                }
+                self.add_problem(&record, kind, message, malformed);
+            }
+        }
+    }
+
+    /// The record as a JSON object.
+    pub fn object<'r>(&self, record: &Record<'r>) -> Result<Json<'r>, Malformed> {
+        Json::parse(record.text, self.limits.nesting)
+            .and_then(|json| if json.is_object() { Ok(json) } else { Err(Fault::Syntax) })
+            .map_err(|fault| Malformed::json(fault, record.text, self.limits))
+    }
+
+    #[inline]
+    pub fn emit(&mut self, record: &mut Record, session: SessionRef, event: Event) {
+        let is_first = !std::mem::replace(&mut record.counted, true);
+        let fragment = &mut self.fragments[session.0];
+        let position = Some(i64::from(fragment.rows));
+        fragment.rows += 1;
+        fragment.records += u64::from(is_first);
+        let mut event = event;
+        event.source = Some(self.source);
+        event.session_id = Some(&fragment.session_id);
+        (event.seq, event.position) = (position, position);
+        event.fragment = Some(session.0 as i64);
+        event.records = Some(i64::from(is_first));
+        event.payload = record.payload.filter(|_| is_first);
+        event.file = record.place.file.or(Some(&self.origin.path));
+        (event.line, event.sequence) = (record.place.line, record.place.sequence);
+        (event.table_name, event.record_key) = (record.place.table_name, record.place.record_key);
+        self.output.push(&event);
+    }
+
+    /// Counts a record of a known type as ignored, unless it is counted already.
+    #[inline]
+    pub fn ignore(&mut self, record: &mut Record, label: &str) {
+        if !std::mem::replace(&mut record.counted, true) {
+            count_type(&mut self.origin.ignored, label, 1);
+        }
+    }
+
+    /// Counts rows that were never fetched, because their type holds no event.
+    pub fn ignore_rows(&mut self, label: &str, rows: u64) {
+        count_type(&mut self.origin.ignored, label, rows);
+    }
+
+    /// Counts a record of a type that the reader does not know as ignored.
+    pub fn unknown(&mut self, record: &mut Record, label: &str) {
+        if !std::mem::replace(&mut record.counted, true) {
+            count_type(&mut self.origin.unknown, label, 1);
+        }
+    }
+
+    pub fn duplicate(&mut self, record: &mut Record) {
+        self.origin.duplicate += u64::from(!std::mem::replace(&mut record.counted, true));
+    }
+
+    /// Notes something doubtful about a record that is kept.
+    pub fn note(&mut self, record: &Record, kind: &'static str, message: impl Into<String>) {
+        self.add_problem(record, kind, message.into(), false);
+    }
+
+    /// A record's time. One that is there but cannot be read is noted.
+    pub fn time(&mut self, record: &Record, written: Json) -> Option<i64> {
+        let time = written.text().and_then(|text| crate::model::time::parse(&text));
+        if time.is_none() && written.is_set() {
+            let shown = crate::model::words::preview(written.raw().unwrap_or_default(), 40);
+            self.note(record, "bad_timestamp", format!("the time {shown} is not RFC 3339 with a zone, so it is null"));
+        }
+        time
+    }
+
+    pub fn warn(&mut self, message: impl std::fmt::Display) {
+        self.warnings.push(format!("{}: {message}", self.origin.path));
+    }
+
+    fn add_problem(&mut self, record: &Record, kind: &'static str, message: String, malformed: bool) {
+        self.problems += 1;
+        if self.problems == LISTED_PROBLEMS + 1 {
+            self.warn(format_args!("only the first {LISTED_PROBLEMS} problems are listed; the ledger counts them all"));
+        }
+        if self.problems > LISTED_PROBLEMS {
+            return;
+        }
+        let text = &record.text[..record.text.floor_char_boundary(PROBLEM_TEXT_BYTES)];
+        let problem = Problem {
+            locator: Locator {
+                file: record.place.file.unwrap_or(&self.origin.path).to_owned(),
+                line: record.place.line,
+                table_name: record.place.table_name.map(str::to_owned),
+                record_key: record.place.record_key.map(str::to_owned),
+            },
+            kind: Cow::Borrowed(kind),
+            message,
+            text: (self.wants_text && !text.is_empty()).then(|| text.to_owned()),
+            malformed,
+        };
+        match self.current {
+            Some(session) => self.fragments[session.0].problems.push(problem),
+            None => self.origin.problems.push(problem),
+        }
+    }
+}
+
+fn count_type(counts: &mut BTreeMap<String, u64>, label: &str, records: u64) {
+    let label = &label[..label.floor_char_boundary(80)];
+    if let Some(count) = counts.get_mut(label) {
+        *count += records;
+    } else {
+        let label = if counts.len() < LISTED_TYPES { label } else { "(other types)" };
+        *counts.entry(label.to_owned()).or_default() += records;
+    }
+}

@@ -1,0 +1,97 @@
+//! swarm-tools coordinator captures: a JSONL file per session, and the same events in `swarm.db`.
+
+mod line;
+
+use std::path::{Path, PathBuf};
+
+use super::sink::{Place, Sink};
+use super::sqlite::{self, Database};
+use super::{Context, Lines, ReadDatabase, ReadText, Reader, in_home, path_from_env, stem};
+use crate::error::Result;
+use crate::model::json::Json;
+use crate::model::{Fact, Source};
+use line::{Container, read_event};
+
+const KNOWN_GAPS: &[(&str, &str)] = &[
+    (
+        "decomposition_complete",
+        "swarm-tools had no emitter before 0.40, and until 0.42 it needed an argument that the wrapper never sent.",
+    ),
+    (
+        "VIOLATION",
+        "The standard install lacks the tool hooks that record them, and since 0.49 a guard rejects the action first.",
+    ),
+    ("OUTCOME", "The wrapper omits the required start_time, so a completion is refused before it is captured."),
+];
+
+pub struct SwarmTools;
+
+impl Reader for SwarmTools {
+    fn source(&self) -> &'static Source {
+        &Source {
+            name: "swarm-tools",
+            facts: &[Fact::Reviews, Fact::TaskReviews, Fact::Violations, Fact::Decompositions, Fact::SharedIds],
+            known_gaps: KNOWN_GAPS,
+        }
+    }
+
+    fn default_locations(&self) -> Vec<PathBuf> {
+        [("SWARM_SESSIONS_DIR", ".config/swarm-tools/sessions"), ("SWARM_DB_PATH", ".config/swarm-tools/swarm.db")]
+            .iter()
+            .filter_map(|(variable, usual)| path_from_env(variable).or_else(|| in_home(usual)))
+            .collect()
+    }
+
+    fn is_personal(&self) -> bool {
+        false
+    }
+
+    fn passes_over(&self, _path: &Path, name: &str) -> bool {
+        name.ends_with(".migrated")
+    }
+
+    fn for_line(&self, line: Json) -> Option<ReadText> {
+        let [event_type, epic_id] = line.pick(["event_type", "epic_id"]);
+        let is_ours = line::is_event_type(event_type.tag()) || event_type.is_string() && epic_id.is_string();
+        is_ours.then_some(read_lines)
+    }
+
+    fn for_database(&self, database: &Database) -> Option<ReadDatabase> {
+        database.has_columns("events", &["id", "type", "timestamp", "data"]).then_some(read_database)
+    }
+}
+
+fn read_lines(path: &Path, lines: &mut Lines, _context: &Context, sink: &mut Sink) -> Result<()> {
+    let container = Container::File { path };
+    lines.read_records(sink, |sink, record| read_event(sink, record, &container));
+    Ok(())
+}
+
+fn read_database(database: &Database, sink: &mut Sink) -> Result<()> {
+    const IS_CAPTURE: &str = "coalesce(type, '') GLOB 'coordinator_*'";
+    database.for_each(
+        &format!("SELECT type, count(*) FROM events WHERE NOT {IS_CAPTURE} GROUP BY type"),
+        [],
+        |row| {
+            sink.ignore_rows(&sqlite::text(row, 0), sqlite::integer(row, 1).unwrap_or_default().unsigned_abs());
+            Ok(())
+        },
+    )?;
+    let project_key = database.optional("events", "project_key");
+    // Merges renumber rows, so time is a better guide to their order than the id.
+    let sql =
+        format!("SELECT id, timestamp, {project_key}, data FROM events WHERE {IS_CAPTURE} ORDER BY timestamp, id");
+    database.for_each(&sql, [], |row| {
+        let (key, project, data) = (sqlite::text(row, 0), sqlite::text(row, 2), sqlite::text(row, 3));
+        let container = Container::Row { path: &database.path, millis: sqlite::integer(row, 1), project: &project };
+        sink.leave_session();
+        sink.read(Place::row("events", &key), &data, |sink, record| read_event(sink, record, &container));
+        Ok(())
+    })
+}
+
+/// The session of a record that names none.
+fn fallback_session(container: &Container) -> String {
+    let (Container::File { path } | Container::Row { path, .. }) = container;
+    stem(path)
+}
