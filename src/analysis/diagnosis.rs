@@ -1,0 +1,306 @@
+//! Answers "is my data poor, or my filter strict?" with statements that each have their evidence.
+
+use itertools::Itertools;
+use polars::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::audit::Audit;
+use super::filter::{Filter, PROFILES};
+use super::frame::{FrameExt, count, counts, sql};
+use super::population::families;
+use super::{Population, Unit, Verdicts};
+use crate::error::Result;
+use crate::model::words::{counted, duration, grouped, percent, plural, shell_word};
+use crate::model::{Fact, Summary};
+
+#[derive(Serialize)]
+pub struct Statement {
+    pub id: &'static str,
+    pub title: &'static str,
+    /// How many rows `command` lists.
+    pub count: u64,
+    pub statement: String,
+    pub command: String,
+    pub figures: Value,
+}
+
+struct Diagnosis<'a> {
+    audit: &'a Audit,
+    population: &'a Population,
+    verdicts: &'a Verdicts,
+    flags: &'a str,
+    noun: &'static str,
+    statements: Vec<Statement>,
+}
+
+/// `flags` are what a listed command needs in order to give the sessions that were counted.
+pub fn diagnose(
+    audit: &Audit,
+    population: &Population,
+    verdicts: &Verdicts,
+    summary: &Summary,
+    flags: &str,
+) -> Result<Vec<Statement>> {
+    let mut diagnosis =
+        Diagnosis { audit, population, verdicts, flags, noun: audit.unit.noun(), statements: Vec::new() };
+    diagnosis.not_recorded()?;
+    diagnosis.split_captures(summary)?;
+    diagnosis.never_captured()?;
+    diagnosis.test_data()?;
+    diagnosis.strict_or_poor();
+    diagnosis.bias()?;
+    Ok(diagnosis.statements)
+}
+
+impl Diagnosis<'_> {
+    fn state(
+        &mut self,
+        (id, title): (&'static str, &'static str),
+        count: u64,
+        statement: String,
+        listing: &str,
+        figures: Value,
+    ) {
+        let command = format!("sessift sessions INPUT{} {listing}", self.flags);
+        self.statements.push(Statement { id, title, count, statement, command, figures });
+    }
+
+    fn not_recorded(&mut self) -> Result<()> {
+        for (index, step) in self.audit.cascade.iter().enumerate().filter(|(_, step)| step.not_recorded > 0) {
+            let unknown = Verdicts::passes_all(0..index).and(col(Verdicts::column(index)).is_null());
+            let unknown = self.verdicts.lazy().filter(unknown).collect()?;
+            let sources = unknown.column("source")?.str()?.iter().flatten().dedup().join(" and ");
+            let mut statement = format!(
+                "{} drops {} for want of a record, not on the evidence: {sources} cannot record {}, or did not here.",
+                step.rule,
+                counted(step.not_recorded, self.noun),
+                self.verdicts.rules[index].observes.join(" or "),
+            );
+            let mut suggested = None;
+            if step.rule == super::rule::REQUIRE_REVIEW {
+                statement = statement.replace(", or did not here", "");
+                suggested = self.profile_without(&step.rule);
+                if let Some((profile, passed)) = suggested {
+                    statement += &format!(
+                        " `--profile {profile}` fits, and passes {}; `--infer-reviews` guesses from workers' names.",
+                        grouped(passed)
+                    );
+                }
+            }
+            let listing = format!("--dropped-by {} --not-recorded", shell_word(&step.rule));
+            let figures = json!({"rule": step.rule, "suggested_profile": suggested.map(|(profile, _)| profile)});
+            self.state(("not_recorded", "Not recorded"), step.not_recorded, statement, &listing, figures);
+        }
+        Ok(())
+    }
+
+    /// The strictest built-in profile that does without a rule and passes something.
+    fn profile_without(&self, rule: &str) -> Option<(&'static str, u64)> {
+        let fitting = PROFILES.iter().zip(&self.audit.profiles).find(|(profile, count)| {
+            count.passed > 0 && Filter::from(profile.settings).rules().iter().all(|other| other.name != rule)
+        });
+        fitting.map(|(profile, count)| (profile.name, count.passed))
+    }
+
+    fn split_captures(&mut self, summary: &Summary) -> Result<()> {
+        let events = self.verdicts.judged.column("split_events")?.i64()?.sum().unwrap_or(0);
+        if events > 0 {
+            let holders = counts(&self.verdicts.judged, [sql("split_events > 0")])?[0];
+            let other = match self.audit.unit {
+                Unit::Session => families(&self.population.members).collect()?,
+                Unit::Family => self.population.members.hstack(&[Column::new_scalar(
+                    "members".into(),
+                    1_i64.into(),
+                    self.population.members.height(),
+                )])?,
+            };
+            let mut yields = [
+                (self.audit.passed, self.audit.sessions),
+                (Verdicts::new(&other, self.verdicts.rules.clone())?.passed()?, other.height() as u64),
+            ];
+            if self.audit.unit == Unit::Family {
+                yields.reverse();
+            }
+            let [(as_sessions, sessions), (as_families, families)] = yields;
+            let statement = format!(
+                "Reviews and outcomes whose task was spawned in another session: {}, in {}. {} of {} pass, against {} of {} (`--unit family`).",
+                grouped(events),
+                counted(holders, self.noun),
+                grouped(as_sessions),
+                counted(sessions, "session"),
+                grouped(as_families),
+                counted(families, "family"),
+            );
+            let figures = json!({"events": events, "passed_as_sessions": as_sessions, "passed_as_families": as_families, "families": families});
+            self.state(
+                ("split_captures", "Split captures"),
+                holders,
+                statement,
+                "--matching 'split_events > 0'",
+                figures,
+            );
+        }
+        for shared in &summary.overused_ids {
+            let sql = format!(
+                "SELECT DISTINCT session_id FROM events WHERE {0} IN (epic_id, task_id)",
+                super::frame::quoted(&shared.id)
+            );
+            self.statements.push(Statement {
+                id: "overused_id",
+                title: "Overused id",
+                count: shared.coordinators as u64,
+                statement: format!(
+                    "The id `{}` joins {} coordinators into one family. It is probably a placeholder.",
+                    shared.id, shared.coordinators
+                ),
+                command: format!("sessift query {} INPUT", shell_word(&sql)),
+                figures: json!({"id": shared.id}),
+            });
+        }
+        Ok(())
+    }
+
+    fn never_captured(&mut self) -> Result<()> {
+        const NEEDED: [(&str, &str, Option<Fact>, &str); 5] = [
+            ("worker_spawned", "worker_spawns", None, "requireWorkerSpawn can pass nothing."),
+            ("review_completed", "reviews", Some(Fact::TaskReviews), "requireReview can pass nothing."),
+            (
+                "decomposition_complete",
+                "decompositions",
+                Some(Fact::Decompositions),
+                "Time to First Spawn is always 0, and Spawn Efficiency only 0 or 1.",
+            ),
+            (
+                "OUTCOME",
+                "subtask_successes + subtask_failures",
+                Some(Fact::TaskReviews),
+                "Review Thoroughness is always 1.",
+            ),
+            ("VIOLATION", "violations", Some(Fact::Violations), "Zero violations is not evidence of discipline."),
+        ];
+        let sources = &self.population.sources;
+        for (kind, counted_by, fact, effect) in NEEDED {
+            let able = fact.map_or("events >= 0".into(), |fact| super::tables::can_record(sources, fact));
+            let [could, did] = counts(&self.verdicts.judged, [sql(&able), sql(format!("{counted_by} > 0"))])?[..]
+            else {
+                continue;
+            };
+            if could == 0 || did > 0 {
+                continue;
+            }
+            let present = self.verdicts.judged.column("source")?.str()?.iter().flatten().dedup().collect_vec();
+            let gaps =
+                sources.iter().filter(|source| present.contains(&source.name)).flat_map(|source| source.known_gaps);
+            let causes: String = gaps.filter(|(gap, _)| *gap == kind).map(|(_, cause)| format!(" {cause}")).collect();
+            let statement = format!(
+                "No {kind} event occurs in the {} that could record one. {effect}{causes}",
+                counted(could, self.noun)
+            );
+            self.state(
+                ("never_captured", "Never captured"),
+                could,
+                statement,
+                &format!("--matching {}", shell_word(&able)),
+                json!({"kind": kind}),
+            );
+        }
+        Ok(())
+    }
+
+    fn test_data(&mut self) -> Result<()> {
+        let tests = self.verdicts.lazy().filter(col("test_reason").is_not_null()).collect()?;
+        let (total, passing) = (tests.height() as u64, counts(&tests, [col("passed")])?[0]);
+        if let Some(example) = tests.column("session_id")?.str()?.iter().flatten().next() {
+            let statement = format!(
+                "Test residue makes up {} of {} ({}) and {} of the {} that pass, for example {example}. `--exclude-tests` drops it.",
+                grouped(total),
+                counted(self.audit.sessions, self.noun),
+                percent(total, self.audit.sessions),
+                grouped(passing),
+                grouped(self.audit.passed),
+            );
+            self.state(
+                ("test_data", "Test data"),
+                total,
+                statement,
+                "--matching 'test_reason IS NOT NULL'",
+                json!({"passed": passing}),
+            );
+        }
+        Ok(())
+    }
+
+    fn strict_or_poor(&mut self) {
+        let audit = self.audit;
+        let Some(coordinators) = audit.session_types.iter().find(|kind| kind.name == "coordinator") else { return };
+        let others = audit.sessions - coordinators.sessions;
+        let statement = format!(
+            "{} of {} pass ({}), against {} of all {}; {} are not coordinators. {} of records are malformed ({} of {}).",
+            grouped(coordinators.passed),
+            counted(coordinators.sessions, "coordinator"),
+            percent(coordinators.passed, coordinators.sessions),
+            percent(audit.passed, audit.sessions),
+            plural(self.noun),
+            percent(others, audit.sessions),
+            percent(audit.ledger.malformed, audit.ledger.records),
+            grouped(audit.ledger.malformed),
+            grouped(audit.ledger.records),
+        );
+        let figures = json!({"coordinators": coordinators.sessions, "coordinators_passed": coordinators.passed, "malformed": audit.ledger.malformed});
+        self.state(
+            ("strict_or_poor", "Strict or poor"),
+            coordinators.sessions,
+            statement,
+            "--type coordinator",
+            figures,
+        );
+    }
+
+    fn bias(&mut self) -> Result<()> {
+        #[derive(Serialize, Deserialize)]
+        struct Side {
+            sessions: u64,
+            median_duration_ms: Option<f64>,
+            median_events: f64,
+            mean_failures: f64,
+            mean_violations: Option<f64>,
+        }
+        let sides = self.verdicts.lazy().filter(sql("session_type = 'coordinator'")).group_by([col("passed")]).agg([
+            count(col("events").is_not_null()).alias("sessions"),
+            col("duration_ms").median().alias("median_duration_ms"),
+            col("events").median().alias("median_events"),
+            col("subtask_failures").mean().alias("mean_failures"),
+            col("violations").mean().alias("mean_violations"),
+        ]);
+        let Ok([kept, dropped]) = <[Side; 2]>::try_from(sides.order_by(&["-passed"]).records()?) else { return Ok(()) };
+        let pair = |show: &dyn Fn(&Side) -> Option<String>| {
+            [&kept, &dropped].map(|side| show(side).unwrap_or("unknown".into())).join(" against ")
+        };
+        let mut statement = format!(
+            "The {} kept against the {} dropped: median duration {}, median events {}, mean failures {}, mean violations {}.",
+            counted(kept.sessions, "coordinator"),
+            grouped(dropped.sessions),
+            pair(&|side| side.median_duration_ms.map(|millis| duration(millis as i64))),
+            pair(&|side| Some(side.median_events.to_string())),
+            pair(&|side| Some(format!("{:.2}", side.mean_failures))),
+            pair(&|side| side.mean_violations.map(|mean| format!("{mean:.2}"))),
+        );
+        let is_longer = kept.median_events > 1.5 * dropped.median_events;
+        let is_cleaner = kept.mean_failures < dropped.mean_failures || kept.mean_violations < dropped.mean_violations;
+        let leanings =
+            [is_longer.then_some("longer"), is_cleaner.then_some("cleaner")].into_iter().flatten().join(", ");
+        if !leanings.is_empty() {
+            statement += &format!(" The filter favours {leanings} runs, which can flatter the eval.");
+        }
+        let total = kept.sessions + dropped.sessions;
+        self.state(
+            ("bias", "Bias"),
+            total,
+            statement,
+            "--type coordinator --sort passed",
+            json!({"kept": kept, "dropped": dropped}),
+        );
+        Ok(())
+    }
+}

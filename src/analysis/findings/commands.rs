@@ -1,0 +1,159 @@
+//! Checks on the shell commands that a session ran.
+
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use polars::prelude::*;
+
+use super::harness::without_cost;
+use super::phrase::{costing, or_unknown, who};
+use super::process::IS_EDIT;
+use super::{Area, Check, CheckFrame, Facts, HIT_COLUMNS, Hit};
+use crate::analysis::frame::{FrameExt, columns, sql};
+use crate::error::Result;
+use crate::model::Fact;
+use crate::model::vocabulary::*;
+use crate::model::words::{counted, preview};
+
+pub const CHECKS: &[Check] = &[
+    Check::new(Area::Process, "repeated_command", Some(Fact::Conversation), 15, repeated_commands, |hits| {
+        let repeats = costing(hits, "the repeats taking");
+        format!(
+            "`{}` ran {} with the same result and no edit between{repeats}.",
+            command(&hits[0]),
+            counted(hits.len(), "time")
+        )
+    }),
+    Check::new(Area::Process, "validation_failed", Some(Fact::Conversation), 82, failed_validation, |hits| {
+        let exit = hits[0].exit_code.map(|code| format!(" with exit code {code}")).unwrap_or_default();
+        format!("The last validation in {}, `{}`, failed{exit}.", who(&hits[0]), command(&hits[0]))
+    }),
+    Check::new(Area::Process, "validation_stale", Some(Fact::Conversation), 48, stale_validation, |hits| {
+        let files = hits[1..]
+            .iter()
+            .flat_map(|edit| or_unknown(&edit.paths).lines())
+            .unique()
+            .map(|path| path.rsplit('/').next().unwrap_or(path));
+        let edits = format!("{} ({})", counted(hits.len() - 1, "edit"), preview(&files.format(", ").to_string(), 120));
+        format!("The last validation in {}, `{}`, was followed by {edits}.", who(&hits[0]), command(&hits[0]))
+    }),
+];
+
+/// Where a command can start: after a separator, variables, and any launchers.
+const START: &str = concat!(
+    r"(?:^|[;&|(\n])\s*",
+    r"(?:(?:\w+=\S*|env|time|sudo|do|then|timeout \S+|npx|bunx|(?:uv|poetry|pipenv|bundle|pnpm|mise) (?:run|exec)|",
+    r"(?:\S*/)?python[\d.]* -m|--?[\w-]*)\s+)*(?:\S*/)?"
+);
+
+/// A test, build or lint command.
+static VALIDATION: LazyLock<String> = LazyLock::new(|| {
+    let commands = [
+        r"cargo (?:\+\S+ )?(?:test|build|check|clippy|nextest)",
+        r"go (?:test|build|vet)",
+        r"(?:npm|pnpm|yarn|bun|just|mise|task)(?: run)? (?:test|build|lint|check|typecheck|check-types|compile)[\w:-]*",
+        r"(?:dotnet|swift|deno|zig|bazel|mix) (?:test|build)",
+        r"make(?: -\S+)*(?: (?:test|check|build|lint|all)[\w-]*|\s*$)",
+        r"(?:mvnw?|gradlew?) .*\b(?:test|build|check|verify|package|compile)",
+        r"ruff check|golangci-lint run|node --test",
+        r"pytest|unittest|tox|mypy|pyright|flake8|eslint|tsc|jest|vitest|mocha|ctest|rspec|phpunit|staticcheck|xcodebuild",
+    ];
+    format!("{START}(?:{})", commands.join("|"))
+});
+
+/// A command that may change files or state, so that running something again after it is reasonable.
+static CHANGES_STATE: LazyLock<String> = LazyLock::new(|| {
+    let commands = concat!(
+        r"(?:sed|perl) (?:\S+ )*?-\w*i|mv|cp|rm|mkdir|touch|tee|ln|chmod|patch|kill|pkill|cd \S+\s*$|export|docker|python[\d.]*|node|(?:ba|z)?sh|",
+        r"git (?:-C \S+ )?(?:add|commit|checkout|switch|restore|reset|merge|rebase|pull|push|fetch|stash|apply|cherry-pick|worktree|mv|rm)|",
+        r"\S+ (?:install|add|sync|update|generate|fmt|format|mod)|gofmt|prettier|black"
+    );
+    format!(r"{START}(?:{commands})\b|--fix|--write|(?:^|[^0-9&>=-])>>?\s*(?:[^&/\s>]|/[^d])")
+});
+
+/// A command that watches something outside the session, and is meant to be repeated.
+static POLLS: LazyLock<String> =
+    LazyLock::new(|| format!(r"{START}(?:sleep|watch|ps|pgrep|lsof|date|curl|gh|kubectl|tail -f)\b"));
+
+/// Tools that only look. Any other may have changed what a command sees.
+const LOOKING_TOOLS: &str =
+    r"(?i)^(?:read|grep|glob|ls$|list|view|todo|update_plan|task(?:create|update|get|list)|web|tool_?search)";
+/// Changes that cannot break a test or a build.
+const PROSE: &str = r"(?im)^.*(?:\.(?:md|mdx|txt|rst|adoc)|\.gitignore|LICENSE)$\n?";
+
+fn command(hit: &Hit) -> String {
+    preview(or_unknown(&hit.command), 500)
+}
+
+/// The command without its quoted text and here-documents, where a tool's name is only a word.
+fn bare_command() -> Expr {
+    let command = col("command").str().replace_all(lit(r"(?s)<<.*"), lit(""), false);
+    command.str().replace_all(lit(r#"(?s)'[^']*'|"(?:[^"\\]|\\.)*""#), lit("_"), false)
+}
+
+fn command_matches(pattern: &str) -> Expr {
+    bare_command().str().contains(lit(pattern), true).fill_null(lit(false))
+}
+
+pub fn is_validation() -> Expr {
+    command_matches(&format!(r"{}(?:$|[\s;&|)])", *VALIDATION))
+        .and(command_matches(r"\s--(?:version|help|collect-only|list)\b").not())
+}
+
+/// A session is cut into stretches by anything that may change a command's result.
+fn repeated_commands(facts: &Facts) -> Result<LazyFrame> {
+    let is_shell = sql(format!("action = '{}'", action::SHELL)).fill_null(lit(false));
+    let only_looks =
+        is_shell.and(command_matches(&CHANGES_STATE).not()).or(col("tool").str().contains(lit(LOOKING_TOOLS), true));
+    let ends_stretch = only_looks.and(col("paths").is_null()).fill_null(lit(false)).not();
+    let runs = facts
+        .any_of(&[TOOL_RESULT, USER_MESSAGE, HARNESS_MESSAGE, COMPACTED, MAIL_DELIVERED])
+        .order_by(&["row", "seq"])
+        .with_column(ends_stretch.cast(DataType::Int64).cum_sum(false).alias("stretch"))
+        .filter(
+            sql("command IS NOT NULL AND output_hash IS NOT NULL AND failure IS NULL")
+                .and(command_matches(&POLLS).not()),
+        )
+        .with_column(col("exit_code").fill_null(lit(-1)));
+    let same = ["row", "stretch", "command", "output_hash", "exit_code"];
+    Ok(runs
+        .clone()
+        .look_up(runs, &same, [len().alias("runs"), col("seq").min().alias("first")])
+        .filter(sql("runs > 1"))
+        .with_column(sql("CASE WHEN seq > first THEN duration_ms END").alias("duration_ms"))
+        .findings(&["first"], "false"))
+}
+
+/// Each session's last validation that ran. A later script may hide another, so it rules the session out.
+pub fn last_validations(facts: &Facts) -> LazyFrame {
+    let ran = format!("command IS NOT NULL AND coalesce(failure, '{0}') = '{0}'", failure::TIMEOUT);
+    let validations = facts.of_where(TOOL_RESULT, &ran).filter(is_validation());
+    // In `a | b` and `a; b` the exit code is b's, and says nothing about a.
+    let decides_exit = command_matches(&format!(r"{}(?:[ \t)][^|;\n]*)?\s*$", *VALIDATION));
+    let has_failed = sql("coalesce(exit_code <> 0, status = 'error' OR failure IS NOT NULL)");
+    let has_passed = sql("exit_code = 0");
+    let when_told = |outcome: Expr| outcome.and(decides_exit.clone()).fill_null(lit(false));
+    validations
+        .clone()
+        .with_last("last", validations, &["row"])
+        .with_last("script", facts.of_where(TOOL_CALL, &format!("action = '{}'", action::SCRIPT)), &["row"])
+        .filter(sql("seq = last AND coalesce(script, -1) < seq"))
+        .with_columns([when_told(has_failed).alias("has_failed"), when_told(has_passed).alias("has_passed")])
+}
+
+fn failed_validation(facts: &Facts) -> Result<LazyFrame> {
+    Ok(without_cost(last_validations(facts).filter(col("has_failed"))).findings(&[], "false"))
+}
+
+/// The validation, followed by the edits that came after it.
+fn stale_validation(facts: &Facts) -> Result<LazyFrame> {
+    let validations = last_validations(facts).filter(sql("NOT has_failed AND NOT in_progress"));
+    let edits = facts
+        .of_where(TOOL_RESULT, IS_EDIT)
+        .with_column(col("paths").str().replace_all(lit(PROSE), lit(""), false))
+        .with_last("validated", validations.clone(), &["row"])
+        .filter(sql("seq > validated AND paths <> ''"));
+    let stale = validations.join_on(edits.clone(), &["row"], JoinType::Semi);
+    let hits = [stale, edits].map(|hits| without_cost(hits).findings(&[], "false").select(columns(HIT_COLUMNS)));
+    Ok(concat(hits, UnionArgs::default())?)
+}

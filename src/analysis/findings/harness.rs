@@ -1,0 +1,218 @@
+//! Checks on the harness. A command that exits non-zero is never one of its faults: it may be a probe.
+
+use polars::prelude::*;
+
+use super::phrase::{calls, costing, layer, or_unknown, reason, task};
+use super::{Area, Check, CheckFrame, Facts};
+use crate::analysis::frame::{FrameExt, sql};
+use crate::error::Result;
+use crate::model::Fact;
+use crate::model::vocabulary::*;
+use crate::model::words::{counted, preview};
+
+pub const CHECKS: &[Check] = &[
+    Check::new(Area::Harness, "unpaired_tool_call", Some(Fact::Conversation), 60, unpaired_calls, |hits| {
+        format!("{} got no result, although the session went on.", calls(hits))
+    }),
+    Check::new(Area::Harness, "orphan_tool_result", Some(Fact::Conversation), 55, orphan_results, |hits| {
+        format!(
+            "{} came with no matching call in the session (id {}).",
+            counted(hits.len(), "tool result"),
+            or_unknown(&hits[0].call_id)
+        )
+    }),
+    Check::new(Area::Harness, "duplicate_tool_result", Some(Fact::Conversation), 50, duplicate_results, |hits| {
+        format!(
+            "The {} call {} got {}.",
+            or_unknown(&hits[0].tool),
+            or_unknown(&hits[0].call_id),
+            counted(hits.len(), "result")
+        )
+    }),
+    Check::new(
+        Area::Harness,
+        "sequence_gap",
+        Some(Fact::Sequences),
+        95,
+        |facts| Ok(facts.of(SEQUENCE_GAP).findings(&["seq"], "false")),
+        |hits| format!("Transcript {} missing from the store.", or_unknown(&hits[0].detail)),
+    ),
+    Check::new(Area::Harness, "turn_not_completed", Some(Fact::TurnAudits), 80, unfinished_turns, |hits| {
+        let ending = format!("ended as {}{}", or_unknown(&hits[0].status), costing(hits, "after"));
+        format!("{} {ending}{}{}", counted(hits.len(), "turn"), layer(&hits[0]), reason(&hits[0]))
+    }),
+    Check::new(Area::Harness, "provider_retries", Some(Fact::TurnAudits), 30, provider_retries, |hits| {
+        format!(
+            "One turn waited for {}{}{}",
+            counted(hits.len(), "provider retry"),
+            costing(hits, "in all"),
+            reason(&hits[0])
+        )
+    }),
+    Check::new(
+        Area::Harness,
+        "tool_not_run",
+        Some(Fact::Conversation),
+        35,
+        |facts| Ok(failed_calls(facts, failure::NOT_RUN, &["tool", "layer"])),
+        |hits| format!("{} never ran{}{}", calls(hits), layer(&hits[0]), reason(&hits[0])),
+    ),
+    Check::new(
+        Area::Harness,
+        "tool_timeout",
+        Some(Fact::Conversation),
+        45,
+        |facts| Ok(failed_calls(facts, failure::TIMEOUT, &["tool", "command"])),
+        |hits| {
+            let command =
+                hits[0].command.as_ref().map(|command| format!(": `{}`", preview(command, 200))).unwrap_or_default();
+            format!("{} timed out{}{}{command}.", calls(hits), costing(hits, "costing"), layer(&hits[0]))
+        },
+    ),
+    Check::new(Area::Harness, "execution_failed", None, 85, failed_executions, |hits| {
+        let how = if hits[0].subtype.as_deref() == Some(EXECUTION.subtype) { "stalled" } else { "failed" };
+        let what = hits[0]
+            .peer_id
+            .as_ref()
+            .map_or_else(|| format!("task {}", or_unknown(&hits[0].task_id)), |worker| format!("worker {worker}"));
+        format!("{} of {what} {how}{}{}", counted(hits.len(), "run"), layer(&hits[0]), reason(&hits[0]))
+    }),
+    Check::new(Area::Harness, "result_undelivered", Some(Fact::TaskStates), 75, undelivered_results, |hits| {
+        format!("The work on {} completed, but its result never reached the coordinator.", task(&hits[0]))
+    }),
+    Check::new(Area::Harness, "accepted_not_applied", Some(Fact::TaskStates), 78, unapplied_work, |hits| {
+        format!("The changes of {} were accepted, but never applied.", task(&hits[0]))
+    }),
+    Check::new(Area::Harness, "apply_unresolved", Some(Fact::TaskStates), 90, unresolved_applies, |hits| {
+        let (id, status) = (or_unknown(&hits[0].call_id), or_unknown(&hits[0].status));
+        format!("Apply {id} was left as {status}, so the workspace may hold part of it{}", reason(&hits[0]))
+    }),
+    Check::new(
+        Area::Harness,
+        "artifact_missing",
+        Some(Fact::Artifacts),
+        70,
+        |facts| Ok(artifacts(facts, "missing")),
+        |hits| format!("Artifact {} is referred to, but is not in the store.", or_unknown(&hits[0].call_id)),
+    ),
+    Check::new(
+        Area::Harness,
+        "artifact_corrupt",
+        Some(Fact::Artifacts),
+        72,
+        |facts| Ok(artifacts(facts, "corrupt")),
+        |hits| format!("Artifact {} is corrupt: {}.", or_unknown(&hits[0].call_id), or_unknown(&hits[0].detail)),
+    ),
+    Check::new(
+        Area::Harness,
+        "artifact_inaccessible",
+        Some(Fact::Artifacts),
+        65,
+        |facts| Ok(artifacts(facts, "inaccessible")),
+        |hits| {
+            format!(
+                "Artifact {} is whole, but the session that refers to it neither owns it nor has it published.",
+                or_unknown(&hits[0].call_id)
+            )
+        },
+    ),
+];
+
+/// A call is only unpaired once the session has moved past it, and only if no unreadable record could be its result.
+fn unpaired_calls(facts: &Facts) -> Result<LazyFrame> {
+    let replies = facts.any_of(&[TOOL_CALL, ASSISTANT_MESSAGE, REASONING]);
+    Ok(facts
+        .of(TOOL_CALL)
+        .with_last("result", facts.of(TOOL_RESULT), &["row", "call_id"])
+        .with_last("last_turn", facts.any_of(&[USER_MESSAGE, TURN]), &["row"])
+        .look_up(replies, &["row"], [col("reply").max().alias("last_reply")])
+        .filter(sql("result IS NULL AND problems = 0 AND (last_reply > reply OR last_turn > seq)"))
+        .findings(&["tool"], "false"))
+}
+
+fn orphan_results(facts: &Facts) -> Result<LazyFrame> {
+    Ok(facts.of_where(TOOL_RESULT, "reply IS NULL").filter(sql("problems = 0")).findings(&["call_id"], "false"))
+}
+
+/// A script can send output more than once by design.
+fn duplicate_results(facts: &Facts) -> Result<LazyFrame> {
+    let results =
+        facts.of_where(TOOL_RESULT, &format!("reply IS NOT NULL AND coalesce(action, '') <> '{}'", action::SCRIPT));
+    let repeated = results
+        .clone()
+        .look_up(results, &["row", "call_id"], [len().alias("results")])
+        .filter(sql("results > 1 AND problems = 0"));
+    Ok(without_cost(repeated).findings(&["call_id"], "false"))
+}
+
+/// A turn is recovered when the same input, retried, completes.
+fn unfinished_turns(facts: &Facts) -> Result<LazyFrame> {
+    Ok(facts
+        .of_where(TURN, "status <> 'completed'")
+        .with_last("completed", facts.of_where(TURN, "status = 'completed'"), &["row", "task_id"])
+        .findings(&["status", "layer"], "completed > seq"))
+}
+
+fn provider_retries(facts: &Facts) -> Result<LazyFrame> {
+    Ok(facts.of(PROVIDER_RETRY).findings(&["call_id"], "status = 'completed'"))
+}
+
+/// Recovered when the same tool later succeeds in that session.
+fn failed_calls(facts: &Facts, failure: &str, fold: &[&str]) -> LazyFrame {
+    let succeeded = facts.of_where(TOOL_RESULT, "status = 'ok' AND failure IS NULL");
+    let failed = facts.matching(format!("failure = '{failure}'")).with_last("succeeded", succeeded, &["row", "tool"]);
+    // The wait before a refusal is the user's time to think, not a cost of the call.
+    if failure == failure::NOT_RUN { without_cost(failed) } else { failed }.findings(fold, "succeeded > seq")
+}
+
+fn failed_executions(facts: &Facts) -> Result<LazyFrame> {
+    let successes = facts.of(SUBTASK_SUCCESS);
+    let latest = [
+        col("timestamp").max().alias("succeeded_at"),
+        col("row").sort_by([col("seq")], Default::default()).last().alias("succeeded_in"),
+        col("seq").max().alias("succeeded"),
+    ];
+    Ok(facts
+        .matching(format!("{} OR failure = '{}'", SUBTASK_FAILED.condition(), failure::STALLED))
+        .look_up(successes, &["unit", "task_id"], latest)
+        .findings(
+            &["task_id", "peer_id", "subtype"],
+            "(succeeded_in = row AND succeeded > seq) OR succeeded_at > timestamp",
+        ))
+}
+
+/// Tasks, each with the `seq` of each of the four facts about it.
+pub fn tasks(facts: &Facts) -> LazyFrame {
+    let stages = [
+        ("completed", TASK_COMPLETED),
+        ("delivered", TASK_DELIVERED),
+        ("accepted", TASK_ACCEPTED),
+        ("applied", TASK_APPLIED),
+    ];
+    let settled = facts.of(TASK).filter(sql("NOT in_progress AND status <> 'canceled'"));
+    stages.into_iter().fold(settled, |tasks, (name, kind)| tasks.with_last(name, facts.of(kind), &["row", "task_id"]))
+}
+
+fn undelivered_results(facts: &Facts) -> Result<LazyFrame> {
+    let waiting = "status = 'running' AND coalesce(action, 'delivered') = 'delivered' AND completed IS NOT NULL AND delivered IS NULL";
+    Ok(tasks(facts).filter(sql(waiting)).findings(&["task_id"], "false"))
+}
+
+/// A task that is `done` with no apply had nothing to change.
+fn unapplied_work(facts: &Facts) -> Result<LazyFrame> {
+    let waiting = "action = 'applied' AND status <> 'done' AND accepted IS NOT NULL AND applied IS NULL";
+    Ok(tasks(facts).filter(sql(waiting)).findings(&["task_id"], "false"))
+}
+
+fn unresolved_applies(facts: &Facts) -> Result<LazyFrame> {
+    let unresolved = "status = 'recovery_required' OR (status = 'applying' AND NOT in_progress)";
+    Ok(facts.of(APPLY).filter(sql(unresolved)).findings(&["call_id"], "false"))
+}
+
+fn artifacts(facts: &Facts, status: &str) -> LazyFrame {
+    facts.of_where(ARTIFACT, &format!("status = '{status}'")).findings(&["call_id"], "false")
+}
+
+pub fn without_cost(hits: LazyFrame) -> LazyFrame {
+    hits.with_column(lit(NULL).cast(DataType::Int64).alias("duration_ms"))
+}

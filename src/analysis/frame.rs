@@ -1,0 +1,121 @@
+//! Small helpers around polars: SQL fragments as expressions, look-ups, and rows as structs.
+
+use polars::prelude::*;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::error::Result;
+use crate::model::time;
+
+pub const TIME: DataType = DataType::Datetime(TimeUnit::Microseconds, None);
+
+/// An expression from SQL that is part of this program. A user's SQL never comes through here.
+pub fn sql(text: impl AsRef<str>) -> Expr {
+    let text = text.as_ref();
+    polars::sql::sql_expr(text).unwrap_or_else(|error| panic!("built-in SQL `{text}` is invalid: {error}"))
+}
+
+/// A value as an SQL string.
+pub fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
+pub fn columns<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<Expr> {
+    names.into_iter().map(col).collect()
+}
+
+/// The number of rows in which `condition` is true.
+pub fn count(condition: Expr) -> Expr {
+    condition.cast(DataType::Int64).sum()
+}
+
+/// True in every row. A literal would count as one row when summed.
+pub fn every_row() -> Expr {
+    col("session_id").is_not_null()
+}
+
+/// A sum that is null, not zero, when nothing is known.
+pub fn known_sum(name: &str) -> Expr {
+    when(col(name).count().gt(0)).then(col(name).sum()).otherwise(lit(NULL)).alias(name)
+}
+
+pub trait FrameExt: Sized {
+    fn join_on(self, other: LazyFrame, keys: &[&str], how: JoinType) -> LazyFrame;
+
+    /// Adds aggregates of the rows of `other` that have the same keys, or nulls if there are none.
+    fn look_up(self, other: LazyFrame, keys: &[&str], aggregates: impl AsRef<[Expr]>) -> LazyFrame {
+        self.join_on(other.group_by(columns(keys.iter().copied())).agg(aggregates), keys, JoinType::Left)
+    }
+
+    /// Sorts stably with nulls last. A name that starts with `-` sorts downwards.
+    fn order_by(self, names: &[&str]) -> LazyFrame;
+
+    fn records<T: DeserializeOwned>(self) -> Result<Vec<T>>;
+
+    /// The one row of an aggregate.
+    fn record<T: DeserializeOwned + Default>(self) -> Result<T> {
+        Ok(self.records()?.pop().unwrap_or_default())
+    }
+}
+
+impl FrameExt for LazyFrame {
+    fn join_on(self, other: LazyFrame, keys: &[&str], how: JoinType) -> LazyFrame {
+        let keys = columns(keys.iter().copied());
+        self.join(other, &keys, &keys, JoinArgs { maintain_order: MaintainOrderJoin::Left, ..JoinArgs::new(how) })
+    }
+
+    fn order_by(self, names: &[&str]) -> LazyFrame {
+        let options = SortMultipleOptions::default()
+            .with_order_descending_multi(names.iter().map(|name| name.starts_with('-')))
+            .with_nulls_last(true)
+            .with_maintain_order(true);
+        self.sort_by_exprs(columns(names.iter().map(|name| name.trim_start_matches('-'))), options)
+    }
+
+    fn records<T: DeserializeOwned>(self) -> Result<Vec<T>> {
+        rows(self.collect()?).map(|row| Ok(serde_json::from_value(row.into())?)).collect()
+    }
+}
+
+/// Computes named counts in one pass, and returns them in order.
+pub fn counts(frame: &DataFrame, conditions: impl IntoIterator<Item = Expr>) -> Result<Vec<u64>> {
+    let sums: Vec<Expr> = conditions
+        .into_iter()
+        .enumerate()
+        .map(|(index, condition)| count(condition).alias(index.to_string()))
+        .collect();
+    let sums = frame.clone().lazy().select(sums).collect()?;
+    sums.columns().iter().map(|sum| Ok(sum.i64()?.get(0).unwrap_or(0).unsigned_abs())).collect()
+}
+
+/// A frame's rows as JSON objects, with times as RFC 3339.
+pub fn rows(mut frame: DataFrame) -> impl Iterator<Item = Map<String, Value>> {
+    frame.rechunk_mut();
+    (0..frame.height()).map(move |row| {
+        frame
+            .columns()
+            .iter()
+            .map(|column| (column.name().to_string(), column.get(row).map_or(Value::Null, to_json)))
+            .collect()
+    })
+}
+
+fn to_json(value: AnyValue) -> Value {
+    let instant = |ticks: i64, unit| match unit {
+        TimeUnit::Nanoseconds => time::format(ticks / 1000),
+        TimeUnit::Microseconds => time::format(ticks),
+        TimeUnit::Milliseconds => time::format(ticks.saturating_mul(1000)),
+    };
+    match value {
+        AnyValue::Null => Value::Null,
+        AnyValue::Boolean(flag) => flag.into(),
+        AnyValue::String(text) => text.into(),
+        AnyValue::StringOwned(text) => text.as_str().into(),
+        AnyValue::Datetime(ticks, unit, _) | AnyValue::DatetimeOwned(ticks, unit, _) => instant(ticks, unit).into(),
+        AnyValue::List(items) => items.rechunk().iter().map(to_json).collect(),
+        number if number.is_integer() => number.extract::<i64>().map_or_else(|| number.to_string().into(), Value::from),
+        number if number.is_float() => number.extract::<f64>().into(),
+        number if number.dtype().is_decimal() => number.to_string().parse::<f64>().ok().into(),
+        other => other.to_string().into(),
+    }
+}

@@ -1,0 +1,332 @@
+//! A family's story in order: what was asked, handed out, reported, reviewed and checked.
+
+use std::collections::{BTreeMap, HashSet};
+
+use itertools::Itertools;
+use polars::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::findings::is_validation;
+use super::frame::{FrameExt, columns};
+use crate::error::{Error, Result};
+use crate::model::json::Json;
+use crate::model::vocabulary::*;
+use crate::model::words::preview;
+use crate::model::{Event, time};
+
+const PREVIEW: usize = 160;
+
+#[derive(Serialize, Deserialize, Clone)]
+pub struct Participant {
+    pub session_id: String,
+    pub name: Option<String>,
+    pub parent_id: Option<String>,
+    pub spawn_call_id: Option<String>,
+    pub session_type: String,
+    pub housekeeping: bool,
+}
+
+#[derive(Serialize)]
+pub struct Entry {
+    pub session_id: String,
+    /// The number that `--seq` takes. A record outside the transcript has a key and no number.
+    pub seq: Option<i64>,
+    pub record_key: Option<String>,
+    pub timestamp: Option<String>,
+    /// How many spawns lie between the root and this session.
+    pub depth: usize,
+    pub kind: &'static str,
+    pub text: String,
+}
+
+#[derive(Serialize)]
+pub struct Mail {
+    pub id: String,
+    pub from: Option<String>,
+    pub to: Option<String>,
+    pub class: Option<String>,
+    pub timestamp: Option<String>,
+    /// `queued` or `admitted`.
+    pub state: String,
+    pub text: String,
+    pub reply_to: Option<String>,
+    /// What the recipient did first after the mail was admitted.
+    pub next_action: Option<Entry>,
+}
+
+/// A family's sessions, its head first, and their events in order.
+pub struct Family<'a> {
+    participants: &'a [Participant],
+    events: BTreeMap<&'a str, &'a [Event<'a>]>,
+}
+
+pub fn participants(members: &DataFrame) -> Result<Vec<Participant>> {
+    let listed = columns(["session_id", "name", "parent_id", "spawn_call_id", "session_type", "housekeeping"]);
+    members
+        .clone()
+        .lazy()
+        .with_column(col("session_id").eq(col("family_id")).alias("is_head"))
+        .order_by(&["-is_head", "start_time"])
+        .select(listed)
+        .records()
+}
+
+/// The number by which a user asks for a record: the source's own, in a session whose records have them.
+fn numbering(session: &[Event]) -> fn(&Event) -> Option<i64> {
+    if session.iter().any(|event| event.sequence.is_some()) { |event| event.sequence } else { |event| event.seq }
+}
+
+impl<'a> Family<'a> {
+    pub fn new(participants: &'a [Participant], events: &'a [Event<'a>]) -> Self {
+        let sessions = events.chunk_by(|a, b| a.session_id == b.session_id);
+        Self {
+            participants,
+            events: sessions.map(|events| (events[0].session_id.unwrap_or_default(), events)).collect(),
+        }
+    }
+
+    fn events_of(&self, session_id: &str) -> &'a [Event<'a>] {
+        self.events.get(session_id).copied().unwrap_or_default()
+    }
+
+    pub fn timeline(&self, with_reasoning: bool) -> Result<Vec<Entry>> {
+        let commands = self.events.values().copied().flatten().filter_map(|event| event.command).unique().collect_vec();
+        let validations = df!["command" => commands]?.lazy().filter(is_validation()).collect()?;
+        let mut walk = Walk {
+            family: self,
+            validations: validations.column("command")?.str()?.iter().flatten().map(Into::into).collect(),
+            with_reasoning,
+            told: HashSet::new(),
+            entries: Vec::new(),
+        };
+        // Sessions that no spawn points to follow the root.
+        for participant in self.participants.iter().filter(|participant| !participant.housekeeping) {
+            walk.tell(&participant.session_id, usize::from(!walk.told.is_empty()));
+        }
+        Ok(walk.entries)
+    }
+
+    /// The original JSON of a session's record, by the number that the timeline shows.
+    pub fn record(&self, session_id: &str, wanted: i64, with_reasoning: bool) -> Result<Value> {
+        let events = self.events_of(session_id);
+        let number = numbering(events);
+        let locator = events.iter().find(|event| number(event) == Some(wanted)).map(Event::locator);
+        let of_record = events.iter().filter(|event| Some(event.locator()) == locator).collect_vec();
+        let Some(original) = of_record.iter().find_map(|event| event.envelope.or(event.payload)) else {
+            let last = events.iter().filter_map(number).max().unwrap_or(0);
+            return Err(Error::input(format!("session {session_id} has no record {wanted}"))
+                .with_hint(format!("its records are numbered up to {last}")));
+        };
+        let mut record = Json::trusted(original).to_value();
+        if !with_reasoning && of_record.iter().any(|event| event.is(REASONING)) {
+            withhold_reasoning(&mut record);
+        }
+        Ok(record)
+    }
+
+    /// Each mail in the order it was sent, except that a reply follows its request.
+    pub fn mail(&self) -> Vec<Mail> {
+        let all = || self.events.values().copied().flatten();
+        let sent = all().filter(|event| event.is(MAIL_SENT)).sorted_by_key(|event| event.timestamp).collect_vec();
+        let position = |id: Option<&str>| sent.iter().position(|mail| mail.call_id == id);
+        let threaded = sent.iter().sorted_by_cached_key(|mail| position(mail.reply_to).or(position(mail.call_id)));
+        let mut mail = threaded
+            .map(|mail| {
+                let recipient = self.events_of(mail.peer_id.unwrap_or_default());
+                let admission = recipient.iter().position(|event| {
+                    event.is(MAIL_DELIVERED) && event.call_id == mail.call_id && event.sequence.is_some()
+                });
+                self.describe_mail(
+                    mail,
+                    mail.status.unwrap_or(status::QUEUED),
+                    admission.map(|index| (recipient, index)),
+                )
+            })
+            .collect_vec();
+        // Some sources record only a mail's arrival.
+        for events in self.events.values() {
+            for (index, event) in
+                events.iter().enumerate().filter(|(_, event)| event.is(MAIL_DELIVERED) && event.text.is_some())
+            {
+                let arrival = Event { sender_id: event.detail, peer_id: event.session_id, ..*event };
+                mail.push(self.describe_mail(&arrival, status::ADMITTED, Some((events, index))));
+            }
+        }
+        mail
+    }
+
+    fn describe_mail(&self, mail: &Event, state: &str, admission: Option<(&[Event], usize)>) -> Mail {
+        let next_action = admission.and_then(|(events, index)| {
+            let next = events[index..].iter().find(|event| event.is(TOOL_CALL) || event.is(ASSISTANT_MESSAGE))?;
+            let (kind, lead) = next.tool.map_or(("update", String::new()), |tool| ("tool call", format!("{tool} ")));
+            Some(entry(next, numbering(events), 0, kind, &(lead + next.text.unwrap_or_default())))
+        });
+        Mail {
+            id: mail.call_id.unwrap_or_default().into(),
+            from: mail.sender_id.map(Into::into),
+            to: mail.peer_id.map(Into::into),
+            class: mail.action.map(Into::into),
+            timestamp: mail.timestamp.map(time::format),
+            state: state.into(),
+            text: preview(mail.text.unwrap_or_default(), PREVIEW),
+            reply_to: mail.reply_to.map(Into::into),
+            next_action,
+        }
+    }
+}
+
+/// Every source keeps reasoning under a key or in a block of that name.
+fn withhold_reasoning(value: &mut Value) {
+    const NAMES: [&str; 3] = ["reasoning", "thinking", "redacted_thinking"];
+    let withheld = || Value::from("(private reasoning; --reasoning shows it)");
+    match value {
+        Value::Object(members) if members.get("type").is_some_and(|kind| NAMES.iter().any(|name| kind == name)) => {
+            *value = withheld()
+        }
+        Value::Object(members) => {
+            members.iter_mut().for_each(|(key, member)| match NAMES.contains(&key.as_str()) && !member.is_number() {
+                true => *member = withheld(),
+                false => withhold_reasoning(member),
+            })
+        }
+        Value::Array(items) => items.iter_mut().for_each(withhold_reasoning),
+        _ => {}
+    }
+}
+
+struct Walk<'a> {
+    family: &'a Family<'a>,
+    validations: HashSet<String>,
+    with_reasoning: bool,
+    told: HashSet<&'a str>,
+    entries: Vec<Entry>,
+}
+
+impl<'a> Walk<'a> {
+    fn tell(&mut self, session_id: &'a str, depth: usize) {
+        if depth > 64 || !self.told.insert(session_id) {
+            return;
+        }
+        let events = self.family.events_of(session_id);
+        let number = numbering(events);
+        let is_worker = self
+            .family
+            .participants
+            .iter()
+            .any(|session| session.session_id == session_id && session.parent_id.is_some());
+        for event in in_story_order(events) {
+            if let Some((kind, text)) = self.describe(event, is_worker) {
+                self.entries.push(entry(event, number, depth, kind, &text));
+            }
+            if let Some(worker) = self.spawned_by(event, events) {
+                self.tell(worker, depth + 1);
+            }
+        }
+    }
+
+    /// A spawn names its worker, or shares a call id, a task or a prompt with it.
+    fn spawned_by(&self, spawn: &Event, siblings: &[Event]) -> Option<&'a str> {
+        if !spawn.is(WORKER_SPAWNED) {
+            return None;
+        }
+        let arguments = siblings
+            .iter()
+            .find(|event| event.is(TOOL_CALL) && event.call_id == spawn.call_id)
+            .and_then(|call| call.text);
+        let prompt = arguments.and_then(|text| Json::embedded(text).get("prompt").filled());
+        let is_it = |worker: &&Participant| {
+            let first = self.family.events_of(&worker.session_id).first();
+            match spawn.peer_id {
+                Some(peer) => peer == worker.session_id,
+                None => {
+                    spawn.call_id.is_some() && worker.spawn_call_id.as_deref() == spawn.call_id
+                        || prompt.is_some() && first.and_then(|event| event.text) == prompt.as_deref()
+                        || worker.session_type == "worker"
+                            && spawn.task_id.is_some()
+                            && first.and_then(|event| event.task_id) == spawn.task_id
+                }
+            }
+        };
+        let untold = self.family.participants.iter().filter(|worker| !self.told.contains(worker.session_id.as_str()));
+        untold.into_iter().find(is_it).map(|worker| worker.session_id.as_str())
+    }
+
+    fn describe(&self, event: &Event, is_worker: bool) -> Option<(&'static str, String)> {
+        let text = || event.text.unwrap_or_default().to_owned();
+        let joined = |parts: &[Option<&str>]| parts.iter().flatten().unique().join(": ");
+        let subject = event.task_id.or(event.peer_id);
+        let is = |kind| event.is(kind);
+        Some(match event.event_type? {
+            MESSAGE if event.text.is_none_or(|text| text.trim().is_empty()) => return None,
+            _ if is(USER_MESSAGE) => (if is_worker { "assignment" } else { "user" }, text()),
+            _ if is(ASSISTANT_MESSAGE) => {
+                (if event.status == Some(status::FINAL) { "final answer" } else { "update" }, text())
+            }
+            _ if is(REASONING) && self.with_reasoning => ("reasoning", text()),
+            _ if is(WORKER_SPAWNED) => ("spawn", joined(&[event.detail.or(subject)])),
+            _ if is(SUBTASK_SUCCESS) => ("completed", joined(&[event.detail.or(subject)])),
+            _ if is(SUBTASK_FAILED) => ("failed", joined(&[subject, event.detail])),
+            _ if is(SUBTASK_RETRY) => ("retry", joined(&[subject])),
+            _ if is(REVIEW_COMPLETED) => ("review", joined(&[event.status, event.task_id, event.detail])),
+            _ if is(INTEGRATION) || is(APPLY) => {
+                (if is(APPLY) { "apply" } else { "integration" }, joined(&[event.status, event.call_id, event.paths]))
+            }
+            _ if is(TURN) && event.status != Some("completed") => ("turn ended", joined(&[event.status, event.detail])),
+            _ if is(TOOL_RESULT) && self.validations.contains(event.command?) => {
+                let outcome = event.failure.map(str::to_owned).or(event.exit_code.map(|code| format!("exit {code}")));
+                (
+                    "validation",
+                    joined(&[
+                        outcome.as_deref().or(event.status.filter(|status| *status == status::ERROR)),
+                        event.command,
+                    ]),
+                )
+            }
+            COMPACTION => ("compaction", String::new()),
+            DECISION | VIOLATION | OUTCOME => {
+                let inferred = event.inferred.filter(|inferred| *inferred).map(|_| "inferred");
+                (
+                    if event.event_type == Some(VIOLATION) { "violation" } else { "event" },
+                    joined(&[event.subtype, inferred, event.task_id]),
+                )
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// Transcript order, with each derived event moved to where it happened: a spawn to its call, and what
+/// comes from a store's state records to its time.
+fn in_story_order<'e, 'a>(events: &'e [Event<'a>]) -> Vec<&'e Event<'a>> {
+    let is_numbered = events.iter().any(|event| event.sequence.is_some());
+    let is_derived =
+        |event: &Event| is_numbered && event.sequence.is_none() || event.is(WORKER_SPAWNED) && event.call_id.is_some();
+    let place = |(index, event): &(usize, &Event)| {
+        let fixed = || events.iter().enumerate().filter(|(_, other)| !is_derived(other));
+        let call = || {
+            fixed().find(|(_, other)| event.is(WORKER_SPAWNED) && other.is(TOOL_CALL) && other.call_id == event.call_id)
+        };
+        let first_later = || fixed().find(|(_, other)| event.timestamp.is_some() && other.timestamp > event.timestamp);
+        match is_derived(event) {
+            false => (2 * index + 1, None),
+            true => (
+                call().or_else(first_later).map_or(usize::MAX, |(index, _)| 2 * index),
+                event.timestamp.or(Some(i64::MAX)),
+            ),
+        }
+    };
+    events.iter().enumerate().sorted_by_cached_key(place).map(|(_, event)| event).collect()
+}
+
+fn entry(event: &Event, number: fn(&Event) -> Option<i64>, depth: usize, kind: &'static str, text: &str) -> Entry {
+    Entry {
+        session_id: event.session_id.unwrap_or_default().into(),
+        seq: number(event),
+        record_key: event.record_key.map(Into::into),
+        timestamp: event.timestamp.map(time::format),
+        depth,
+        kind,
+        text: preview(text, PREVIEW),
+    }
+}

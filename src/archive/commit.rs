@@ -1,0 +1,180 @@
+//! Replaces an archive's content so that, whenever the process dies, it is the old one or the new one.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::manifest::{FOLDERS, LOCK, MANIFEST};
+use super::{Manifest, Snapshot, Staging, is_archive};
+use crate::error::{AtPath, Error, Result};
+use crate::private;
+
+/// The one writer of an archive. Dropping it without a commit leaves the archive as it was.
+pub struct Writer {
+    pub staging: Staging,
+    pub previous: Option<Snapshot>,
+    claim: Claim,
+}
+
+/// The write lock, and what to undo if an archive's first export fails.
+struct Claim {
+    root: PathBuf,
+    _lock: File,
+    created_root: bool,
+}
+
+impl Writer {
+    pub fn begin(root: &Path) -> Result<Self> {
+        let created_root = !root.exists();
+        let is_empty = || fs::read_dir(root).is_ok_and(|mut entries| entries.next().is_none());
+        if !created_root && !is_empty() && !is_archive(root) {
+            return Err(Error::archive(format!("{} exists and is not a sessift archive", root.display()))
+                .with_hint("name a new or empty folder"));
+        }
+        private::create_folder(root)?;
+        let root = root.canonicalize().at("open", root)?;
+        let lock = private::create_file(&root.join(LOCK))?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::Error(error)) => return Err(error).at("lock", &root),
+            Err(TryLockError::WouldBlock) => {
+                return Err(Error::archive(format!("{} is locked: another sessift is writing to it", root.display()))
+                    .with_hint("try again when it has finished"));
+            }
+        }
+        let previous = root.join(MANIFEST).exists().then(|| Snapshot::open(&root)).transpose()?;
+        if previous.is_none() {
+            refuse_if_manifest_was_lost(&root)?;
+            private::restrict_folder(&root)?;
+        }
+        remove_unlisted(&root, previous.as_ref().map(|snapshot| &snapshot.manifest))?;
+        let claim = Claim { root, _lock: lock, created_root };
+        Ok(Self { staging: Staging::within(&claim.root)?, previous, claim })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.claim.root
+    }
+
+    pub fn commit(self, manifest: &Manifest) -> Result<()> {
+        let root = self.root().to_owned();
+        if let Err(error) = self.publish(manifest) {
+            // Best effort: whatever stays is unlisted, and the next export removes it.
+            let _ = remove_unlisted(&root, self.previous.as_ref().map(|snapshot| &snapshot.manifest));
+            return Err(error);
+        }
+        sync_folder(&root)?;
+        if let Some(previous) = &self.previous {
+            previous.guard.lock().at("wait for the readers of", &root)?;
+        }
+        remove_unlisted(&root, Some(manifest))
+    }
+
+    /// Moves the new files in, then the manifest. That last rename is the commit.
+    fn publish(&self, manifest: &Manifest) -> Result<()> {
+        let root = self.root();
+        for folder in FOLDERS {
+            step(|| private::create_folder(&root.join(folder)))?;
+        }
+        let mut moved = BTreeSet::new();
+        for file in manifest.files().filter(|file| file.location != root.join(&file.path) && moved.insert(&file.path)) {
+            let mut source = file.location.clone();
+            if !source.starts_with(self.staging.path()) {
+                source = self.staging.path().join("imported");
+                step(|| io::copy(&mut file.open()?, &mut private::create_file(&source)?).at("copy", &file.location))?;
+            }
+            step(|| File::open(&source).and_then(|file| file.sync_all()).at("sync", &source))?;
+            step(|| fs::rename(&source, root.join(&file.path)).at("write", &root.join(&file.path)))?;
+        }
+        FOLDERS.iter().try_for_each(|folder| sync_folder(&root.join(folder)))?;
+        let staged = self.staging.path().join(MANIFEST);
+        step(|| {
+            let mut file = private::create_file(&staged)?;
+            let text = serde_json::to_string_pretty(manifest)? + "\n";
+            file.write_all(text.as_bytes()).and_then(|()| file.sync_all()).at("write", &staged)
+        })?;
+        step(|| fs::rename(&staged, root.join(MANIFEST)).at("write", &root.join(MANIFEST)))
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        if !self.root.join(MANIFEST).exists() {
+            for folder in FOLDERS {
+                let _ = fs::remove_dir(self.root.join(folder));
+            }
+            let _ = fs::remove_file(self.root.join(LOCK));
+            if self.created_root {
+                let _ = fs::remove_dir(&self.root);
+            }
+        }
+    }
+}
+
+/// Parts with no manifest are debris only if a first export died, which leaves its staging folder.
+fn refuse_if_manifest_was_lost(root: &Path) -> Result<()> {
+    if staging_folders(root)?.is_empty() && !entries(&root.join("events"))?.is_empty() {
+        return Err(Error::archive(format!("the archive is damaged: {} is missing", root.join(MANIFEST).display()))
+            .with_hint("restore it from a backup, or export to a new folder"));
+    }
+    Ok(())
+}
+
+/// The files in the archive's folders that look like ours and that `manifest` does not list.
+pub(super) fn unlisted(root: &Path, manifest: Option<&Manifest>) -> Result<Vec<PathBuf>> {
+    let live: BTreeSet<PathBuf> =
+        manifest.into_iter().flat_map(Manifest::files).map(|file| root.join(&file.path)).collect();
+    let is_ours =
+        |path: &PathBuf| path.extension().is_some_and(|extension| extension == "parquet" || extension == "zst");
+    let mut found = Vec::new();
+    for folder in FOLDERS {
+        found.extend(
+            entries(&root.join(folder))?
+                .into_iter()
+                .filter(|path| is_ours(path) && path.is_file() && !live.contains(path)),
+        );
+    }
+    Ok(found)
+}
+
+fn remove_unlisted(root: &Path, manifest: Option<&Manifest>) -> Result<()> {
+    unlisted(root, manifest)?.iter().try_for_each(|path| step(|| fs::remove_file(path).at("remove", path)))?;
+    staging_folders(root)?.iter().try_for_each(|folder| step(|| fs::remove_dir_all(folder).at("remove", folder)))
+}
+
+fn staging_folders(root: &Path) -> Result<Vec<PathBuf>> {
+    let is_staging =
+        |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(Staging::PREFIX));
+    Ok(entries(root)?.into_iter().filter(is_staging).collect())
+}
+
+fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        listing => listing.and_then(|listing| listing.map(|entry| Ok(entry?.path())).collect()).at("list", folder),
+    }
+}
+
+fn sync_folder(folder: &Path) -> Result<()> {
+    step(
+        || if cfg!(unix) { File::open(folder).and_then(|folder| folder.sync_all()).at("sync", folder) } else { Ok(()) },
+    )
+}
+
+/// One step of a commit. In debug builds, tests can make the Nth step fail or kill the process.
+fn step<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
+    #[cfg(debug_assertions)]
+    {
+        use std::sync::atomic::{AtomicUsize, Ordering};
+        static STEPS: AtomicUsize = AtomicUsize::new(0);
+        let number = STEPS.fetch_add(1, Ordering::Relaxed).to_string();
+        if std::env::var("SESSIFT_TEST_DIE_AT_STEP").as_ref() == Ok(&number) {
+            std::process::exit(137);
+        }
+        if std::env::var("SESSIFT_TEST_FAIL_AT_STEP").as_ref() == Ok(&number) {
+            return Err(io::Error::from(io::ErrorKind::StorageFull).into());
+        }
+    }
+    run()
+}

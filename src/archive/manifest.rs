@@ -1,0 +1,94 @@
+//! `manifest.json`: the one file that says which others are live.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Part, StoredFile};
+use crate::error::{Error, Result};
+use crate::model::Summary;
+
+pub const MANIFEST: &str = "manifest.json";
+/// Held by the one writer. It is also what marks a folder as ours before its first commit.
+pub const LOCK: &str = ".sessift-lock";
+/// The folders that hold an archive's files.
+pub const FOLDERS: [&str; 6] = ["events", "sessions", "problems", "duplicates", "kinds", "catalog"];
+const FORMAT: &str = "sessift-archive";
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Manifest {
+    format: String,
+    format_version: u64,
+    /// Every path that an export was given. The catalog has each file found under them.
+    pub inputs: BTreeSet<String>,
+    pub summary: Summary,
+    pub parts: Vec<Part>,
+    pub tables: Tables,
+    /// Digests of the sessions that must never be exported again.
+    pub forgotten: BTreeSet<String>,
+}
+
+/// The files that are rewritten by every commit.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Tables {
+    pub sessions: StoredFile,
+    pub kinds: StoredFile,
+    pub problems: StoredFile,
+    pub catalog: StoredFile,
+}
+
+impl Manifest {
+    pub fn new(
+        inputs: BTreeSet<String>,
+        summary: Summary,
+        parts: Vec<Part>,
+        tables: Tables,
+        forgotten: BTreeSet<String>,
+    ) -> Self {
+        Self { format: FORMAT.into(), format_version: FORMAT_VERSION, inputs, summary, parts, tables, forgotten }
+    }
+
+    pub(super) fn parse(bytes: &[u8], root: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format_version: u64,
+        }
+        let damaged = |error: serde_json::Error| {
+            Error::archive(format!("the archive is damaged: {}: {error}", root.join(MANIFEST).display()))
+                .with_hint("restore it from a backup, or export the captures to a new folder")
+        };
+        let Version { format_version } = serde_json::from_slice(bytes).map_err(damaged)?;
+        if format_version > FORMAT_VERSION {
+            let message = format!(
+                "{} has format version {format_version}; this sessift reads up to version {FORMAT_VERSION}",
+                root.display()
+            );
+            return Err(Error::archive(message).with_hint("upgrade sessift"));
+        }
+        let mut manifest: Self = serde_json::from_slice(bytes).map_err(damaged)?;
+        let Tables { sessions, kinds, problems, catalog } = &mut manifest.tables;
+        let parts =
+            manifest.parts.iter_mut().flat_map(|part| std::iter::once(&mut part.events).chain(&mut part.duplicates));
+        for file in parts.chain([sessions, kinds, problems, catalog]) {
+            file.location = root.join(&file.path);
+        }
+        Ok(manifest)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &StoredFile> {
+        let Tables { sessions, kinds, problems, catalog } = &self.tables;
+        self.parts.iter().flat_map(Part::files).chain([sessions, kinds, problems, catalog])
+    }
+}
+
+/// True for an archive, even a damaged or unfinished one, so that it is never read as captures.
+pub fn is_archive(folder: &Path) -> bool {
+    let manifest = folder.join(MANIFEST);
+    let says_so = || {
+        std::fs::read(&manifest)
+            .is_ok_and(|bytes| memchr::memmem::find(&bytes, format!("\"{FORMAT}\"").as_bytes()).is_some())
+    };
+    folder.join(LOCK).is_file() || manifest.is_file() && says_so()
+}

@@ -1,0 +1,17 @@
+//! Writes, commits and opens archives: folders of Parquet files under a manifest.
+
+mod catalog;
+mod commit;
+mod file;
+mod manifest;
+mod part;
+mod snapshot;
+mod table;
+
+pub use catalog::Catalog;
+pub use commit::Writer;
+pub use file::{Staging, StoredFile};
+pub use manifest::{Manifest, Tables, is_archive};
+pub use part::{Columns, Part, PartWriter, parquet_options};
+pub use snapshot::Snapshot;
+pub use table::{read_table, write_table};

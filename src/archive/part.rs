@@ -1,0 +1,145 @@
+//! A part: the events of some fragments, with those that repeat another origin's set aside.
+//!
+//! Duplicates are kept so that they can take over when the origin that won is rewritten or pruned.
+
+use arrow::array::RecordBatch;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::arrow::{ArrowWriter, ProjectionMask};
+use parquet::basic::{Compression, Encoding, ZstdLevel};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
+use serde::{Deserialize, Serialize};
+
+use super::file::NewFile;
+use super::{Staging, StoredFile};
+use crate::error::{AtPath, Result};
+use crate::model::{Event, EventBatchBuilder, EventRows};
+
+const BATCH_ROWS: usize = 4096;
+const BATCH_BYTES: usize = 4 << 20;
+const ROW_GROUP_BYTES: usize = 32 << 20;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Part {
+    pub events: StoredFile,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duplicates: Option<StoredFile>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Columns<'a> {
+    All,
+    Only(&'a [&'a str]),
+}
+
+impl Part {
+    pub fn files(&self) -> impl Iterator<Item = &StoredFile> {
+        std::iter::once(&self.events).chain(&self.duplicates)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files().map(|file| file.bytes).sum()
+    }
+
+    /// Visits every row, duplicates included.
+    pub fn for_each_event(&self, columns: Columns, mut visit: impl FnMut(Event)) -> Result<()> {
+        self.files().try_for_each(|file| {
+            for_each_batch(file, columns, |batch| {
+                EventRows::new(batch).events().for_each(&mut visit);
+                Ok(())
+            })
+        })
+    }
+
+    /// Visits the batches of events, without the duplicates.
+    pub fn for_each_batch(&self, columns: Columns, visit: impl FnMut(&RecordBatch) -> Result<()>) -> Result<()> {
+        for_each_batch(&self.events, columns, visit)
+    }
+}
+
+fn for_each_batch(
+    file: &StoredFile,
+    columns: Columns,
+    mut visit: impl FnMut(&RecordBatch) -> Result<()>,
+) -> Result<()> {
+    let builder = ParquetRecordBatchReaderBuilder::try_new(file.open()?).at("read", &file.location)?;
+    let (mask, rows) = match columns {
+        Columns::All => (ProjectionMask::all(), 512),
+        Columns::Only(names) => (ProjectionMask::columns(builder.parquet_schema(), names.iter().copied()), 2048),
+    };
+    let mut batches = builder.with_projection(mask).with_batch_size(rows).build().at("read", &file.location)?;
+    batches.try_for_each(|batch| visit(&batch.at("read", &file.location)?))
+}
+
+/// The settings of every Parquet file that sessift writes.
+pub fn parquet_options(level: i32) -> Result<WriterPropertiesBuilder> {
+    Ok(WriterProperties::builder()
+        .set_created_by("sessift".into())
+        .set_compression(Compression::ZSTD(ZstdLevel::try_new(level)?))
+        .set_statistics_enabled(EnabledStatistics::None))
+}
+
+pub struct PartWriter<'a> {
+    staging: &'a Staging,
+    events: EventFile,
+    duplicates: Option<EventFile>,
+}
+
+impl<'a> PartWriter<'a> {
+    pub fn new(staging: &'a Staging) -> Result<Self> {
+        Ok(Self { staging, events: EventFile::new(staging, "events")?, duplicates: None })
+    }
+
+    pub fn push(&mut self, event: &Event) -> Result<()> {
+        match (&mut self.duplicates, event.seq) {
+            (_, Some(_)) => self.events.push(event),
+            (Some(duplicates), None) => duplicates.push(event),
+            (None, None) => self.duplicates.insert(EventFile::new(self.staging, "duplicates")?).push(event),
+        }
+    }
+
+    pub fn finish(self) -> Result<Part> {
+        Ok(Part { events: self.events.finish()?, duplicates: self.duplicates.map(EventFile::finish).transpose()? })
+    }
+}
+
+struct EventFile {
+    batch: EventBatchBuilder,
+    writer: ArrowWriter<NewFile>,
+}
+
+impl EventFile {
+    fn new(staging: &Staging, table: &'static str) -> Result<Self> {
+        let mut options = parquet_options(if staging.is_durable { 3 } else { -1 })?;
+        for column in ["timestamp", "seq", "position", "line", "sequence"] {
+            options = options
+                .set_column_dictionary_enabled(column.into(), false)
+                .set_column_encoding(column.into(), Encoding::DELTA_BINARY_PACKED);
+        }
+        let mostly_distinct = ["epic_id", "task_id", "call_id", "record_key", "duration_ms", "copy_key", "output_hash"];
+        for column in Event::BULKY.into_iter().chain(mostly_distinct) {
+            options = options.set_column_dictionary_enabled(column.into(), false);
+        }
+        // Lets other engines skip whole row groups when asked about one session or period.
+        for column in ["session_id", "timestamp"] {
+            options = options.set_column_statistics_enabled(column.into(), EnabledStatistics::Chunk);
+        }
+        let writer = ArrowWriter::try_new(staging.create(table, "parquet")?, Event::schema(), Some(options.build()))?;
+        Ok(Self { batch: EventBatchBuilder::default(), writer })
+    }
+
+    fn push(&mut self, event: &Event) -> Result<()> {
+        self.batch.push(event);
+        if self.batch.rows() >= BATCH_ROWS || self.batch.bulk() >= BATCH_BYTES {
+            self.writer.write(&self.batch.finish()?)?;
+            if self.writer.in_progress_size() >= ROW_GROUP_BYTES {
+                self.writer.flush()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<StoredFile> {
+        self.writer.write(&self.batch.finish()?)?;
+        self.writer.into_inner()?.finish()
+    }
+}

@@ -1,0 +1,86 @@
+//! Turns settled shards into the tables that analysis works on, and the account of what was read.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::settle::{Sessions, fragment, settle};
+use super::shard::Shard;
+use super::workshop::Workshop;
+use crate::analysis::{Hub, SessionOrigins, Tables, id_hash};
+use crate::archive::Columns;
+use crate::error::Result;
+use crate::model::{Fragment, SharedId, Summary};
+use crate::source;
+
+pub struct Assembled {
+    pub tables: Tables,
+    pub summary: Summary,
+}
+
+pub fn assemble(shards: &mut Vec<Shard>, workshop: &Workshop) -> Result<Assembled> {
+    let sessions = settle(shards, workshop)?;
+    let digests = shards.iter_mut().map(|shard| shard.digest.take().unwrap_or_default().tallied).collect_vec();
+    let fragments: Vec<&Fragment> =
+        (0..sessions.len()).flat_map(|session| sessions.fragments(session)).map(|at| fragment(shards, *at)).collect();
+    let origins: Vec<SessionOrigins> =
+        fragments.chunk_by(|a, b| a.session() == b.session()).map(SessionOrigins).collect();
+    let sessionless = shards.iter().flat_map(|shard| &shard.origins).sorted_by_key(|origin| &origin.path);
+    let tallies = digests.into_iter().zip(sessions.numbers.iter().map(Vec::as_slice)).collect();
+    let (tables, hubs) = Tables::build(&origins, tallies, sessionless, source::sources())?;
+    let mut summary = summarise(shards);
+    summary.overused_ids = name_hubs(&hubs, &sessions, shards, workshop)?;
+    Ok(Assembled { tables, summary })
+}
+
+fn summarise(shards: &[Shard]) -> Summary {
+    let mut summary = Summary::default();
+    let add_counts = |total: &mut BTreeMap<String, u64>, counts: &BTreeMap<String, u64>| {
+        counts.iter().for_each(|(label, count)| *total.entry(label.clone()).or_default() += count);
+        counts.values().sum::<u64>()
+    };
+    let origins =
+        shards.iter().flat_map(|shard| &shard.origins).filter(|origin| origin.source.is_some() || origin.malformed > 0);
+    for (source, origins) in &origins.chunk_by(|origin| origin.source.as_deref().unwrap_or(Summary::NO_SOURCE)) {
+        let total = summary.sources.entry(source.to_owned()).or_default();
+        for origin in origins {
+            let ignored =
+                add_counts(&mut total.ignored, &origin.ignored) + add_counts(&mut total.unknown, &origin.unknown);
+            total.files += 1;
+            total.ledger.add(0, origin.duplicate, origin.malformed, ignored);
+        }
+    }
+    for (source, fragments) in &shards.iter().flat_map(|shard| &shard.fragments).chunk_by(|fragment| &*fragment.source)
+    {
+        let ledger = &mut summary.sources.entry(source.to_owned()).or_default().ledger;
+        for fragment in fragments {
+            ledger.add(
+                fragment.records.saturating_sub(fragment.superseded),
+                fragment.superseded,
+                fragment.malformed,
+                0,
+            );
+        }
+    }
+    summary
+}
+
+/// Links are held as hashes, so the text of an overused id is looked up in a session that has it.
+fn name_hubs(hubs: &[Hub], sessions: &Sessions, shards: &mut [Shard], workshop: &Workshop) -> Result<Vec<SharedId>> {
+    let mut names = BTreeMap::new();
+    let holders =
+        hubs.iter().flat_map(|hub| sessions.fragments(hub.session)).map(|(shard, _)| *shard as usize).unique();
+    for number in holders {
+        shards[number].ensure_part(workshop)?;
+        let Some(part) = &shards[number].part else { continue };
+        part.for_each_event(Columns::Only(&["epic_id", "task_id", "linked_ids"]), |event| {
+            for id in event.shared_ids().filter(|id| hubs.iter().any(|hub| hub.id == id_hash(id))) {
+                names.entry(id_hash(id)).or_insert_with(|| id.to_owned());
+            }
+        })?;
+    }
+    Ok(hubs
+        .iter()
+        .filter_map(|hub| Some(SharedId { id: names.remove(&hub.id)?, coordinators: hub.coordinators }))
+        .collect())
+}

@@ -1,0 +1,268 @@
+//! Makes an event that was found more than once count once.
+//!
+//! Two cases: one session has several origins, or one session holds a copy of another's history.
+//! Most fragments are in neither, and are never looked at here.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashMapExt};
+use itertools::Itertools;
+use rayon::slice::ParallelSliceMut;
+
+use super::shard::Shard;
+use super::workshop::{Workshop, in_parallel};
+use crate::analysis::DisjointSets;
+use crate::archive::Columns;
+use crate::error::Result;
+use crate::model::json::Json;
+use crate::model::{Event, Fragment, identity};
+
+/// How many events are compared at a time, which bounds memory when everything is found twice.
+const ROUND_EVENTS: usize = 2_000_000;
+
+/// A fragment's shard, and its number there.
+pub type FragmentRef = (u32, u32);
+
+/// Every fragment, sorted by session and then by trust.
+pub struct Sessions {
+    order: Vec<FragmentRef>,
+    /// Where each session starts in `order`, and where the last one ends.
+    starts: Vec<usize>,
+    /// By shard and fragment, the session's number.
+    pub numbers: Vec<Vec<u32>>,
+}
+
+pub fn fragment<'a>(shards: &'a [Shard], (shard, index): FragmentRef) -> &'a Fragment {
+    &shards[shard as usize].fragments[index as usize]
+}
+
+impl Sessions {
+    fn index(shards: &[Shard]) -> Self {
+        let mut order: Vec<FragmentRef> = (0..)
+            .zip(shards)
+            .flat_map(|(number, shard)| (0..shard.fragments.len() as u32).map(move |index| (number, index)))
+            .collect();
+        order.par_sort_by(|a, b| {
+            let (a, b) = (fragment(shards, *a), fragment(shards, *b));
+            a.session().cmp(&b.session()).then_with(|| a.trust().cmp(&b.trust()))
+        });
+        let mut numbers: Vec<Vec<u32>> = shards.iter().map(|shard| vec![0; shard.fragments.len()]).collect();
+        let mut starts = vec![0];
+        for (number, run) in
+            order.chunk_by(|a, b| fragment(shards, *a).session() == fragment(shards, *b).session()).enumerate()
+        {
+            run.iter().for_each(|(shard, index)| numbers[*shard as usize][*index as usize] = number as u32);
+            starts.push(starts[number] + run.len());
+        }
+        Self { order, starts, numbers }
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn fragments(&self, session: usize) -> &[FragmentRef] {
+        &self.order[self.starts[session]..self.starts[session + 1]]
+    }
+
+    /// The groups of sessions whose events must be compared, or numbered afresh after an earlier comparison.
+    fn contests(&self, shards: &[Shard]) -> Vec<Vec<usize>> {
+        let mut holders: Vec<(i64, u32)> = Vec::new();
+        for (shard, numbers) in shards.iter().zip(&self.numbers) {
+            let keys = shard.digest.iter().flat_map(|digest| &digest.copy_keys);
+            holders.extend(keys.filter_map(|(key, index)| Some((*key, *numbers.get(*index as usize)?))));
+        }
+        holders.par_sort_unstable();
+        holders.dedup();
+        let mut sets = DisjointSets::new(self.len());
+        let mut contested = BTreeSet::new();
+        for run in holders.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1) {
+            if run.iter().any(|(_, session)| fragment(shards, self.fragments(*session as usize)[0]).may_hold_copies) {
+                for (_, session) in run {
+                    sets.join(run[0].1 as usize, *session as usize);
+                    contested.insert(*session as usize);
+                }
+            }
+        }
+        contested.extend((0..self.len()).filter(|session| match self.fragments(*session) {
+            [only] => fragment(shards, *only).contested,
+            _ => true,
+        }));
+        let groups = contested.into_iter().into_group_map_by(|session| sets.find(*session));
+        groups.into_values().sorted_by_key(|group| self.fragments(group[0])[0]).collect()
+    }
+}
+
+/// Brings every shard's part and digest to the state in which each event counts once.
+pub fn settle(shards: &mut Vec<Shard>, workshop: &Workshop) -> Result<Sessions> {
+    in_parallel(shards.iter_mut().collect(), Shard::ensure_digest)?;
+    let (sessions, contests) = loop {
+        let sessions = Sessions::index(shards);
+        let contests = sessions.contests(shards);
+        let involved: BTreeSet<u32> = contests
+            .iter()
+            .flatten()
+            .flat_map(|session| sessions.fragments(*session))
+            .map(|(shard, _)| *shard)
+            .collect();
+        let unstaged =
+            (0..).zip(shards.iter_mut()).filter(|(number, shard)| shard.part.is_none() && involved.contains(number));
+        let unstaged: Vec<&mut Shard> = unstaged.map(|(_, shard)| shard).collect();
+        if unstaged.is_empty() {
+            break (sessions, contests);
+        }
+        in_parallel(unstaged, |shard| shard.ensure_part(workshop))?;
+    };
+
+    let fragments_of =
+        |group: &Vec<usize>| group.iter().flat_map(|session| sessions.fragments(*session)).copied().collect_vec();
+    let mut remaining = contests.as_slice();
+    while !remaining.is_empty() {
+        let mut events = 0;
+        let fits = |group: &&Vec<usize>| {
+            let has_room = events < ROUND_EVENTS;
+            events += fragments_of(group).iter().map(|at| fragment(shards, *at).rows as usize).sum::<usize>();
+            has_room
+        };
+        let (round, rest) = remaining.split_at(remaining.iter().take_while(fits).count());
+        remaining = rest;
+        let mut rows = load_rows(shards, round.iter().flat_map(fragments_of))?;
+        for group in round {
+            rule_on(group, &sessions, shards, &mut rows);
+            let members = fragments_of(group);
+            members.iter().for_each(|(shard, index)| {
+                shards[*shard as usize].fragments[*index as usize].contested = members.len() > 1
+            });
+        }
+        apply(&rows, shards, workshop)?;
+    }
+    Ok(sessions)
+}
+
+/// What is needed of one event to rule on it.
+#[derive(Clone, Copy, Default)]
+struct Row {
+    key: i64,
+    /// The latest time so far in its fragment, which unlike the time itself never goes back.
+    clock: i64,
+    is_copyable: bool,
+    stored_seq: Option<u32>,
+    seq: Option<u32>,
+}
+
+type Rows = HashMap<FragmentRef, Vec<Row>>;
+
+fn load_rows(shards: &[Shard], wanted: impl Iterator<Item = FragmentRef>) -> Result<Rows> {
+    const COLUMNS: [&str; 11] = [
+        "fragment",
+        "position",
+        "seq",
+        "copy_key",
+        "timestamp",
+        "event_type",
+        "subtype",
+        "epic_id",
+        "task_id",
+        "call_id",
+        "payload",
+    ];
+    let by_shard = wanted.into_group_map().into_iter().collect();
+    let loaded = in_parallel(by_shard, |(number, indexes): (u32, Vec<u32>)| {
+        let shard = &shards[number as usize];
+        let blank = |index: u32| ((number, index), vec![Row::default(); shard.fragments[index as usize].rows as usize]);
+        let mut rows: Rows = indexes.into_iter().map(blank).collect();
+        if let Some(part) = &shard.part {
+            part.for_each_event(Columns::Only(&COLUMNS), |event| {
+                let rows = rows.get_mut(&(number, event.fragment.unwrap_or(0) as u32));
+                if let Some(row) = rows.and_then(|rows| rows.get_mut(event.position? as usize)) {
+                    *row = Row {
+                        key: event.copy_key.unwrap_or_else(|| content_key(&event)),
+                        clock: event.timestamp.unwrap_or(i64::MIN),
+                        is_copyable: event.copy_key.is_some(),
+                        stored_seq: event.seq.map(|seq| seq as u32),
+                        seq: None,
+                    };
+                }
+            })?;
+        }
+        for rows in rows.values_mut() {
+            (1..rows.len()).for_each(|index| rows[index].clock = rows[index].clock.max(rows[index - 1].clock));
+        }
+        Ok(rows)
+    })?;
+    Ok(loaded.into_iter().flatten().collect())
+}
+
+/// Times are compared to the millisecond, as a database keeps them, and payloads as parsed JSON.
+fn content_key(event: &Event) -> i64 {
+    let time = event.timestamp.map(|micros| micros.div_euclid(1000).to_string());
+    let labels = [time.as_deref(), event.event_type, event.subtype, event.epic_id, event.task_id, event.call_id];
+    identity(&labels.map(Option::unwrap_or_default)) ^ Json::trusted(event.payload.unwrap_or("null")).content_hash()
+}
+
+fn rule_on(group: &[usize], sessions: &Sessions, shards: &[Shard], rows: &mut Rows) {
+    let mut survivors: Vec<Vec<(FragmentRef, usize)>> =
+        group.iter().map(|session| merge_origins(sessions.fragments(*session), shards, rows)).collect();
+    if group.len() > 1 {
+        let heads = group.iter().map(|session| fragment(shards, sessions.fragments(*session)[0])).collect_vec();
+        drop_copies(&heads, &mut survivors, rows);
+    }
+    for (seq, (at, position)) in survivors.into_iter().flat_map(|events| (0..).zip(events)) {
+        if let Some(rows) = rows.get_mut(&at) {
+            rows[position].seq = Some(seq);
+        }
+    }
+}
+
+/// One session's events in order. Per key, as many are kept as the origin that has most of them.
+fn merge_origins(fragments: &[FragmentRef], shards: &[Shard], rows: &Rows) -> Vec<(FragmentRef, usize)> {
+    let is_snapshot = fragment(shards, fragments[0]).snapshot_rank.is_some();
+    let mut most: HashMap<i64, u32> = HashMap::new();
+    let mut kept = Vec::new();
+    for at in &fragments[..if is_snapshot { 1 } else { fragments.len() }] {
+        let mut seen: HashMap<i64, u32> = HashMap::new();
+        for (position, row) in rows[at].iter().enumerate() {
+            let (seen, most) = (seen.entry(row.key).or_default(), most.entry(row.key).or_default());
+            *seen += 1;
+            if *seen > *most {
+                *most = *seen;
+                kept.push((*at, position));
+            }
+        }
+    }
+    kept.sort_by_cached_key(|(at, position)| rows[at][*position].clock);
+    kept
+}
+
+/// Leaves shared history with the session that made it. Copies name no origin, so that is taken to be a
+/// root before a worker, and then the session that ended or went its own way first.
+fn drop_copies(heads: &[&Fragment], survivors: &mut [Vec<(FragmentRef, usize)>], rows: &Rows) {
+    let row = |(at, position): &(FragmentRef, usize)| rows[at][*position];
+    let holders = survivors.iter().flat_map(|events| events.iter().map(|event| row(event).key).unique()).counts();
+    let order = (0..heads.len()).sorted_by_cached_key(|session| {
+        let events = &survivors[*session];
+        let parting = events.iter().find(|event| holders[&row(event).key] == 1).or(events.last());
+        (heads[*session].may_hold_copies, heads[*session].is_child, parting.map(|event| row(event).clock))
+    });
+    let mut owners: HashMap<i64, usize> = HashMap::new();
+    for session in order {
+        survivors[session].retain(|event| {
+            let row = row(event);
+            !row.is_copyable || *owners.entry(row.key).or_insert(session) == session || !heads[session].may_hold_copies
+        });
+    }
+}
+
+/// Rewrites the shards in which a ruling differs from what is stored.
+fn apply(rows: &Rows, shards: &mut Vec<Shard>, workshop: &Workshop) -> Result<()> {
+    let changed = rows.iter().filter(|(_, rows)| rows.iter().any(|row| row.seq != row.stored_seq));
+    let changed: BTreeSet<u32> = changed.map(|((shard, _), _)| *shard).collect();
+    *shards = in_parallel((0..).zip(std::mem::take(shards)).collect(), |(number, shard)| {
+        let seq = |event: &Event| match rows.get(&(number, event.fragment.unwrap_or(0) as u32)) {
+            Some(rows) => rows.get(event.position? as usize)?.seq.map(i64::from),
+            None => event.seq,
+        };
+        if changed.contains(&number) { Shard::rewrite(vec![shard], workshop, |_| true, seq) } else { Ok(shard) }
+    })?;
+    Ok(())
+}
