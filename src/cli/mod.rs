@@ -1,0 +1,136 @@
+//! The command line. Each command has a file that parses, calls and prints.
+
+mod audit;
+mod capture;
+mod compare;
+mod console;
+mod dataset;
+mod explain;
+mod export;
+mod forget;
+mod inspect;
+mod options;
+mod output;
+mod profile;
+mod query;
+mod sessions;
+mod show;
+mod sql;
+mod sweep;
+mod verify;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::error::{Error, ErrorKind, Result};
+use output::Output;
+
+/// Columnar analytics over many AI-agent sessions: audit a filter, explain each verdict, feed an eval.
+///
+/// Reads swarm-tools, Polly, Claude Code, Codex and OpenCode captures, and its own Parquet archives.
+/// Nothing leaves the machine.
+#[derive(Parser)]
+#[command(
+    name = "sessift",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  sessift audit captures/                    Where did the filter's sessions go?
+  sessift explain ses_4aa1 captures/         Why was this one dropped?
+  sessift export captures/ --out archive/    Keep them as Parquet
+  sessift inspect --source codex --latest 1  What went wrong in the last run?
+
+Exit codes: 0 done, 1 failed, 2 usage, 3 a gate (--fail-under, --strict) was not met."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Audit(audit::Args),
+    Sessions(sessions::Args),
+    Explain(explain::Args),
+    Sweep(sweep::Args),
+    Compare(compare::Args),
+    Profiles(profile::Args),
+    Query(query::Args),
+    Inspect(inspect::Args),
+    Show(show::Args),
+    Capture(capture::Args),
+    Export(export::Args),
+    Verify(verify::Args),
+    Forget(forget::Args),
+    Dataset(dataset::Args),
+    Sql(sql::Args),
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:\n  source <(sessift completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a command that did its work ended.
+enum Status {
+    Done,
+    /// It has already said why.
+    Failed,
+    GateNotMet,
+}
+
+/// Runs the `sessift` command with this process's arguments.
+pub fn run() -> ExitCode {
+    let command = Cli::parse().command;
+    // A panic inside polars is caught and reported as an error in the user's SQL.
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !crate::analysis::query::is_guarding() {
+            report_panic(panic);
+        }
+    }));
+    let mut out = Output::new();
+    match dispatch(command, &mut out).and_then(|status| Ok(out.flush().map(|()| status)?)) {
+        Ok(Status::Done) => ExitCode::SUCCESS,
+        Ok(Status::Failed) => ExitCode::FAILURE,
+        Ok(Status::GateNotMet) => ExitCode::from(3),
+        Err(error) => fail(&error),
+    }
+}
+
+fn fail(error: &Error) -> ExitCode {
+    if error.kind() == ErrorKind::Io(std::io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    console::error("error", error);
+    ExitCode::from(if error.kind() == ErrorKind::Usage { 2 } else { 1 })
+}
+
+fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
+    match command {
+        Command::Audit(args) => return audit::run(args, out),
+        Command::Capture(args) => return capture::run(args, out),
+        Command::Verify(args) => return verify::run(args, out),
+        Command::Sessions(args) => sessions::run(args, out),
+        Command::Explain(args) => explain::run(args, out),
+        Command::Sweep(args) => sweep::run(args, out),
+        Command::Compare(args) => compare::run(args, out),
+        Command::Profiles(args) => profile::run(args, out),
+        Command::Query(args) => query::run(args, out),
+        Command::Inspect(args) => inspect::run(args, out),
+        Command::Show(args) => show::run(args, out),
+        Command::Export(args) => export::run(args, out),
+        Command::Forget(args) => forget::run(args, out),
+        Command::Dataset(args) => dataset::run(args, out),
+        Command::Sql(args) => sql::run(args, out),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "sessift", &mut script);
+            Ok(out.write_all(&script)?)
+        }
+    }
+    .map(|()| Status::Done)
+}

@@ -1,0 +1,61 @@
+//! `sessift profiles`, and loading a profile by name or from a file.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::output::{Format, Output};
+use crate::analysis::{Filter, PROFILES, ProfileFile};
+use crate::error::{AtPath, Error, Result};
+use crate::report;
+use crate::source::{Limits, read_small_file};
+
+/// List the built-in profiles, or print one as a TOML file to start from
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  sessift profiles\n  sessift profiles spawning > mine.toml")]
+pub struct Args {
+    /// A built-in profile, or a file, which is printed with its `extends` resolved
+    #[arg(value_name = "NAME-OR-FILE")]
+    profile: Option<String>,
+}
+
+pub fn run(args: Args, out: &mut Output) -> Result<()> {
+    let Some(name) = args.profile else { return out.document(Format::Table, &report::what_if::profiles()) };
+    let filter = load(&name)?;
+    writeln!(out, "# A sessift profile. Use it with --profile FILE. minEvents = 0 turns that rule off.")?;
+    write!(out, "{}", filter.to_toml())?;
+    Ok(writeln!(
+        out,
+        "# Each line here is a SQL condition over the sessions columns, such as:\n# clean = \"violations = 0\""
+    )?)
+}
+
+pub fn load(name_or_file: &str) -> Result<Filter> {
+    load_from(name_or_file, Path::new(""), &mut Vec::new())
+}
+
+/// `extends` is relative to the file that says it. `chain` holds the files that led here.
+fn load_from(name: &str, folder: &Path, chain: &mut Vec<PathBuf>) -> Result<Filter> {
+    let path = folder.join(name);
+    let looks_like_file = name.contains(['/', '\\', '.']);
+    if PROFILES.iter().any(|profile| profile.name == name) || !looks_like_file && !path.is_file() {
+        return Filter::profile(name);
+    }
+    let real = path
+        .canonicalize()
+        .at("read the profile", &path)
+        .map_err(|error| Error::usage(error).with_hint("`sessift profiles` lists the built-in ones"))?;
+    if chain.contains(&real) {
+        return Err(Error::usage(format!("{} extends itself", path.display()))
+            .with_hint("end the chain of `extends` at a built-in profile"));
+    }
+    chain.push(real);
+    let text = read_small_file(&path, Limits::default())
+        .at("read the profile", &path)
+        .map_err(|error| Error::usage(error).with_hint("a profile is a TOML file in UTF-8"))?;
+    let lay = |chain: &mut Vec<PathBuf>| {
+        let file = ProfileFile::parse(&text)?;
+        let base = file.extends()?.map(|base| load_from(base, path.parent().unwrap_or(folder), chain)).transpose()?;
+        file.lay_over(base.unwrap_or_default())
+    };
+    lay(chain).map_err(|error| error.during(path.display()))
+}

@@ -1,0 +1,46 @@
+//! `sessift sweep`.
+
+use itertools::Itertools;
+
+use super::options::Scope;
+use super::output::{Format, Output};
+use crate::analysis::what_if::Sweep;
+use crate::corpus::Need;
+use crate::error::Result;
+use crate::report;
+
+const MOST_THRESHOLDS: u32 = 1000;
+
+/// Count what every combination of the three switches and minEvents would pass
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  sessift sweep captures/\n  sessift sweep archive/ --range 1..10,20,50 --target 20"
+)]
+pub struct Args {
+    /// The minEvents values to try, such as 1..10 or 1,3,5 [default: taken from the data]
+    #[arg(long, value_name = "RANGE", value_delimiter = ',', value_parser = range)]
+    range: Vec<(u32, u32)>,
+    /// List the smallest relaxations of the active filter that pass at least this many
+    #[arg(long, value_name = "N")]
+    target: Option<u64>,
+    #[arg(long, default_value = "table", value_parser = Format::among(Format::DOCUMENTS))]
+    format: Format,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+pub fn run(args: Args, out: &mut Output) -> Result<()> {
+    let (filter, _corpus, population) = args.scope.open(Need::Counts)?;
+    let thresholds = args.range.iter().flat_map(|(first, last)| *first..=*last).sorted().dedup().collect_vec();
+    let sweep = Sweep::new(&population, &filter, &thresholds, args.target)?;
+    out.result(args.format, &sweep, || report::what_if::sweep(&sweep))
+}
+
+/// Both ends are included.
+fn range(text: &str) -> Result<(u32, u32), String> {
+    let (first, last) =
+        ["..=", "..", "-", ":"].iter().find_map(|separator| text.split_once(separator)).unwrap_or((text, text));
+    let ends = first.trim().parse::<u32>().ok().zip(last.trim().parse().ok());
+    ends.filter(|(first, last)| first <= last && last - first < MOST_THRESHOLDS)
+        .ok_or_else(|| format!("write a number, or a rising range of at most {MOST_THRESHOLDS} numbers such as 1..10"))
+}

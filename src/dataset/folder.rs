@@ -1,0 +1,115 @@
+//! A dataset's folder, built beside its final place and renamed into it whole.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::digest::Hashing;
+use crate::error::{AtPath, Error, Result};
+use crate::private;
+
+const MANIFEST: &str = "manifest.json";
+const FORMAT: &str = "sessift-dataset";
+
+pub struct Folder {
+    out: PathBuf,
+    force: bool,
+    /// Holds the new dataset and, for a moment, the one it replaces.
+    staging: TempDir,
+    open: BTreeMap<String, BufWriter<File>>,
+    names: Vec<String>,
+}
+
+pub fn check(out: &Path, force: bool) -> Result<()> {
+    if !out.exists() || fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_none()) {
+        return Ok(());
+    }
+    let manifest: Option<Value> =
+        fs::read(out.join(MANIFEST)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    match manifest.is_some_and(|manifest| manifest["format"] == FORMAT) {
+        true if force => Ok(()),
+        true => {
+            Err(Error::input(format!("{} already holds a dataset", out.display()))
+                .with_hint("pass --force to replace it"))
+        }
+        false => Err(Error::input(format!("{} exists and is not a sessift dataset", out.display()))
+            .with_hint("name a new or empty folder")),
+    }
+}
+
+impl Folder {
+    pub fn begin(out: &Path, force: bool) -> Result<Self> {
+        let out = out.canonicalize().or_else(|_| std::path::absolute(out)).at("create", out)?;
+        let parent = out.parent().unwrap_or(&out);
+        fs::create_dir_all(parent).at("create", parent)?;
+        Ok(Self {
+            staging: private::temp_folder(parent, ".sessift-dataset-")?,
+            out,
+            force,
+            open: BTreeMap::new(),
+            names: Vec::new(),
+        })
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.staging.path().join("new").join(name)
+    }
+
+    /// The names of the files started so far, in order.
+    pub fn names(&self) -> Vec<String> {
+        itertools::sorted(self.names.iter().cloned()).collect()
+    }
+
+    pub fn create(&mut self, name: &str) -> Result<File> {
+        let path = self.path(name);
+        path.parent().map_or(Ok(()), private::create_folder)?;
+        self.names.push(name.into());
+        File::create(&path).at("create", &path)
+    }
+
+    pub fn append(&mut self, name: &str, text: &str) -> Result<()> {
+        if !self.open.contains_key(name) {
+            let file = BufWriter::with_capacity(1 << 16, self.create(name)?);
+            self.open.insert(name.into(), file);
+        }
+        self.open.get_mut(name).map_or(Ok(()), |file| file.write_all(text.as_bytes())).at("write", &self.out.join(name))
+    }
+
+    pub fn append_line(&mut self, name: &str, value: &Value) -> Result<()> {
+        // Some line readers break at these, although JSON allows them unescaped.
+        let line = serde_json::to_string(value)?
+            .replace('\u{2028}', "\\u2028")
+            .replace('\u{2029}', "\\u2029")
+            .replace('\u{85}', "\\u0085");
+        self.append(name, &(line + "\n"))
+    }
+
+    /// Adds the format and the files' digests to `description`, writes it as the manifest, and moves the folder into place.
+    pub fn commit(mut self, description: Value) -> Result<()> {
+        for (name, mut file) in std::mem::take(&mut self.open) {
+            file.flush().at("write", &self.out.join(name))?;
+        }
+        let mut manifest = json!({"format": FORMAT});
+        description.as_object().into_iter().flatten().for_each(|(key, value)| manifest[key] = value.clone());
+        for name in self.names() {
+            let digest = Hashing::of_file(&self.path(&name))?;
+            manifest["files"][&name] = json!({"sha256": digest.digest(), "bytes": digest.bytes});
+        }
+        fs::write(self.path(MANIFEST), serde_json::to_string_pretty(&manifest)? + "\n")
+            .at("write", &self.out.join(MANIFEST))?;
+
+        check(&self.out, self.force)?;
+        let replaced = self.staging.path().join("old");
+        match fs::rename(&self.out, &replaced) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error).at("replace", &self.out),
+            _ => {}
+        }
+        fs::rename(self.path(""), &self.out)
+            .inspect_err(|_| drop(fs::rename(&replaced, &self.out)))
+            .at("create", &self.out)
+    }
+}

@@ -1,0 +1,276 @@
+//! The audit as a document.
+
+use itertools::Itertools;
+
+use super::{Document, Table};
+use crate::analysis::audit::{Audit, EventCount, KindCount};
+use crate::analysis::{PROFILES, Rule};
+use crate::model::words::{counted, duration, grouped, percent, plural, preview};
+
+const BAR_WIDTH: u64 = 40;
+const MOST_BUCKETS: usize = 24;
+const MOST_ROWS: usize = 40;
+const MOST_GROUPS: usize = 200;
+
+pub fn outcome(audit: &Audit) -> String {
+    let noun = audit.unit.noun();
+    let kept = format!(
+        "{} of {} ({}) pass",
+        grouped(audit.passed),
+        counted(audit.sessions, noun),
+        percent(audit.passed, audit.sessions)
+    );
+    match audit.cascade.iter().rev().max_by_key(|step| step.dropped).filter(|step| step.dropped > 0) {
+        Some(step) => format!("{kept}; {} drops the most ({}).", step.rule, grouped(step.dropped)),
+        None => format!("{kept}."),
+    }
+}
+
+pub fn document(audit: &Audit, rules: &[Rule]) -> Document {
+    let mut document = Document::new(outcome(audit));
+    filter_sections(&mut document, audit, rules);
+    data_sections(&mut document, audit, rules);
+    distribution(&mut document, audit);
+    passing_sections(&mut document, audit);
+    diagnosis(&mut document, audit);
+    ledger(&mut document, audit);
+    document
+}
+
+/// `Sessions` or `Families`, as the title of a column of numbers.
+fn units_title(audit: &Audit) -> String {
+    let units = plural(audit.unit.noun());
+    format!(">{}{}", units[..1].to_uppercase(), &units[1..])
+}
+
+pub fn rule_label(rule: &Rule) -> String {
+    match rule.threshold {
+        Some(threshold) if rule.observes == ["events"] => format!("{} {threshold}", rule.name),
+        _ => rule.name.clone(),
+    }
+}
+
+pub fn filter_sections(document: &mut Document, audit: &Audit, rules: &[Rule]) {
+    let units = units_title(audit);
+    let categories = audit.categories.iter().map(|category| {
+        let label = match category.category {
+            "single_event" => "Single event, failing",
+            "multi_event_failing" => "Several events, failing",
+            "no_events" => "No events, failing",
+            _ => "Passing",
+        };
+        [label.into(), grouped(category.sessions), percent(category.sessions, audit.sessions)]
+    });
+    document.section("Categories", Table::new(["Category", &units, ">Share"], categories));
+
+    let steps = audit.cascade.iter().zip(rules).map(|(step, rule)| {
+        [
+            vec![rule_label(rule)],
+            [step.entered, step.dropped, step.remaining, step.fails_alone, step.passed_without].map(grouped).to_vec(),
+        ]
+        .concat()
+    });
+    document.section(
+        "Cascade",
+        Table::new(["Rule", ">Entered", ">Dropped", ">Remaining", ">Fails alone", ">Passed without"], steps),
+    );
+    if !rules.is_empty() {
+        document
+            .text("Fails alone: fail this rule, whatever the others say. Passed without: pass if this rule is off.");
+    }
+    for step in audit.cascade.iter().filter(|step| step.not_recorded > 0) {
+        document.text(format!(
+            "{} of the {} dropped by {} are not recorded: their source cannot record what the rule asks for.",
+            grouped(step.not_recorded),
+            grouped(step.dropped),
+            step.rule
+        ));
+    }
+    if let Some(inferred) = audit.inferred_reviews {
+        document.text(format!(
+            "Reviews include {} inferred from the type or task of a finished worker.",
+            grouped(inferred)
+        ));
+    }
+    let near_misses = audit
+        .near_misses
+        .iter()
+        .filter(|count| count.sessions > 0)
+        .map(|count| [count.rule.clone(), grouped(count.sessions)]);
+    document.section("Near misses", Table::new(["Fails only", &units], near_misses));
+
+    if let Some(by) = audit.by {
+        let by = format!("{by:?}");
+        let titles = [by.clone(), units]
+            .into_iter()
+            .chain(rules.iter().map(|rule| format!(">{}", rule.name)))
+            .chain([">Passed".into(), ">Rate".into()]);
+        let groups = audit.groups.iter().take(MOST_GROUPS).map(|group| {
+            let dropped = group.cascade.iter().map(|step| grouped(step.dropped));
+            let start = [group.group.clone().unwrap_or("(unknown)".into()), grouped(group.sessions)];
+            start
+                .into_iter()
+                .chain(dropped)
+                .chain([grouped(group.passed), percent(group.passed, group.sessions)])
+                .collect_vec()
+        });
+        document.section(format!("Dropped by each rule, by {}", by.to_lowercase()), Table::new(titles, groups));
+        note_cut(document, audit.groups.len(), MOST_GROUPS);
+    }
+}
+
+fn note_cut(document: &mut Document, rows: usize, shown: usize) {
+    if rows > shown {
+        document.text(format!("{} more are in `--format json`.", grouped(rows - shown)));
+    }
+}
+
+pub fn data_sections(document: &mut Document, audit: &Audit, rules: &[Rule]) {
+    let units = units_title(audit);
+    let types = audit.session_types.iter().map(|kind| [kind.name.into(), grouped(kind.sessions), grouped(kind.passed)]);
+    document.section("Session types", Table::new(["Type", &units, ">Passed"], types));
+
+    let label = |kind: &KindCount| [kind.event_type.clone(), kind.subtype.clone().unwrap_or("(none)".into())];
+    let kinds = audit
+        .event_types
+        .iter()
+        .take(MOST_ROWS)
+        .map(|kind| [label(kind), [kind.events, kind.sessions].map(grouped)].concat());
+    document.section("Event types", Table::new(["Type", "Subtype", ">Events", &units], kinds));
+    note_cut(document, audit.event_types.len(), MOST_ROWS);
+
+    let noun = plural(audit.unit.noun());
+    let singles = audit
+        .single_event_sessions
+        .iter()
+        .take(MOST_ROWS)
+        .map(|kind| [&label(kind)[..], &[grouped(kind.sessions)]].concat());
+    document.section(format!("What the single-event {noun} hold"), Table::new(["Type", "Subtype", &units], singles));
+
+    let failures =
+        audit.multi_event_failures.iter().zip(rules).filter(|(count, _)| count.sessions > 0).map(|(count, rule)| {
+            let unrecorded = if count.not_recorded > 0 {
+                format!(" ({} not recorded)", grouped(count.not_recorded))
+            } else {
+                String::new()
+            };
+            [count.rule.clone(), format!("{}{unrecorded}", rule.shortfall), grouped(count.sessions)]
+        });
+    document
+        .section(format!("Why the multi-event {noun} fail"), Table::new(["Dropped by", "Reason", &units], failures));
+}
+
+pub struct Bucket {
+    pub events: std::ops::RangeInclusive<u64>,
+    pub sessions: u64,
+}
+
+impl Bucket {
+    pub fn label(&self) -> String {
+        [self.events.start(), self.events.end()].into_iter().dedup().map(|events| grouped(*events)).join("-")
+    }
+}
+
+/// Exact counts while they are few; otherwise exact up to 4, and then in ranges that double.
+pub fn buckets(counts: &[EventCount]) -> Vec<Bucket> {
+    let range_of = |events: u64| match events.next_power_of_two() {
+        top if top > 4 && counts.len() > MOST_BUCKETS => top / 2 + 1..=top,
+        _ => events..=events,
+    };
+    let runs = counts.chunk_by(|a, b| range_of(a.events) == range_of(b.events));
+    runs.map(|run| Bucket { events: range_of(run[0].events), sessions: run.iter().map(|count| count.sessions).sum() })
+        .collect()
+}
+
+fn distribution(document: &mut Document, audit: &Audit) {
+    let buckets = buckets(&audit.event_counts);
+    let most = buckets.iter().map(|bucket| bucket.sessions).max().unwrap_or(1);
+    let rows = buckets.iter().map(|bucket| {
+        [bucket.label(), grouped(bucket.sessions), "█".repeat((bucket.sessions * BAR_WIDTH).div_ceil(most) as usize)]
+    });
+    document
+        .section(format!("Events per {}", audit.unit.noun()), Table::new([">Events", &units_title(audit), ""], rows));
+}
+
+pub fn passing_sections(document: &mut Document, audit: &Audit) {
+    let passing = audit.passing_sessions.iter().map(|session| {
+        [
+            preview(&session.session_id, 62),
+            grouped(session.events),
+            grouped(session.worker_spawns),
+            session.reviews.map_or("-".into(), grouped),
+            session.duration_ms.map_or("-".into(), duration),
+        ]
+    });
+    let title = format!("Passing {}", plural(audit.unit.noun()));
+    document.section(title, Table::new(["Session", ">Events", ">Spawns", ">Reviews", ">Duration"], passing));
+    if audit.passed > audit.passing_sessions.len() as u64 {
+        document.text(format!(
+            "These are the longest {}. `sessift sessions --passed` lists all {}.",
+            audit.passing_sessions.len(),
+            grouped(audit.passed)
+        ));
+    }
+
+    let profiles = audit.profiles.iter().zip(&PROFILES).map(|(count, profile)| {
+        [profile.name.into(), profile.description.into(), grouped(count.passed), percent(count.passed, audit.sessions)]
+    });
+    document.section(
+        "What each built-in profile would pass",
+        Table::new(["Profile", "Keeps", ">Passed", ">Share"], profiles),
+    );
+
+    let number = |score: Option<f64>| score.map_or("-".into(), |score| format!("{score:.3}"));
+    let scores = audit.scores.iter().map(|score| {
+        [score.score.clone(), grouped(score.sessions), number(score.min), number(score.mean), number(score.max)]
+    });
+    document.section(
+        "Scores of those that pass",
+        Table::new(["Scorer", ">Known for", ">Lowest", ">Mean", ">Highest"], scores),
+    );
+    let constant = audit.scores.iter().filter(|score| score.constant).map(|score| &score.score).join(", ");
+    if !constant.is_empty() {
+        document
+            .text(format!("These have one value for all that pass, so the eval cannot tell them apart: {constant}."));
+    }
+}
+
+pub fn diagnosis(document: &mut Document, audit: &Audit) {
+    if !audit.diagnosis.is_empty() {
+        document.heading("Diagnosis");
+    }
+    for statement in &audit.diagnosis {
+        document.item(format!("{}. {}", statement.title, statement.statement), vec![statement.command.clone()]);
+    }
+}
+
+pub fn ledger(document: &mut Document, audit: &Audit) {
+    let ledger = audit.ledger;
+    let counts = [ledger.records, ledger.kept, ledger.duplicate, ledger.malformed, ledger.ignored].map(grouped);
+    document.section(
+        "Ledger of everything read",
+        Table::new([">Records", ">Kept", ">Duplicate", ">Malformed", ">Ignored"], [counts]),
+    );
+    for (known, lead) in [
+        (false, "Ignored, and of types that sessift does not know; the format may have changed"),
+        (true, "Ignored, as they hold no event"),
+    ] {
+        let types = audit.ignored_types.iter().filter(|ignored| ignored.known == known).collect_vec();
+        let commonest = types
+            .iter()
+            .take(5)
+            .map(|ignored| format!("{} {} ({})", ignored.source, ignored.record_type, grouped(ignored.records)))
+            .join(", ");
+        if !types.is_empty() {
+            let rest = if types.len() > 5 {
+                format!(", and {}", counted(types.len() - 5, "other type"))
+            } else {
+                String::new()
+            };
+            document.text(format!("{lead}: {commonest}{rest}."));
+        }
+    }
+    if ledger.malformed > 0 {
+        document.text("`sessift query problems INPUT` lists each malformed record.");
+    }
+}

@@ -1,0 +1,76 @@
+//! A report as a list of blocks, before any format is chosen. Its text is raw: each format escapes it.
+
+use serde::Serialize;
+
+#[derive(Default, Serialize)]
+pub struct Document {
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", content = "content", rename_all = "lowercase")]
+pub enum Block {
+    /// The outcome, in one sentence.
+    Lead(String),
+    Heading(String),
+    Text(String),
+    /// A bullet, with lines of detail that are never wrapped, so that they can be copied.
+    Item(String, Vec<String>),
+    Table(Table),
+}
+
+#[derive(Serialize)]
+pub struct Table {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<String>>,
+}
+
+#[derive(Serialize)]
+pub struct Column {
+    pub title: String,
+    pub is_numeric: bool,
+}
+
+impl Table {
+    /// A title that starts with `>` marks a column of numbers.
+    pub fn new<T: AsRef<str>>(
+        titles: impl IntoIterator<Item = T>,
+        rows: impl IntoIterator<Item = impl Into<Vec<String>>>,
+    ) -> Self {
+        let column = |title: T| {
+            let title = title.as_ref();
+            Column { title: title.strip_prefix('>').unwrap_or(title).into(), is_numeric: title.starts_with('>') }
+        };
+        Self { columns: titles.into_iter().map(column).collect(), rows: rows.into_iter().map(Into::into).collect() }
+    }
+}
+
+impl Document {
+    pub fn new(lead: impl Into<String>) -> Self {
+        Self { blocks: vec![Block::Lead(lead.into())] }
+    }
+
+    pub fn heading(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Heading(text.into()));
+    }
+
+    pub fn text(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Text(text.into()));
+    }
+
+    pub fn item(&mut self, text: impl Into<String>, details: Vec<String>) {
+        self.blocks.push(Block::Item(text.into(), details));
+    }
+
+    pub fn table(&mut self, table: Table) {
+        self.blocks.push(Block::Table(table));
+    }
+
+    /// A table under a heading, or nothing if it has no rows.
+    pub fn section(&mut self, heading: impl Into<String>, table: Table) {
+        if !table.rows.is_empty() {
+            self.heading(heading);
+            self.table(table);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Self-contained HTML pages. The templates escape every value, and no data is ever put into a script.
+
+use std::io::Write;
+
+use minijinja::{Environment, Value, context};
+
+use super::explain::{observed, verdict_word};
+use super::plots::{Plots, tags};
+use super::rows::cell;
+use super::{Document, audit as sections, places, printable, short_path};
+use crate::analysis::audit::Audit;
+use crate::analysis::browse::{Browse, Listed};
+use crate::analysis::what_if::Sweep;
+use crate::analysis::{Row, Rule};
+use crate::error::Result;
+use crate::model::words::{duration, grouped, plural, preview};
+
+/// The session table stops here, which keeps the page under 10 MB whatever the sessions hold.
+const TABLE_BYTES: usize = 6 << 20;
+
+fn templates() -> Result<Environment<'static>> {
+    let mut templates = Environment::new();
+    templates.set_trim_blocks(true);
+    templates.set_lstrip_blocks(true);
+    templates.set_formatter(|out, state, value| match value.as_str() {
+        Some(text) if !value.is_safe() => minijinja::escape_formatter(out, state, &Value::from(printable(text))),
+        _ => minijinja::escape_formatter(out, state, value),
+    });
+    templates.add_template("page.html", include_str!("templates/page.html"))?;
+    templates.add_template("blocks.html", include_str!("templates/blocks.html"))?;
+    templates.add_template("plots.html", include_str!("templates/plots.html"))?;
+    templates.add_template("session.html", include_str!("templates/session.html"))?;
+    templates.add_template("audit.html", include_str!("templates/audit.html"))?;
+    templates.add_global("style", Value::from_safe_string(include_str!("templates/style.css").into()));
+    templates.add_global("script", Value::from_safe_string(include_str!("templates/audit.js").into()));
+    Ok(templates)
+}
+
+pub fn write_document(out: &mut dyn Write, title: &str, document: &Document) -> Result<()> {
+    Ok(writeln!(out, "{}", templates()?.get_template("page.html")?.render(context! { title, document })?)?)
+}
+
+pub fn write_audit(out: &mut dyn Write, audit: &Audit, rules: &[Rule], sweep: &Sweep, browse: &Browse) -> Result<()> {
+    let templates = templates()?;
+    let buckets = sections::buckets(&audit.event_counts);
+    let (mut rows, mut bytes) = (Vec::new(), 0);
+    for session in &browse.sessions {
+        let row = templates.get_template("session.html")?.render(session_context(
+            session,
+            rules,
+            tags(session, audit, &buckets),
+        ))?;
+        bytes += row.len();
+        if bytes > TABLE_BYTES {
+            break;
+        }
+        rows.push((session.row["passed"] != true, session.row["unit"].as_u64(), Value::from_safe_string(row)));
+    }
+    rows.sort_by_key(|(is_dropped, unit, _)| (*is_dropped, *unit));
+
+    let (mut diagnosis, mut tables) = (Document::default(), Document::default());
+    sections::diagnosis(&mut diagnosis, audit);
+    sections::filter_sections(&mut tables, audit, rules);
+    sections::data_sections(&mut tables, audit, rules);
+    sections::passing_sections(&mut tables, audit);
+    sections::ledger(&mut tables, audit);
+    let page = templates.get_template("audit.html")?.render(context! {
+        title => "Filter audit",
+        outcome => sections::outcome(audit),
+        unit => audit.unit.noun(),
+        units => plural(audit.unit.noun()),
+        total => grouped(audit.sessions),
+        listed => grouped(rows.len()),
+        left_out => Some(audit.sessions - rows.len() as u64).filter(|count| *count > 0).map(grouped),
+        notes => sweep.notes,
+        plots => Plots::new(audit, rules, &browse.patterns, sweep, &buckets),
+        rows => rows.into_iter().map(|(.., row)| row).collect::<Value>(),
+        diagnosis,
+        tables,
+    })?;
+    Ok(writeln!(out, "{page}")?)
+}
+
+fn session_context(session: &Listed, rules: &[Rule], tags: String) -> Value {
+    let row = &session.row;
+    let text = |name: &str| preview(&cell(&row[name]), 300);
+    let verdicts = rules.iter().zip(&session.verdicts).map(|(rule, (verdict, evidence))| {
+        let values: Row = rule.observes.iter().map(|column| (column.clone(), row[column].clone())).collect();
+        context! {
+            rule => rule.name,
+            verdict => verdict_word(*verdict),
+            passed => verdict,
+            condition => rule.condition,
+            observed => preview(&observed(&values.into()), 300),
+            evidence => places(evidence.iter().map(|evidence| &evidence.locator), 6),
+        }
+    });
+    context! {
+        tags,
+        id => text("session_id"),
+        name => text("name"),
+        source => text("source"),
+        kind => text("session_type"),
+        file => short_path(&cell(&row["file"])),
+        counts => ["events", "worker_spawns", "reviews"].map(|name| row[name].as_i64()),
+        duration_ms => row["duration_ms"].as_i64(),
+        duration => row["duration_ms"].as_i64().map(duration),
+        dropped_by => row["dropped_by"].as_str(),
+        verdicts => verdicts.collect::<Value>(),
+    }
+}

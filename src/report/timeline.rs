@@ -1,0 +1,84 @@
+//! A family's timeline and its mail as documents.
+
+use itertools::Itertools;
+
+use super::{Document, Table};
+use crate::analysis::timeline::{Entry, Mail, Participant};
+use crate::model::words::{counted, preview};
+
+/// `root` for the head and `w1`, `w2`, … for the others, which keeps the rows narrow.
+fn tag(participants: &[Participant], session_id: &str) -> String {
+    match participants.iter().position(|participant| participant.session_id == session_id) {
+        Some(0) => "root".into(),
+        Some(index) => format!("w{index}"),
+        None => session_id.into(),
+    }
+}
+
+fn clock(timestamp: Option<&String>) -> String {
+    timestamp.and_then(|time| time.get(5..19)).unwrap_or_default().replace('T', " ")
+}
+
+fn opening(participants: &[Participant], count: String) -> Document {
+    let head = participants.first().map(|head| head.name.as_deref().unwrap_or(&head.session_id)).unwrap_or_default();
+    let mut document = Document::new(format!(
+        "{}: {}, {count}. Times are UTC.",
+        preview(head, 60),
+        counted(participants.len(), "session")
+    ));
+    let rows = participants.iter().map(|participant| {
+        let name =
+            if participant.housekeeping { "(housekeeping)" } else { participant.name.as_deref().unwrap_or_default() };
+        [tag(participants, &participant.session_id), participant.session_id.clone(), preview(name, 30)]
+    });
+    document.table(Table::new(["Tag", "Session", "Name"], rows));
+    document
+}
+
+pub fn timeline(participants: &[Participant], entries: &[Entry]) -> Document {
+    let mut document = opening(participants, counted(entries.len(), "entry"));
+    let rows = entries.iter().map(|entry| {
+        let session = format!("{}{}", "· ".repeat(entry.depth.min(4)), tag(participants, &entry.session_id));
+        [
+            clock(entry.timestamp.as_ref()),
+            session,
+            entry.seq.map(|seq| seq.to_string()).unwrap_or_default(),
+            entry.kind.into(),
+            entry.text.clone(),
+        ]
+    });
+    document.section("Timeline", Table::new(["Time", "Session", ">Seq", "What", "Text"], rows));
+    document.text("`sessift show SESSION --seq N` prints one record whole.");
+    document
+}
+
+pub fn mail(participants: &[Participant], mail: &[Mail]) -> Document {
+    let mut document = opening(participants, counted(mail.len(), "mail"));
+    let who = |session: &Option<String>| session.as_ref().map_or("?".into(), |id| tag(participants, id));
+    for message in mail {
+        let lead = message.reply_to.as_ref().map(|request| format!("in reply to {request}: ")).unwrap_or_default();
+        let facts = [
+            message.class.clone().unwrap_or_default(),
+            message.id.clone(),
+            clock(message.timestamp.as_ref()),
+            message.state.clone(),
+        ];
+        let next = message.next_action.iter().map(|next| {
+            preview(
+                &format!(
+                    "then {} #{}: {}",
+                    tag(participants, &next.session_id),
+                    next.seq.unwrap_or_default(),
+                    next.text
+                ),
+                96,
+            )
+        });
+        let facts = facts.iter().filter(|fact| !fact.is_empty()).join(", ");
+        document.item(
+            format!("{lead}{} -> {} ({facts}): {}", who(&message.from), who(&message.to), message.text),
+            next.collect(),
+        );
+    }
+    document
+}
