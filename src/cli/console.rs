@@ -95,7 +95,7 @@ impl Console {
         of_files.into_iter().for_each(|problem| self.warn(&described(problem)));
         of_records.records()?.into_iter().for_each(|problem| warn(described(problem)));
         if unlisted > 0 {
-            warn(format!("{} more; `sessift query problems INPUT` lists them all", counted(unlisted, "problem")));
+            warn(format!("and {}; `sessift query problems INPUT` lists them all", counted(unlisted, "more problem")));
         }
         Ok(())
     }

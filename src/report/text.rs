@@ -71,7 +71,7 @@ fn terminal_table(table: &Table) -> String {
     drawn.set_header(table.columns.iter().map(|column| printable(&column.title)));
     drawn.add_rows(table.rows.iter().map(|row| row.iter().map(|cell| printable(cell))));
     for (index, (drawn, column)) in drawn.column_iter_mut().zip(&table.columns).enumerate() {
-        drawn.set_padding((if index == 0 { 0 } else { 2 }, 0));
+        drawn.set_padding((u16::from(index > 0), 0));
         drawn.set_cell_alignment(if column.is_numeric { CellAlignment::Right } else { CellAlignment::Left });
     }
     drawn.trim_fmt()

@@ -193,7 +193,10 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn skip_one_of(&mut self, choices: &[u8]) -> bool {
         let found = choices.contains(&self.byte());
-        self.at += usize::from(found);
+        // Not `at += usize::from(found)`: rustc 1.95 miscompiles that here in release builds.
+        if found {
+            self.at += 1;
+        }
         found
     }
 

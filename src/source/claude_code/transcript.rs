@@ -136,7 +136,9 @@ impl<'a> Transcript<'a> {
             return index;
         }
         let uuid = entry.uuid.tag();
-        let index = self.by_sidechain_uuid.get(entry.parent_uuid.tag()).copied().unwrap_or_else(|| {
+        // Only a null parent starts a worker. An unknown one means that a line of the latest worker was lost.
+        let latest = || self.by_sidechain_uuid.values().max().filter(|_| entry.parent_uuid.is_set());
+        let index = self.by_sidechain_uuid.get(entry.parent_uuid.tag()).or_else(latest).copied().unwrap_or_else(|| {
             let index = self.open(sink, entry, Some(uuid));
             if let Some(main) = self.main {
                 let prompt = prompt_text(entry.message.get("content"));
