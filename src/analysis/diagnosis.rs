@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::audit::Audit;
 use super::filter::{Filter, PROFILES};
-use super::frame::{FrameExt, count, counts, sql};
+use super::frame::{FrameExt, columns, count, counts, sql};
 use super::population::families;
 use super::{Population, Unit, Verdicts};
 use crate::error::Result;
@@ -108,7 +108,12 @@ impl Diagnosis<'_> {
         if events > 0 {
             let holders = counts(&self.verdicts.judged, [sql("split_events > 0")])?[0];
             let other = match self.audit.unit {
-                Unit::Session => families(&self.population.members).collect()?,
+                Unit::Session => {
+                    let observed = self.verdicts.rules.iter().flat_map(|rule| &rule.observes).map(String::as_str);
+                    families(&self.population.members)
+                        .select(columns(observed.chain(["session_id"]).unique()))
+                        .collect()?
+                }
                 Unit::Family => self.population.members.hstack(&[Column::new_scalar(
                     "members".into(),
                     1_i64.into(),

@@ -109,15 +109,20 @@ struct EventFile {
 
 impl EventFile {
     fn new(staging: &Staging, table: &'static str) -> Result<Self> {
-        let mut options = parquet_options(if staging.is_durable { 3 } else { -1 })?;
-        for column in ["timestamp", "seq", "position", "line", "sequence"] {
-            options = options
-                .set_column_dictionary_enabled(column.into(), false)
-                .set_column_encoding(column.into(), Encoding::DELTA_BINARY_PACKED);
-        }
-        let mostly_distinct = ["epic_id", "task_id", "call_id", "record_key", "duration_ms", "copy_key", "output_hash"];
-        for column in Event::BULKY.into_iter().chain(mostly_distinct) {
-            options = options.set_column_dictionary_enabled(column.into(), false);
+        let mut options =
+            parquet_options(if staging.is_durable { 3 } else { -1 })?.set_data_page_row_count_limit(1 << 17);
+        // For columns that seldom repeat a value, these take less room than the default dictionary.
+        let encodings: [(Encoding, &[&str]); 3] = [
+            (Encoding::DELTA_BINARY_PACKED, &["timestamp", "seq", "position", "line", "sequence", "duration_ms"]),
+            (Encoding::DELTA_BYTE_ARRAY, &["payload", "epic_id", "task_id", "call_id", "record_key", "detail"]),
+            (Encoding::PLAIN, &["text", "envelope", "copy_key", "output_hash"]),
+        ];
+        for (encoding, columns) in encodings {
+            for column in columns.iter().copied() {
+                options = options
+                    .set_column_dictionary_enabled(column.into(), false)
+                    .set_column_encoding(column.into(), encoding);
+            }
         }
         // Lets other engines skip whole row groups when asked about one session or period.
         for column in ["session_id", "timestamp"] {

@@ -75,7 +75,7 @@ pub struct Console {
 
 impl Console {
     pub fn new(says_what_was_read: bool) -> Self {
-        let progress = Progress::new("{spinner} reading {bar:40} {bytes}/{total_bytes}");
+        let progress = Progress::new("{spinner} reading {bar:40} {percent}%");
         Self { progress, file_warnings: AtomicUsize::new(0), says_what_was_read }
     }
 
@@ -102,12 +102,12 @@ impl Console {
 }
 
 impl Observer for Console {
-    fn started(&self, bytes: u64) {
-        self.progress.0.set_length(bytes);
+    fn started(&self, work: u64) {
+        self.progress.0.set_length(work);
     }
 
-    fn advanced(&self, bytes: u64) {
-        self.progress.0.inc(bytes);
+    fn advanced(&self, work: u64) {
+        self.progress.0.inc(work);
     }
 
     fn warn(&self, message: &str) {

@@ -19,8 +19,8 @@ const MOST_THREADS: usize = 8;
 
 /// Told how reading goes. The library itself never prints.
 pub trait Observer: Send + Sync {
-    fn started(&self, _bytes: u64) {}
-    fn advanced(&self, _bytes: u64) {}
+    fn started(&self, _work: u64) {}
+    fn advanced(&self, _work: u64) {}
     fn warn(&self, _message: &str) {}
     fn finished(&self, _summary: &Summary, _problems: &DataFrame) {}
 }
@@ -56,7 +56,7 @@ impl Found {
     /// `output` is the archive being written, which may lie inside an input folder.
     pub fn search(paths: &[PathBuf], options: &ReadOptions, output: Option<&Path>) -> Result<Self> {
         let (streams, paths): (Vec<PathBuf>, Vec<PathBuf>) = paths.iter().cloned().partition(|path| is_stream(path));
-        let discovery = source::discover(&paths, is_archive)?;
+        let discovery = source::discover(&paths, is_archive, output.is_some())?;
         discovery.warnings.iter().for_each(|warning| options.observer.warn(warning));
         let archives = discovery.archives.iter().filter(|root| Some(root.as_path()) != output);
         let archives = archives.map(|root| Snapshot::open(root)).collect::<Result<_>>()?;
@@ -120,10 +120,12 @@ impl<'a> Workshop<'a> {
 
     pub fn read<'i>(&self, inputs: &'i [Input], keep_events: bool) -> Result<Vec<Shard<'i>>> {
         let observer = &self.options.observer;
-        observer.started(inputs.iter().map(|input| input.stamp.bytes).sum());
+        // Opening a file costs about as much as reading a page of it.
+        let work = |inputs: &[Input]| inputs.iter().map(|input| input.stamp.bytes + 4096).sum();
+        observer.started(work(inputs));
         let shards = in_parallel(plan(inputs), |inputs| {
             let shard = Shard::read(inputs, self, keep_events);
-            observer.advanced(inputs.iter().map(|input| input.stamp.bytes).sum());
+            observer.advanced(work(inputs));
             shard
         })?;
         shards.iter().flat_map(|shard| &shard.warnings).for_each(|warning| observer.warn(warning));

@@ -187,8 +187,6 @@ pub type Tokens = [Option<i64>; 5];
 impl<'a> Event<'a> {
     /// Columns that only the archive itself needs.
     pub const BOOKKEEPING: [&'static str; 4] = ["fragment", "position", "records", "copy_key"];
-    /// Columns that can be large.
-    pub const BULKY: [&'static str; 3] = ["text", "payload", "envelope"];
     /// The columns behind [`Tokens`].
     pub const TOKENS: [&'static str; 5] =
         ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "reasoning_tokens"];

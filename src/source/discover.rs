@@ -7,7 +7,7 @@ use std::time::UNIX_EPOCH;
 
 use rayon::prelude::*;
 
-use super::READERS;
+use super::{READERS, file_name};
 use crate::error::{AtPath, Error, Result};
 use crate::model::Stamp;
 
@@ -26,7 +26,7 @@ impl Input {
 
     /// The name under which the origin is recorded.
     pub fn name(&self) -> std::borrow::Cow<'_, str> {
-        self.alias.as_deref().map_or_else(|| self.path.to_string_lossy(), Into::into)
+        self.alias.as_deref().or(self.path.to_str()).map_or_else(|| self.path.to_string_lossy(), Into::into)
     }
 }
 
@@ -38,8 +38,11 @@ pub struct Discovery {
     pub warnings: Vec<String>,
 }
 
+/// With this many files, work is shared out evenly enough by count, and their sizes are not worth fetching.
+const MANY_FILES: usize = 50_000;
+
 /// Searches `paths`. Results are sorted by real path, so the order given changes nothing.
-pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool) -> Result<Discovery> {
+pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool, needs_stamps: bool) -> Result<Discovery> {
     let mut pending = Vec::new();
     for path in paths {
         let real = path.canonicalize().at("read", path).map_err(|error| {
@@ -68,6 +71,7 @@ pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool) -> Result
     }
     candidates.par_sort_unstable_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
     candidates.dedup_by(|a, b| a.0.as_os_str() == b.0.as_os_str());
+    let stamp = if needs_stamps || candidates.len() < MANY_FILES { stamp } else { |_: &Path| Stamp::default() };
     found.inputs = candidates
         .into_par_iter()
         .filter(|(path, _)| !is_passed_over(path))
@@ -104,7 +108,7 @@ fn list(
 }
 
 fn is_passed_over(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = file_name(path);
     ["-wal", "-shm", "-journal", ".DS_Store"].iter().any(|ending| name.ends_with(ending))
         || READERS.iter().any(|reader| reader.passes_over(path, &name))
 }
@@ -131,7 +135,7 @@ pub fn stamp(path: &Path) -> Stamp {
             // A database is a whole number of pages, which spares most text files a second look-up.
             let log = metadata.len().is_multiple_of(512).then(|| super::sqlite::beside(path, "-wal"));
             include(metadata);
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let name = file_name(path);
             let sidecars = READERS.iter().filter_map(|reader| reader.sidecar(path, &name));
             sidecars.chain(log).filter_map(|path| fs::metadata(path).ok()).for_each(include);
         }

@@ -114,7 +114,7 @@ impl<'a> Lines<'a> {
         while !self.at_end && self.end <= self.max_line {
             self.fill();
         }
-        (self.end <= self.max_line).then(|| String::from_utf8_lossy(&self.buffer[..self.end]))
+        (self.end <= self.max_line).then(|| text_of(&self.buffer[..self.end]))
     }
 
     /// Gives each non-blank line to `read` as one record, and accounts for it whatever happens.
@@ -137,7 +137,7 @@ impl<'a> Lines<'a> {
                     continue;
                 }
             };
-            let text = simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+            let text = text_of(bytes);
             let trimmed = trim(&text);
             if trimmed.is_empty() {
                 padded_blank = true;
@@ -178,6 +178,12 @@ impl<'a> Lines<'a> {
             (self.at_end, self.failure) = (true, Some(io::Error::other(message)));
         }
     }
+}
+
+/// `String::from_utf8_lossy`, with the usual case checked faster.
+#[inline]
+pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 /// Removes white space, the NUL padding that a crash leaves, and the BOM of a concatenated file.

@@ -15,6 +15,7 @@ mod sqlite;
 mod swarm_tools;
 mod workers;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 pub use discover::{Input, discover, stamp};
@@ -117,9 +118,14 @@ fn in_home(relative: &str) -> Option<PathBuf> {
     std::env::home_dir().map(|home| home.join(relative))
 }
 
+fn file_name(path: &Path) -> Cow<'_, str> {
+    let name = path.file_name().unwrap_or_default();
+    name.to_str().map_or_else(|| name.to_string_lossy(), Cow::Borrowed)
+}
+
 /// A file's name without its extension, or without both when it is compressed.
 fn stem(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = file_name(path);
     let name = name.strip_suffix(".zst").unwrap_or(&name);
     name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned()
 }

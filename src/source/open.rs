@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::lines::{Line, Lines, trim};
+use super::lines::{Line, Lines, text_of, trim};
 use super::sink::{Malformed, Place, Record};
 use super::sqlite::{self, Database};
 use super::{Input, READERS, ReadText, Reader, Sink};
@@ -126,7 +126,7 @@ fn recognise(lines: &mut Lines, nesting: usize) -> Recognition {
         let text = match lines.next() {
             None => break,
             Some(Line::Bytes([])) => continue,
-            Some(Line::Bytes(bytes)) => String::from_utf8_lossy(bytes),
+            Some(Line::Bytes(bytes)) => text_of(bytes),
             Some(Line::TooLong) => "{".into(),
         };
         let text = trim(&text);

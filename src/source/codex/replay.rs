@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use crate::model::identity;
 use crate::model::json::Json;
 use crate::source::lines::{Line, Lines};
-use crate::source::{Context, Limits};
+use crate::source::{Context, Limits, file_name};
 
 /// With no turn ids and no parent to compare with, a prompt this long after the fork was made is its own.
 const COPYING_MICROS: i64 = 2_000_000;
@@ -86,7 +86,7 @@ fn landmarks(thread_id: &str, context: &Context, limits: Limits) -> Option<HashS
     let mut buffer = Vec::new();
     let endings = [format!("-{thread_id}."), format!("-{thread_id}_")];
     for input in context.inputs {
-        let name = input.path.file_name().unwrap_or_default().to_string_lossy();
+        let name = file_name(&input.path);
         if !endings.iter().any(|ending| name.contains(ending)) {
             continue;
         }

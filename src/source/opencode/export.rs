@@ -19,12 +19,9 @@ pub fn is_export(head: &[u8]) -> bool {
         )
         .expect("valid")
     });
-    // Two cheap tests first: this runs on every file, and other formats open with `info` too.
-    let has =
-        |word: &str, within: usize| memchr::memmem::find(&head[..head.len().min(within)], word.as_bytes()).is_some();
-    (has("\"info\"", 128) || has("\"messages\"", 128))
-        && (has("\"ses", 4096) || has("\"messages\"", 4096))
-        && OPENING.is_match(head)
+    // Other formats open with `info` too.
+    let has = |word: &str| memchr::memmem::find(head, word.as_bytes()).is_some();
+    OPENING.is_match(head) && (has("\"ses") || has("\"messages\""))
 }
 
 #[derive(Default)]

@@ -34,7 +34,7 @@ impl Reader for OpenCode {
         let mut locations =
             vec![root.join(path_from_env("OPENCODE_DB").unwrap_or("opencode.db".into())), root.join("storage")];
         let is_channel = |path: &PathBuf| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let name = super::file_name(path);
             name.starts_with("opencode-") && name.ends_with(".db")
         };
         if path_from_env("OPENCODE_DB").is_none() {

@@ -60,8 +60,9 @@ impl Reader for Polly {
         false
     }
 
-    fn passes_over(&self, path: &Path, _name: &str) -> bool {
-        path.parent().is_some_and(|folder| folder.as_os_str().as_encoded_bytes().ends_with(b".db-log"))
+    fn passes_over(&self, path: &Path, name: &str) -> bool {
+        let bytes = path.as_os_str().as_encoded_bytes();
+        bytes[..bytes.len().saturating_sub(name.len() + 1)].ends_with(b".db-log")
     }
 
     /// Claims a store that lacks some of the schema too, so that the error can name what is missing.
