@@ -114,7 +114,9 @@ impl Filter {
     pub(crate) fn to_toml(&self) -> String {
         let mut table = Table::try_from(self.settings).unwrap_or_default();
         let rules = self.custom.iter().map(|rule| (rule.name.clone(), Value::from(rule.condition.as_str())));
-        table.insert("rules".into(), rules.collect::<Table>().into());
+        if !self.custom.is_empty() {
+            table.insert("rules".into(), rules.collect::<Table>().into());
+        }
         table.to_string()
     }
 

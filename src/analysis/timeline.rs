@@ -284,34 +284,39 @@ impl<'a> Walk<'a> {
                 )
             }
             COMPACTION => ("compaction", String::new()),
-            DECISION | VIOLATION | OUTCOME => {
-                let inferred = event.inferred.filter(|inferred| *inferred).map(|_| "inferred");
-                (
-                    if event.event_type == Some(VIOLATION) { "violation" } else { "event" },
-                    joined(&[event.subtype, inferred, event.task_id]),
-                )
-            }
+            DECISION | VIOLATION | OUTCOME if event.inferred != Some(true) => (
+                if event.event_type == Some(VIOLATION) { "violation" } else { "event" },
+                joined(&[event.subtype, event.task_id]),
+            ),
             _ => return None,
         })
     }
 }
 
-/// Transcript order, with each derived event moved to where it happened: a spawn to its call, and what
-/// comes from a store's state records to its time.
+/// Transcript order, with each derived event moved to where it happened: a spawn to its call, a success
+/// to its review, and the rest of what comes from a store's state records to its time.
 fn in_story_order<'e, 'a>(events: &'e [Event<'a>]) -> Vec<&'e Event<'a>> {
     let is_numbered = events.iter().any(|event| event.sequence.is_some());
     let is_derived =
         |event: &Event| is_numbered && event.sequence.is_none() || event.is(WORKER_SPAWNED) && event.call_id.is_some();
     let place = |(index, event): &(usize, &Event)| {
         let fixed = || events.iter().enumerate().filter(|(_, other)| !is_derived(other));
-        let call = || {
-            fixed().find(|(_, other)| event.is(WORKER_SPAWNED) && other.is(TOOL_CALL) && other.call_id == event.call_id)
+        let find =
+            |test: &dyn Fn(&Event) -> bool| fixed().rfind(|(_, other)| test(other)).map(|(index, _)| 2 * index + 2);
+        let names_worker =
+            |other: &Event| other.text.zip(event.peer_id).is_some_and(|(text, worker)| text.contains(worker));
+        let cause = || match event.is(WORKER_SPAWNED) {
+            true => find(&|other| other.is(TOOL_CALL) && other.call_id == event.call_id)
+                .or_else(|| find(&|other| other.action == Some(action::SPAWN) && names_worker(other))),
+            false => {
+                find(&|other| event.is(SUBTASK_SUCCESS) && other.is(REVIEW_COMPLETED) && other.task_id == event.task_id)
+            }
         };
         let first_later = || fixed().find(|(_, other)| event.timestamp.is_some() && other.timestamp > event.timestamp);
         match is_derived(event) {
             false => (2 * index + 1, None),
             true => (
-                call().or_else(first_later).map_or(usize::MAX, |(index, _)| 2 * index),
+                cause().or_else(|| first_later().map(|(index, _)| 2 * index)).unwrap_or(usize::MAX),
                 event.timestamp.or(Some(i64::MAX)),
             ),
         }

@@ -25,7 +25,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     write!(out, "{}", filter.to_toml())?;
     Ok(writeln!(
         out,
-        "# Each line here is a SQL condition over the sessions columns, such as:\n# clean = \"violations = 0\""
+        "\n# Your own rules are SQL conditions over the sessions columns:\n# [rules]\n# clean = \"violations = 0\""
     )?)
 }
 

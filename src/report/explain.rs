@@ -123,8 +123,8 @@ fn finding(rule: &RuleVerdict, explanation: &Explanation) -> String {
         Value::Number(lines) if rule.threshold == Some(0) && !rule.passed => {
             format!("{lines} of its lines hold only white space")
         }
-        Value::Number(_) => "none found".into(),
+        Value::Number(_) => "none found in what was read".into(),
         Value::Null => "nothing marks it".into(),
-        other => observed(other),
+        other => format!("observed {}", observed(other)),
     }
 }

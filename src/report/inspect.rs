@@ -56,9 +56,11 @@ fn verdict(document: &mut Document, root: &Root, findings: &[&Finding], with_out
     let time = |time: &Option<String>| {
         time.as_ref().and_then(|time| time.get(..19)).map_or("unknown".into(), |time| time.replace('T', " "))
     };
-    let outcome = if with_outcome { format!("{} ", root.outcome) } else { String::new() };
+    if with_outcome {
+        document.text(&root.outcome);
+    }
     document.text(format!(
-        "{outcome}{} {}, {}, from {} to the cutoff at {} UTC.",
+        "{} {}, {}, from {} to the cutoff at {} UTC.",
         root.source,
         root.session_id,
         counted(root.sessions, "session"),

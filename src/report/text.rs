@@ -28,7 +28,7 @@ pub fn write_terminal(out: &mut dyn Write, document: &Document, is_styled: bool)
             (previous, block),
             (None, _)
                 | (Some(Block::Heading(_)), Block::Text(_) | Block::Item(..) | Block::Table(_))
-                | (Some(Block::Item(..)), Block::Item(..))
+                | (Some(Block::Item(..) | Block::Text(_)), Block::Item(..))
         );
         if !follows_closely {
             writeln!(out)?;

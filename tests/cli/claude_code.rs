@@ -1,0 +1,203 @@
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn record(kind: &str, second: i64, message: Value) -> Value {
+    json!({"type": kind, "uuid": format!("u{second}"), "sessionId": "main", "timestamp": at(second), "message": message})
+}
+
+fn user(second: i64, content: impl Into<Value>) -> Value {
+    record("user", second, json!({"content": content.into()}))
+}
+
+fn reply(second: i64, id: &str, block: Value, output: i64) -> Value {
+    let usage = json!({"input_tokens": 1, "cache_read_input_tokens": 20, "cache_creation_input_tokens": 300, "output_tokens": output});
+    record("assistant", second, json!({"id": id, "model": "m", "content": [block], "usage": usage}))
+}
+
+fn text(second: i64) -> Value {
+    reply(second, &format!("m{second}"), json!({"type": "text", "text": "ok"}), 10)
+}
+
+fn call(second: i64, id: &str, tool: &str, input: Value) -> Value {
+    reply(second, &format!("m{second}"), json!({"type": "tool_use", "id": id, "name": tool, "input": input}), 10)
+}
+
+fn result(second: i64, id: &str, content: &str, is_error: bool, details: Value) -> Value {
+    with(
+        user(second, json!([{"type": "tool_result", "tool_use_id": id, "content": content, "is_error": is_error}])),
+        json!({"toolUseResult": details}),
+    )
+}
+
+fn of_agent(agent: &str, record: Value) -> Value {
+    with(record, json!({"agentId": agent, "isSidechain": true}))
+}
+
+#[test]
+fn one_replys_tokens_count_once_and_include_the_cached() {
+    let sandbox = Sandbox::new();
+    let blocks = [
+        json!({"type": "thinking", "thinking": "t"}),
+        json!({"type": "text", "text": "a"}),
+        json!({"type": "tool_use", "id": "c", "name": "Read"}),
+    ];
+    let lines: Vec<Value> = (0..)
+        .zip(blocks)
+        .zip([5, 80, 40])
+        .map(|((second, block), output)| reply(second, "same", block, output))
+        .collect();
+    sandbox.lines("main.jsonl", &[&lines[..], &lines[..1]].concat());
+    let keys = "events input_tokens output_tokens cache_read_tokens cache_write_tokens reasoning_tokens reviews violations model";
+    assert_eq!(sandbox.table("sessions main.jsonl", keys), json!([[3, 321, 80, 20, 300, null, null, null, "m"]]));
+}
+
+#[test]
+fn workers_of_every_layout_are_sessions_with_a_parent() {
+    let sandbox = Sandbox::new();
+    let inline = |record, parent: Option<i64>| {
+        with(record, json!({"isSidechain": true, "parentUuid": parent.map(|second| format!("u{second}"))}))
+    };
+    let progress =
+        json!({"type": "progress", "sessionId": "main", "data": {"type": "agent_progress", "message": text(99)}});
+    let main = [
+        call(0, "a", "Task", json!({"prompt": "first"})),
+        inline(user(1, "first"), None),
+        inline(user(2, "second"), None),
+        inline(text(3), Some(1)),
+        inline(text(4), Some(2)),
+        inline(text(5), Some(3)),
+        progress,
+    ];
+    sandbox.lines("p/main.jsonl", &main).lines("p/agent-flat.jsonl", &[of_agent("flat", user(10, "go"))]);
+    sandbox
+        .lines("p/main/subagents/agent-new.jsonl", &[of_agent("new", user(11, "go"))])
+        .write("p/main/subagents/agent-new.meta.json", r#"{"description":"Lint"}"#);
+    sandbox
+        .lines("p/main/subagents/workflows/r/agent-wf.jsonl", &[of_agent("wf", user(12, "go"))])
+        .write("p/main/subagents/workflows/r/journal.jsonl", "{}");
+    sandbox.lines("p/agent-warm.jsonl", &[of_agent("warm", user(13, "Warmup")), of_agent("warm", text(14))]);
+    sandbox.lines("p/agent-lost.jsonl", &[with(of_agent("lost", user(15, "go")), json!({"sessionId": "gone"}))]);
+    sandbox.lines(
+        "p/titles.jsonl",
+        &[json!({"type": "summary", "leafUuid": "u1"}), json!({"type": "brand-new", "sessionId": "titles"})],
+    );
+    assert_eq!(
+        sandbox.table("sessions p", "session_id parent_id events housekeeping"),
+        json!([
+            ["agent-flat@main", "main", 1, false],
+            ["agent-lost@gone", "gone", 1, false],
+            ["agent-new@main", "main", 1, false],
+            ["agent-u1@main", "main", 3, false],
+            ["agent-u2@main", "main", 2, false],
+            ["agent-warm@main", "main", 2, true],
+            ["agent-wf@main", "main", 1, false],
+            ["main", null, 2, false]
+        ])
+    );
+    assert_eq!(
+        sandbox.table("sessions p --unit family", "session_id events output_tokens"),
+        json!([["gone", 1, null], ["main", 10, 40]])
+    );
+    assert_eq!(sandbox.json("explain Lint p")["session_id"], "agent-new@main");
+    let run = sandbox.run("audit p");
+    assert!(!run.err.contains("warning"), "{}", run.err);
+    assert_has(&run.out, &["does not know", "brand-new (1)"]);
+}
+
+#[test]
+fn spawns_and_outcomes_count_once_however_they_are_reported() {
+    let sandbox = Sandbox::new();
+    let notice = |id: &str, status: &str| {
+        format!(
+            "<task-notification><task-id>x</task-id><tool-use-id>{id}</tool-use-id><status>{status}</status></task-notification>"
+        )
+    };
+    let launched = |agent: &str| json!({"status": "async_launched", "agentId": agent});
+    let queued = json!({"type": "attachment", "uuid": "q", "attachment": {"type": "queued_command", "commandMode": "task-notification", "prompt": notice("a", "completed")}});
+    let typed = json!({"type": "attachment", "uuid": "t", "attachment": {"type": "queued_command", "commandMode": "prompt", "prompt": "and this"}});
+    let lines = [
+        call(0, "a", "Agent", json!({"description": "Review the diff"})),
+        result(1, "a", "started", false, launched("one")),
+        call(2, "b", "Agent", json!({"description": "Preview the site"})),
+        result(3, "b", "done", false, json!({"status": "completed"})),
+        call(4, "c", "Agent", json!({})),
+        result(5, "c", "started", false, launched("three")),
+        call(6, "refused", "Task", json!({})),
+        result(7, "refused", "<tool_use_error>InputValidationError</tool_use_error>", true, json!("Error")),
+        call(8, "shell", "Bash", json!({})),
+        call(9, "todo", "TaskCreate", json!({})),
+        json!({"type": "queue-operation", "content": notice("a", "completed")}),
+        queued,
+        typed,
+        user(10, notice("a", "completed")),
+        user(11, notice("c", "killed")),
+        user(12, notice("shell", "completed")),
+        json!({"type": "system", "subtype": "compact_boundary", "uuid": "b"}),
+        with(user(13, "summary"), json!({"isCompactSummary": true})),
+    ];
+    sandbox.lines("main.jsonl", &lines);
+    assert_eq!(
+        sandbox.table("sessions main.jsonl", "worker_spawns subtask_successes subtask_failures dropped_by"),
+        json!([[3, 2, 1, "requireReview"]])
+    );
+    assert_eq!(
+        sandbox.table("sessions main.jsonl --infer-reviews", "reviews inferred_reviews passed"),
+        json!([[1, 1, true]])
+    );
+    assert_has(&sandbox.ok("audit main.jsonl --infer-reviews"), &["1 inferred"]);
+    assert_has(&sandbox.ok("audit main.jsonl"), &["claude-code cannot record reviews", "--profile spawning"]);
+    let kinds = sandbox.table("query event-types main.jsonl", "subtype events");
+    assert!(
+        items(&kinds).contains(&json!(["user_message", 1])) && items(&kinds).contains(&json!(["compacted", 1])),
+        "{kinds}"
+    );
+}
+
+#[test]
+fn copied_history_counts_in_the_session_that_made_it() {
+    let sandbox = Sandbox::new();
+    let history = [user(0, "go"), call(1, "a", "Agent", json!({})), result(2, "a", "done", false, json!({}))];
+    let session = |id: &str, own: &[Value]| {
+        [&history[..], own]
+            .concat()
+            .into_iter()
+            .map(|record| with(record, json!({"sessionId": id})))
+            .collect::<Vec<_>>()
+    };
+    sandbox.lines("p/z-first.jsonl", &session("z-first", &[text(3)]));
+    sandbox.lines("p/a-fork.jsonl", &session("a-fork", &[text(50)]));
+    sandbox.lines("p/m-resumed.jsonl", &session("m-resumed", &[text(3), text(60)]));
+    let expected = json!([["a-fork", 0, 0, 10], ["m-resumed", 0, 0, 10], ["z-first", 1, 1, 20]]);
+    assert_eq!(sandbox.table("sessions p", "session_id worker_spawns tool_calls output_tokens"), expected);
+    assert_eq!(ledger(&sandbox, "p"), json!([13, 6, 7, 0, 0]));
+    for file in ["a-fork", "m-resumed", "z-first"] {
+        sandbox.ok(&format!("export p/{file}.jsonl --out archive"));
+    }
+    assert_eq!(sandbox.table("sessions archive", "session_id worker_spawns tool_calls output_tokens"), expected);
+}
+
+#[test]
+fn findings_come_from_the_harnesss_own_words() {
+    let sandbox = Sandbox::new();
+    let shell = |second, id, command: &str| call(second, id, "Bash", json!({"command": command}));
+    let lines = [
+        shell(0, "slow", "./serve"),
+        result(120, "slow", "Exit code 143\nCommand timed out after 2m", true, json!({})),
+        shell(121, "quote", "cat log"),
+        result(122, "quote", "Command timed out after 2m", false, json!({})),
+        shell(123, "test", "cargo test"),
+        result(124, "test", "Exit code 101\nfailed", true, json!({})),
+        shell(125, "denied", "cargo test"),
+        result(126, "denied", "The user doesn't want to proceed with this tool use.", true, json!({})),
+    ];
+    let findings = sandbox.lines("main.jsonl", &lines).json("inspect main.jsonl")["findings"].clone();
+    assert_eq!(
+        pluck(&findings, "check layer cost_ms evidence/0/line"),
+        json!([
+            ["validation_failed", null, null, 6],
+            ["tool_not_run", "user cancellation", null, 8],
+            ["tool_timeout", "tool timeout", 120_000, 2]
+        ])
+    );
+}

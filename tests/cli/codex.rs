@@ -1,0 +1,240 @@
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn record(kind: &str, payload: Value) -> Value {
+    json!({"timestamp": at(0), "type": kind, "payload": payload})
+}
+
+fn event(kind: &str, fields: Value) -> Value {
+    record("event_msg", with(json!({"type": kind}), fields))
+}
+
+fn item(kind: &str, fields: Value) -> Value {
+    record("response_item", with(json!({"type": kind}), fields))
+}
+
+fn meta(id: &str, fields: Value) -> Value {
+    record("session_meta", with(json!({"id": id, "source": "cli"}), fields))
+}
+
+fn message(role: &str, text: &str) -> Value {
+    item("message", json!({"role": role, "content": [{"text": text}]}))
+}
+
+fn exchange(id: &str, tool: &str, arguments: Value, output: impl Into<Value>) -> Vec<Value> {
+    let call = item("function_call", json!({"call_id": id, "name": tool, "arguments": arguments.to_string()}));
+    vec![call, item("function_call_output", json!({"call_id": id, "output": output.into()}))]
+}
+
+fn tokens(total: i64, last: i64) -> Value {
+    let usage = |output: i64| json!({"input_tokens": output * 10, "cached_input_tokens": output, "output_tokens": output, "reasoning_output_tokens": 1});
+    event("token_count", json!({"info": {"total_token_usage": usage(total), "last_token_usage": usage(last)}}))
+}
+
+fn rollout(id: &str) -> String {
+    format!("in/sessions/rollout-2026-01-01T00-00-00-{id}.jsonl")
+}
+
+#[test]
+fn messages_and_cumulative_counters_count_once() {
+    let sandbox = Sandbox::new();
+    let lines = [
+        meta("a", json!({})),
+        message("user", "hi"),
+        event("user_message", json!({"message": "hi"})),
+        event("agent_message", json!({"message": "hello"})),
+        message("assistant", "hello"),
+        event("token_count", json!({"info": null})),
+        tokens(5, 5),
+        tokens(5, 5),
+        tokens(12, 7),
+        record("token_usage_record", json!({"output_tokens": 7})),
+        record("compacted", json!({"replacement_history": [message("assistant", "hello")]})),
+        event("context_compacted", json!({})),
+        event("exited_review_mode", json!({"review_output": null})),
+        event("exited_review_mode", json!({"review_output": {"findings": []}})),
+    ];
+    sandbox
+        .lines(&rollout("a"), &lines)
+        .write(&(rollout("a") + ".zst"), zstd::encode_all(jsonl(&lines).as_bytes(), 1).unwrap());
+    let keys = "messages input_tokens output_tokens cache_read_tokens reasoning_tokens reviews";
+    assert_eq!(sandbox.table("sessions in", keys), json!([[2, 120, 12, 12, 2, 1]]));
+    assert_eq!(ledger(&sandbox, "in"), json!([14, 7, 0, 0, 7]));
+}
+
+#[test]
+fn errors_follow_the_convention() {
+    let sandbox = Sandbox::new();
+    let outputs = [
+        (json!("Process exited with code 2\nOutput:\n"), "error"),
+        (json!("Exit code: 0\nOutput:\nExit code: 1"), "ok"),
+        (json!(r#"{"output":"x","metadata":{"exit_code":1}}"#), "error"),
+        (json!([{"text": "Script failed\nOutput:\n"}]), "error"),
+        (json!("it said: aborted by user"), "ok"),
+    ];
+    let exchanges = outputs
+        .iter()
+        .enumerate()
+        .flat_map(|(id, (output, _))| exchange(&id.to_string(), "shell", json!({}), output.clone()));
+    sandbox.lines(
+        &rollout("a"),
+        &[meta("a", json!({})), item("web_search_call", json!({}))].into_iter().chain(exchanges).collect::<Vec<_>>(),
+    );
+    let found =
+        sandbox.table("query \"SELECT status FROM events WHERE subtype = 'tool_result' ORDER BY seq\" in", "status");
+    assert_eq!(found, json!(outputs.map(|(_, status)| status)));
+    assert_eq!(sandbox.table("sessions in", "tool_calls"), json!([5]));
+}
+
+#[test]
+fn replayed_history_counts_only_in_the_session_that_made_it() {
+    let turn = |id: &str| event("task_started", json!({"turn_id": id}));
+    let history = [
+        vec![meta("019a", json!({})), turn("019a1")],
+        exchange("s", "spawn_agent", json!({}), r#"{"agent_id":"019b"}"#),
+        vec![tokens(100, 100)],
+    ]
+    .concat();
+    let own = [vec![turn("019b1"), tokens(100, 100)], exchange("own", "shell", json!({}), "x"), vec![tokens(103, 3)]]
+        .concat();
+    let spawned =
+        json!({"forked_from_id": "019a", "source": {"subagent": {"thread_spawn": {"parent_thread_id": "019a"}}}});
+    let fork =
+        |fields: Value| [vec![meta("019b", with(spawned.clone(), fields))], history.clone(), own.clone()].concat();
+    let keys = "parent_id session_type tool_calls output_tokens";
+    let expected = json!(["019a", "worker", 1, 3]);
+
+    let sandbox = Sandbox::new();
+    assert_eq!(
+        sandbox.lines(&rollout("019b"), &fork(json!({}))).table("sessions in", keys),
+        json!([expected]),
+        "by the order of ids"
+    );
+    sandbox.lines(&rollout("019a"), &history);
+    assert_eq!(
+        sandbox.table("sessions in", keys),
+        json!([[null, "coordinator", 1, 100], expected]),
+        "by the parent's turns"
+    );
+    assert_eq!(ledger(&sandbox, "in")[2], 5);
+    let numbered: Vec<Value> = (0..)
+        .zip(fork(json!({"subagent_history_start_ordinal": 6})))
+        .map(|(ordinal, line)| with(line, json!({"ordinal": ordinal})))
+        .collect();
+    sandbox.write("paged.jsonl", jsonl(&numbered).replace("019a1", "fff"));
+    assert_eq!(sandbox.table("sessions paged.jsonl", keys), json!([expected]), "by ordinal");
+}
+
+#[test]
+fn workers_of_both_generations_give_one_outcome_per_run() {
+    let sandbox = Sandbox::new();
+    let done = |text: &str| json!({"completed": text});
+    let wait = |id, status: Value| exchange(id, "wait_agent", json!({}), json!({"status": status}).to_string());
+    let activity = |kind: &str| {
+        event("sub_agent_activity", json!({"agent_thread_id": "t2", "agent_path": "/root/lint", "kind": kind}))
+    };
+    let answer = item(
+        "agent_message",
+        json!({"author": "/root/lint", "content": [{"text": "Message Type: FINAL_ANSWER\nclean"}]}),
+    );
+    let first = [
+        vec![meta("v1", json!({}))],
+        exchange("1", "spawn_agent", json!({}), r#"{"agent_id":"w"}"#),
+        exchange("2", "spawn_agent", json!({}), "collab spawn failed: limit"),
+        wait("3", json!({})),
+        wait("4", json!({"w": done("a")})),
+        vec![message(
+            "user",
+            &format!(
+                "<subagent_notification>{}</subagent_notification>",
+                json!({"agent_path": "w", "status": done("a")})
+            ),
+        )],
+        exchange("5", "send_input", json!({"target": "w"}), "{}"),
+        wait("6", json!({"w": {"errored": "stream error"}})),
+        exchange(
+            "7",
+            "close_agent",
+            json!({"target": "w"}),
+            json!({"previous_status": {"errored": "stream error"}}).to_string(),
+        ),
+    ];
+    let second = [
+        vec![meta("v2", json!({}))],
+        exchange("1", "spawn_agent", json!({"task_name": "lint"}), r#"{"task_name":"/root/lint"}"#),
+        vec![activity("started"), answer, activity("completed")],
+        exchange("2", "followup_task", json!({"target": "lint"}), ""),
+        vec![activity("interrupted")],
+    ];
+    sandbox.lines(&rollout("v1"), &first.concat()).lines(&rollout("v2"), &second.concat());
+    sandbox.lines(
+        &rollout("x"),
+        &[meta("x", json!({"parent_thread_id": "v1", "source": {"subagent": {"other": "guardian"}}}))],
+    );
+    assert_eq!(
+        sandbox.table("sessions in", "worker_spawns subtask_successes subtask_failures housekeeping"),
+        json!([[1, 1, 1, false], [1, 1, 1, false], [0, 0, 0, true]])
+    );
+}
+
+#[test]
+fn the_oldest_and_the_paginated_shapes_are_read() {
+    let sandbox = Sandbox::new();
+    let bare = [message("user", "<environment_context>"), message("user", "hi"), message("assistant", "hello")]
+        .map(|line| line["payload"].clone());
+    sandbox.lines(
+        &rollout("old"),
+        &[
+            &[json!({"id": "old", "timestamp": at(0), "instructions": null}), json!({"record_type": "state"})],
+            &bare[..],
+        ]
+        .concat(),
+    );
+    let completed = |kind: &str| event("item_completed", json!({"item": {"type": kind, "content": [{"text": "hi"}]}}));
+    let paged = [
+        meta("paged", json!({})),
+        message("user", "hi"),
+        completed("UserMessage"),
+        completed("AgentMessage"),
+        message("assistant", "hello"),
+    ];
+    sandbox.lines("in/archived_sessions/rollout-paged.jsonl", &paged);
+    let sql = "SELECT session_id, text FROM events WHERE subtype IN ('user_message', 'assistant_message') ORDER BY session_id, seq";
+    assert_eq!(sandbox.table(&format!("query \"{sql}\" in"), "text"), json!(["hi", "hello", "hi", "hello"]));
+}
+
+#[test]
+fn a_long_command_is_judged_by_how_it_ends() {
+    let sandbox = Sandbox::new();
+    let started = [
+        vec![meta("a", json!({}))],
+        exchange("1", "exec_command", json!({"cmd": "go test ./..."}), "Process running with session ID 7\nOutput:\n"),
+    ]
+    .concat();
+    assert_eq!(sandbox.lines(&rollout("a"), &started).json("inspect in")["findings"], json!([]));
+    sandbox.lines(
+        &rollout("a"),
+        &[started, exchange("2", "write_stdin", json!({"session_id": 7}), "Process exited with code 1\nOutput:\nFAIL")]
+            .concat(),
+    );
+    assert_has(&sandbox.ok("inspect in"), &["validation_failed", "`go test ./...`"]);
+}
+
+#[test]
+fn a_truncated_zst_keeps_what_decodes_and_says_so() {
+    let sandbox = Sandbox::new();
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise = (0..60).map(|_| {
+        message("assistant", &std::iter::repeat_with(|| random.alphanumeric()).take(10_000).collect::<String>())
+    });
+    let packed =
+        zstd::encode_all(jsonl(&[meta("a", json!({}))].into_iter().chain(noise).collect::<Vec<_>>()).as_bytes(), 1)
+            .unwrap();
+    sandbox
+        .write("a.jsonl.zst", &packed[..packed.len() / 2])
+        .run("audit a.jsonl.zst")
+        .says(0, &["a.jsonl.zst", "truncated"]);
+    let row = &sandbox.json("sessions a.jsonl.zst")[0];
+    assert!((10..40).contains(&row["messages"].as_i64().unwrap()) && row["problems"] == 1, "{row}");
+}

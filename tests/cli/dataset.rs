@@ -1,0 +1,147 @@
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::support::polly::{ROOT, Store};
+use crate::support::swarm::{passing, random_folder};
+use crate::support::*;
+
+#[test]
+fn evalite_cases_hold_the_captured_lines_in_file_order() {
+    let sandbox = Sandbox::new();
+    let mut lines = passing("s");
+    lines[0] = with(lines[0].clone(), json!({"timestamp": "2026-01-01T09:00:00+02:00", "extra": [1]}));
+    lines[1].as_object_mut().unwrap().remove("payload");
+    lines.push(with(lines[2].clone(), json!({"payload": null})));
+    sandbox
+        .lines("in/s.jsonl", &lines)
+        .lines("in/short.jsonl", &passing("short")[..2])
+        .ok("dataset in --to evalite --out d");
+    let input = json!({"session_id": "s", "epic_id": "s-epic", "start_time": "2026-01-01T09:00:00+02:00", "end_time": at(60), "events": lines, "source": "swarm-tools"});
+    assert_eq!(
+        sandbox.read_json("d/cases.json"),
+        json!([{"input": input, "expected": {"session_id": "s", "epic_id": "s-epic"}}])
+    );
+    assert_eq!(
+        pluck(&sandbox.read_lines("d/excluded.jsonl"), "session_id failed_rules"),
+        json!([["short", ["minEvents", "requireReview"]]])
+    );
+    let manifest = sandbox.read_json("d/manifest.json");
+    assert_eq!(pluck(&manifest, "session_ids filter/minEvents cascade/0/dropped"), json!([["s"], 3, 1]));
+    assert_eq!(manifest["files"]["cases.json"]["sha256"], hex::encode(Sha256::digest(sandbox.read("d/cases.json"))));
+}
+
+#[test]
+fn chat_pairs_each_call_with_its_result_and_counts_what_it_leaves_out() {
+    let sandbox = Sandbox::new();
+    Store::healthy(&sandbox).call(ROOT, "unanswered", json!({}));
+    sandbox.ok("dataset polly.db @swarm-tools --profile all --to chat --out d");
+    let worker = sandbox.read_lines("d/chat.jsonl")[1].clone();
+    assert_eq!(
+        pluck(&worker["messages"], "role"),
+        json!(["user", "assistant", "tool", "assistant", "tool", "assistant"])
+    );
+    assert_eq!(
+        worker["messages"][3]["tool_calls"],
+        json!([{"id": "c#2", "type": "function", "function": {"name": "bash", "arguments": r#"{"command":"go test ./..."}"#}}])
+    );
+    assert_eq!(worker["messages"][4]["tool_call_id"], "c#2");
+    assert!(!sandbox.read("d/chat.jsonl").contains("unanswered"));
+    assert_eq!(pluck(&sandbox.read_json("d/manifest.json"), "cases without_messages"), json!([2, 3]));
+}
+
+#[test]
+fn reasoning_and_credentials_stay_out_unless_asked_for() {
+    let sandbox = Sandbox::new();
+    let key = format!("sk-ant-{}", "x1".repeat(20));
+    Store::healthy(&sandbox).shell(ROOT, &format!("export KEY={key}"), 0);
+    for format in ["evalite", "inspect", "promptfoo", "chat"] {
+        let written = |flags: &str| {
+            sandbox.ok(&format!("dataset polly.db --unit family --to {format} --out d --force {flags}"));
+            let text: String =
+                sandbox.tree("d").values().map(|bytes| String::from_utf8_lossy(bytes).into_owned()).collect();
+            json!([
+                text.contains(&key),
+                text.contains("private thought"),
+                sandbox.read_json("d/manifest.json")["redaction"]["masked"]
+            ])
+        };
+        assert_eq!(
+            [written(""), written("--no-redact --reasoning")],
+            [json!([false, false, 1]), json!([true, true, 0])],
+            "{format}"
+        );
+    }
+}
+
+#[test]
+fn captures_and_their_archive_give_the_same_bytes() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("export @ --out archive");
+    for format in ["evalite", "inspect", "promptfoo", "huggingface", "chat"] {
+        for (inputs, out) in [("@", "a"), ("archive", "b")] {
+            sandbox.ok(&format!(
+                "dataset {inputs} --profile lenient --split x=0.5,y=0.5 --to {format} --out {out} --force"
+            ));
+        }
+        assert!(sandbox.tree("a") == sandbox.tree("b"), "{format}");
+    }
+}
+
+#[test]
+fn a_split_keeps_families_together_and_moves_nobody_when_sessions_are_added() {
+    let sandbox = Sandbox::new();
+    let splits = |swarms: usize| {
+        random_folder(&sandbox, "in", 5, swarms);
+        sandbox.ok("dataset in --profile all --to inspect --split train=0.8,test=0.2 --out d --force");
+        let mut families: BTreeMap<String, &str> = BTreeMap::new();
+        for split in ["train", "test"] {
+            for family in items(&pluck(&sandbox.read_lines(&format!("d/{split}.jsonl")), "metadata/family_id")) {
+                assert_eq!(*families.entry(family.to_string()).or_insert(split), split);
+            }
+        }
+        families
+    };
+    let (before, after) = (splits(60), splits(200));
+    assert!(before.iter().all(|(family, split)| after[family] == *split));
+    let held_out = after.values().filter(|split| **split == "test").count() as f64 / after.len() as f64;
+    assert!((0.12..0.28).contains(&held_out), "{held_out}");
+    sandbox.run("dataset in --to chat --out e --split a=0.5,b=0.4").says(2, &["add up to"]);
+}
+
+#[test]
+fn samples_follow_the_seed_and_the_strata() {
+    let sandbox = Sandbox::new();
+    let chosen = |flags: &str, key: &str| {
+        sandbox.ok(&format!("dataset @audit102 --profile all --to inspect --out d --force {flags}"));
+        pluck(&sandbox.read_lines("d/samples.jsonl"), key)
+    };
+    assert_eq!(chosen("--sample 9 --seed 1", "id"), chosen("--sample 9 --seed 1", "id"));
+    assert_ne!(chosen("--sample 9 --seed 1", "id"), chosen("--sample 9 --seed 2", "id"));
+    assert_eq!(items(&chosen("--limit 4", "id")).len(), 4);
+    // Of 102 sessions, 10 are coordinators, 63 workers and 29 reviewers.
+    let types = chosen("--sample 20 --stratify session_type", "metadata/session_type");
+    assert_eq!(
+        ["coordinator", "worker", "reviewer"]
+            .map(|kind| items(&types).iter().filter(|found| **found == Value::from(kind)).count()),
+        [2, 12, 6]
+    );
+}
+
+#[test]
+fn only_a_dataset_is_replaced_and_only_by_a_whole_one() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("mine/manifest.json", "{}")
+        .run("dataset @audit102 --to evalite --out mine --force")
+        .says(1, &["not a sessift dataset"]);
+    sandbox.ok("dataset @audit102 --to evalite --out d");
+    let before = sandbox.tree("");
+    sandbox.run("dataset @audit102 --to evalite --out d").says(1, &["--force"]);
+    sandbox
+        .run("dataset @audit102 --to evalite --out d --force --min-events 99")
+        .says(1, &["minEvents drops the most (102)"]);
+    sandbox.run("dataset @audit102 --to chat --out d --force").says(1, &["messages"]);
+    assert!(sandbox.tree("") == before);
+}

@@ -1,0 +1,22 @@
+//! Drives the real binary. It is one test program, because each would link polars again.
+
+mod archive;
+mod audit;
+mod bad_input;
+mod capture;
+mod claude_code;
+mod codex;
+mod dataset;
+mod explain;
+mod families;
+mod inspect;
+mod opencode;
+mod polly;
+mod profiles;
+mod properties;
+mod query;
+mod sessions;
+mod show;
+mod support;
+mod swarm_tools;
+mod what_if;

@@ -1,0 +1,111 @@
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn assistant(created: i64, output: i64) -> Value {
+    let tokens = json!({"input": 1, "output": output, "reasoning": 2, "cache": {"read": 20, "write": 300}});
+    json!({"role": "assistant", "time": {"created": created}, "modelID": "m", "parentID": "msg_0", "tokens": tokens})
+}
+
+fn tool(name: &str, state: Value) -> Value {
+    json!({"type": "tool", "tool": name, "callID": "REDACTED", "state": with(json!({"status": "completed", "input": {}}), state)})
+}
+
+fn export(info: Value, messages: &[(Value, Vec<Value>)]) -> String {
+    format!(
+        "{:#}",
+        json!({"info": info, "messages": messages.iter().map(|(info, parts)| json!({"info": info, "parts": parts})).collect::<Vec<_>>()})
+    )
+}
+
+#[test]
+fn a_part_is_a_call_and_once_finished_a_result() {
+    let sandbox = Sandbox::new();
+    let parts = vec![
+        tool("bash", json!({"metadata": {"exit": 1}})),
+        tool("read", json!({"status": "error", "error": "no such file"})),
+        tool("task", json!({"metadata": {"sessionId": "ses_child"}})),
+        tool("task", json!({"input": {"task_id": "ses_child"}, "status": "error", "error": "boom"})),
+        tool("task", json!({"metadata": {"sessionId": "ses_bg", "background": true}})),
+        tool("bash", json!({"status": "running"})),
+        json!({"type": "step-finish", "tokens": {"output": 9}}),
+    ];
+    sandbox.write(
+        "a.json",
+        "Exporting session: ses_a\n".to_owned() + &export(json!({"id": "ses_a"}), &[(assistant(1, 9), parts)]),
+    );
+    let keys = "tool_calls tool_results tool_errors worker_spawns subtask_successes subtask_failures input_tokens output_tokens reasoning_tokens parent_id";
+    assert_eq!(sandbox.table("sessions a.json", keys), json!([[6, 5, 2, 2, 1, 1, 321, 9, 2, null]]));
+    assert_eq!(pluck(&sandbox.json("inspect a.json")["findings"], "check"), json!(["execution_failed"]));
+}
+
+#[test]
+fn a_session_left_in_several_stores_comes_from_the_newest() {
+    let sandbox = Sandbox::new();
+    let root = "home/.local/share/opencode";
+    let text = json!({"type": "text", "text": "hi"}).to_string();
+    for (session, output) in [("ses_0", 1), ("ses_1", 1)] {
+        let base = format!("{root}/project/p/storage/session");
+        sandbox.write(&format!("{base}/info/{session}.json"), json!({"id": session}).to_string());
+        sandbox
+            .write(&format!("{base}/message/{session}/m.json"), assistant(1, output).to_string())
+            .write(&format!("{base}/part/{session}/m/p.json"), &text);
+    }
+    for session in ["ses_1", "ses_2"] {
+        sandbox.write(
+            &format!("{root}/storage/session/p/{session}.json"),
+            json!({"id": session, "parentID": "ses_0"}).to_string(),
+        );
+        sandbox.write(&format!("{root}/storage/message/{session}/m{session}.json"), assistant(2, 10).to_string());
+        sandbox.write(&format!("{root}/storage/part/m{session}/p.json"), &text);
+    }
+    let database = rusqlite::Connection::open(sandbox.path(&format!("{root}/opencode.db"))).unwrap();
+    let v2 = with(
+        assistant(4, 1000),
+        json!({"content": [{"type": "text", "text": "hi"}, {"type": "tool", "id": "c", "name": "subagent", "state": {"status": "completed", "metadata": {"sessionID": "ses_9"}}}]}),
+    );
+    let first = assistant(3, 100);
+    database
+        .execute_batch(&format!(
+            "PRAGMA journal_mode = WAL;
+             CREATE TABLE session (id, parent_id, title); CREATE TABLE session_v2 (id, parent_id, title);
+             CREATE TABLE message (id, session_id, time_created, data); CREATE TABLE part (id, message_id, session_id, data);
+             CREATE TABLE session_message (id, session_id, type, seq, time_created, data);
+             CREATE TABLE credential (value); INSERT INTO credential VALUES ('hunter2');
+             INSERT INTO session VALUES ('ses_2', '', 'two'), ('ses_3', NULL, 'three'); INSERT INTO session_v2 VALUES ('ses_3', NULL, 'three');
+             INSERT INTO message VALUES ('a', 'ses_2', 3, '{first}'), ('b', 'ses_3', 3, '{first}');
+             INSERT INTO part VALUES ('p', 'a', 'ses_2', '{text}');
+             INSERT INTO session_message VALUES ('c', 'ses_3', 'assistant', 0, 4, '{v2}');"
+        ))
+        .unwrap();
+    assert_eq!(
+        sandbox.table("sessions --source opencode", "session_id output_tokens messages worker_spawns"),
+        json!([["ses_0", 1, 1, 0], ["ses_1", 10, 1, 0], ["ses_2", 100, 1, 0], ["ses_3", 1000, 1, 1]])
+    );
+    assert_eq!(ledger(&sandbox, root), json!([12, 7, 5, 0, 0]));
+    assert!(!sandbox.ok(&format!("query 'SELECT * FROM events' {root} --format jsonl")).contains("hunter2"));
+    std::fs::rename(sandbox.path(root), sandbox.path("opencode")).unwrap();
+    let run = finish(
+        sandbox
+            .command("audit --source opencode")
+            .env("XDG_DATA_HOME", sandbox.path(""))
+            .env("OPENCODE_DB", "absent.db"),
+    );
+    assert_has(&run.out, &["of 3 sessions"]);
+}
+
+#[test]
+fn a_forks_copies_count_in_the_original() {
+    let sandbox = Sandbox::new();
+    let shared = (assistant(1, 5), vec![tool("read", json!({}))]);
+    sandbox.write(
+        "in/z.json",
+        export(json!({"id": "ses_z", "title": "Work"}), &[shared.clone(), (assistant(9, 1), vec![])]),
+    );
+    sandbox.write(
+        "in/a.json",
+        export(json!({"id": "ses_a", "title": "Work (fork #1)"}), &[shared.clone(), (assistant(2, 70), vec![])]),
+    );
+    sandbox.write("in/u.json", export(json!({"id": "ses_unrelated"}), &[shared]));
+    assert_eq!(sandbox.table("sessions in", "tool_calls output_tokens"), json!([[0, 70], [1, 5], [1, 6]]));
+}

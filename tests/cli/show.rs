@@ -1,0 +1,56 @@
+use serde_json::json;
+
+use crate::support::polly::*;
+use crate::support::*;
+
+#[test]
+fn workers_stand_under_their_spawn() {
+    assert_eq!(
+        pluck(&Sandbox::new().json("show agent-a1 @claude-code")["timeline"], "depth kind"),
+        json!([
+            [0, "user"],
+            [0, "spawn"],
+            [1, "assignment"],
+            [1, "update"],
+            [0, "completed"],
+            [0, "validation"],
+            [0, "update"]
+        ])
+    );
+}
+
+#[test]
+fn reasoning_appears_only_when_asked_for() {
+    let sandbox = Sandbox::new();
+    Store::healthy(&sandbox);
+    for command in ["show main polly.db", "show worker2 polly.db --seq 5"] {
+        let plain = sandbox.ok(command);
+        assert!(plain.contains("Fixed") && !plain.contains("private thought"), "{plain}");
+        assert_has(&sandbox.ok(&format!("{command} --reasoning")), &["a private thought"]);
+    }
+    sandbox.run("show main polly.db --seq 99").says(1, &["no record 99"]);
+}
+
+#[test]
+fn a_request_stands_beside_its_reply_and_the_recipients_next_action() {
+    let sandbox = Sandbox::new();
+    let store = Store::healthy(&sandbox);
+    store.mail("ask", json!({"kind": "request", "posted": at(20), "delivered": true}));
+    store.mail(
+        "answer",
+        json!({"kind": "reply", "from": id(ROOT), "to": id(WORKER), "replyTo": "ask", "posted": at(70)}),
+    );
+    let mail = sandbox.json("show main polly.db --mail")["mail"].clone();
+    assert_eq!(pluck(&mail, "id state"), json!([["ask", "admitted"], ["answer", "queued"], ["m1", "admitted"]]));
+    assert_eq!(pluck(&mail[2]["next_action"], "seq kind"), json!([4, "tool call"]));
+}
+
+#[test]
+fn only_verified_artifact_bytes_are_written() {
+    let sandbox = Sandbox::new();
+    let store = Store::healthy(&sandbox);
+    let command = format!("show main polly.db --artifact {}", &store.artifact(b"whole")[..15]);
+    assert_eq!(sandbox.ok(&command), "whole");
+    store.sql("UPDATE artifact_chunks SET data = x'0000000000'");
+    assert_eq!(sandbox.run(&command).says(1, &["corrupt"]).out, "");
+}
