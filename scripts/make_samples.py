@@ -121,7 +121,10 @@ def opencode(folder: Path) -> None:
     state = {"status": "completed", "input": {"command": "ls"}, "output": "cart.py", "time": times}
     reply = {"role": "assistant", "time": {"created": millis(2)}, "modelID": "demo-small", "tokens": tokens}
     messages = [
-        {"info": {"role": "user", "time": {"created": millis(0)}}, "parts": [{"type": "text", "text": "What is here?"}]},
+        {
+            "info": {"role": "user", "time": {"created": millis(0)}},
+            "parts": [{"type": "text", "text": "What is here?"}],
+        },
         {
             "info": reply,
             "parts": [
@@ -154,7 +157,9 @@ def polly(folder: Path) -> None:
     transcripts = {
         root: [
             {"role": "user", "content": "Fix the login.", "metadata": {"turn_id": "turn-1", "turn_started_at": iso(0)}},
-            *exchange("c1", "spawn_agent", {"task_name": "login", "message": "Fix auth.go"}, f'{{"member":"{worker}"}}'),
+            *exchange(
+                "c1", "spawn_agent", {"task_name": "login", "message": "Fix auth.go"}, f'{{"member":"{worker}"}}'
+            ),
             {"role": "user", "content": "<peer_messages>Done.</peer_messages>", "metadata": {"swarm_messages": ["m2"]}},
             *exchange("c2", "swarm_review", {"task": "t1", "revision": 2, "accept": True}, '{"status":"done"}'),
             {"role": "assistant", "content": "The login is fixed.", "stop_reason": "end_turn"},
@@ -181,13 +186,21 @@ def polly(folder: Path) -> None:
     folder.mkdir(parents=True)
     with sqlite3.connect(folder / "polly.db") as database:
         database.executescript(
-            "CREATE TABLE sessions (id PRIMARY KEY, name, created_ns, updated_ns, settings_json, next_sequence, parent_id);"
+            "CREATE TABLE sessions (id PRIMARY KEY, name, created_ns, updated_ns,"
+            " settings_json, next_sequence, parent_id);"
             "CREATE TABLE messages (session_id, sequence, payload_json, PRIMARY KEY (session_id, sequence));"
             "CREATE TABLE swarm_records (parent_id, kind, id, payload_json, PRIMARY KEY (parent_id, kind, id));"
         )
         for session, name, start, end, parent in [(root, "fix-login", 0, 200, None), (worker, "login", 10, 150, root)]:
             key, times = bytes.fromhex(session), (millis(start) * 10**6, millis(end) * 10**6)
-            row = (key, name, *times, b'{"model":"demo/large"}', len(transcripts[session]), parent and bytes.fromhex(parent))
+            row = (
+                key,
+                name,
+                *times,
+                b'{"model":"demo/large"}',
+                len(transcripts[session]),
+                parent and bytes.fromhex(parent),
+            )
             database.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             for sequence, message in enumerate(transcripts[session]):
                 database.execute("INSERT INTO messages VALUES (?, ?, ?)", (key, sequence, json.dumps(message).encode()))

@@ -12,7 +12,8 @@ use super::{Population, Row, Verdicts};
 use crate::error::Result;
 
 const MOST_SESSIONS: u32 = 3000;
-const MOST_EVIDENCE: usize = 6;
+/// One more than this is fetched, to tell whether there are more.
+pub const SHOWN_EVIDENCE: usize = 8;
 
 pub struct Browse {
     /// The commonest first.
@@ -60,7 +61,7 @@ impl Browse {
                 population,
                 events.clone(),
                 sample.clone().lazy(),
-                MOST_EVIDENCE,
+                SHOWN_EVIDENCE + 1,
             )?);
         }
         let mut kinds: HashMap<u64, Vec<(String, Option<String>)>> = HashMap::new();

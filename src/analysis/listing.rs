@@ -8,7 +8,7 @@ use super::{Population, Rule, Unit, Verdicts};
 use crate::error::{Error, Result};
 
 /// Columns that say how a session was stored, and would differ between a file and its copy.
-const STORAGE_COLUMNS: [&str; 3] = ["file", "snapshot_rank", "spawn_call_id"];
+const STORAGE_COLUMNS: [&str; 4] = ["file", "invalid_lines", "snapshot_rank", "spawn_call_id"];
 
 /// Each field that is set narrows the list.
 #[derive(Default)]

@@ -6,8 +6,10 @@ mod assemble;
 mod collector;
 mod events;
 mod export;
+mod forget;
 mod settle;
 mod shard;
+mod stage;
 mod workshop;
 
 use std::collections::HashSet;
@@ -16,7 +18,8 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use polars::prelude::DataFrame;
 
-pub use export::{export, forget};
+pub use export::export;
+pub use forget::forget;
 pub use workshop::{Observer, ReadOptions};
 
 use crate::analysis::{Filter, Population, Selection, Tables, Verdicts};
@@ -85,10 +88,14 @@ impl Corpus {
 
     pub(crate) fn read(paths: &[PathBuf], options: &ReadOptions, need: Need) -> Result<Self> {
         let mut found = Found::search(paths, options, None)?;
-        let corpus = match found.archives.len() {
+        let mut corpus = match found.archives.len() {
             1 if found.inputs.is_empty() => Self::from_archive(found.archives.remove(0), options)?,
             _ => Self::from_parts(found, options, need)?,
         };
+        if need == Need::Counts {
+            // Nothing more will be read, so an export need not wait for this corpus.
+            (corpus.parts, corpus._snapshots, corpus._scratch) = (Vec::new(), Vec::new(), None);
+        }
         options.observer.finished(&corpus.summary, &corpus.tables.problems);
         if corpus.tables.sessions.height() == 0 {
             return Err(no_sessions(paths));

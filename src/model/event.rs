@@ -3,8 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use arrow::array::{
-    Array, ArrayRef, BooleanArray, BooleanBuilder, Int64Array, Int64Builder, RecordBatch, StringArray, StringBuilder,
-    TimestampMicrosecondArray, TimestampMicrosecondBuilder,
+    Array, ArrayBuilder, ArrayRef, BooleanArray, BooleanBuilder, Int64Array, Int64Builder, RecordBatch, StringArray,
+    StringBuilder, TimestampMicrosecondArray, TimestampMicrosecondBuilder,
 };
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use arrow::error::ArrowError;
@@ -78,11 +78,18 @@ macro_rules! event_columns {
 
         impl EventBatchBuilder {
             pub fn push(&mut self, event: &Event) {
+                // Most cells are null, so runs of nulls are filled in at once, when a value or the end comes.
+                $(if let Some(value) = event.$name {
+                    if self.$name.len() < self.rows {
+                        self.$name.append_nulls(self.rows - self.$name.len());
+                    }
+                    self.$name.append_value(value);
+                })*
                 self.rows += 1;
-                $(self.$name.append_option(event.$name);)*
             }
 
             pub fn finish(&mut self) -> Result<RecordBatch, ArrowError> {
+                $(self.$name.append_nulls(self.rows - self.$name.len());)*
                 self.rows = 0;
                 RecordBatch::try_new(Event::schema(), vec![$($cell::finish(&mut self.$name),)*])
             }

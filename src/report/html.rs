@@ -9,7 +9,7 @@ use super::plots::{Plots, tags};
 use super::rows::cell;
 use super::{Document, audit as sections, places, printable, short_path};
 use crate::analysis::audit::Audit;
-use crate::analysis::browse::{Browse, Listed};
+use crate::analysis::browse::{Browse, Listed, SHOWN_EVIDENCE};
 use crate::analysis::what_if::Sweep;
 use crate::analysis::{Row, Rule};
 use crate::error::Result;
@@ -92,7 +92,8 @@ fn session_context(session: &Listed, rules: &[Rule], tags: String) -> Value {
             passed => verdict,
             condition => rule.condition,
             observed => preview(&observed(&values.into()), 300),
-            evidence => places(evidence.iter().map(|evidence| &evidence.locator), 6),
+            is_cut => evidence.len() > SHOWN_EVIDENCE,
+            evidence => places(evidence.iter().take(SHOWN_EVIDENCE).map(|evidence| &evidence.locator), SHOWN_EVIDENCE),
         }
     });
     context! {

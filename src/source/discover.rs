@@ -72,9 +72,15 @@ pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool, needs_sta
     candidates.par_sort_unstable_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
     candidates.dedup_by(|a, b| a.0.as_os_str() == b.0.as_os_str());
     let stamp = if needs_stamps || candidates.len() < MANY_FILES { stamp } else { |_: &Path| Stamp::default() };
+    let is_found = |path: &Path| candidates.binary_search_by(|other| other.0.as_os_str().cmp(path.as_os_str())).is_ok();
+    let has_plain_twin =
+        |path: &Path| path.as_os_str().as_encoded_bytes().ends_with(b".zst") && is_found(&path.with_extension(""));
+    let wanted: Vec<bool> =
+        candidates.par_iter().map(|(path, _)| !is_passed_over(path) && !has_plain_twin(path)).collect();
     found.inputs = candidates
         .into_par_iter()
-        .filter(|(path, _)| !is_passed_over(path))
+        .zip(wanted)
+        .filter_map(|(candidate, is_wanted)| is_wanted.then_some(candidate))
         .map(|(path, is_folder)| Input { stamp: stamp(&path), path, is_folder, alias: None })
         .collect();
     found.archives.sort();

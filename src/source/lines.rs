@@ -194,7 +194,8 @@ pub fn trim(line: &str) -> &str {
 
 /// UTF-8 as it is, and UTF-16 with a BOM as UTF-8.
 pub fn decoded(input: impl Read + 'static) -> Box<dyn Read> {
-    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input))
+    // Buffered, so that looking for the BOM does not cost a small file a system call.
+    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(io::BufReader::new(input)))
 }
 
 /// The whole of a small text file, such as a sidecar.

@@ -207,7 +207,9 @@ fn a_second_writer_is_refused_and_a_reader_keeps_its_version() {
     let sandbox = Sandbox::new();
     sandbox.lines("in/a.jsonl", &passing("a")[..1]).ok("export in --out archive");
     let (old_manifest, old_parts) = (sandbox.read("archive/manifest.json"), files_in(&sandbox, "archive/events"));
-    let reader = sessift::Corpus::open([sandbox.path("archive")]).unwrap();
+    // What a command holds while it reads events.
+    let reader = fs::File::open(sandbox.path("archive/manifest.json")).unwrap();
+    reader.lock_shared().unwrap();
     let mut writer = sandbox
         .lines("in/a.jsonl", &passing("a"))
         .command("export in --out archive")

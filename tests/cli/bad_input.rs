@@ -31,9 +31,7 @@ fn files_as_people_save_them_give_the_clean_result() {
     ];
     for (index, (name, bytes)) in variants.iter().enumerate() {
         sandbox.write(&format!("v{index}/{name}"), bytes);
-        let mut found = sandbox.json(&format!("sessions v{index}"));
-        found[0]["invalid_lines"] = 0.into();
-        assert_eq!(found, expected, "{name}");
+        assert_eq!(sandbox.json(&format!("sessions v{index}")), expected, "{name}");
     }
 }
 

@@ -60,7 +60,9 @@ fn messages_and_cumulative_counters_count_once() {
         .write(&(rollout("a") + ".zst"), zstd::encode_all(jsonl(&lines).as_bytes(), 1).unwrap());
     let keys = "messages input_tokens output_tokens cache_read_tokens reasoning_tokens reviews";
     assert_eq!(sandbox.table("sessions in", keys), json!([[2, 120, 12, 12, 2, 1]]));
-    assert_eq!(ledger(&sandbox, "in"), json!([14, 7, 0, 0, 7]));
+    for input in ["in".to_owned(), rollout("a") + ".zst"] {
+        assert_eq!(ledger(&sandbox, &input), json!([14, 7, 0, 0, 7]));
+    }
 }
 
 #[test]

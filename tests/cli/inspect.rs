@@ -257,4 +257,7 @@ fn a_parents_pass_does_not_erase_a_workers_failure() {
         |store| store.edit(WORKER, "b.go"),
         |store| store.edit(WORKER, "README.md").edit(ROOT, "b.go"),
     );
+    let rerunning =
+        findings(|store| store.edit(WORKER, "b.go").call(WORKER, "bash", json!({"command": "go test ./..."})));
+    assert_eq!(rerunning, json!([]), "a validation in flight will cover the edit");
 }

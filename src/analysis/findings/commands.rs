@@ -124,7 +124,8 @@ fn repeated_commands(facts: &Facts) -> Result<LazyFrame> {
         .findings(&["first"], "false"))
 }
 
-/// Each session's last validation that ran. A later script may hide another, so it rules the session out.
+/// Each session's last validation that ran. A later one that is still in flight rules the session out, and
+/// so does a later script, which may hide one.
 pub fn last_validations(facts: &Facts) -> LazyFrame {
     let ran = format!("command IS NOT NULL AND coalesce(failure, '{0}') = '{0}'", failure::TIMEOUT);
     let validations = facts.of_where(TOOL_RESULT, &ran).filter(is_validation());
@@ -132,12 +133,15 @@ pub fn last_validations(facts: &Facts) -> LazyFrame {
     let decides_exit = command_matches(&format!(r"{}(?:[ \t)][^|;\n]*)?\s*$", *VALIDATION));
     let has_failed = sql("coalesce(exit_code <> 0, status = 'error' OR failure IS NOT NULL)");
     let has_passed = sql("exit_code = 0");
+    let in_flight =
+        facts.of(TOOL_CALL).filter(is_validation()).join_on(facts.of(TOOL_RESULT), &["row", "call_id"], JoinType::Anti);
     let when_told = |outcome: Expr| outcome.and(decides_exit.clone()).fill_null(lit(false));
     validations
         .clone()
         .with_last("last", validations, &["row"])
         .with_last("script", facts.of_where(TOOL_CALL, &format!("action = '{}'", action::SCRIPT)), &["row"])
-        .filter(sql("seq = last AND coalesce(script, -1) < seq"))
+        .with_last("in_flight", in_flight, &["row"])
+        .filter(sql("seq = last AND coalesce(script, -1) < seq AND in_flight IS NULL"))
         .with_columns([when_told(has_failed).alias("has_failed"), when_told(has_passed).alias("has_passed")])
 }
 

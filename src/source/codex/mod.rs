@@ -25,9 +25,8 @@ impl Reader for Codex {
         root.iter().flat_map(|root| [root.join("sessions"), root.join("archived_sessions")]).collect()
     }
 
-    fn passes_over(&self, path: &Path, name: &str) -> bool {
-        let has_plain_twin = || path.with_extension("").is_file();
-        name == "session_index.jsonl" || name.starts_with("rollout-") && name.ends_with(".zst") && has_plain_twin()
+    fn passes_over(&self, _path: &Path, name: &str) -> bool {
+        name == "session_index.jsonl"
     }
 
     fn for_line(&self, line: Json) -> Option<ReadText> {

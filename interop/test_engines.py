@@ -1,0 +1,129 @@
+"""DuckDB and Spark read the plain Parquet and reach the binary's answers."""
+
+import json
+import os
+import shutil
+import sys
+from decimal import Decimal
+
+import duckdb
+import pytest
+from conftest import REPOSITORY, SAMPLES, offline, sessift, sessift_json, spawn_line, write_lines
+
+PROFILES = ["full-cycle", "spawning", "reviewing", "coordinator", "lenient", "all"]
+FILTERS = [["--profile", profile] for profile in PROFILES] + [
+    ["--exclude-tests", "--require-valid", "--where", "violations = 0 AND source <> 'x'", "--where", "duration_ms > 9"],
+    ["--unit", "family", "--infer-reviews"],
+]
+QUERIES = sorted((REPOSITORY / "queries").glob("*.sql"))
+
+
+@pytest.fixture(scope="module")
+def archives(tmp_path_factory):
+    """Two archives that share whole sessions, a session that has grown, and one of which each has a part."""
+    root = tmp_path_factory.mktemp("machines")
+    files = sorted((SAMPLES / "audit102").iterdir())
+    for machine, own, seconds in [("a", files[:70], [1, 1, 2]), ("b", files[40:], [1, 3])]:
+        shutil.copytree(SAMPLES, root / machine, ignore=shutil.ignore_patterns("audit102", "README.md"))
+        for file in own:
+            shutil.copy(file, root / machine)
+        write_lines(root / machine / "parted.jsonl", [spawn_line("parted", second, {}) for second in seconds])
+        write_lines(root / machine / "grown.jsonl", [spawn_line("grown", second, {}) for second in range(len(seconds))])
+    with (root / "a/grown.jsonl").open("a") as grown:
+        grown.write("{torn")
+    for machine in "ab":
+        sessift("export", root / machine, "--out", root / f"archive-{machine}")
+    return [root / "archive-a", root / "archive-b"]
+
+
+def verdicts(rows):
+    keys = ["source", "session_id", "session_type", "passed", "dropped_by"]
+    return sorted([row[key] for key in keys] for row in rows)
+
+
+def cascade(rows):
+    return [{key: value for key, value in row.items() if key != "step"} for row in rows]
+
+
+def fetch(connection, sql):
+    return connection.sql(sql).to_arrow_table().to_pylist()
+
+
+def test_duckdb_counts_the_cascade_from_the_plain_globs(tmp_path):
+    sessift("export", SAMPLES / "audit102", "--out", tmp_path)
+    counts = duckdb.sql(f"""
+        SELECT count(*), count_if(n >= 3), count_if(n >= 3 AND spawns), count_if(n >= 3 AND spawns AND reviews)
+        FROM (SELECT count(*) n, bool_or(subtype = 'worker_spawned') spawns,
+                     bool_or(subtype = 'review_completed') reviews
+              FROM '{tmp_path}/events/*.parquet' GROUP BY session_id)""")
+    assert counts.fetchall() == [(102, 28, 8, 3)]
+
+
+@pytest.mark.parametrize("flags", FILTERS, ids=" ".join)
+def test_duckdb_gives_the_binarys_verdicts(archives, flags):
+    connection = duckdb.connect()
+    connection.execute(sessift("sql", "--dialect", "duckdb", *archives, *flags)).fetchall()
+    assert verdicts(fetch(connection, "FROM session_verdicts")) == verdicts(sessift_json("sessions", *archives, *flags))
+    steps = fetch(connection, "FROM filter_cascade ORDER BY step")
+    assert cascade(steps) == sessift_json("audit", *archives, *flags)["cascade"]
+
+
+@pytest.mark.parametrize("query", QUERIES, ids=lambda query: query.stem)
+def test_named_queries_run_unchanged_in_duckdb(archives, query):
+    connection = duckdb.connect()
+    connection.execute(sessift("sql", "--dialect", "duckdb", *archives)).fetchall()
+    rows = [
+        {k: int(v) if isinstance(v, Decimal) else v for k, v in row.items()}
+        for row in fetch(connection, query.read_text())
+    ]
+    assert rows and rows == sessift_json("query", query.stem, *archives)
+
+
+SPARK_DRIVER = """
+import json, sys
+from pathlib import Path
+from pyspark.sql import SparkSession
+from spark_verdicts import judge
+
+spark = SparkSession.builder.master("local-cluster[2,1,1024]").config("spark.sql.shuffle.partitions", 2).getOrCreate()
+archives, queries = json.loads(sys.argv[1])
+for script in sorted(Path().glob("*.sql"), reverse=True):
+    steps = judge(spark, script.read_text(), archives, script.stem)
+    script.with_suffix(".json").write_text(json.dumps([step.asDict() for step in steps.collect()]))
+answers = {Path(q).stem: [row.asDict() for row in spark.sql(Path(q).read_text()).collect()] for q in queries}
+executors = spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size() - 1
+Path("answers.json").write_text(json.dumps({"executors": executors, "answers": answers}))
+"""
+SPARK = {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable, "SPARK_SCALA_VERSION": "2.13"}
+SPARK |= {name: os.environ[name] for name in ["JAVA_HOME"] if name in os.environ}
+
+
+def test_spark_executors_give_the_binarys_verdicts_and_run_the_named_queries(archives, tmp_path):
+    # The default filter is number 0, runs last, and so is the one that the named queries see.
+    for number, flags in enumerate(FILTERS):
+        (tmp_path / f"{number}.sql").write_text(
+            sessift("sql", "--dialect", "spark", *(archives if number == 0 else []), *flags)
+        )
+    arguments = json.dumps([list(map(str, archives)), list(map(str, QUERIES))])
+    offline(
+        [sys.executable, "-B", "-c", SPARK_DRIVER, arguments], tmp_path, PYTHONPATH=str(REPOSITORY / "scripts"), **SPARK
+    )
+    for number, flags in enumerate(FILTERS):
+        written = fetch(duckdb, f"FROM '{tmp_path}/{number}/*.parquet'")
+        assert verdicts(written) == verdicts(sessift_json("sessions", *archives, *flags)), flags
+        steps = json.loads((tmp_path / f"{number}.json").read_text())
+        assert cascade(steps) == sessift_json("audit", *archives, *flags)["cascade"], flags
+    answered = json.loads((tmp_path / "answers.json").read_text())
+    assert answered["executors"] == 2
+    assert answered["answers"] == {query.stem: sessift_json("query", query.stem, *archives) for query in QUERIES}
+
+
+def test_the_spark_job_runs_under_spark_submit(archives, tmp_path):
+    (tmp_path / "filter.sql").write_text(sessift("sql", "--dialect", "spark"))
+    job = [REPOSITORY / "scripts/spark_verdicts.py", "--sql", "filter.sql", "--out", "verdicts", *archives]
+    offline(
+        ["spark-submit", "--master", "local[2]", "--conf", "spark.sql.shuffle.partitions=2", *job], tmp_path, **SPARK
+    )
+    assert verdicts(fetch(duckdb, f"FROM '{tmp_path}/verdicts/*.parquet'")) == verdicts(
+        sessift_json("sessions", *archives)
+    )

@@ -1,0 +1,22 @@
+"""The notebooks run from top to bottom, on the samples and on an archive."""
+
+import nbformat
+import pytest
+from conftest import REPOSITORY, SAMPLES, sessift
+from nbclient import NotebookClient
+
+NOTEBOOKS = REPOSITORY / "notebooks"
+DEFAULT_INPUT = '"../data-samples/audit102"'
+
+
+@pytest.mark.parametrize("on_archive", [False, True])
+@pytest.mark.parametrize("name", ["1-filter-audit", "2-choosing-a-filter", "3-archive-to-eval"])
+def test_notebook_runs_and_draws(name, on_archive, tmp_path):
+    notebook = nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
+    [setup] = [cell for cell in notebook.cells if DEFAULT_INPUT in cell.source]
+    if on_archive:
+        sessift("export", SAMPLES, "--out", tmp_path)
+        setup.source = setup.source.replace(DEFAULT_INPUT, repr(str(tmp_path)))
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": NOTEBOOKS}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)

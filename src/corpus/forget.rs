@@ -1,0 +1,40 @@
+//! Removes one session from an archive for good.
+
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use super::shard::Shard;
+use super::stage::stage;
+use super::workshop::{ReadOptions, Workshop, in_parallel};
+use crate::analysis::{find_session, of_sources};
+use crate::archive::{self, Writer, read_table};
+use crate::error::{Error, Result};
+
+/// Removes a session from every part, and records that it must not come back. Returns its id.
+pub fn forget(archive: &Path, query: &str, options: &ReadOptions) -> Result<String> {
+    let not_an_archive = || Error::archive(format!("{} is not a sessift archive", archive.display()));
+    if !archive::is_archive(archive) {
+        return Err(not_an_archive());
+    }
+    let writer = Writer::begin(archive)?;
+    let previous = writer.previous.as_ref().ok_or_else(not_an_archive)?;
+    let sessions = of_sources(read_table(&previous.manifest.tables.sessions)?, &options.sources)?;
+    let found = find_session(&sessions, query)?;
+    let session = (found.source.as_str(), found.session_id.as_str());
+    let workshop = Workshop::new(&[], options, Some(&writer.staging));
+    let shards = in_parallel(Shard::stored(previous)?, |shard| {
+        shard.retain(&workshop, |fragment| fragment.session() != session)
+    })?;
+    let mut forgotten = previous.manifest.forgotten.clone();
+    forgotten.insert(tombstone(session));
+    let (manifest, _) = stage(shards, &workshop, previous.manifest.inputs.clone(), forgotten)?;
+    drop(workshop);
+    writer.commit(&manifest)?;
+    Ok(found.session_id)
+}
+
+/// A digest, so that the manifest does not itself keep the id of a forgotten session.
+pub fn tombstone((source, session_id): (&str, &str)) -> String {
+    hex::encode(Sha256::digest(format!("{source}\n{session_id}")))
+}

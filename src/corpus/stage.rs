@@ -1,0 +1,70 @@
+//! Prepares the next version of an archive from its shards.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::assemble::assemble;
+use super::shard::Shard;
+use super::workshop::{Workshop, in_parallel};
+use crate::archive::{self, Catalog, Manifest, write_table};
+use crate::error::Result;
+
+/// Parts under this size are merged once there are `SMALL_PARTS` of them.
+const SMALL_PART_BYTES: u64 = 2 << 20;
+const SMALL_PARTS: usize = 4;
+
+/// Settles the shards, writes the tables made from them, and returns the manifest to commit and its number of sessions.
+pub fn stage(
+    mut shards: Vec<Shard>,
+    workshop: &Workshop,
+    inputs: BTreeSet<String>,
+    forgotten: BTreeSet<String>,
+) -> Result<(Manifest, usize)> {
+    let assembled = assemble(&mut shards, workshop)?;
+    workshop.options.observer.finished(&assembled.summary, &assembled.tables.problems);
+    let (mut catalog, mut parts) = (Catalog::default(), Vec::new());
+    for shard in shards {
+        catalog.origins.extend(shard.origins);
+        if let Some(part) = shard.part.filter(|_| !shard.fragments.is_empty()) {
+            catalog.parts.push(shard.fragments);
+            parts.push(part);
+        }
+    }
+    catalog.origins.sort_by(|a, b| (&a.path, &a.via).cmp(&(&b.path, &b.via)));
+    let staging = workshop.staging()?;
+    // The plain glob must match a file even when every session has been removed.
+    if parts.is_empty() {
+        catalog.parts.push(Vec::new());
+        parts.push(archive::PartWriter::new(staging)?.finish()?);
+    }
+    let tables = &assembled.tables;
+    let (catalog, sessions) =
+        rayon::join(|| catalog.write(staging), || write_table(&tables.sessions, staging, "sessions"));
+    let tables = archive::Tables {
+        sessions: sessions?,
+        kinds: write_table(&tables.ordered_kinds()?, staging, "kinds")?,
+        problems: write_table(&tables.problems, staging, "problems")?,
+        catalog: catalog?,
+    };
+    Ok((Manifest::new(inputs, assembled.summary, parts, tables, forgotten), assembled.tables.sessions.height()))
+}
+
+/// Hourly exports each leave a small part. Merging them keeps the number of files from growing with time.
+pub fn merge_small_parts<'a>(shards: Vec<Shard<'a>>, workshop: &Workshop) -> Result<Vec<Shard<'a>>> {
+    let size = |shard: &Shard| shard.part.as_ref().map_or(u64::MAX, archive::Part::bytes);
+    let (small, mut kept): (Vec<Shard>, Vec<Shard>) =
+        shards.into_iter().partition(|shard| size(shard) < SMALL_PART_BYTES);
+    if small.len() < SMALL_PARTS {
+        kept.extend(small);
+        return Ok(kept);
+    }
+    let mut bytes = 0;
+    let runs = small.into_iter().chunk_by(|shard| {
+        bytes += size(shard);
+        bytes / (4 * SMALL_PART_BYTES)
+    });
+    let runs = runs.into_iter().map(|(_, run)| run.collect()).collect();
+    kept.extend(in_parallel(runs, |run| Shard::rewrite(run, workshop, |_| true, |event| event.seq))?);
+    Ok(kept)
+}
