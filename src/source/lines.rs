@@ -13,6 +13,7 @@ use super::sink::{Malformed, Place, Record, Sink};
 const ZSTD_MAGIC: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
 /// Small enough that a chunk is still in the processor's cache when it is parsed.
 const CHUNK: usize = 128 << 10;
+const VERY_LONG: usize = 8 << 20;
 
 pub enum Line<'a> {
     Bytes(&'a [u8]),
@@ -29,7 +30,7 @@ pub struct Lines<'a> {
     discarded: u64,
     number: i64,
     at_end: bool,
-    failure: Option<io::Error>,
+    failure: Option<String>,
     max_line: usize,
     max_total: u64,
 }
@@ -78,8 +79,8 @@ impl<'a> Lines<'a> {
     }
 
     /// Why the file ended early, if it did.
-    pub fn failure(&self) -> Option<&io::Error> {
-        self.failure.as_ref()
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.as_deref()
     }
 
     pub fn next(&mut self) -> Option<Line<'_>> {
@@ -160,23 +161,37 @@ impl<'a> Lines<'a> {
             self.discarded += self.start as u64;
             (self.start, self.end) = (0, self.end - self.start);
             if self.end > self.buffer.len() / 2 {
-                let size = (self.buffer.len() * 2).min(self.max_line.saturating_add(CHUNK));
-                self.buffer.reserve_exact(size.saturating_sub(self.buffer.len()));
-                self.buffer.resize(size, 0);
+                self.grow();
             }
         }
         match self.input.read(&mut self.buffer[self.end..]) {
             Ok(0) => self.at_end = true,
             Ok(count) => self.end += count,
-            Err(error) => (self.at_end, self.failure) = (true, Some(error)),
+            Err(error) => self.stop(format!("it is truncated or damaged ({error})")),
         }
         if self.discarded + self.end as u64 > self.max_total {
-            let message = format!(
+            self.stop(format!(
                 "it decompresses to more than {} bytes; raise the limit with --max-decompressed",
                 self.max_total
-            );
-            (self.at_end, self.failure) = (true, Some(io::Error::other(message)));
+            ));
         }
+    }
+
+    /// A very long line gets all the room it may need at once, so that it is never held twice while being moved.
+    fn grow(&mut self) {
+        let (length, most) = (self.buffer.len(), self.max_line.saturating_add(CHUNK));
+        let size = (length + length.min(VERY_LONG)).min(most);
+        let mut reserve = |total: usize| self.buffer.try_reserve_exact(total.saturating_sub(length)).is_ok();
+        if length >= VERY_LONG && reserve(most) || reserve(size) {
+            self.buffer.resize(size, 0);
+        } else {
+            self.stop(format!("a line of more than {length} bytes does not fit in memory"));
+        }
+    }
+
+    fn stop(&mut self, reason: String) {
+        self.at_end = true;
+        self.failure.get_or_insert(reason);
     }
 }
 

@@ -11,6 +11,7 @@ use crate::model::json::Json;
 
 /// How many non-blank lines are tried before a file is given up as unrecognised.
 const SAMPLED_LINES: usize = 200;
+const FOREIGN: &str = "not a capture of any known source";
 
 /// What a reader may know beyond its own file.
 pub struct Context<'a> {
@@ -24,7 +25,8 @@ enum Outcome {
     Read,
     /// Empty, or of a source that was not asked for.
     Skipped,
-    Unrecognised,
+    /// With what it is instead.
+    Unrecognised(&'static str),
 }
 
 enum Recognition {
@@ -42,8 +44,8 @@ pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
         Ok(Outcome::Read) => sink.finish(Some(input.stamp)),
         Ok(Outcome::Skipped) if !context.sources.is_empty() => {}
         Ok(Outcome::Skipped) => sink.finish(Some(input.stamp)),
-        Ok(Outcome::Unrecognised) => {
-            sink.warn("not a capture of any known source; skipped");
+        Ok(Outcome::Unrecognised(what)) => {
+            sink.warn(format_args!("{what}; skipped"));
             sink.finish(Some(input.stamp));
         }
         Err(error) => {
@@ -69,6 +71,8 @@ fn dispatch(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
         let claim = claim(|reader| reader.for_database(&database));
         return run(claim, context, sink, |read, sink| read(&database, sink));
     }
+    let is_array =
+        lines.head().starts_with(b"[{") || lines.head().starts_with(b"[\n") || lines.head().starts_with(b"[\r");
     let recognition = recognise(&mut lines, sink.limits.nesting);
     if matches!(recognition, Recognition::By(..) | Recognition::Damaged) && !lines.rewind() {
         drop(lines);
@@ -86,13 +90,18 @@ fn dispatch(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
             Outcome::Read
         }
         Recognition::Blank => Outcome::Skipped,
-        Recognition::Foreign => return Ok(Outcome::Unrecognised),
+        Recognition::Foreign if is_array => {
+            return Ok(Outcome::Unrecognised(
+                "a JSON array, where a capture has one record a line (`jq -c '.[]'` converts it)",
+            ));
+        }
+        Recognition::Foreign => return Ok(Outcome::Unrecognised(FOREIGN)),
     };
     match (lines.failure(), &outcome) {
         (Some(failure), Outcome::Read) => sink.read(Place::default(), "", |_, _| {
-            Err(Malformed::shape(format!("the file is truncated or damaged; what came before is kept: {failure}")))
+            Err(Malformed::shape(format!("only the start of the file was read: {failure}")))
         }),
-        (Some(failure), _) => return Err(Error::input(format!("the file is truncated or damaged: {failure}"))),
+        (Some(failure), _) => return Err(Error::input(failure)),
         (None, _) => {}
     }
     Ok(outcome)
@@ -108,7 +117,7 @@ fn run<F>(
     sink: &mut Sink,
     read: impl FnOnce(F, &mut Sink) -> Result<()>,
 ) -> Result<Outcome> {
-    let Some((reader, how)) = claim else { return Ok(Outcome::Unrecognised) };
+    let Some((reader, how)) = claim else { return Ok(Outcome::Unrecognised(FOREIGN)) };
     let source = reader.source();
     if !context.sources.is_empty() && !context.sources.iter().any(|name| name == source.name) {
         return Ok(Outcome::Skipped);

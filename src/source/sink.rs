@@ -83,12 +83,17 @@ impl Malformed {
     }
 
     pub fn json(fault: Fault, text: &str, limits: Limits) -> Self {
+        // A reader that wants an object gives up at the first bracket, before it has seen the depth.
+        let fault = Json::parse(text, limits.nesting).err().unwrap_or(fault);
         match (fault, serde_json::from_str::<serde::de::IgnoredAny>(text)) {
             (Fault::TooDeep, _) => Self {
                 kind: "nested_too_deep",
                 message: format!("nested deeper than {} levels; raise the limit with --max-nesting", limits.nesting),
             },
             (Fault::Syntax, Ok(_)) => Self::shape("not a JSON object"),
+            (Fault::Syntax, Err(_)) if text.contains("}\r{") => {
+                Self { kind: "invalid_json", message: "its lines end in CR alone; save it with LF or CRLF".into() }
+            }
             (Fault::Syntax, Err(error)) if error.is_eof() => {
                 Self { kind: "invalid_json", message: "invalid JSON: it ends early, as if cut off".into() }
             }

@@ -25,7 +25,7 @@ fn files_as_people_save_them_give_the_clean_result() {
         ("offset.jsonl", clean.replace("T00:", "T02:").replace(".000Z", "+02:00").into()),
         ("null.jsonl", clean.replacen(r#"{"bead_id":"s-b"}"#, "null", 1).into()),
         ("surrogate.jsonl", with_payload("\\ud83d")),
-        ("long.jsonl", with_payload(&"x".repeat(3 << 20))),
+        ("long.jsonl", with_payload(&"x".repeat(20 << 20))),
         ("spaced.jsonl", clean.replace("\":", "\" : ").replace("\"s\"", "\"\\u0073\"").into()),
         ("packed.jsonl.zst", zstd::encode_all(clean.as_bytes(), 1).unwrap()),
     ];
@@ -33,6 +33,16 @@ fn files_as_people_save_them_give_the_clean_result() {
         sandbox.write(&format!("v{index}/{name}"), bytes);
         assert_eq!(sandbox.json(&format!("sessions v{index}")), expected, "{name}");
     }
+}
+
+#[test]
+fn a_form_that_is_not_read_is_refused_with_its_cause() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("array.json", format!("{:#}", Value::from(passing("s"))))
+        .run("audit array.json")
+        .says(1, &["a JSON array"]);
+    sandbox.write("cr.jsonl", jsonl(&passing("s")).replace('\n', "\r")).run("audit cr.jsonl").says(1, &["CR alone"]);
 }
 
 #[test]

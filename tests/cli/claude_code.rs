@@ -11,7 +11,7 @@ fn user(second: i64, content: impl Into<Value>) -> Value {
 }
 
 fn reply(second: i64, id: &str, block: Value, output: i64) -> Value {
-    let usage = json!({"input_tokens": 1, "cache_read_input_tokens": 20, "cache_creation_input_tokens": 300, "output_tokens": output});
+    let usage = json!({"input_tokens": 1, "cache_read_input_tokens": "20", "cache_creation_input_tokens": 300, "output_tokens": output});
     record("assistant", second, json!({"id": id, "model": "m", "content": [block], "usage": usage}))
 }
 

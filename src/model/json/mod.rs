@@ -80,9 +80,11 @@ impl<'a> Json<'a> {
         self.0.parse().ok()
     }
 
+    /// A whole number, even if it was written in quotes.
     pub fn integer(self) -> Option<i64> {
+        let digits = if self.is_string() { self.tag() } else { self.0 };
         let whole = |number: &f64| number.fract() == 0.0 && number.abs() < 9e15;
-        self.0.parse().ok().or_else(|| self.0.parse().ok().filter(whole).map(|number: f64| number as i64))
+        digits.parse().ok().or_else(|| digits.parse().ok().filter(whole).map(|number: f64| number as i64))
     }
 
     /// A count or a length of time. The bound keeps sums of them from overflowing.

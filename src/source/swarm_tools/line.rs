@@ -210,7 +210,7 @@ pub fn read_event(sink: &mut Sink, record: &mut Record, container: &Container) -
         event.model = model.as_deref();
         // Zero means "not measured".
         event.duration_ms = line.duration_ms.amount().filter(|millis| *millis > 0);
-        event.subtask_count = line.subtask_count.integer().or_else(|| line.subtask_count.tag().parse().ok());
+        event.subtask_count = line.subtask_count.integer();
         if event.is(SUBTASK_FAILED) {
             (event.detail, event.layer) = (error.as_deref(), error.as_deref().map(layer_of));
         }
