@@ -13,7 +13,7 @@ use crate::model::{Event, Fact, Fragment, Origin, Problem, Source};
 pub struct Tables {
     /// Sorted by source and id.
     pub sessions: DataFrame,
-    /// `events` per `event_type`, `subtype` and `row` of `sessions`.
+    /// `events` per `event_type`, `subtype` and `row` of `sessions`. A key can have several rows.
     pub kinds: DataFrame,
     pub problems: DataFrame,
     pub sources: Vec<&'static Source>,
@@ -80,12 +80,6 @@ impl Tables {
             sources,
         };
         Ok((tables, families.hubs))
-    }
-
-    /// `kinds` with one row per key, in order, as an archive stores it.
-    pub fn ordered_kinds(&self) -> Result<DataFrame> {
-        let keys = ["row", "event_type", "subtype"];
-        Ok(self.kinds.clone().lazy().group_by(columns(keys)).agg([col("events").sum()]).order_by(&keys).collect()?)
     }
 
     /// Keeps the named sources, or all if none is named.

@@ -54,7 +54,7 @@ impl<const N: usize> Labels<N> {
     /// Groups a batch by `key`, and turns the key back into a fragment and its strings.
     fn reduce(&self, batch: Vec<Column>, aggregates: &[Expr], names: [&str; N]) -> Result<DataFrame> {
         let mut reduced =
-            DataFrame::new_infer_height(batch)?.lazy().group_by([col("key")]).agg(aggregates).collect()?;
+            DataFrame::new_infer_height(batch)?.lazy().group_by_stable([col("key")]).agg(aggregates).collect()?;
         let keys: Vec<u64> = reduced.drop_in_place("key")?.u64()?.into_no_null_iter().collect();
         reduced.with_column(Column::new(
             "fragment".into(),

@@ -39,12 +39,13 @@ pub fn stage(
         parts.push(archive::PartWriter::new(staging)?.finish()?);
     }
     let tables = &assembled.tables;
-    let (catalog, sessions) =
-        rayon::join(|| catalog.write(staging), || write_table(&tables.sessions, staging, "sessions"));
+    let write = |frame, name| write_table(frame, staging, name);
+    let ((catalog, kinds), sessions) =
+        rayon::join(|| (catalog.write(staging), write(&tables.kinds, "kinds")), || write(&tables.sessions, "sessions"));
     let tables = archive::Tables {
         sessions: sessions?,
-        kinds: write_table(&tables.ordered_kinds()?, staging, "kinds")?,
-        problems: write_table(&tables.problems, staging, "problems")?,
+        kinds: kinds?,
+        problems: write(&tables.problems, "problems")?,
         catalog: catalog?,
     };
     Ok((Manifest::new(inputs, assembled.summary, parts, tables, forgotten), assembled.tables.sessions.height()))

@@ -118,9 +118,10 @@ fn in_home(relative: &str) -> Option<PathBuf> {
     std::env::home_dir().map(|home| home.join(relative))
 }
 
+/// For a path with no trailing separator. This is done for every file, and `Path::file_name` is much slower.
 fn file_name(path: &Path) -> Cow<'_, str> {
-    let name = path.file_name().unwrap_or_default();
-    name.to_str().map_or_else(|| name.to_string_lossy(), Cow::Borrowed)
+    let name = path.to_str().and_then(|path| path.rsplit(std::path::is_separator).next());
+    name.map_or_else(|| path.file_name().unwrap_or_default().to_string_lossy(), Cow::Borrowed)
 }
 
 /// A file's name without its extension, or without both when it is compressed.
