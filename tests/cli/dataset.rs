@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::support::polly::{ROOT, Store};
@@ -123,8 +123,7 @@ fn samples_follow_the_seed_and_the_strata() {
     // Of 102 sessions, 10 are coordinators, 63 workers and 29 reviewers.
     let types = chosen("--sample 20 --stratify session_type", "metadata/session_type");
     assert_eq!(
-        ["coordinator", "worker", "reviewer"]
-            .map(|kind| items(&types).iter().filter(|found| **found == Value::from(kind)).count()),
+        ["coordinator", "worker", "reviewer"].map(|kind| items(&types).iter().filter(|found| **found == kind).count()),
         [2, 12, 6]
     );
 }
