@@ -178,6 +178,7 @@ fn an_unanswered_request_ranks_above_a_late_note() {
     let both =
         findings(|store| store.mail("a-note", json!({})).mail("request", json!({"kind": "request", "posted": at(60)})));
     assert_eq!(pluck(&both, "evidence/0/record_key"), json!(["mail/request", "mail/a-note"]));
+    assert_has(both[0]["summary"].as_str().unwrap(), &["A request to main "]);
 }
 
 #[test]

@@ -24,7 +24,7 @@ pub const CHECKS: &[Check] = &[
             _ => "was never delivered",
         };
         let class = or_unknown(&mail.action).replace('_', "-").replace("info", "note");
-        format!("A {class} to {} {fate}{}", or_unknown(&mail.peer_id), reason(mail))
+        format!("A {class} to {} {fate}{}", or_unknown(&mail.name), reason(mail))
     }),
     Check::new(Area::Process, "edit_collision", Some(Fact::Conversation), 58, edit_collisions, describe_collision),
     Check::new(Area::Process, "unreviewed_work", Some(Fact::TaskStates), 62, unreviewed_work, |hits| {
@@ -49,11 +49,14 @@ fn undelivered_mail(facts: &Facts) -> Result<LazyFrame> {
         col("unit"),
         col("session_id").alias("peer_id"),
         col("in_progress"),
+        col("name"),
     ]);
+    let recipient = [col("in_progress").first().alias("may_yet_read"), col("name").first().alias("recipient")];
     Ok(facts
         .of_where(MAIL_SENT, &format!("status = '{}' AND action NOT IN ({notices})", status::QUEUED))
         .with_last("answered", replies, &["unit", "call_id"])
-        .look_up(recipients, &["unit", "peer_id"], [col("in_progress").first().alias("may_yet_read")])
+        .look_up(recipients, &["unit", "peer_id"], recipient)
+        .with_column(coalesce(&[col("recipient"), col("peer_id")]).alias("name"))
         .filter(sql("NOT in_progress AND NOT coalesce(may_yet_read, false)"))
         .findings(&["call_id"], "answered IS NOT NULL"))
 }
