@@ -1,14 +1,13 @@
-//! Standard error: progress, warnings, errors, and what was read.
+//! Standard error: warnings, errors, and what was read.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use itertools::Itertools;
 use polars::prelude::{DataFrame, IntoLazy, col};
 use serde::Deserialize;
 
+use super::progress;
 use crate::analysis::frame::FrameExt;
 use crate::corpus::Observer;
 use crate::error::Error;
@@ -18,11 +17,10 @@ use crate::report::{places, printable};
 
 const MOST_FILE_WARNINGS: usize = 50;
 const MOST_RECORD_WARNINGS: u32 = 10;
-const PROGRESS_DELAY: Duration = Duration::from_secs(1);
 
 /// A closed standard error must not stop the work, so a failure to write is not one.
 pub fn say(message: impl AsRef<str>) {
-    let _ = writeln!(std::io::stderr(), "{}", printable(message.as_ref()));
+    progress::suspend(|| drop(writeln!(std::io::stderr(), "{}", printable(message.as_ref()))));
 }
 
 pub fn warn(message: impl AsRef<str>) {
@@ -34,40 +32,7 @@ pub fn error(prefix: &str, error: &Error) {
     error.hint().into_iter().for_each(|hint| say(format!("hint: {hint}")));
 }
 
-/// A bar that appears on a terminal once its work has lasted a second, and goes when it is dropped.
-pub struct Progress(ProgressBar);
-
-impl Progress {
-    pub fn new(template: &str) -> Self {
-        let bar = ProgressBar::hidden()
-            .with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
-        if std::io::stderr().is_terminal() {
-            let later = bar.downgrade();
-            std::thread::spawn(move || {
-                std::thread::sleep(PROGRESS_DELAY);
-                if let Some(bar) = later.upgrade().filter(|bar| !bar.is_finished()) {
-                    bar.set_draw_target(ProgressDrawTarget::stderr());
-                    bar.enable_steady_tick(Duration::from_millis(100));
-                }
-            });
-        }
-        Self(bar)
-    }
-
-    pub fn set(&self, done: usize, total: usize) {
-        self.0.set_length(total as u64);
-        self.0.set_position(done as u64);
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.0.finish_and_clear();
-    }
-}
-
 pub struct Console {
-    progress: Progress,
     file_warnings: AtomicUsize,
     /// An export describes the archive itself.
     says_what_was_read: bool,
@@ -75,8 +40,7 @@ pub struct Console {
 
 impl Console {
     pub fn new(says_what_was_read: bool) -> Self {
-        let progress = Progress::new("{spinner} reading {bar:40} {percent}%");
-        Self { progress, file_warnings: AtomicUsize::new(0), says_what_was_read }
+        Self { file_warnings: AtomicUsize::new(0), says_what_was_read }
     }
 
     fn warn_of_problems(&self, problems: &DataFrame) -> crate::Result<()> {
@@ -103,21 +67,20 @@ impl Console {
 
 impl Observer for Console {
     fn started(&self, work: u64) {
-        self.progress.0.set_length(work);
+        progress::stage("reading", work);
     }
 
     fn advanced(&self, work: u64) {
-        self.progress.0.inc(work);
+        progress::advance(work);
     }
 
     fn warn(&self, message: &str) {
         if self.file_warnings.fetch_add(1, Ordering::Relaxed) < MOST_FILE_WARNINGS {
-            self.progress.0.suspend(|| warn(message));
+            warn(message);
         }
     }
 
     fn finished(&self, summary: &Summary, problems: &DataFrame) {
-        self.progress.0.finish_and_clear();
         if problems.height() > 0 {
             self.warn_of_problems(problems).unwrap_or_else(|failure| error("warning", &failure));
         }

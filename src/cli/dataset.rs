@@ -4,9 +4,9 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use super::console::Progress;
 use super::options::Scope;
 use super::output::Output;
+use super::progress;
 use crate::analysis::Verdicts;
 use crate::corpus::Need;
 use crate::dataset::{self, Choice, DatasetWriter, Plan, Splits, Target};
@@ -74,14 +74,12 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     )?;
 
     let mut writer = DatasetWriter::begin(&args.out, &plan, &options)?;
-    let progress = Progress::new("{spinner} writing {bar:40} {pos}/{len} cases");
-    progress.set(0, plan.cases.len());
+    progress::stage("writing", plan.cases.len() as u64);
     corpus.for_each_group(&plan.members, |index, events| {
-        progress.set(index, plan.cases.len());
+        progress::advance(1);
         writer.write(index, events)
     })?;
     let outcome = writer.finish(&filter, &verdicts)?;
-    drop(progress);
 
     let noun = population.unit.noun();
     let total = counted(verdicts.judged.height(), noun);

@@ -12,6 +12,7 @@ mod inspect;
 mod options;
 mod output;
 mod profile;
+mod progress;
 mod query;
 mod sessions;
 mod show;
@@ -93,7 +94,10 @@ pub fn run() -> ExitCode {
         }
     }));
     let mut out = Output::new();
-    match dispatch(command, &mut out).and_then(|status| Ok(out.flush().map(|()| status)?)) {
+    progress::start();
+    let ending = dispatch(command, &mut out);
+    progress::finish();
+    match ending.and_then(|status| Ok(out.flush().map(|()| status)?)) {
         Ok(Status::Done) => ExitCode::SUCCESS,
         Ok(Status::Failed) => ExitCode::FAILURE,
         Ok(Status::GateNotMet) => ExitCode::from(3),

@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
+use super::progress;
 use crate::analysis::Row;
 use crate::error::Result;
 use crate::report::{self, Document, Table};
@@ -35,11 +36,16 @@ impl Format {
 pub struct Output {
     writer: BufWriter<StdoutLock<'static>>,
     pub is_terminal: bool,
+    has_begun: bool,
 }
 
 impl Output {
     pub fn new() -> Self {
-        Self { writer: BufWriter::with_capacity(1 << 16, io::stdout().lock()), is_terminal: io::stdout().is_terminal() }
+        Self {
+            writer: BufWriter::with_capacity(1 << 16, io::stdout().lock()),
+            is_terminal: io::stdout().is_terminal(),
+            has_begun: false,
+        }
     }
 
     /// Prints a result as its JSON, or as the document made from it.
@@ -86,6 +92,9 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if !std::mem::replace(&mut self.has_begun, true) {
+            progress::finish();
+        }
         self.writer.write(bytes)
     }
 

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::output::Output;
-use super::{Status, console};
+use super::{Status, console, progress};
 use crate::archive::Snapshot;
 use crate::error::{Error, Result};
 use crate::model::words::{counted, grouped};
@@ -22,7 +22,10 @@ pub struct Args {
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let snapshot = Snapshot::open_unchecked(&args.archive)?;
     let files = snapshot.manifest.files().unique_by(|file| &file.path).collect_vec();
-    let faults: Vec<Error> = files.par_iter().filter_map(|file| file.verify().err()).collect();
+    let bytes: u64 = files.iter().map(|file| file.bytes).sum();
+    progress::stage("verifying", bytes);
+    let checked = files.par_iter().inspect(|file| progress::advance(file.bytes));
+    let faults: Vec<Error> = checked.filter_map(|file| file.verify().err()).collect();
     faults.iter().for_each(|fault| console::error("error", fault));
     for path in snapshot.unlisted_files()? {
         console::warn(format!(
@@ -33,7 +36,6 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     if !faults.is_empty() {
         return Ok(Status::Failed);
     }
-    let bytes: u64 = files.iter().map(|file| file.bytes).sum();
     writeln!(
         out,
         "The archive is whole: {} ({} bytes) match the manifest.",
