@@ -64,10 +64,10 @@ def main() -> None:
     parser.add_argument("work", type=Path, metavar="WORK", help="where corpora are kept between runs")
     parser.add_argument("--sessift", default="sessift", help="a release build")
     parser.add_argument("--rounds", type=int, default=5)
-    suites = ["small", "heavy", "transcripts", "growth"]
-    parser.add_argument("--suite", choices=suites, action="append", help="default: all but growth, which takes 18 GB")
+    usual, growth = ["small", "heavy", "transcripts"], ["small-growth", "heavy-growth"]
+    parser.add_argument("--suite", choices=usual + growth, action="append", help="default: all but the growth suites")
     arguments = parser.parse_args()
-    work, rounds, chosen = arguments.work, arguments.rounds, arguments.suite or suites[:-1]
+    work, rounds, chosen = arguments.work, arguments.rounds, arguments.suite or usual
     archive, parquet = work / "archive", work / "peer.parquet"
 
     def corpus(shape: str, scale: int = 1) -> Path:
@@ -117,8 +117,8 @@ def main() -> None:
         transcripts, cases = corpus("transcripts"), work / "cases"
         dataset = ours("dataset", transcripts, "--profile", "all", "--to", "chat", "--out", cases, output=cases)
         alternate(basics(transcripts) | {"inspect": ours("inspect", transcripts), "dataset": dataset}, rounds, [])
-    if "growth" in chosen:
-        for shape in ("small", "heavy"):
+    for shape in ("small", "heavy"):
+        if f"{shape}-growth" in chosen:
             print(f"\n| {shape}, ten times the size | |\n|---|---|")
             jobs = basics(corpus(shape)) | basics(corpus(shape, 10), " x10")
             alternate(jobs, rounds, [("audit x10", "audit"), ("export x10", "export")])
