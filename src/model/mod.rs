@@ -1,5 +1,6 @@
 //! The neutral vocabulary that every source is read into and every later layer speaks.
 
+mod briefing;
 mod details;
 mod event;
 mod fragment;
@@ -11,6 +12,7 @@ pub mod time;
 pub mod vocabulary;
 mod warning;
 
+pub use briefing::{Briefing, Seen, Tool, Voice};
 pub use details::{Details, UNFINISHED_RUN};
 pub use event::{Event, EventBatchBuilder, EventRows, Tokens};
 pub use fragment::{AliasedSpawn, Fragment};

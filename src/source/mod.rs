@@ -2,6 +2,7 @@
 //!
 //! To add a source, give it a folder with a [`Reader`] and a line in [`READERS`].
 
+mod briefings;
 mod calls;
 mod claude_code;
 mod codex;
@@ -35,7 +36,7 @@ pub use sink::{EventOutput, Sink};
 
 use crate::error::{Error, Result};
 use crate::json::{Json, Opening};
-use crate::model::{Event, Fact, Source};
+use crate::model::{Briefing, Event, Fact, Seen, Source};
 use input::lines::Lines;
 use input::sqlite::Database;
 
@@ -164,6 +165,16 @@ pub trait Reader: Sync {
     /// Fills in, from its payload, what an earlier version left out of a stored event whose capture is gone.
     fn complete<'e>(&self, event: Event<'e>) -> Event<'e> {
         event
+    }
+
+    /// What the stored payloads of one session say of its instructions, tools and goal.
+    fn briefing(&self, _events: &[Event]) -> Briefing {
+        Briefing::default()
+    }
+
+    /// What the model saw of a stored message or compaction.
+    fn seen(&self, _event: &Event) -> Seen {
+        Seen::AsRecorded
     }
 
     /// Looks at a live store once more, and counts the rows at or past each session's watermark.

@@ -18,6 +18,8 @@ use super::calls::with_failure;
 use super::{Context, Input, Lines, Reader, Sink, in_home, path_from_env};
 use crate::error::Result;
 use crate::json::Json;
+use crate::model::Seen;
+use crate::model::vocabulary::{ASSISTANT_MESSAGE, HARNESS_MESSAGE};
 use crate::model::vocabulary::{TOOL_RESULT, status};
 use crate::model::{Event, Fact, Source};
 use entry::Entry;
@@ -80,6 +82,17 @@ impl Reader for ClaudeCode {
         transcript.finish(sink);
         streams.finish(sink);
         Ok(())
+    }
+
+    fn seen(&self, event: &Event) -> Seen {
+        let is_made_up = |record| Json::trusted(record).at("message.model").tag() == "<synthetic>";
+        match event.text {
+            Some(text) if event.is(HARNESS_MESSAGE) => prompts::seen_of_harness(text),
+            _ if event.is(ASSISTANT_MESSAGE) && event.model.is_none() && event.payload.is_some_and(is_made_up) => {
+                Seen::Nothing
+            }
+            _ => Seen::AsRecorded,
+        }
     }
 
     fn complete<'e>(&self, event: Event<'e>) -> Event<'e> {

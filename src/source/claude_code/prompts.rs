@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use crate::json::Json;
-use crate::model::Event;
 use crate::model::vocabulary::{HARNESS_MESSAGE, status};
+use crate::model::{Event, Seen};
 use crate::source::calls::{detail, joined_text, tagged};
 
 const INTERRUPTION: &str = "[Request interrupted by user";
@@ -70,10 +70,23 @@ pub fn marked_if_interruption(event: Event<'_>) -> Event<'_> {
     if is_one { Event { status: Some(status::INTERRUPTED), ..event } } else { event }
 }
 
-/// A slash command as it was typed.
+/// The start of a slash command as it was typed.
 pub fn slash_command(text: &str) -> Option<String> {
-    let name = tagged(text, "command-name").filter(|_| is_slash_command(text))?;
-    Some(detail(&format!("{name} {}", tagged(text, "command-args").unwrap_or_default())))
+    typed_command(text).filter(|_| is_slash_command(text)).map(|command| detail(&command))
+}
+
+fn typed_command(text: &str) -> Option<String> {
+    let (name, arguments) = (tagged(text, "command-name")?, tagged(text, "command-args").unwrap_or_default());
+    Some(format!("{name} {arguments}").trim_end().into())
+}
+
+/// A transcript has no system prompt: all of the harness's text is in the user's turn.
+pub fn seen_of_harness(text: &str) -> Seen {
+    let own = std::iter::successors(Some(text), |rest| after_context(rest)).last().unwrap_or(text).trim_start();
+    if own.starts_with("<local-command-") || own.starts_with("Caveat: The messages below were generated") {
+        return Seen::Nothing;
+    }
+    if is_slash_command(own) { typed_command(own).map_or(Seen::Nothing, Seen::Command) } else { Seen::AsAside }
 }
 
 pub fn is_slash_command(text: &str) -> bool {

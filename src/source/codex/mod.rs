@@ -1,5 +1,6 @@
 //! Codex CLI rollouts: a JSONL file per thread, plain or compressed. Also what `codex exec --json` prints.
 
+mod briefing;
 mod delegation;
 mod exec;
 mod failures;
@@ -20,7 +21,9 @@ use super::calls::with_failure;
 use super::{Context, Database, Input, Lines, Reader, Sink, in_home, path_from_env};
 use crate::error::Result;
 use crate::json::Json;
+use crate::model::vocabulary::COMPACTED;
 use crate::model::vocabulary::{TOOL_RESULT, status};
+use crate::model::{Briefing, Seen};
 use crate::model::{Event, Fact, Source};
 use exec::Printouts;
 use item::Envelope;
@@ -85,6 +88,17 @@ impl Reader for Codex {
         threads.finish(sink);
         printouts.finish(sink);
         Ok(())
+    }
+
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        briefing::of(events)
+    }
+
+    fn seen(&self, event: &Event) -> Seen {
+        match event.payload.filter(|_| event.is(COMPACTED)) {
+            Some(record) => briefing::after_compaction(Json::trusted(record)),
+            None => Seen::AsRecorded,
+        }
     }
 
     fn complete<'e>(&self, event: Event<'e>) -> Event<'e> {

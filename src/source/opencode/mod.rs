@@ -16,6 +16,8 @@ use super::calls::with_failure;
 use super::{Context, Database, Input, Lines, Reader, Sink, in_home, path_from_env};
 use crate::error::Result;
 use crate::json::Json;
+use crate::model::Seen;
+use crate::model::vocabulary::HARNESS_MESSAGE;
 use crate::model::vocabulary::{TOOL_RESULT, USAGE, status};
 use crate::model::{Event, Fact, Source};
 
@@ -87,6 +89,11 @@ impl Reader for OpenCode {
 
     fn read_folder(&self, path: &Path, sink: &mut Sink) -> Result<()> {
         storage::read(path, sink)
+    }
+
+    fn seen(&self, event: &Event) -> Seen {
+        // It stores no system prompt.
+        if event.is(HARNESS_MESSAGE) { Seen::AsAside } else { Seen::AsRecorded }
     }
 
     fn complete<'e>(&self, event: Event<'e>) -> Event<'e> {

@@ -21,8 +21,10 @@ use super::sink::Sink;
 use super::{Limits, Reader, in_home};
 use crate::error::{Error, Result};
 use crate::json::Json;
+use crate::model::vocabulary::COMPACTED;
 use crate::model::vocabulary::{SESSION_CREATED, SESSION_UPDATED};
 use crate::model::{Event, Fact, Source, time};
+use crate::model::{Seen, Voice};
 use crate::source::input::sqlite::Database;
 use crate::source::input::text::read_small_file;
 use artifacts::Artifacts;
@@ -87,6 +89,17 @@ impl Reader for Polly {
 
     fn read_folder(&self, path: &Path, sink: &mut Sink) -> Result<()> {
         read_capture(path, sink)
+    }
+
+    fn seen(&self, event: &Event) -> Seen {
+        if !event.is(COMPACTED) {
+            return Seen::AsRecorded;
+        }
+        let record = event.payload.map(Json::trusted).unwrap_or_default();
+        let [summary, keeps_turn] = record.at("metadata.compaction").pick(["summary", "keeps_turn"]);
+        // The other kinds keep a part of what came before, which is not rebuilt here.
+        let summary = summary.filled().filter(|_| !keeps_turn.is_true());
+        summary.map_or(Seen::Unknown, |summary| Seen::History(vec![(Voice::Harness, summary.into())]))
     }
 
     fn rows_after(&self, store: &Path, watermarks: &[(&str, i64)]) -> Result<i64> {

@@ -13,6 +13,8 @@ use super::documents::{read_arrays, read_rows};
 use crate::error::Result;
 use crate::json::{Json, Opening};
 use crate::model::Source;
+use crate::model::{Briefing, Event};
+use crate::source::briefings::{first_payload, targets_in, tools_in};
 use crate::source::input::lines::find_in;
 use crate::source::input::text::text_of;
 use crate::source::{Context, Input, Lines, Reader, Sink};
@@ -58,6 +60,18 @@ impl Reader for Chat {
         file.read(sink, |sink, record, row| rows.read(sink, record, row))?;
         rows.finish(sink);
         Ok(true)
+    }
+
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        const TARGETS: [&str; 5] = ["target", "expected_answer", "ground_truth", "gold_answer", "reference_answer"];
+        let row = first_payload(events);
+        let [tools, request, commit] = row.pick(["tools", "responses_create_params", "base_commit"]);
+        Briefing {
+            tools: tools_in(tools.or(request.get("tools"))),
+            commit: commit.filled().map(Into::into),
+            targets: row.pick(TARGETS).into_iter().map(targets_in).find(|found| !found.is_empty()).unwrap_or_default(),
+            instructions: None,
+        }
     }
 
     fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {

@@ -93,7 +93,7 @@ impl Trajectories {
             let path = format!(".steps[{index}]");
             let links = record.inside(&path, |record| read_step(sink, record, attempt, &step, agent, within));
             let time = time_of(step.timestamp);
-            if links.iter().any(|(link, _)| is_summary(*link)) {
+            if is_compaction_marker(&step) && !within.is_compaction || links.iter().any(|(link, _)| is_summary(*link)) {
                 record.inside(&path, |record| attempt.emit(sink, record, Event::of(COMPACTED, time)));
             }
             for (link, call_id) in links {
@@ -216,6 +216,10 @@ fn is_summary(link: Json) -> bool {
         .any(|name| name.tag().contains("summarization-"))
 }
 
+fn is_compaction_marker(step: &Step) -> bool {
+    step.extra.at("context_management.type").tag() == "compaction"
+}
+
 /// Returns its links to children, each with the call that started it.
 fn read_step<'j>(
     sink: &mut Sink,
@@ -241,7 +245,9 @@ fn read_step<'j>(
     {
         message.calls.iter_mut().rev().skip(1).for_each(|call| call.needs_no_result = true);
     }
-    attempt.say(sink, record, &message);
+    if !is_compaction_marker(step) || !message.text.is_empty() {
+        attempt.say(sink, record, &message);
+    }
     let mut links = Vec::new();
     for (index, result) in results.into_iter().enumerate() {
         let [call_id, content, children, extra] =
@@ -263,11 +269,9 @@ fn read_step<'j>(
 fn message_of(step: &Step, agent: Json) -> Message {
     let request = |call: Json| {
         let [id, tool, arguments] = call.pick(["tool_call_id", "function_name", "arguments"]).map(owned);
-        Request { id, tool: tool.unwrap_or_default(), arguments: arguments.unwrap_or_default(), needs_no_result: false }
+        let needs_no_result = call.at("extra.needs_no_result").is_true();
+        Request { id, tool: tool.unwrap_or_default(), arguments: arguments.unwrap_or_default(), needs_no_result }
     };
-    let [input, output, cached, cost, extra] =
-        step.metrics.pick(["prompt_tokens", "completion_tokens", "cached_tokens", "cost_usd", "extra"]);
-    let [written, reasoning] = extra.pick(["cache_creation_input_tokens", "reasoning_tokens"]);
     Message {
         role: match step.source.tag() {
             "agent" => Role::Assistant,
@@ -279,13 +283,31 @@ fn message_of(step: &Step, agent: Json) -> Message {
         calls: step.tool_calls.items().into_iter().map(request).collect(),
         time: time_of(step.timestamp),
         model: owned(step.model_name.or(agent.get("model_name"))),
-        usage: Usage::counting([input, output, cached, written, reasoning]).costing(cost),
+        usage: usage_of(step.metrics.pick([
+            "prompt_tokens",
+            "completion_tokens",
+            "cached_tokens",
+            "cost_usd",
+            "extra",
+        ])),
         ..Message::default()
     }
 }
 
 fn totals_of(totals: Json) -> Usage {
-    let [input, output, cached, cost] =
-        totals.pick(["total_prompt_tokens", "total_completion_tokens", "total_cached_tokens", "total_cost_usd"]);
-    Usage::counting([input, output, cached, Json::default(), Json::default()]).costing(cost)
+    usage_of(totals.pick([
+        "total_prompt_tokens",
+        "total_completion_tokens",
+        "total_cached_tokens",
+        "total_cost_usd",
+        "extra",
+    ]))
+}
+
+fn usage_of([input, output, cached, cost, extra]: [Json; 5]) -> Usage {
+    // sessift writes the last of these for a source whose own count of the output leaves reasoning out.
+    let [written, reasoning, reported] =
+        extra.pick(["cache_creation_input_tokens", "reasoning_tokens", "reported_output_tokens"]);
+    let further_output = output.amount().zip(reported.amount()).map_or(0, |(all, reported)| (all - reported).max(0));
+    Usage { further_output, ..Usage::counting([input, reported.or(output), cached, written, reasoning]).costing(cost) }
 }

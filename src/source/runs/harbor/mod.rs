@@ -12,6 +12,8 @@ use super::documents::read_rows;
 use crate::error::Result;
 use crate::json::Opening;
 use crate::model::Source;
+use crate::model::{Briefing, Event};
+use crate::source::briefings::{payloads, tools_in};
 use crate::source::input::compression::{plain_name, plain_or_compressed};
 use crate::source::{Context, Form, Input, Limits, Lines, Reader, Sink, file_name};
 
@@ -19,7 +21,7 @@ pub struct Harbor;
 
 impl Reader for Harbor {
     fn source(&self) -> &'static Source {
-        &const { open_run_source("harbor", 1) }
+        &const { open_run_source("harbor", 2) }
     }
 
     fn recognises_folder(&self, path: &Path) -> bool {
@@ -52,6 +54,11 @@ impl Reader for Harbor {
     fn read_folder(&self, path: &Path, sink: &mut Sink) -> Result<()> {
         trial::read_folder(path, sink);
         Ok(())
+    }
+
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        let tools = payloads(events).flat_map(|document| tools_in(document.at("agent.tool_definitions")));
+        Briefing { tools: tools.collect(), ..Briefing::default() }
     }
 
     fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {

@@ -13,6 +13,8 @@ use super::documents::{read_lists, read_rows};
 use crate::error::{Error, Result};
 use crate::json::Opening;
 use crate::model::Source;
+use crate::model::{Briefing, Event};
+use crate::source::briefings::first_payload;
 use crate::source::{Context, Input, Lines, Reader, Sink};
 use log::Log;
 
@@ -46,6 +48,10 @@ impl Reader for Inspect {
 
     fn read_binary(&self, input: &Input, _: &Context, sink: &mut Sink) -> Result<bool> {
         eval_file::read(input, sink).map(|()| true)
+    }
+
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        sample::briefing(first_payload(events))
     }
 
     fn read_text(&self, input: &Input, lines: &mut Lines, _: &Context, sink: &mut Sink) -> Result<()> {

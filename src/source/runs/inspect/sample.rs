@@ -4,8 +4,9 @@ use super::log::Log;
 use super::transcript::{Transcript, usage_of};
 use crate::json::{Json, json_record};
 use crate::model::vocabulary::ending;
-use crate::model::{Details, identity};
+use crate::model::{Briefing, Details, identity};
 use crate::source::Sink;
+use crate::source::briefings::{targets_in, tools_in};
 use crate::source::record::{Malformed, Record};
 use crate::source::runs::attempt::labels::{content_id, describe, describe_all};
 use crate::source::runs::attempt::{Attempt, Ending};
@@ -67,4 +68,18 @@ impl Sample<'_> {
             kind => Ending::new(ending::LIMIT, &format!("the {kind} limit was reached")),
         }
     }
+}
+
+/// The tools are those of the first request, since later ones may be a subagent's or a grader's.
+pub fn briefing(json: Json) -> Briefing {
+    let sample = Sample::from(json);
+    let request = sample.events.items().into_iter().find(|event| event.get("event").tag() == "model");
+    let mut tools = tools_in(request.unwrap_or_default().get("tools"));
+    for tool in &mut tools {
+        let attached =
+            tool.description.strip_prefix("attachment://").and_then(|key| owned(sample.attachments.get(key)));
+        tool.description = attached.unwrap_or(std::mem::take(&mut tool.description));
+    }
+    let commit = owned(sample.metadata.get("base_commit"));
+    Briefing { tools, commit, targets: targets_in(sample.target), instructions: None }
 }

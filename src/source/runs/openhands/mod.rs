@@ -13,7 +13,10 @@ use super::documents::{read_arrays, read_rows};
 use super::swe_bench::{report_files, score_from_reports};
 use crate::error::Result;
 use crate::json::{Json, Opening, json_record};
+use crate::model::vocabulary::COMPACTED;
+use crate::model::{Briefing, Event, Seen};
 use crate::model::{Details, Source, identity};
+use crate::source::briefings::{first_payload, payloads, tools_in};
 use crate::source::input::compression::{plain_name, plain_or_compressed};
 use crate::source::input::lines::find_in;
 use crate::source::input::text::text_of;
@@ -89,6 +92,21 @@ impl Reader for OpenHands {
     fn read_folder(&self, path: &Path, sink: &mut Sink) -> Result<()> {
         store::read(path, sink);
         Ok(())
+    }
+
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        // The system prompt's event has the tools. It is a record of its own, or the first in a row's history.
+        let of_event = |event: Json| tools_in(event.get("tools").or(event.at("args.tools")));
+        let row = first_payload(events);
+        let in_row = row.get("history").or(row).items().into_iter().take(1);
+        let alone = payloads(events).skip(1).take(1);
+        let commit = owned(row.at("instance.base_commit"));
+        Briefing { tools: in_row.chain(alone).flat_map(of_event).collect(), commit, ..Briefing::default() }
+    }
+
+    /// A condensation keeps the first and the latest events beside its summary, which is not rebuilt here.
+    fn seen(&self, event: &Event) -> Seen {
+        if event.is(COMPACTED) { Seen::Unknown } else { Seen::AsRecorded }
     }
 
     fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {

@@ -18,7 +18,9 @@ use super::dialects::owned;
 use super::documents::read_rows;
 use crate::error::Result;
 use crate::json::{Json, Opening};
+use crate::model::{Briefing, Event};
 use crate::model::{Details, Source};
+use crate::source::briefings::payloads;
 use crate::source::input::text::text_of;
 use crate::source::record::{Malformed, Place};
 use crate::source::{Context, Input, Limits, Lines, Reader, Sink};
@@ -51,6 +53,11 @@ impl Reader for Otel {
         let files =
             folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| path.is_file());
         files.filter(|path| holds_spans(&Input { path: path.clone(), ..Input::default() })).collect()
+    }
+
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        let requests = payloads(events).map(Span::new).filter(|span| span.kind() == span::Kind::Model);
+        Briefing { tools: requests.flat_map(|span| span.tools()).collect(), ..Briefing::default() }
     }
 
     fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {

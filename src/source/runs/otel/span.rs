@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use crate::json::{Json, json_record};
+use crate::model::Tool;
+use crate::source::briefings::tools_in;
 use crate::source::runs::dialects::{self, Message, Role, Usage, content_of, owned};
 
 json_record!(Fields {
@@ -151,6 +153,14 @@ impl<'a> Span<'a> {
             .into_iter()
             .chain(self.messages("gen_ai.input.messages", ["gen_ai.prompt.", "llm.input_messages."], "user"))
             .collect()
+    }
+
+    pub fn tools(&self) -> Vec<Tool> {
+        let one_by_one = (0..).map_while(|index| self.text(&[&format!("llm.tools.{index}.tool.json_schema")]));
+        let list = self
+            .text(&["gen_ai.tool.definitions"])
+            .unwrap_or_else(|| format!("[{}]", itertools::join(one_by_one, ",")));
+        tools_in(Json::embedded(&list))
     }
 
     /// Of several choices, the first.

@@ -1,0 +1,61 @@
+//! What a model was given, as far as its source keeps that in payloads and not as events.
+
+use serde_json::{Value, json};
+
+/// What holds for a whole session.
+#[derive(Debug, Default)]
+pub struct Briefing {
+    /// The system prompt, where no message has it.
+    pub instructions: Option<String>,
+    pub tools: Vec<Tool>,
+    /// The commit that the work started from.
+    pub commit: Option<String>,
+    /// The answers that the benchmark accepts.
+    pub targets: Vec<String>,
+}
+
+/// A tool as it was declared to the model.
+#[derive(Debug, Clone)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema, unless the source kept none.
+    pub parameters: Option<Value>,
+}
+
+impl Tool {
+    /// In the form of OpenAI's API, which chat templates take too.
+    pub fn declaration(&self) -> Value {
+        let parameters = self.parameters.clone().unwrap_or_else(|| json!({"type": "object", "properties": {}}));
+        json!({"type": "function", "function": {"name": self.name, "description": self.description, "parameters": parameters}})
+    }
+}
+
+/// Who a message is from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Voice {
+    /// The harness, with instructions that stand for the whole session.
+    System,
+    /// The harness or another agent, in the user's turn.
+    Harness,
+    User,
+    /// What came of a reply that made no call.
+    Observation,
+    Model,
+}
+
+/// What the model saw of a message or a compaction.
+#[derive(Debug, PartialEq)]
+pub enum Seen {
+    AsRecorded,
+    /// It was only for the screen, or the harness made it up in the model's name.
+    Nothing,
+    /// The text, in the user's turn.
+    AsAside,
+    /// A slash command, as it was typed. It reached the model only if a reply follows.
+    Command(String),
+    /// The messages that a compaction left in place of all before it.
+    History(Vec<(Voice, String)>),
+    /// What a compaction left cannot be read.
+    Unknown,
+}
