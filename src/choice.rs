@@ -19,12 +19,12 @@ pub trait Choice: Copy + Send + Sync + 'static {
 
 /// Declares a [`Choice`]. Each value's one line of documentation is its description.
 macro_rules! choices {
-    ($(#[$attribute:meta])* pub enum $name:ident { $(#[doc = $doc:literal] $value:ident = $text:literal,)* }) => {
+    ($(#[$attribute:meta])* pub enum $name:ident { $(#[doc = $doc:literal] $(#[$marker:ident])? $value:ident = $text:literal,)* }) => {
         $(#[$attribute])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
         #[non_exhaustive]
         pub enum $name {
-            $(#[doc = $doc] #[serde(rename = $text)] $value,)*
+            $(#[doc = $doc] $(#[$marker])? #[serde(rename = $text)] $value,)*
         }
 
         impl $crate::choice::Choice for $name {

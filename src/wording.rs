@@ -1,5 +1,7 @@
 //! How counts, shares, durations and long text are put into sentences.
 
+use crate::masking::credentials;
+
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: impl TryInto<i128>) -> String {
     let number = number.try_into().unwrap_or(i128::MAX);
@@ -79,14 +81,22 @@ pub fn duration(millis: i64) -> String {
 }
 
 /// The start of `text` on one line, at most `limit` characters long.
+///
+/// It is never cut inside a credential, since masking would not know the half that was left.
 pub fn preview(text: &str, limit: usize) -> String {
+    /// Enough of what follows to recognise any credential by.
+    const LOOK_AHEAD: usize = 400;
     let mut characters = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
     let mut short: String = characters.by_ref().take(limit).collect();
-    if characters.next().is_some() {
-        short.pop();
-        short.push('…');
+    let Some(next) = characters.next() else { return short };
+    let mut cut = short.floor_char_boundary(short.len().saturating_sub(1));
+    short.push(next);
+    short.extend(characters.take(LOOK_AHEAD));
+    if let Some(secret) = credentials::find(&short).iter().find(|secret| secret.span.end >= cut) {
+        cut = cut.min(secret.span.start);
     }
-    short
+    short.truncate(cut);
+    short + "…"
 }
 
 /// `text` as one word of a shell command.

@@ -2,7 +2,7 @@
 
 pub mod behaviour;
 pub mod columns;
-mod conduct;
+pub mod conduct;
 pub mod expression;
 pub mod filter;
 pub mod findings;

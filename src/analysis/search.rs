@@ -5,7 +5,7 @@ use regex::Regex;
 
 use super::Population;
 use super::frame::{FrameExt, columns};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 #[rustfmt::skip]
 const COLUMNS: [&str; 11] =
@@ -23,12 +23,8 @@ pub struct Search {
 impl Search {
     /// `pattern` has the syntax of the `regex` crate, in which `(?i)` ignores case.
     pub fn new(pattern: &str) -> Result<Self> {
-        let pattern = Regex::new(pattern).map_err(|error| {
-            let message = error.to_string();
-            let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            Error::usage(format!("'{pattern}' is not a regular expression: {cause}"))
-                .with_hint("put a backslash before a character such as ( or [, or add --fixed-strings")
-        })?;
+        let hint = "put a backslash before a character such as ( or [, or add --fixed-strings";
+        let pattern = super::expression::regular_expression(pattern).map_err(|error| error.with_hint(hint))?;
         Ok(Self { pattern, limit: None })
     }
 }

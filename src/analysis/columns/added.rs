@@ -10,6 +10,8 @@ pub const LABEL: &str = "label_";
 pub const COUNT: &str = "count_";
 /// What a session shares with a benchmark, where a filter asks.
 pub const OVERLAP: &str = "overlap";
+/// The length of a session's shortest row, where a dataset has a limit.
+pub const ESTIMATED_TOKENS: &str = "estimated_tokens";
 /// swarm-tools' scorers, which are worked out when they are asked for.
 pub const SCORES: [&str; 5] = ["score_violations", "score_spawn", "score_review", "score_first_spawn", "score_overall"];
 
@@ -25,5 +27,5 @@ pub fn depends_on_data(name: &str) -> bool {
 /// All that a frame has, but for the scores.
 pub fn names_in(sessions: &DataFrame) -> impl Iterator<Item = &str> + Clone {
     let names = sessions.columns().iter().map(|column| column.name().as_str());
-    names.filter(|name| depends_on_data(name) || is_count(name) || *name == OVERLAP)
+    names.filter(|name| depends_on_data(name) || is_count(name) || [OVERLAP, ESTIMATED_TOKENS].contains(name))
 }

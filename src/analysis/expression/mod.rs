@@ -35,6 +35,7 @@ pub use casts::{is_unmistakable_time, mismatch};
 pub use checked::Expression;
 pub use dialect::Dialect;
 pub use operators::{chained_comparison, unquoted_time};
+pub use patterns::regular_expression;
 pub use to_polars::arithmetic;
 pub use to_sql::SqlWriter;
 pub use value::Type;

@@ -162,7 +162,7 @@ pub fn matches(text: Node, pattern: Node, flags: &str) -> Result<Node> {
         if flags.is_empty() { pattern } else { apply("||", vec![Node::text(&format!("(?{flags})")), pattern])? };
     match pattern.value().and_then(Value::text) {
         Some(expression) => {
-            patterns::validate(expression)?;
+            patterns::regular_expression(expression)?;
             Ok(Node::new(Boolean, Form::Matches(expression.into()), vec![text]))
         }
         None => Ok(Node::call(&texts::MATCHES_COLUMN, vec![text, pattern])),

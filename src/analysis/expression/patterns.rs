@@ -20,8 +20,8 @@ pub fn from_like(pattern: &str, escape: Option<char>, ignores_case: bool) -> Res
     Ok(expression + r"\z")
 }
 
-pub fn validate(expression: &str) -> Result<()> {
-    regex::Regex::new(expression).map(drop).map_err(|error| {
+pub fn regular_expression(expression: &str) -> Result<regex::Regex> {
+    regex::Regex::new(expression).map_err(|error| {
         let message = error.to_string();
         let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
         Error::usage(format!("'{expression}' is not a regular expression: {cause}"))

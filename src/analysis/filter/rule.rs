@@ -5,7 +5,7 @@ use polars::prelude::*;
 
 use super::built_in::{BuiltInRule, EXCLUDE_OVERLAP, Setting, Test, rule_names};
 use super::survivors::Thinning;
-use crate::analysis::columns::added::{self, OVERLAP, SCORES};
+use crate::analysis::columns::added::{self, ESTIMATED_TOKENS, OVERLAP, SCORES};
 use crate::analysis::columns::definitions::counting_columns;
 use crate::analysis::columns::roll_up::{MEMBERS, column_types, column_types_in};
 use crate::analysis::expression::{Expression, Type};
@@ -63,6 +63,16 @@ impl Rule {
             shortfall: "in the benchmark".into(),
             is_built_in: true,
             thinning: None,
+        }
+    }
+
+    pub fn max_tokens(most: u64) -> Self {
+        Self {
+            name: "maxTokens".into(),
+            condition: format!("{ESTIMATED_TOKENS} <= {}", most.min(i64::MAX as u64)),
+            observes: vec![ESTIMATED_TOKENS.into()],
+            shortfall: "too long".into(),
+            ..Self::excluding_overlap()
         }
     }
 

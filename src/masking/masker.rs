@@ -1,0 +1,126 @@
+//! Masks all the captured text of one dataset, and keeps count.
+
+use std::collections::BTreeMap;
+
+use regex::Regex;
+use serde_json::{Map, Value};
+
+use super::assignments::may_name_secret;
+use super::credentials::{self, Secret};
+use super::names::UserNames;
+use super::people::{People, PeopleSeen};
+use super::replaced;
+use crate::error::Result;
+
+/// The kind of what the user's own patterns match.
+const OWN: &str = "custom";
+
+pub struct Masker {
+    masks_credentials: bool,
+    own_patterns: Vec<Regex>,
+    /// People are counted even when they are not replaced.
+    people: People,
+    replaces_people: bool,
+    /// How often each kind of secret was masked.
+    pub counts: BTreeMap<&'static str, u64>,
+}
+
+impl Masker {
+    /// With `user_names`, which may be none, it replaces people too.
+    pub fn new(masks_credentials: bool, own_patterns: Vec<Regex>, user_names: Option<UserNames>) -> Result<Self> {
+        let (replaces_people, mut people) = (user_names.is_some(), People::default());
+        people.names = user_names.unwrap_or_default().into_finder()?;
+        Ok(Self { masks_credentials, own_patterns, people, replaces_people, counts: BTreeMap::new() })
+    }
+
+    pub fn credentials_masked(&self) -> u64 {
+        self.counts.values().sum::<u64>() - self.own_matches()
+    }
+
+    pub fn own_matches(&self) -> u64 {
+        self.counts.get(OWN).copied().unwrap_or(0)
+    }
+
+    pub fn people_seen(&self) -> PeopleSeen {
+        self.people.seen()
+    }
+
+    pub fn text(&mut self, text: &mut String) {
+        self.named_text("", text);
+    }
+
+    pub fn copy_of(&mut self, text: &str) -> String {
+        let mut text = text.to_owned();
+        self.text(&mut text);
+        text
+    }
+
+    /// Masks every string in a captured tree, keys included.
+    pub fn value(&mut self, value: &mut Value) {
+        self.named_value("", value);
+    }
+
+    /// The same for a tree whose keys are sessift's own.
+    pub fn values_in(&mut self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.values_in(item)),
+            Value::Object(members) => members.values_mut().for_each(|member| self.values_in(member)),
+            _ => {}
+        }
+    }
+
+    fn named_value(&mut self, name: &str, value: &mut Value) {
+        match value {
+            Value::String(text) => self.named_text(name, text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.named_value(name, item)),
+            Value::Object(members) => *members = self.members(std::mem::take(members)),
+            _ => {}
+        }
+    }
+
+    fn members(&mut self, members: Map<String, Value>) -> Map<String, Value> {
+        // Lists of variables and of headers have the name beside the value.
+        let label = ["name", "key"].iter().find_map(|key| members.get(*key)?.as_str()).map(str::to_owned);
+        let mut masked = Map::new();
+        for (mut key, mut value) in members {
+            self.named_value(label.as_ref().filter(|_| key == "value").unwrap_or(&key), &mut value);
+            self.text(&mut key);
+            // Two keys can have one stand-in, and neither member may be lost.
+            while masked.contains_key(&key) {
+                key.push('_');
+            }
+            masked.insert(key, value);
+        }
+        masked
+    }
+
+    fn named_text(&mut self, name: &str, text: &mut String) {
+        let secrets = self.secrets_in(name, text);
+        secrets.iter().for_each(|secret| *self.counts.entry(secret.kind).or_default() += 1);
+        if !secrets.is_empty() {
+            *text = replaced(text, secrets.into_iter().map(Secret::replacement));
+        }
+        let stand_ins = self.people.stand_ins(text);
+        if self.replaces_people && !stand_ins.is_empty() {
+            *text = replaced(text, stand_ins);
+        }
+    }
+
+    fn secrets_in(&self, name: &str, text: &str) -> Vec<Secret> {
+        let mut secrets = Vec::new();
+        if self.masks_credentials {
+            secrets = credentials::find(text);
+        }
+        if self.masks_credentials && !name.is_empty() && may_name_secret(name) {
+            let lead = format!("{name}=\"");
+            let assigned = credentials::find(&format!("{lead}{text}")).into_iter();
+            secrets.extend(assigned.filter_map(|Secret { span, kind }| {
+                Some(Secret { span: span.start.checked_sub(lead.len())?..span.end - lead.len(), kind })
+            }));
+        }
+        let own = self.own_patterns.iter().flat_map(|pattern| pattern.find_iter(text));
+        secrets.extend(own.filter(|found| !found.is_empty()).map(|found| Secret { span: found.range(), kind: OWN }));
+        credentials::merged(secrets)
+    }
+}

@@ -1,0 +1,28 @@
+//! Finds credentials and people in captured text, and puts stand-ins in their place.
+
+mod assignments;
+pub mod credentials;
+mod masker;
+mod names;
+mod people;
+mod plain;
+mod private_keys;
+#[cfg(test)]
+mod tests;
+
+pub use masker::Masker;
+pub use names::UserNames;
+pub use people::PeopleSeen;
+
+use std::ops::Range;
+
+/// Replaces some spans of `text`, which are in order and do not overlap.
+fn replaced(text: &str, replacements: impl IntoIterator<Item = (Range<usize>, String)>) -> String {
+    let (mut result, mut done) = (String::with_capacity(text.len()), 0);
+    for (span, stand_in) in replacements {
+        result += &text[done..span.start];
+        result += &stand_in;
+        done = span.end;
+    }
+    result + &text[done..]
+}

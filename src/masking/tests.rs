@@ -1,0 +1,211 @@
+//! Every key and person here is made up.
+
+use serde_json::json;
+
+use super::credentials::mask;
+use super::*;
+use crate::wording::preview;
+
+const ALPHANUMERIC: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+const HEX: &str = "0123456789abcdef";
+
+fn random(dice: &mut fastrand::Rng, alphabet: &str, length: usize) -> String {
+    (0..length).map(|_| char::from(alphabet.as_bytes()[dice.usize(..alphabet.len())])).collect()
+}
+
+/// Text with `§` for the secret, and the alphabet and length of that.
+const PLANTED: &[(&str, &str, usize)] = &[
+    ("sk-ant-api03-§", ALPHANUMERIC, 80),
+    ("sk-proj-§", ALPHANUMERIC, 48),
+    ("AIza§", ALPHANUMERIC, 35),
+    ("ghp_§", ALPHANUMERIC, 36),
+    ("xoxb-1234-§", ALPHANUMERIC, 24),
+    ("hf_§", ALPHANUMERIC, 34),
+    ("eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.§", ALPHANUMERIC, 43),
+    ("\x1b[01;31msk-ant\x1b[m\x1b[K-api03-§", ALPHANUMERIC, 40),
+    (r#"{"Authorization": "Basic §"}"#, ALPHANUMERIC, 24),
+    ("authorization: bearer §", HEX, 16),
+    (r#""SecretAccessKey": "§""#, ALPHANUMERIC, 40),
+    ("smtp://me@mail.invalid:§@mail.invalid", ALPHANUMERIC, 12),
+    ("curl -s -u me:§ https://x.invalid", ALPHANUMERIC, 12),
+    ("1→-----BEGIN PRIVATE KEY-----\n     2→§\n", ALPHANUMERIC, 64),
+    ("k.pem-26-§\nk.pem-27-ab==\nk.pem:28:-----END RSA PRIVATE KEY-----", ALPHANUMERIC, 64),
+    ("DB_PASSWORD=§", "abcdefgh", 12),
+    ("export SESSION_SECRET='§'", HEX, 32),
+    ("POSTGRES_PASSWORD: §", "abcdefgh", 10),
+    ("MAILGUN_KEY=§", HEX, 32),
+    (r#"{"client_secret": "§"}"#, ALPHANUMERIC, 32),
+    (r#"{"name": "API_TOKEN", "value": "§"}"#, HEX, 32),
+    ("X-Api-Key: §", HEX, 32),
+    ("Cookie: theme=dark; session=§", HEX, 32),
+    (r#"api_key: str = "§""#, HEX, 32),
+    ("https://x.invalid/?access_token=§&page=2", HEX, 40),
+    ("deploy --token § --yes", HEX, 40),
+];
+
+const SURROUNDINGS: &[fn(&str) -> String] = &[
+    |text| text.into(),
+    |text| format!("    12→{text}\n    13→next"),
+    |text| format!("found:\x1b[01;31m\x1b[K {text}\x1b[m\x1b[K\n"),
+    |text| json!(format!("key\t{text}\n")).to_string(),
+    |text| json!({"output": json!({"stdout": format!("a\n{text}\nb")}).to_string()}).to_string(),
+];
+
+#[test]
+fn every_planted_credential_is_masked_in_every_surrounding() {
+    let mut dice = fastrand::Rng::with_seed(1);
+    for _ in 0..20 {
+        for (template, alphabet, length) in PLANTED {
+            for surround in SURROUNDINGS {
+                let secret = random(&mut dice, alphabet, *length);
+                let text = surround(&template.replace('§', &secret));
+                let masked = mask(&text);
+                assert!(
+                    !masked.contains(&secret[..8]) && !masked.contains(&secret[length - 8..]),
+                    "{text} -> {masked}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn no_cut_leaves_a_part_that_masking_would_miss() {
+    let mut dice = fastrand::Rng::with_seed(2);
+    for (template, alphabet, length) in PLANTED {
+        let secret = random(&mut dice, alphabet, *length);
+        let text = format!("failed: {}", template.replace('§', &secret));
+        for limit in 1..text.len() {
+            let shown = mask(&preview(&text, limit)).into_owned();
+            assert!(!shown.contains(&secret[..6]), "{text} -> {shown}");
+        }
+    }
+}
+
+#[test]
+fn only_the_secret_is_replaced() {
+    let filler = "a1B2".repeat(10);
+    for (text, expected) in [
+        (format!("KEY=sk-ant-{filler};"), "KEY=[REDACTED:provider_key];"),
+        (format!("\x1b[31mghp_{filler}\x1b[0m"), "\x1b[31m[REDACTED:token]\x1b[0m"),
+        (format!(r#"{{\"apiKey\":\"{filler}\"}}"#), r#"{\"apiKey\":\"[REDACTED:secret]\"}"#),
+        ("postgres://app:p@ss@db/x".into(), "postgres://app:[REDACTED:url_password]@db/x"),
+        ("password: hunter2\nport: 1".into(), "password: [REDACTED:secret]\nport: 1"),
+        (
+            format!("a -----BEGIN RSA PRIVATE KEY-----\n{filler}\n-----END RSA PRIVATE KEY----- b"),
+            "a [REDACTED:private_key] b",
+        ),
+        ("bad key sk-ant-api03-a1B2…".into(), "bad key [REDACTED:token]…"),
+    ] {
+        assert_eq!(mask(&text), expected);
+        assert_eq!(mask(expected), expected);
+    }
+}
+
+#[test]
+fn code_hashes_and_placeholders_are_left_alone() {
+    let mut dice = fastrand::Rng::with_seed(3);
+    for template in [
+        "commit §",
+        r#""sha256": "§""#,
+        "password_hash = '§'",
+        "CACHE_KEY=§",
+        r#"{"key": "§", "nextPageToken": "§"}"#,
+        "task-§",
+        "token = tokenizer.next_token()",
+        "login(user, password=password, api_key=settings.api_key2)",
+        "const apiKey = process.env.API_KEY;",
+        "API_KEY=${API_KEY} TOKEN=$(cat t) SECRET=<secret> DB_PASSWORD=",
+        "OPENAI_API_KEY=your-key-here",
+        "SECRET_KEY = os.environ['SECRET_KEY']",
+        "password: string; secret: Uint8Array; max_tokens: 4096",
+        r#"{"password": "Password", "token": "identifier", "eos_token": "<|im_end|>"}"#,
+        "if password == other2: raise",
+        "id-token: write",
+        "PWD=/srv/shop2",
+        "--- PASS: TestLogin2FA3x (0.00s)",
+        "http://localhost:8080/a@b https://me:${TOKEN}@host",
+        "if (pem.startsWith(\"-----BEGIN PRIVATE KEY-----\")) { parse(pem); } // -----END PRIVATE KEY-----",
+    ] {
+        let text = template.replace('§', &random(&mut dice, HEX, 40));
+        assert_eq!(mask(&text), text);
+    }
+}
+
+fn anonymous(paths: &[&str]) -> Masker {
+    let mut names = UserNames::default();
+    paths.iter().for_each(|path| names.learn_from_path(path));
+    Masker::new(true, Vec::new(), Some(names)).unwrap()
+}
+
+#[test]
+fn a_person_has_one_stand_in_however_the_name_is_written() {
+    let mut masker = anonymous(&["/Users/jo.quill/shop", r"C:\Users\Tam Reed\shop", "/home/max"]);
+    for (text, expected) in [
+        ("/Users/jo.quill/shop/a.rs", "/Users/user1/shop/a.rs"),
+        ("projects/-Users-jo-quill-shop", "projects/-Users-user1-shop"),
+        (r"total 8\njo.quill staff", r"total 8\nuser1 staff"),
+        ("%2FUsers%2Fjo.quill%2Fshop", "%2FUsers%2Fuser1%2Fshop"),
+        (r"C:\\Users\\Tam Reed\\x C--Users-Tam-Reed-x", r"C:\\Users\\user2\\x C--Users-user2-x"),
+        ("cd /home/max; max(a, b)", "cd /home/user3; max(a, b)"),
+        (r"Jo <Jo.Quill@shop.dev>\njo.quill@shop.dev", r"Jo <person1@example.invalid>\nperson1@example.invalid"),
+        ("\x1b[32mops@shop.dev", "\x1b[32mperson2@example.invalid"),
+        ("8.8.8.8:53, 93.184.216.34 and 8.8.8.8.", "198.18.0.1:53, 198.18.0.2 and 198.18.0.1."),
+        ("[2606:4700::6810:84e5]:443", "[2001:db8::3]:443"),
+    ] {
+        assert_eq!(masker.copy_of(text), expected);
+    }
+    for text in [
+        "src/home/components ./home/x --home-dir /Users/Shared/x https://x.dev/home/about",
+        "git@github.com:a/b icon@2x.png react@18.2.0 +@pytest.mark.slow",
+        "127.0.0.1 10.0.0.8 192.168.1.1 0.0.0.0 255.255.255.0 version 1.2.3.4 x==4.5.1.2 1.3.6.1.4.1 2026:10:01",
+    ] {
+        assert_eq!(masker.copy_of(text), text);
+    }
+    assert_eq!(masker.people_seen(), PeopleSeen { user_names: 3, emails: 2, ip_addresses: 3 });
+}
+
+#[test]
+fn an_argument_is_masked_by_its_name() {
+    let mut arguments = json!({
+        "env": {"DB_PASSWORD": "correct horse", "HOME": "/srv"},
+        "headers": [{"name": "Authorization", "value": "Basic bWU6aHVudGVyMg=="}],
+        "max_tokens": "4096",
+    });
+    anonymous(&[]).value(&mut arguments);
+    let expected = json!({
+        "env": {"DB_PASSWORD": "[REDACTED:secret]", "HOME": "/srv"},
+        "headers": [{"name": "Authorization", "value": "Basic [REDACTED:token]"}],
+        "max_tokens": "4096",
+    });
+    assert_eq!(arguments, expected);
+}
+
+#[test]
+fn any_text_is_masked_without_a_panic() {
+    let pieces = [
+        "é",
+        "…",
+        "\\",
+        "\\n",
+        "\x1b[m",
+        "\"",
+        "@",
+        "/home/",
+        "TOKEN=",
+        "password: ",
+        "a1B2c3D4",
+        " ",
+        ".",
+        "://",
+        ":",
+        "sk-",
+        "x.dev",
+    ];
+    let (mut dice, mut masker) = (fastrand::Rng::with_seed(4), anonymous(&["/home/éa1"]));
+    for _ in 0..5000 {
+        let text: String = (0..12).map(|_| pieces[dice.usize(..pieces.len())]).collect();
+        masker.value(&mut json!({"token": text}));
+        assert!(preview(&text, 20).chars().count() <= 20);
+    }
+}
