@@ -19,6 +19,8 @@ pub enum Block {
     /// A bullet, with lines of detail that are never wrapped, so that they can be copied.
     Item(String, Vec<String>),
     Table(Table),
+    /// Lines that are shown as they are, to be copied.
+    Code(String),
 }
 
 #[derive(Serialize)]
@@ -66,6 +68,10 @@ impl Document {
 
     pub fn item(&mut self, text: impl Into<String>, details: Vec<String>) {
         self.blocks.push(Block::Item(text.into(), details));
+    }
+
+    pub fn code(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Code(text.into()));
     }
 
     pub fn table(&mut self, table: Table) {

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::masking::credentials;
+
 /// Control characters, and those that reorder the text around them.
 fn is_active(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -38,9 +40,14 @@ pub fn csv(text: &str) -> Cow<'_, str> {
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}").into() } else { text }
 }
 
+/// For HTML and Markdown, which get sent around, and so have no credentials either.
+pub fn shareable(text: &str) -> String {
+    printable(&credentials::mask(text)).into_owned()
+}
+
 /// Escapes all markup, except that plain text between backticks stays a code span.
 pub fn markdown(text: &str) -> String {
-    let text = printable(text);
+    let text = shareable(text);
     let spans: Vec<&str> = text.split('`').collect();
     let is_code = |span: &&str| !span.is_empty() && !span.contains(['<', '|', '[', '\\']);
     if spans.len().is_multiple_of(2) || !spans.iter().skip(1).step_by(2).all(is_code) {

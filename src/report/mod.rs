@@ -12,4 +12,4 @@ mod write;
 use document::{Document, Table};
 pub use escape::printable;
 use places::{places, short_path};
-pub use write::{Format, Report};
+pub use write::{Format, Report, dataset_card};

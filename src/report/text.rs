@@ -6,7 +6,7 @@ use comfy_table::{CellAlignment, ContentArrangement, LineStyle, TableStyle};
 use itertools::Itertools;
 
 use super::document::{Block, Document, Table};
-use super::escape::{markdown, printable};
+use super::escape::{markdown, printable, shareable};
 use crate::error::Result;
 
 pub const WIDTH: usize = 100;
@@ -42,6 +42,7 @@ pub fn write_terminal(out: &mut dyn Write, document: &Document, is_styled: bool)
                 writeln!(out, "{}", wrapped(text, "- ", "  "))?;
                 details.iter().try_for_each(|detail| writeln!(out, "    {}", folded(&printable(detail))))?;
             }
+            Block::Code(text) => text.lines().try_for_each(|line| writeln!(out, "    {}", printable(line)))?,
             Block::Table(table) => writeln!(out, "{}", terminal_table(table))?,
         }
         previous = Some(block);
@@ -91,6 +92,11 @@ pub fn write_markdown(out: &mut dyn Write, document: &Document) -> Result<()> {
             Block::Item(text, details) => {
                 writeln!(out, "- {}", markdown(text))?;
                 details.iter().try_for_each(|detail| writeln!(out, "  - {}", markdown(&format!("`{detail}`"))))?;
+            }
+            Block::Code(text) => {
+                // No run of backticks in the text can close a longer one.
+                let fence = "`".repeat(text.matches('`').count() + 3);
+                writeln!(out, "{fence}\n{}\n{fence}", text.lines().map(shareable).join("\n"))?;
             }
             Block::Table(table) => {
                 writeln!(out, "| {} |", table.columns.iter().map(|column| markdown(&column.title)).join(" | "))?;

@@ -5,7 +5,7 @@ use std::io::Write;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::documents::{audit, explain, inspect, lookup, outcomes, scores, thresholds, timeline, what_if};
+use super::documents::{audit, card, explain, inspect, lookup, outcomes, scores, thresholds, timeline, what_if};
 use super::{Document, Table, escape, html, rows, text};
 use crate::analysis::Row;
 use crate::analysis::columns::catalogue::ColumnInfo;
@@ -23,6 +23,7 @@ use crate::analysis::what_if::comparison::Comparison;
 use crate::analysis::what_if::sweep::Sweep;
 use crate::analysis::what_if::thresholds::Thresholds;
 use crate::choice::{Choice, choices};
+use crate::dataset::output::about::About;
 use crate::error::{Error, Result};
 use crate::ingest::update::export::ExportReport;
 
@@ -136,7 +137,8 @@ impl Report for SessionList {
 impl Report for Matches {
     fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
         if !matches!(format, Format::Json | Format::Jsonl | Format::Csv) {
-            return write_document(out, format, "Matches", &lookup::matches(self)?);
+            let masks = matches!(format, Format::Markdown | Format::Html);
+            return write_document(out, format, "Matches", &lookup::matches(self, masks)?);
         }
         let found = self.frame();
         let header = found.columns().iter().map(|column| column.name().as_str()).collect_vec();
@@ -160,6 +162,13 @@ impl Report for QueryResult {
         let header = self.headings.iter().map(String::as_str).collect_vec();
         write_rows(out, format, &header, frame::rows(self.frame()), |found| Ok(rows::table(&header, found)))
     }
+}
+
+/// The Markdown of a dataset's `README.md`.
+pub fn dataset_card(about: &About) -> Result<String> {
+    let mut written = b"# Recorded agent sessions\n\n".to_vec();
+    text::write_markdown(&mut written, &card::document(about))?;
+    Ok(String::from_utf8_lossy(&written).into_owned())
 }
 
 fn write_json(out: &mut dyn Write, value: &impl Serialize) -> Result<()> {

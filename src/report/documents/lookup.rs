@@ -7,6 +7,7 @@ use crate::analysis::columns::catalogue::ColumnInfo;
 use crate::analysis::frame::{rows, typed};
 use crate::analysis::search::Matches;
 use crate::error::Result;
+use crate::masking::credentials;
 use crate::model::Locator;
 use crate::report::{Document, Table, places};
 use crate::wording::{counted, preview};
@@ -27,7 +28,8 @@ struct Found {
     locator: Locator,
 }
 
-pub fn matches(matches: &Matches) -> Result<Document> {
+/// An excerpt can start inside a credential, so for a format that masks them, that is done here first.
+pub fn matches(matches: &Matches, masks: bool) -> Result<Document> {
     let found: Vec<Found> = rows(matches.frame()).map(|row| typed(&row)).try_collect()?;
     let sessions = found.chunk_by(|a, b| (&a.source, &a.session_id) == (&b.source, &b.session_id)).collect_vec();
     let is_cut = matches.search.limit.is_some_and(|limit| limit as usize == found.len());
@@ -37,9 +39,11 @@ pub fn matches(matches: &Matches) -> Result<Document> {
     for own in sessions {
         document.heading(format!("{} ({})", own[0].session_id, own[0].source));
         for event in own {
-            let start = matches.search.pattern.find(&event.text).map_or(0, |found| found.start());
-            let from = event.text.floor_char_boundary(start.saturating_sub(LEAD_IN));
-            let excerpt = format!("{}{}", if from > 0 { "…" } else { "" }, preview(&event.text[from..], EXCERPT));
+            let text = if masks { credentials::mask(&event.text) } else { event.text.as_str().into() };
+            let start =
+                matches.search.pattern.find(&text).map_or_else(|| text.find("[REDACTED:"), |found| Some(found.start()));
+            let from = text.floor_char_boundary(start.unwrap_or(0).saturating_sub(LEAD_IN));
+            let excerpt = format!("{}{}", if from > 0 { "…" } else { "" }, preview(&text[from..], EXCERPT));
             let kind = [&event.subtype, &event.tool].into_iter().flatten().join(" ");
             document.item(format!("seq {}, {kind}", event.seq), [vec![excerpt], places([&event.locator], 1)].concat());
         }

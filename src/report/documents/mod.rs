@@ -1,6 +1,7 @@
 //! Each result as a document, before any format is chosen.
 
 pub mod audit;
+pub mod card;
 pub mod explain;
 pub mod inspect;
 pub mod lookup;

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use crate::archive::Verification;
-use crate::dataset::writer::DatasetReport;
+use crate::dataset::writer::{DatasetReport, people_in_words};
 use crate::ingest::update::export::ExportReport;
 use crate::ingest::update::forget::ForgetReport;
+use crate::masking::PeopleSeen;
 use crate::model::{SourceRead, Warning, WarningKind};
 use crate::report::{Document, Table, places, short_path};
 use crate::wording::{counted, grouped};
@@ -45,11 +46,20 @@ impl fmt::Display for DatasetReport {
         let noun = self.unit.noun();
         let (cases, judged) = (counted(self.cases, "case"), counted(self.sessions, noun));
         write!(out, "Wrote {cases} to {}; {} of {judged} passed.", self.out.display(), grouped(self.passed))?;
-        if self.without_messages > 0 {
-            write!(out, "\nLeft out {} with no messages.", counted(self.without_messages, noun))?;
+        for left in &self.left_out {
+            write!(out, "\nLeft out {} {}.", counted(left.count, left.unit), left.meaning)?;
+        }
+        if let Some(pairing) = self.pairing {
+            write!(out, "\n{}", super::card::pairing_in_words(pairing))?;
         }
         if self.masked > 0 {
             write!(out, "\nMasked {}.", counted(self.masked, "credential"))?;
+        }
+        if let Some(matches) = self.own_matches {
+            write!(out, "\nYour patterns matched {}.", counted(matches, "time"))?;
+        }
+        if self.anonymized && self.people != PeopleSeen::default() {
+            write!(out, "\nReplaced {}.", people_in_words(self.people))?;
         }
         Ok(())
     }

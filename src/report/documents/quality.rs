@@ -6,6 +6,7 @@ use crate::analysis::CascadeStep;
 use crate::analysis::stats::against::Against;
 use crate::analysis::stats::audit::Audit;
 use crate::analysis::stats::representation::HANDFUL;
+use crate::analysis::stats::representation::Representation;
 use crate::analysis::stats::suggestion::Suggestion;
 use crate::report::{Document, Table};
 use crate::wording::{capitalised, counted, dollars, grouped, listed, percent, plural, preview, shell_word};
@@ -100,25 +101,33 @@ fn trade_off(document: &mut Document, against: &Against, cascade: &[CascadeStep]
     }
 }
 
+pub const WHAT_IS_LOST: &str = "What the survivors no longer represent";
+
 pub fn representation(document: &mut Document, audit: &Audit) {
-    let (lost, hit) = (&audit.representation.tasks_lost, &audit.representation.hardest_hit);
-    if lost.is_empty() && hit.is_empty() || audit.passed == 0 {
-        return;
+    what_is_lost(document, &audit.representation, audit.sessions, audit.passed);
+}
+
+/// Returns false if there is nothing to say.
+pub fn what_is_lost(document: &mut Document, representation: &Representation, sessions: u64, passed: u64) -> bool {
+    let (lost, hit) = (&representation.tasks_lost, &representation.hardest_hit);
+    if lost.is_empty() && hit.is_empty() || passed == 0 {
+        return false;
     }
-    document.heading("What the survivors no longer represent");
+    document.heading(WHAT_IS_LOST);
     if !lost.is_empty() {
         let names = lost.iter().map(|task| preview(task, 60)).collect_vec();
-        let all = counted(audit.representation.tasks, "task");
+        let all = counted(representation.tasks, "task");
         document.text(format!("Nothing is left of {} of {all}: {}.", grouped(lost.len()), listed(&names, MOST_TASKS)));
     }
     if !hit.is_empty() {
         let rows = hit.iter().map(|group| {
-            let rest = percent(audit.passed - group.passed, audit.sessions - group.sessions);
+            let rest = percent(passed - group.passed, sessions - group.sessions);
             let name = format!("{} {}", group.column, preview(&group.value, 55));
             [name, grouped(group.sessions), grouped(group.passed), percent(group.passed, group.sessions), rest]
         });
         document.table(Table::new(["Hit hardest", ">Judged", ">Passed", ">Rate", ">The rest"], rows));
     }
+    true
 }
 
 pub fn unrecorded_drops(document: &mut Document, cascade: &[CascadeStep]) {

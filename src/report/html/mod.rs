@@ -13,7 +13,8 @@ use super::documents::audit as sections;
 use super::documents::explain::{observed, verdict_word};
 use super::documents::quality;
 use super::documents::scores::Named;
-use super::{Document, places, printable, short_path};
+use super::escape::shareable;
+use super::{Document, places, short_path};
 use crate::analysis::Rule;
 use crate::analysis::stats::audit::Audit;
 use crate::analysis::stats::browse::{Browse, Listed, Observation, SHOWN_EVIDENCE};
@@ -32,7 +33,7 @@ fn templates() -> Result<Environment<'static>> {
     templates.set_trim_blocks(true);
     templates.set_lstrip_blocks(true);
     templates.set_formatter(|out, state, value| match value.as_str() {
-        Some(text) if !value.is_safe() => minijinja::escape_formatter(out, state, &Value::from(printable(text))),
+        Some(text) if !value.is_safe() => minijinja::escape_formatter(out, state, &Value::from(shareable(text))),
         _ => minijinja::escape_formatter(out, state, value),
     });
     templates.add_template("page.html", include_str!("templates/page.html"))?;
