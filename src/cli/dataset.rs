@@ -1,25 +1,28 @@
 //! `sessift dataset`.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use sessift::{DATASET_FORMATS, DatasetOptions, Result, Splits};
+use sessift::{Cases, DATASET_FORMATS, DatasetOptions, Result, Splits};
 
-use super::options::Scope;
+use super::options::{Scope, any_of};
 use super::output::Output;
 
-/// Write the sessions that pass as a dataset for an eval runner
+/// Write the sessions that pass as an eval or as training data
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  sessift dataset captures/ --to evalite --out cases/
-  sessift dataset archive/ --profile spawning --to huggingface --split train=0.8,test=0.2 --out data/
-  sessift dataset archive/ --profile all --to chat --sample 100 --seed 7 --stratify source --out chat/")]
+  sessift dataset captures/ --profile clean --to inspect --cases task --out regression/
+  sessift dataset jobs/ --profile solved --to trl --split train=0.9,test=0.1 --anonymize --out sft/
+  sessift dataset jobs/ --to preference --max-tokens 32000 --out dpo/")]
 pub struct Args {
-    /// The runner's format
+    /// The format of the runner or trainer
     #[arg(long, value_parser = formats(), value_name = "FORMAT")]
     to: String,
+    /// What each case asks
+    #[arg(long, value_parser = any_of::<Cases>(), default_value = "session", value_name = "SHAPE")]
+    cases: Cases,
     /// A new or empty folder
     #[arg(long, value_name = "FOLDER")]
     out: PathBuf,
@@ -35,14 +38,38 @@ pub struct Args {
     /// Sample in proportion from each value of this sessions column
     #[arg(long, value_name = "COLUMN", requires = "sample")]
     stratify: Option<String>,
-    /// Divide by a hash of the family, such as train=0.8,test=0.2
+    /// With --cases step, take N steps of each session at random
+    #[arg(long, value_name = "N")]
+    steps: Option<NonZeroUsize>,
+    /// Drop rows of more tokens, as estimated from their bytes (the rule maxTokens)
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<NonZeroU64>,
+    /// Divide, such as train=0.8,test=0.2; a family, a task's attempts and duplicates stay together
     #[arg(long, value_name = "SHARES")]
     split: Option<Splits>,
+    /// Keep equal values of this sessions column in one split, in place of a task's attempts
+    #[arg(long, value_name = "COLUMN")]
+    split_by: Option<String>,
+    /// Give each tool call a turn of its own, for chat templates that drop a second one
+    #[arg(long)]
+    one_call_per_turn: bool,
+    /// With --to preference, pair every better attempt with every worse one
+    #[arg(long)]
+    all_pairs: bool,
+    /// With --to preference, also pair attempts that open differently, under the better one's prompt
+    #[arg(long)]
+    borrow_prompt: bool,
     /// Include the model's private reasoning
-    #[arg(long)]
+    #[arg(long, help_heading = "Privacy")]
     reasoning: bool,
+    /// Replace user names, email addresses and public IP addresses with consistent stand-ins
+    #[arg(long, help_heading = "Privacy")]
+    anonymize: bool,
+    /// Also mask what this regular expression matches (repeatable)
+    #[arg(long, value_name = "REGEX", help_heading = "Privacy")]
+    redact: Vec<String>,
     /// Do not mask credentials
-    #[arg(long)]
+    #[arg(long, help_heading = "Privacy")]
     no_redact: bool,
     #[command(flatten)]
     scope: Scope,
@@ -58,6 +85,16 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     options.sampling.seed = args.scope.judge.overrides.seed.unwrap_or(0);
     options.sampling.stratify = args.stratify;
     options.sampling.split = args.split;
+    options.sampling.split_by = args.split_by;
+    options.sampling.steps = args.steps.map(NonZeroUsize::get);
+    options.cases = args.cases;
+    options.max_tokens = args.max_tokens.map(NonZeroU64::get);
+    options.one_call_per_turn = args.one_call_per_turn;
+    options.all_pairs = args.all_pairs;
+    options.borrow_prompt = args.borrow_prompt;
+    options.anonymize = args.anonymize;
+    options.redact_patterns = args.redact;
+    options.command_flags = args.scope.flags_anywhere();
     options.check_destination(&args.out, &args.scope.named_paths())?;
     let (filter, corpus) = args.scope.open(true)?;
     out.lines(corpus.select(&args.scope.selection())?.dataset(&filter, &args.out, &options)?)

@@ -2,6 +2,7 @@
 
 mod archives;
 mod columns;
+mod dataset;
 mod family;
 mod profile;
 mod selected;

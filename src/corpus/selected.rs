@@ -1,7 +1,7 @@
 //! The questions that are about some of a corpus's sessions.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use itertools::Itertools;
 use polars::prelude::{DataFrame, IntoLazy, JoinType, LazyFrame};
@@ -28,16 +28,13 @@ use crate::analysis::what_if::sweep::Sweep;
 use crate::analysis::what_if::thresholds::{Thresholds, VaryOptions};
 use crate::analysis::{Filter, Population, Selection, SessionKey, Unit, Verdicts};
 use crate::choice::Choice;
-use crate::dataset::options::DatasetOptions;
-use crate::dataset::plan::Plan;
-use crate::dataset::writer::{DatasetReport, DatasetWriter};
 use crate::error::{Error, Result};
 use crate::model::{Summary, Warning, WarningKind};
 use crate::source;
 
 /// The sessions or families that [`Corpus::select`] chose.
 pub struct Selected<'a> {
-    corpus: &'a Corpus,
+    pub(super) corpus: &'a Corpus,
     selection: Selection,
     population: Population,
 }
@@ -73,7 +70,7 @@ impl<'a> Selected<'a> {
     }
 
     /// With the columns that a filter adds, and those that it or other SQL and names `mention` and that need events.
-    fn for_filter(&self, filter: &Filter, mention: &[&str]) -> Result<Population> {
+    pub(super) fn for_filter(&self, filter: &Filter, mention: &[&str]) -> Result<Population> {
         let mut population = self.population.clone();
         let events = || self.corpus.events()?.scan();
         for count in filter.counts_for(mention) {
@@ -238,41 +235,6 @@ impl<'a> Selected<'a> {
         }
         let (population, verdicts) = self.judged(filter, &[&query.written])?;
         query::run(query, &loaded.tables, &population, &verdicts, costly)
-    }
-
-    /// Writes those that pass as a dataset in the folder `out`.
-    pub fn dataset(&self, filter: &Filter, out: &Path, options: &DatasetOptions) -> Result<DatasetReport> {
-        let benchmark = filter.benchmark.iter().map(|benchmark| benchmark.path.clone());
-        options.check_destination(out, &self.paths_read()?.into_iter().chain(benchmark).collect_vec())?;
-        let (population, verdicts) = self.judged(filter, options.sampling.stratify.as_deref().as_slice())?;
-        let plan = Plan::new(&population, &verdicts, &options.sampling)?;
-        let mut writer = DatasetWriter::begin(out, &plan, options)?;
-        let observer = &self.corpus.options.observer;
-        observer.began("writing", plan.cases.len() as u64);
-        self.corpus.events()?.for_each_group(&plan.members, |index, events| {
-            observer.advanced(1);
-            writer.write(index, events)
-        })?;
-        writer.finish(filter, &verdicts)
-    }
-
-    /// What was named, and the captures and archives that were found under it.
-    fn paths_read(&self) -> Result<Vec<PathBuf>> {
-        let found = &self.corpus.events()?.found;
-        let archives = found.archives.iter().map(|snapshot| snapshot.root.clone());
-        let containers = found.inputs.iter().filter_map(|input| input.container.as_deref()).dedup().map(PathBuf::from);
-        let captures = self.corpus.loaded.tables.sessions.column("file")?.str()?.iter().flatten().map(PathBuf::from);
-        let side_files = self.corpus.options.labels.iter().chain(&self.corpus.options.prices);
-        Ok(self
-            .corpus
-            .inputs
-            .iter()
-            .chain(side_files)
-            .cloned()
-            .chain(archives)
-            .chain(containers)
-            .chain(captures)
-            .collect())
     }
 
     fn families(&self) -> Result<Population> {

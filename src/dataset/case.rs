@@ -1,48 +1,66 @@
-//! One session or family, in the two views that formats need: its coordination events and its conversations.
+//! One session or family, in the views that formats need: its conversations and its coordination events.
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::conversation::{self, Message};
-use super::plan::PlannedCase;
-use super::redact::Redactor;
+use super::choosing::plan::PlannedCase;
+use super::conversation::{Conversation, Message, Turn, estimated_tokens, messages, with_one_call_each};
+use super::options::DatasetOptions;
+use super::output::ledger::Label;
+use super::shape::Cut;
+use crate::error::Result;
 use crate::json::Json;
+use crate::masking::Masker;
 use crate::model::vocabulary::{COMPACTION, DECISION, OUTCOME, VIOLATION};
 use crate::model::{Event, Fact, Source, time};
+use crate::source;
 
 pub struct Case<'a> {
     pub plan: &'a PlannedCase,
-    has_line_payloads: bool,
+    pub options: &'a DatasetOptions,
+    pub cut: Cut,
+    pub source: &'static Source,
+    /// Of the members that have one, the family's head first. They are not masked yet.
+    pub conversations: Vec<Conversation<'a>>,
     events: &'a [Event<'a>],
-    redactor: &'a mut Redactor,
-    with_reasoning: bool,
 }
 
-/// A case's own conversation, and those of the family's other members.
-pub struct Conversations {
+/// A case's own messages, and those of the family's other members.
+pub struct Recording {
     pub messages: Vec<Value>,
     pub workers: Vec<Value>,
 }
 
 impl<'a> Case<'a> {
-    pub fn new(
-        plan: &'a PlannedCase,
-        source: Option<&Source>,
-        events: &'a [Event<'a>],
-        redactor: &'a mut Redactor,
-        with_reasoning: bool,
-    ) -> Self {
-        let has_line_payloads = source.is_some_and(|source| source.records(Fact::LinePayloads));
-        Self { plan, has_line_payloads, events, redactor, with_reasoning }
+    /// `events` are by session, and in order.
+    pub fn new(plan: &'a PlannedCase, events: &'a [Event<'a>], options: &'a DatasetOptions) -> Result<Self> {
+        let reader = source::reader_of(&plan.source)?;
+        let sessions = events.chunk_by(|a, b| a.session_id == b.session_id);
+        let mut conversations =
+            sessions.filter_map(|events| Conversation::read(events, reader, options.reasoning)).collect_vec();
+        let cut = options.cut()?;
+        // The other cuts do this once they have joined the turns that belong together.
+        for conversation in conversations.iter_mut().filter(|_| options.one_call_per_turn && cut == Cut::Whole) {
+            conversation.turns = with_one_call_each(std::mem::take(&mut conversation.turns));
+        }
+        Ok(Self { plan, options, cut, source: reader.source(), conversations, events })
     }
 
-    /// The name of the file for this case's split, or `unsplit` if there are none.
-    pub fn file(&self, unsplit: &str, extension: &str) -> String {
-        format!("{}.{extension}", self.plan.split.as_deref().unwrap_or(unsplit))
+    /// For a row that holds all of it.
+    pub fn label(&self) -> Label {
+        let bytes = match &self.conversations[..] {
+            [] => self.coordination_lines().map(|line| line.to_string().len()).sum(),
+            all => all.iter().flat_map(|conversation| &conversation.turns).map(Turn::bytes).sum(),
+        };
+        self.plan.label(estimated_tokens(bytes))
     }
 
     /// The events of the four coordination types, each as a line. A family's are merged by time.
-    pub fn coordination(&mut self) -> Vec<Value> {
+    pub fn coordination(&self, masker: &mut Masker) -> Vec<Value> {
+        self.coordination_lines().update(|line| masker.value(line)).collect()
+    }
+
+    fn coordination_lines(&self) -> impl Iterator<Item = Value> {
         let mut events = self
             .events
             .iter()
@@ -52,19 +70,24 @@ impl<'a> Case<'a> {
         if !events.iter().map(|event| event.session_id).all_equal() {
             events.sort_by_key(|event| (event.timestamp.is_none(), event.timestamp, event.session_id));
         }
-        events.into_iter().map(|event| self.redactor.value(line(event, self.has_line_payloads))).collect()
+        events.into_iter().map(|event| line(event, self.source.records(Fact::LinePayloads)))
     }
 
-    /// `shape` turns a message into the format's JSON.
-    pub fn conversations(&mut self, shape: fn(Message) -> Value) -> Conversations {
-        let sessions = self.events.chunk_by(|a, b| a.session_id == b.session_id);
-        let mut spoken = sessions
-            .map(|events| (events[0].session_id, conversation::messages(events, self.redactor, self.with_reasoning)))
-            .filter(|(_, messages)| !messages.is_empty())
-            .map(|(session_id, messages)| (session_id, messages.into_iter().map(shape).collect_vec()));
-        let messages = spoken.next().map(|(_, messages)| messages).unwrap_or_default();
-        Conversations {
-            messages,
+    /// Masks its conversations. `shape` turns a message into the format's JSON.
+    pub fn recording(&mut self, masker: &mut Masker, shape: fn(Message) -> Value) -> Recording {
+        let mut spoken = Vec::new();
+        for conversation in &mut self.conversations {
+            conversation
+                .turns
+                .iter_mut()
+                .filter(|turn| !matches!(turn, Turn::Compaction(_)))
+                .for_each(|turn| turn.mask(masker));
+            let shaped = messages(&conversation.turns).into_iter().map(shape).collect_vec();
+            spoken.extend((!shaped.is_empty()).then(|| (masker.copy_of(conversation.session_id), shaped)));
+        }
+        let mut spoken = spoken.into_iter();
+        Recording {
+            messages: spoken.next().map(|(_, messages)| messages).unwrap_or_default(),
             workers: spoken
                 .map(|(session_id, messages)| json!({"session_id": session_id, "messages": messages}))
                 .collect(),
@@ -72,8 +95,9 @@ impl<'a> Case<'a> {
     }
 
     /// The case's metadata, with its workers if it has any.
-    pub fn metadata(&self, workers: Vec<Value>) -> Value {
+    pub fn metadata(&self, masker: &mut Masker, workers: Vec<Value>) -> Value {
         let mut metadata = Value::from(self.plan.metadata.clone());
+        masker.values_in(&mut metadata);
         if !workers.is_empty() {
             metadata["workers"] = workers.into();
         }

@@ -1,8 +1,9 @@
 //! What a dataset format is.
 
 use super::case::Case;
-use super::folder::Folder;
-use crate::analysis::{CascadeStep, Filter};
+use super::options::DatasetOptions;
+use super::output::Output;
+use super::shape::{Cases, Cut};
 use crate::error::Result;
 
 /// The shape that one eval runner or trainer loads.
@@ -10,7 +11,11 @@ use crate::error::Result;
 pub struct DatasetFormat {
     pub(super) name: &'static str,
     pub(super) description: &'static str,
-    pub(super) writer: fn() -> Box<dyn CaseWriter>,
+    /// The cases that it takes, each with how it cuts a session into rows.
+    pub(super) cuts: &'static [(Cases, Cut)],
+    /// What the card says of how to use it.
+    pub(super) usage: &'static str,
+    pub(super) writer: fn(&DatasetOptions) -> Box<dyn CaseWriter>,
 }
 
 impl DatasetFormat {
@@ -23,19 +28,21 @@ impl DatasetFormat {
     pub fn description(&self) -> &'static str {
         self.description
     }
+
+    pub(super) fn cut_for(&self, cases: Cases) -> Option<Cut> {
+        self.cuts.iter().find(|(taken, _)| *taken == cases).map(|(_, cut)| *cut)
+    }
 }
 
+/// The cuts of an eval runner.
+pub const FOR_EVALS: &[(Cases, Cut)] =
+    &[(Cases::Session, Cut::Whole), (Cases::Task, Cut::Opening), (Cases::Step, Cut::Steps)];
+
+/// A writer tells the output's ledger of every case: that it wrote rows of it, or why not.
 pub trait CaseWriter {
-    /// Returns false if the case has nothing that this format can hold.
-    fn write(&mut self, case: &mut Case, folder: &mut Folder) -> Result<bool>;
-    fn finish(self: Box<Self>, folder: &mut Folder, about: &About) -> Result<()>;
-}
+    fn write(&mut self, case: Case, out: &mut Output) -> Result<()>;
 
-/// What a format may want to say about the whole dataset.
-pub struct About<'a> {
-    pub cases: usize,
-    pub noun: &'static str,
-    pub filter: &'a Filter,
-    pub cascade: &'a [CascadeStep],
-    pub is_redacted: bool,
+    fn finish(self: Box<Self>, _out: &mut Output) -> Result<()> {
+        Ok(())
+    }
 }

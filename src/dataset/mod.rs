@@ -1,12 +1,16 @@
-//! Writes the sessions that pass as a dataset, in the shape that an eval runner loads.
+//! Writes the sessions that pass as a dataset, in the shape that an eval runner or a trainer loads.
+//!
+//! `choosing` plans the cases. Each one's events become a `conversation`, which `drafts` cuts into rows. A format
+//! writes those to the `output`, which masks them and keeps account of what is left out.
 
 mod case;
+pub mod choosing;
 mod conversation;
-mod folder;
+mod drafts;
 pub mod format;
 pub mod formats;
 pub mod options;
-pub mod plan;
-mod redact;
-pub mod splits;
+pub mod output;
+pub mod shape;
+pub mod survey;
 pub mod writer;

@@ -2,10 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folder;
+use itertools::Itertools;
+use regex::Regex;
+
+use super::choosing::plan::Sampling;
 use super::format::DatasetFormat;
 use super::formats::DATASET_FORMATS;
-use super::plan::Sampling;
+use super::output::folder;
+use super::shape::{Cases, Cut};
+use crate::analysis::expression::regular_expression;
+use crate::choice::Choice;
 use crate::error::{Error, Result};
 
 /// The format of a dataset, which of the passing sessions it takes, and what it leaves out of them.
@@ -21,6 +27,22 @@ pub struct DatasetOptions {
     pub redact: bool,
     /// Replace the folder if it holds a dataset.
     pub force: bool,
+    /// What each case asks. Not every format takes every kind.
+    pub cases: Cases,
+    /// Give each call a turn of its own, for the chat templates that drop a second one.
+    pub one_call_per_turn: bool,
+    /// Leave out the rows that are estimated to be longer. It is the rule `maxTokens` of the cascade.
+    pub max_tokens: Option<u64>,
+    /// Pair every better attempt with every worse one, and not each at most once.
+    pub all_pairs: bool,
+    /// Also pair attempts that open differently, under the better one's prompt.
+    pub borrow_prompt: bool,
+    /// Replace user names, email addresses and public IP addresses with stand-ins.
+    pub anonymize: bool,
+    /// Regular expressions whose matches are masked, whatever `redact` says.
+    pub redact_patterns: Vec<String>,
+    /// The flags that make the command line read, select and judge as was done, for the command in the card.
+    pub command_flags: Vec<String>,
 }
 
 impl DatasetOptions {
@@ -28,13 +50,67 @@ impl DatasetOptions {
     pub fn new(format: &str) -> Result<Self> {
         let unknown = || Error::unknown("format", format, DATASET_FORMATS.iter().map(DatasetFormat::name));
         let format = DATASET_FORMATS.iter().find(|known| known.name == format).ok_or_else(unknown)?;
-        Ok(Self { format, sampling: Sampling::default(), reasoning: false, redact: true, force: false })
+        Ok(Self {
+            format,
+            sampling: Sampling::default(),
+            reasoning: false,
+            redact: true,
+            force: false,
+            cases: Cases::default(),
+            one_call_per_turn: false,
+            max_tokens: None,
+            all_pairs: false,
+            borrow_prompt: false,
+            anonymize: false,
+            redact_patterns: Vec::new(),
+            command_flags: Vec::new(),
+        })
     }
 
-    /// Fails if a dataset cannot be written to `out`, or if replacing `out` would delete one of `inputs`.
+    pub(crate) fn cut(&self) -> Result<Cut> {
+        self.format.cut_for(self.cases).ok_or_else(|| {
+            let able = DATASET_FORMATS.iter().filter(|format| format.cut_for(self.cases).is_some());
+            Error::usage(format!("--to {} cannot hold --cases {}", self.format.name, self.cases.name()))
+                .with_hint(format!("these can: {}", able.map(DatasetFormat::name).join(", ")))
+        })
+    }
+
+    pub(super) fn own_patterns(&self) -> Result<Vec<Regex>> {
+        self.redact_patterns
+            .iter()
+            .map(|pattern| regular_expression(pattern).map_err(|error| error.during("in --redact")))
+            .collect()
+    }
+
+    fn check_agreement(&self) -> Result<()> {
+        let (cut, sampling) = (self.cut()?, &self.sampling);
+        let mistakes = [
+            (
+                [sampling.limit, sampling.sample, sampling.steps].contains(&Some(0)),
+                "a dataset's limit, sample and steps must be at least 1",
+            ),
+            (sampling.steps.is_some() && cut != Cut::Steps, "--steps needs --cases step"),
+            (
+                sampling.split_by.is_some() && sampling.split.is_none(),
+                "--split-by needs --split, such as --split train=0.8,test=0.2",
+            ),
+            (
+                (self.all_pairs || self.borrow_prompt) && cut != Cut::Attempt,
+                "--all-pairs and --borrow-prompt need --to preference",
+            ),
+        ];
+        match mistakes.into_iter().find(|(is_made, _)| *is_made) {
+            Some((_, message)) => Err(Error::usage(message)),
+            None => self.own_patterns().map(drop),
+        }
+    }
+
+    /// Fails if the options disagree, if a dataset cannot be written to `out`, or if replacing `out` would delete
+    /// one of `inputs`.
     ///
     /// Writing checks this too. Calling it first spares the wait for the captures to be read.
     pub fn check_destination(&self, out: &Path, inputs: &[PathBuf]) -> Result<()> {
+        self.check_agreement()?;
         folder::check(out, self.force)?;
         let Ok(replaced) = out.canonicalize() else { return Ok(()) };
         let is_inside = |input: &&PathBuf| {

@@ -1,21 +1,25 @@
-//! Writes a plan's cases one at a time, so that only one is ever in memory, and then the manifest.
+//! Writes a plan's cases one at a time, so that only one is ever in memory, and then what describes them.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::Value;
 
 use super::case::Case;
-use super::folder::Folder;
-use super::format::{About, CaseWriter};
+use super::choosing::plan::Plan;
+use super::format::CaseWriter;
 use super::options::DatasetOptions;
-use super::plan::Plan;
-use super::redact::Redactor;
+use super::output::Output;
+use super::output::about::About;
+use super::output::folder::Folder;
+use super::output::ledger::{Ledger, LeftOut, Pairing, Reason};
 use crate::analysis::{Filter, Unit, Verdicts};
 use crate::error::{Error, Result};
-use crate::model::{Event, Fact};
+use crate::masking::{Masker, PeopleSeen, UserNames};
+use crate::model::{Event, Fact, Warning, WarningKind};
+use crate::source;
+use crate::wording::counted;
 
 /// What went into a dataset.
 #[derive(Debug, Serialize)]
@@ -23,111 +27,149 @@ use crate::model::{Event, Fact};
 pub struct DatasetReport {
     /// Its folder.
     pub out: PathBuf,
-    /// What each case is.
+    /// What was judged.
     pub unit: Unit,
     /// How many were judged.
     pub sessions: u64,
     /// How many of those passed.
     pub passed: u64,
-    /// The cases written.
+    /// The cases written. A session gives several where they are its steps or its contexts.
     pub cases: u64,
     /// Those left out because the format needs messages and they have none.
     pub without_messages: u64,
     /// The credentials masked.
     pub masked: u64,
+    /// All that passed and was left out, by reason.
+    pub left_out: Vec<LeftOut>,
+    /// In a dataset of pairs, what became of the tasks.
+    pub pairing: Option<Pairing>,
+    /// How often the user's own patterns matched, if there are any.
+    pub own_matches: Option<u64>,
+    /// The people that its text had.
+    pub people: PeopleSeen,
+    /// True if stand-ins replaced them.
+    pub anonymized: bool,
+    /// What to know before using it.
+    pub warnings: Vec<Warning>,
 }
 
 pub struct DatasetWriter<'a> {
-    out: &'a Path,
+    path: &'a Path,
     plan: &'a Plan,
     options: &'a DatasetOptions,
-    folder: Folder,
     format: Box<dyn CaseWriter>,
-    redactor: Redactor,
-    written: Vec<usize>,
-    skipped: Vec<usize>,
+    out: Output,
 }
 
 impl<'a> DatasetWriter<'a> {
-    pub fn begin(out: &'a Path, plan: &'a Plan, options: &'a DatasetOptions) -> Result<Self> {
-        let format = (options.format.writer)();
-        let (folder, redactor) = (Folder::begin(out, options.force)?, Redactor::new(options.redact));
-        Ok(Self { out, plan, options, folder, format, redactor, written: Vec::new(), skipped: Vec::new() })
+    /// With `user_names`, people are replaced.
+    pub fn begin(
+        path: &'a Path,
+        plan: &'a Plan,
+        options: &'a DatasetOptions,
+        user_names: Option<UserNames>,
+    ) -> Result<Self> {
+        let out = Output {
+            masker: Masker::new(options.redact, options.own_patterns()?, user_names)?,
+            folder: Folder::begin(path, options.force)?,
+            ledger: Ledger { omissions: plan.unchosen.clone(), ..Ledger::default() },
+            front_matter: String::new(),
+        };
+        Ok(Self { path, plan, options, format: (options.format.writer)(options), out })
     }
 
     /// `events` are those of the plan's case number `index`, by session and in order.
     pub fn write(&mut self, index: usize, events: &[Event]) -> Result<()> {
-        let planned = &self.plan.cases[index];
-        let mut case =
-            Case::new(planned, self.plan.source_of(planned), events, &mut self.redactor, self.options.reasoning);
-        let is_written = self.format.write(&mut case, &mut self.folder)?;
-        if is_written { &mut self.written } else { &mut self.skipped }.push(index);
-        Ok(())
+        self.format.write(Case::new(&self.plan.cases[index], events, self.options)?, &mut self.out)
     }
 
-    pub fn finish(self, filter: &Filter, verdicts: &Verdicts) -> Result<DatasetReport> {
-        let Self { out, plan, options, mut folder, format, redactor, written, skipped } = self;
-        if written.is_empty() {
-            return Err(no_messages(plan));
+    /// `card` puts the description into words.
+    pub fn finish(
+        self,
+        filter: &Filter,
+        verdicts: &Verdicts,
+        command: &str,
+        card: fn(&About) -> Result<String>,
+    ) -> Result<DatasetReport> {
+        let Self { path, plan, options, format, mut out } = self;
+        format.finish(&mut out)?;
+        if out.ledger.units.is_empty() {
+            return Err(nothing_to_write(plan, &out.ledger));
         }
-        let cascade = verdicts.cascade()?;
-        let about = About {
-            cases: written.len(),
-            noun: plan.unit.noun(),
-            filter,
-            cascade: &cascade,
-            is_redacted: options.redact,
-        };
-        format.finish(&mut folder, &about)?;
-
-        folder.append("excluded.jsonl", "")?;
-        let dropped = verdicts.lazy().filter(polars::prelude::col("passed").not());
-        for row in verdicts.rows(dropped, &["source", "session_id", "dropped_by"])? {
-            folder.append_line("excluded.jsonl", &row.into())?;
-        }
-        let ids =
-            |indexes: &[usize]| indexes.iter().map(|index| plan.cases[*index].session_id.as_str()).collect::<Vec<_>>();
-        let mut splits: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-        for case in written.iter().map(|index| &plan.cases[*index]) {
-            case.split.iter().for_each(|split| splits.entry(split).or_default().push(&case.session_id));
-        }
-        folder.commit(json!({
-            "schema_version": 1,
-            "version": env!("CARGO_PKG_VERSION"),
-            "to": options.format.name,
-            "unit": plan.unit,
-            "filter": filter.to_json(),
-            "infer_reviews": plan.infer_reviews,
-            "sessions": verdicts.judged.height(),
-            "passed": verdicts.passed()?,
-            "cascade": cascade,
-            "choice": options.sampling,
-            "cases": written.len(),
-            "session_ids": ids(&written),
-            "splits": splits,
-            "without_messages": skipped.len(),
-            "without_messages_ids": ids(&skipped),
-            "reasoning": options.reasoning,
-            "redaction": {"enabled": options.redact, "masked": redactor.total(), "by_kind": redactor.counts},
-        }))?;
+        let about = About::new(&mut out, plan, options, filter, verdicts, command)?;
+        write_excluded(&mut out, verdicts)?;
+        let front_matter =
+            if out.front_matter.is_empty() { String::new() } else { format!("---\n{}---\n\n", out.front_matter) };
+        out.folder.write("README.md", &(front_matter + &card(&about)?))?;
+        out.folder.commit(serde_json::to_value(&about)?)?;
         Ok(DatasetReport {
-            out: out.to_owned(),
+            out: path.to_owned(),
+            warnings: doubts(&about).into_iter().map(|doubt| Warning::general(WarningKind::Doubt, doubt)).collect(),
             unit: plan.unit,
-            sessions: verdicts.judged.height() as u64,
-            passed: verdicts.passed()?,
-            cases: written.len() as u64,
-            without_messages: skipped.len() as u64,
-            masked: redactor.total(),
+            sessions: about.sessions,
+            passed: about.passed,
+            cases: about.cases,
+            without_messages: about.without_messages,
+            masked: about.redaction.masked,
+            left_out: about.left_out,
+            pairing: about.pairing,
+            own_matches: (about.redaction.own_patterns > 0).then_some(about.redaction.own_matches),
+            people: about.people,
+            anonymized: about.anonymized,
         })
     }
 }
 
-fn no_messages(plan: &Plan) -> Error {
-    let error = Error::input(format!("none of the {} chosen has any messages", plan.cases.len()));
-    let sources = plan.cases.iter().filter_map(|case| plan.source_of(case));
-    let silent =
-        sources.filter(|source| !source.records(Fact::Conversation)).map(|source| source.name).unique().join(" and ");
-    let cause =
-        if silent.is_empty() { String::new() } else { format!("{silent} records events and no conversation; ") };
-    error.with_hint(format!("{cause}use --to evalite, inspect, promptfoo or huggingface"))
+fn write_excluded(out: &mut Output, verdicts: &Verdicts) -> Result<()> {
+    const FILE: &str = "excluded.jsonl";
+    out.folder.append(FILE, "")?;
+    let dropped = verdicts.lazy().filter(polars::prelude::col("passed").not());
+    let dropped = verdicts.rows(dropped, &["source", "session_id", "dropped_by"])?.map(Value::from);
+    for mut line in dropped.update(|line| line["reason"] = "failed_rule".into()).chain(out.ledger.excluded_lines()) {
+        ["session_id", "dropped_by", "failed_rules"].iter().for_each(|key| out.masker.values_in(&mut line[key]));
+        out.folder.append_line(FILE, &line)?;
+    }
+    Ok(())
+}
+
+pub fn people_in_words(people: PeopleSeen) -> String {
+    let kinds = [
+        (people.user_names, "user name"),
+        (people.emails, "email address"),
+        (people.ip_addresses, "public IP address"),
+    ];
+    kinds.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).join(", ")
+}
+
+fn doubts(about: &About) -> Vec<String> {
+    let mut doubts = Vec::new();
+    if !about.anonymized && about.people != PeopleSeen::default() {
+        doubts.push(format!("the dataset has {}; --anonymize replaces them", people_in_words(about.people)));
+    }
+    let splits = about.choice.split.iter().flat_map(|splits| splits.names());
+    for empty in splits.filter(|split| !about.cases_by_split.contains_key(*split)) {
+        doubts.push(format!("the split `{empty}` is empty: too few groups of related sessions were left to divide"));
+    }
+    doubts
+}
+
+fn nothing_to_write(plan: &Plan, ledger: &Ledger) -> Error {
+    let silent = ledger.omissions.iter().filter(|omission| omission.reason == Reason::NoMessages).collect_vec();
+    if silent.len() == plan.cases.len() {
+        let sources = silent.iter().map(|omission| &omission.source).unique();
+        let sources = sources.filter(|name| !source::records(name, Fact::Conversation)).join(" and ");
+        let cause =
+            if sources.is_empty() { String::new() } else { format!("{sources} records events and no conversation; ") };
+        return Error::input(format!("none of the {} chosen has any messages", plan.cases.len()))
+            .with_hint(format!("{cause}use --cases session and --to evalite, inspect, promptfoo or huggingface"));
+    }
+    let left_out = ledger.left_out(plan.unit.noun());
+    let causes = left_out.iter().map(|left| format!("{} {}", counted(left.count, left.unit), left.meaning)).join("; ");
+    Error::input(format!("nothing is left to write: {causes}")).with_hint(match ledger.pairing {
+        Some(pairing) if pairing.tasks_without_shared_prompt > 0 => {
+            "--borrow-prompt pairs attempts that open differently"
+        }
+        Some(_) => "a pair needs two attempts at one task with different scores; `sessift stats --by task` shows them",
+        None => "`sessift show SESSION` shows what one of them holds",
+    })
 }

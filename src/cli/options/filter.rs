@@ -34,7 +34,7 @@ pub struct Overrides {
     /// Drop those whose task is listed in this file, or whose prompt shares a long run of words with a text in it
     #[arg(long, value_name = "FILE")]
     exclude_overlap: Option<PathBuf>,
-    /// The seed of --max-per-task, and of a dataset's --sample [default: 0]
+    /// The seed of --max-per-task, and of a dataset's --sample and --steps [default: 0]
     #[arg(long, value_name = "S")]
     pub seed: Option<u64>,
     /// Judge each session, or each coordinator together with everything that belongs to it

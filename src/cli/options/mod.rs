@@ -49,6 +49,12 @@ impl Scope {
     pub fn flags(&self) -> Vec<String> {
         [self.inputs.flags(), self.select.flags(), self.judge.flags()].concat()
     }
+
+    /// The same for a command that may be run in another environment.
+    pub fn flags_anywhere(&self) -> Vec<String> {
+        let from_environment = self.judge.named_profile().filter(|_| self.judge.profile.is_none());
+        [flags("profile", from_environment), self.flags()].concat()
+    }
 }
 
 /// True if SQL or a column's name may need the events, which are then best kept from the start.

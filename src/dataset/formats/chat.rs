@@ -1,52 +1,38 @@
 //! OpenAI-style chat JSONL.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::openai;
 use crate::dataset::case::Case;
-use crate::dataset::conversation::{Call, Message};
-use crate::dataset::folder::Folder;
-use crate::dataset::format::{About, CaseWriter, DatasetFormat};
+use crate::dataset::format::{CaseWriter, DatasetFormat};
+use crate::dataset::output::Output;
+use crate::dataset::output::ledger::Reason;
+use crate::dataset::shape::{Cases, Cut};
 use crate::error::Result;
 
-pub const FORMAT: DatasetFormat =
-    DatasetFormat { name: "chat", description: "OpenAI-style chat JSONL", writer: || Box::new(Chat) };
+pub const FORMAT: DatasetFormat = DatasetFormat {
+    name: "chat",
+    description: "OpenAI-style chat JSONL",
+    cuts: &[(Cases::Session, Cut::Whole)],
+    usage: "# Each line has OpenAI-style messages. For a chat template, use --to trl.\nhead -n 1 *.jsonl",
+    writer: |_| Box::new(Chat),
+};
 
 struct Chat;
 
 impl CaseWriter for Chat {
-    fn write(&mut self, case: &mut Case, folder: &mut Folder) -> Result<bool> {
-        let conversations = case.conversations(message);
-        if conversations.messages.is_empty() {
-            return Ok(false);
+    fn write(&mut self, mut case: Case, out: &mut Output) -> Result<()> {
+        let (label, recording) = (case.label(), case.recording(&mut out.masker, openai::message));
+        if recording.messages.is_empty() {
+            out.ledger.leave_out(label.omitted(Reason::NoMessages));
+            return Ok(());
         }
-        let line = json!({"messages": conversations.messages, "metadata": case.metadata(conversations.workers)});
-        folder.append_line(&case.file("chat", "jsonl"), &line).map(|()| true)
+        let metadata = case.metadata(&mut out.masker, recording.workers);
+        out.row(&label, "chat", &json!({"messages": recording.messages, "metadata": metadata}))
     }
 
-    fn finish(self: Box<Self>, _folder: &mut Folder, _about: &About) -> Result<()> {
+    fn finish(self: Box<Self>, out: &mut Output) -> Result<()> {
+        out.declare_splits(|split| format!("{}.jsonl", split.unwrap_or("chat")), "");
         Ok(())
     }
-}
-
-pub fn message(message: Message) -> Value {
-    match message {
-        Message::System(text) => json!({"role": "system", "content": text}),
-        Message::User(text) => json!({"role": "user", "content": text}),
-        Message::Tool { call_id, text, .. } => json!({"role": "tool", "tool_call_id": call_id, "content": text}),
-        Message::Assistant { text, reasoning, calls } => {
-            let mut message =
-                json!({"role": "assistant", "content": text.or_else(|| calls.is_empty().then(String::new))});
-            if let Some(reasoning) = reasoning {
-                message["reasoning_content"] = reasoning.into();
-            }
-            if !calls.is_empty() {
-                message["tool_calls"] = calls.into_iter().map(tool_call).collect();
-            }
-            message
-        }
-    }
-}
-
-fn tool_call(call: Call) -> Value {
-    json!({"id": call.id, "type": "function", "function": {"name": call.tool, "arguments": call.arguments.to_string()}})
 }

@@ -1,22 +1,27 @@
-//! Parquet splits and a card, for Hugging Face `datasets`.
+//! Parquet splits for Hugging Face `datasets`.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::fs::File;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+use arrow::array::{ArrayRef, Int64Array, ListBuilder, RecordBatch, StringArray, StringBuilder};
+use arrow::datatypes::{DataType, Field, Schema};
 use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::Compression;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::schema::parser::parse_message_type;
+use parquet::schema::types::SchemaDescriptor;
 use serde_json::Value;
 
-use super::chat;
+use super::openai;
 use crate::dataset::case::Case;
-use crate::dataset::folder::Folder;
-use crate::dataset::format::{About, CaseWriter, DatasetFormat};
+use crate::dataset::conversation::{Unanswered, for_template};
+use crate::dataset::format::{CaseWriter, DatasetFormat};
+use crate::dataset::output::Output;
+use crate::dataset::shape::{Cases, Cut};
 use crate::error::Result;
-use crate::wording::counted;
 
 const NUMBERS: [&str; 7] =
     ["duration_ms", "events", "worker_spawns", "reviews", "inferred_reviews", "tool_calls", "tool_errors"];
@@ -25,78 +30,93 @@ const ROW_GROUP_BYTES: usize = 16 << 20;
 pub const FORMAT: DatasetFormat = DatasetFormat {
     name: "huggingface",
     description: "Parquet splits and a dataset card",
-    writer: || Box::new(HuggingFace::default()),
+    cuts: &[(Cases::Session, Cut::Whole)],
+    usage: "import datasets\n\n\
+        # messages, workers and coordination are JSON text. conversation is typed, and ends at the first compaction.\n\
+        rows = datasets.load_dataset(\".\", split=\"train\")\n\
+        for_trl = rows.select_columns([\"conversation\", \"tools\"]).rename_column(\"conversation\", \"messages\")",
+    writer: |_| Box::new(HuggingFace::default()),
 };
 
 #[derive(Default)]
 struct HuggingFace {
-    splits: BTreeMap<String, ArrowWriter<File>>,
+    splits: BTreeMap<Option<String>, ArrowWriter<File>>,
 }
 
-fn file_of(split: &str) -> String {
-    format!("data/{split}-00000-of-00001.parquet")
+fn file_of(split: Option<&str>) -> String {
+    format!("data/{}-00000-of-00001.parquet", split.unwrap_or("train"))
 }
 
 impl CaseWriter for HuggingFace {
-    fn write(&mut self, case: &mut Case, folder: &mut Folder) -> Result<bool> {
-        let conversations = case.conversations(chat::message);
-        // Tool arguments and payloads have no fixed shape, so these lists are JSON text.
-        let lists = [
-            ("messages", conversations.messages),
-            ("workers", conversations.workers),
-            ("coordination", case.coordination()),
-        ];
-        let lists = lists
-            .map(|(name, list)| (name, Arc::new(StringArray::from(vec![Value::from(list).to_string()])) as ArrayRef));
-        let metadata = case.plan.metadata.iter().map(|(name, value)| -> (&str, ArrayRef) {
-            match NUMBERS.contains(&name.as_str()) {
-                true => (name, Arc::new(Int64Array::from(vec![value.as_i64()]))),
-                false => (name, Arc::new(StringArray::from(vec![value.as_str()]))),
-            }
-        });
-        let row =
-            RecordBatch::try_from_iter_with_nullable(metadata.chain(lists).map(|(name, column)| (name, column, true)))?;
-        let writer = match self.splits.entry(case.plan.split.clone().unwrap_or("train".into())) {
+    fn write(&mut self, mut case: Case, out: &mut Output) -> Result<()> {
+        let (label, row) = (case.label(), row(&mut case, out)?);
+        let writer = match self.splits.entry(label.split.clone()) {
             Entry::Occupied(open) => open.into_mut(),
             Entry::Vacant(new) => {
-                let options = WriterProperties::builder()
-                    .set_compression(Compression::ZSTD(Default::default()))
-                    .set_dictionary_enabled(false)
-                    .set_statistics_enabled(EnabledStatistics::None);
-                let file = folder.create(&file_of(new.key()))?;
-                new.insert(ArrowWriter::try_new(file, row.schema(), Some(options.build()))?)
+                let file = out.folder.create(&file_of(new.key().as_deref()))?;
+                new.insert(ArrowWriter::try_new_with_options(file, row.schema(), options(&row.schema())?)?)
             }
         };
         writer.write(&row)?;
         if writer.in_progress_size() >= ROW_GROUP_BYTES {
             writer.flush()?;
         }
-        Ok(true)
+        out.ledger.wrote(&[&label]);
+        Ok(())
     }
 
-    fn finish(self: Box<Self>, folder: &mut Folder, about: &About) -> Result<()> {
-        let files: String =
-            self.splits.keys().map(|split| format!("  - split: \"{split}\"\n    path: {}\n", file_of(split))).collect();
-        for writer in self.splits.into_values() {
-            writer.close()?;
-        }
-        let steps = about.cascade.iter().map(|step| {
-            let rule = step.rule.replace(['\n', '\r'], " ").replace('|', "\\|").replace('<', "&lt;");
-            format!("| {rule} | {} | {} | {} |\n", step.entered, step.dropped, step.remaining)
-        });
-        let card = format!(
-            include_str!("../starters/card.md"),
-            files = files,
-            cases = counted(about.cases, about.noun),
-            version = env!("CARGO_PKG_VERSION"),
-            steps = steps.collect::<String>(),
-            filter = about.filter.to_toml().trim_end(),
-            masking = if about.is_redacted {
-                "Recognisable credentials are masked; other private text is not"
-            } else {
-                "Nothing is masked"
-            },
-        );
-        folder.append("README.md", &card)
+    fn finish(self: Box<Self>, out: &mut Output) -> Result<()> {
+        out.declare_splits(file_of, "");
+        Ok(self.splits.into_values().try_for_each(|writer| writer.close().map(drop))?)
     }
+}
+
+fn row(case: &mut Case, out: &mut Output) -> Result<RecordBatch> {
+    let mut tools = case.conversations.first().map(|head| head.tools()).unwrap_or_default();
+    tools.mask(&mut out.masker);
+    let recording = case.recording(&mut out.masker, openai::message);
+    let first_context = case.conversations.iter().take(1).flat_map(|head| head.contexts().into_iter().take(1));
+    let turns = for_template(first_context.flat_map(|context| context.turns).collect(), Unanswered::Drop);
+
+    let mut columns: Vec<(String, ArrayRef)> = Vec::new();
+    for (name, value) in case.metadata(&mut out.masker, Vec::new()).as_object().into_iter().flatten() {
+        columns.push(match NUMBERS.contains(&name.as_str()) {
+            true => (name.clone(), Arc::new(Int64Array::from(vec![value.as_i64()]))),
+            false => (name.clone(), Arc::new(StringArray::from(vec![value.as_str()]))),
+        });
+    }
+    let coordination = case.coordination(&mut out.masker);
+    for (name, list) in
+        [("messages", recording.messages), ("workers", recording.workers), ("coordination", coordination)]
+    {
+        columns.push((name.into(), Arc::new(StringArray::from(vec![Value::from(list).to_string()]))));
+    }
+    for (name, list) in [("conversation", openai::for_templates(&turns)), ("tools", tools.declarations())] {
+        let mut items = ListBuilder::new(StringBuilder::new()).with_field(Field::new("element", DataType::Utf8, true));
+        items.append_value(list.iter().map(|item| Some(item.to_string())));
+        columns.push((name.into(), Arc::new(items.finish())));
+    }
+    columns.push(("tools_basis".into(), Arc::new(StringArray::from(vec![tools.basis()]))));
+    Ok(RecordBatch::try_from_iter_with_nullable(columns.into_iter().map(|(name, column)| (name, column, true)))?)
+}
+
+/// A list's elements have Parquet's JSON type. As structs, each call would gain every other tool's arguments.
+fn options(schema: &Schema) -> Result<ArrowWriterOptions> {
+    let declared = |field: &Arc<Field>| match (field.name(), field.data_type()) {
+        (name, DataType::Int64) => format!("optional int64 {name};"),
+        (name, DataType::Utf8) => format!("optional binary {name} (STRING);"),
+        (name, _) => {
+            format!("optional group {name} (LIST) {{ repeated group list {{ optional binary element (JSON); }} }}")
+        }
+    };
+    let message = parse_message_type(&format!(
+        "message schema {{ {} }}",
+        schema.fields().iter().map(declared).collect::<String>()
+    ))?;
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(Default::default()))
+        .set_dictionary_enabled(false)
+        .set_statistics_enabled(EnabledStatistics::None);
+    let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
+    Ok(options.with_parquet_schema(SchemaDescriptor::new(message.into())))
 }

@@ -1,41 +1,64 @@
 //! Tests for promptfoo, which loads a string variable that starts with `file://` and evaluates `{{ }}` in any
-//! other. It does neither inside an object, so everything captured goes into one object variable.
+//! other. It does neither inside an object, so everything captured goes into object variables.
 
 use serde_json::json;
 
-use super::chat;
+use super::openai;
 use crate::dataset::case::Case;
-use crate::dataset::folder::Folder;
-use crate::dataset::format::{About, CaseWriter, DatasetFormat};
+use crate::dataset::format::{CaseWriter, DatasetFormat, FOR_EVALS};
+use crate::dataset::output::Output;
+use crate::dataset::shape::Cases;
 use crate::error::Result;
 
 pub const FORMAT: DatasetFormat = DatasetFormat {
     name: "promptfoo",
-    description: "JSONL tests and a starter config",
-    writer: || Box::new(Promptfoo),
+    description: "JSONL tests and a config that runs them",
+    cuts: FOR_EVALS,
+    usage: "EVAL_MODEL=NAME OPENAI_API_KEY=KEY npx promptfoo eval",
+    writer: |options| Box::new(Promptfoo { is_for_sessions: options.cases == Cases::Session }),
 };
 
-struct Promptfoo;
+struct Promptfoo {
+    is_for_sessions: bool,
+}
 
 impl CaseWriter for Promptfoo {
-    fn write(&mut self, case: &mut Case, folder: &mut Folder) -> Result<bool> {
-        let (conversations, plan) = (case.conversations(chat::message), case.plan);
+    fn write(&mut self, mut case: Case, out: &mut Output) -> Result<()> {
+        let source = &case.plan.source;
+        if !self.is_for_sessions {
+            return case.for_each_example(out, |example, out| {
+                let test = json!({
+                    "description": format!("{source} {}", example.id),
+                    "vars": {"request": openai::request(&example), "reference": openai::reference(&example.goal)},
+                    "metadata": example.metadata,
+                });
+                out.row(&example.label, "tests", &test)
+            });
+        }
+        let (label, recording) = (case.label(), case.recording(&mut out.masker, openai::message));
+        let session_id = out.masker.copy_of(&case.plan.session_id);
         let test = json!({
-            "description": format!("{} {}", plan.source, plan.session_id),
+            "description": format!("{source} {session_id}"),
             "vars": {"recording": {
-                "source": plan.source,
-                "session_id": plan.session_id,
-                "messages": conversations.messages,
-                "workers": conversations.workers,
-                "events": case.coordination(),
+                "source": source,
+                "session_id": session_id,
+                "messages": recording.messages,
+                "workers": recording.workers,
+                "events": case.coordination(&mut out.masker),
             }},
-            "metadata": plan.metadata,
+            "metadata": case.metadata(&mut out.masker, Vec::new()),
         });
-        folder.append_line(&case.file("tests", "jsonl"), &test).map(|()| true)
+        out.row(&label, "tests", &test)
     }
 
-    fn finish(self: Box<Self>, folder: &mut Folder, _about: &About) -> Result<()> {
-        let tests: String = folder.names().iter().map(|name| format!("  - file://{name}\n")).collect();
-        folder.append("promptfooconfig.yaml", &(include_str!("../starters/promptfooconfig.yaml").to_owned() + &tests))
+    fn finish(self: Box<Self>, out: &mut Output) -> Result<()> {
+        let tests: String = out.folder.names().iter().map(|name| format!("  - file://{name}\n")).collect();
+        let config = match self.is_for_sessions {
+            true => include_str!("../starters/promptfoo-sessions.yaml"),
+            false => include_str!("../starters/promptfoo-requests.yaml"),
+        };
+        out.folder.write("promptfooconfig.yaml", &(config.to_owned() + &tests))?;
+        out.folder.write("promptfoo.mjs", include_str!("../starters/promptfoo.mjs"))?;
+        openai::write_modules(out)
     }
 }

@@ -1,7 +1,9 @@
-// A starting point. Run it with: npx evalite run
+// Grades recordings. Run it with: npx evalite run
+// With EVAL_MODEL set, that model reads each one (see model.mjs). Without, a rule checks that it ran to its end.
 // The task returns each input as a JSON string, which is what swarm-tools' scorers take.
 import { readFileSync } from "node:fs";
 import { evalite } from "evalite";
+import { gradeRecording } from "./scoring.mjs";
 
 const files: string[] = FILES;
 
@@ -11,8 +13,11 @@ for (const file of files) {
     task: async (input) => JSON.stringify(input),
     scorers: [
       {
-        name: "Is the expected session",
-        scorer: ({ output, expected }) => (JSON.parse(output).session_id === expected.session_id ? 1 : 0),
+        name: "Grader",
+        scorer: async ({ output }) => {
+          const { score, reason } = await gradeRecording(output);
+          return { score, metadata: { reason } };
+        },
       },
     ],
   });

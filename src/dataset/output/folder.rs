@@ -66,6 +66,11 @@ impl Folder {
         File::create(&path).at("create", &path)
     }
 
+    /// Writes a whole file, and does not keep it open.
+    pub fn write(&mut self, name: &str, text: &str) -> Result<()> {
+        self.create(name)?.write_all(text.as_bytes()).at("write", &self.out.join(name))
+    }
+
     pub fn append(&mut self, name: &str, text: &str) -> Result<()> {
         if !self.open.contains_key(name) {
             let file = BufWriter::with_capacity(1 << 16, self.create(name)?);

@@ -79,13 +79,19 @@ fn reasoning_and_credentials_stay_out_unless_asked_for() {
 fn captures_and_their_archive_give_the_same_bytes() {
     let sandbox = Sandbox::new();
     sandbox.ok("export @ --out archive");
-    for format in ["evalite", "inspect", "promptfoo", "huggingface", "chat"] {
+    for format in sessift::DATASET_FORMATS.iter().map(|format| format.name()).filter(|name| *name != "preference") {
         for (inputs, out) in [("@", "a"), ("archive", "b")] {
             sandbox.ok(&format!(
                 "dataset {inputs} --profile lenient --split x=0.5,y=0.5 --to {format} --out {out} --force"
             ));
         }
-        assert!(sandbox.tree("a") == sandbox.tree("b"), "{format}");
+        // These two name the inputs.
+        let [a, b] = ["a", "b"].map(|out| {
+            let mut files = sandbox.tree(out);
+            files.retain(|name, _| !name.ends_with("README.md") && !name.ends_with("manifest.json"));
+            files
+        });
+        assert!(a == b, "{format}");
     }
 }
 

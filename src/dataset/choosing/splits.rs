@@ -6,7 +6,6 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::error::{Error, Result};
-use crate::model::identity;
 
 /// Named shares that add up to 1. They parse from text such as `train=0.8,test=0.2`.
 #[derive(Debug, Clone, Serialize)]
@@ -40,9 +39,18 @@ fn named_share(part: &str) -> Result<(String, f64)> {
 }
 
 impl Splits {
-    /// Depends on nothing but the family, so members stay together and other sessions move nobody.
-    pub(super) fn of(&self, source: &str, family_id: &str) -> Option<&str> {
-        let mut point = (identity(&["split", source, family_id]).cast_unsigned() >> 11) as f64 / (1_u64 << 53) as f64;
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|(_, share)| *share > 0.0).map(|(name, _)| name.as_str())
+    }
+
+    /// As it is parsed.
+    pub(crate) fn written(&self) -> String {
+        self.0.iter().map(|(name, share)| format!("{name}={share}")).join(",")
+    }
+
+    /// Depends on nothing but the key of the group, so other sessions move nobody.
+    pub(super) fn of(&self, key: i64) -> Option<&str> {
+        let mut point = (key.cast_unsigned() >> 11) as f64 / (1_u64 << 53) as f64;
         let reaches = |(_, share): &&(String, f64)| {
             point -= share;
             point < 0.0

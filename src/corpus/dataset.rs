@@ -1,0 +1,65 @@
+//! Makes a dataset of the selected sessions.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::Selected;
+use crate::analysis::{Filter, Rule, Verdicts};
+use crate::dataset::choosing::plan::Plan;
+use crate::dataset::options::DatasetOptions;
+use crate::dataset::output::command;
+use crate::dataset::survey;
+use crate::dataset::writer::{DatasetReport, DatasetWriter};
+use crate::error::Result;
+use crate::report;
+
+impl Selected<'_> {
+    /// Writes those that pass as a dataset in the folder `out`.
+    pub fn dataset(&self, filter: &Filter, out: &Path, options: &DatasetOptions) -> Result<DatasetReport> {
+        let benchmark = filter.benchmark.iter().map(|benchmark| benchmark.path.clone());
+        options.check_destination(out, &self.paths_read()?.into_iter().chain(benchmark).collect_vec())?;
+        let (events, observer, sampling) = (self.corpus.events()?, &self.corpus.options.observer, &options.sampling);
+        let columns = sampling.stratify.iter().chain(&sampling.split_by).map(String::as_str).collect_vec();
+        let (mut population, mut rules) = (self.for_filter(filter, &columns)?, filter.rules());
+        if let Some(most) = options.max_tokens {
+            survey::add_lengths(&mut population, events, options)?;
+            // Before the rules that choose among those left, so that they choose among those that fit.
+            let place = rules.iter().position(|rule| rule.thinning.is_some()).unwrap_or(rules.len());
+            rules.insert(place, Rule::max_tokens(most));
+        }
+        let verdicts = Verdicts::new(&population.units, rules)?;
+        let plan = Plan::new(&population, &verdicts, sampling, options.cut()?)?;
+        let command = command::of(&self.corpus.inputs, options);
+        let user_names = options.anonymize.then(|| survey::user_names(&population, events, &command)).transpose()?;
+
+        let mut writer = DatasetWriter::begin(out, &plan, options, user_names)?;
+        observer.began("writing", plan.cases.len() as u64);
+        events.for_each_group(&plan.members, |index, events| {
+            observer.advanced(1);
+            writer.write(index, events)
+        })?;
+        let written = writer.finish(filter, &verdicts, &command, report::dataset_card)?;
+        written.warnings.iter().for_each(|warning| observer.warned(warning));
+        Ok(written)
+    }
+
+    /// What was named, and the captures and archives that were found under it.
+    fn paths_read(&self) -> Result<Vec<PathBuf>> {
+        let found = &self.corpus.events()?.found;
+        let archives = found.archives.iter().map(|snapshot| snapshot.root.clone());
+        let containers = found.inputs.iter().filter_map(|input| input.container.as_deref()).dedup().map(PathBuf::from);
+        let captures = self.corpus.loaded.tables.sessions.column("file")?.str()?.iter().flatten().map(PathBuf::from);
+        let side_files = self.corpus.options.labels.iter().chain(&self.corpus.options.prices);
+        Ok(self
+            .corpus
+            .inputs
+            .iter()
+            .chain(side_files)
+            .cloned()
+            .chain(archives)
+            .chain(containers)
+            .chain(captures)
+            .collect())
+    }
+}

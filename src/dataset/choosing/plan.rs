@@ -1,0 +1,196 @@
+//! The cases of a dataset, before their events are read.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use polars::prelude::{DataType, IntoLazy, NULL, col, lit};
+use serde::{Deserialize, Serialize};
+
+use super::groups;
+use super::splits::Splits;
+use crate::analysis::columns::tables::names_in;
+use crate::analysis::frame::{rows, typed};
+use crate::analysis::{Population, Row, SessionKey, Unit, Verdicts};
+use crate::dataset::output::ledger::{Label, Omission, Reason};
+use crate::dataset::shape::Cut;
+use crate::error::{Error, Result};
+use crate::model::identity;
+use crate::wording::{counted, grouped};
+
+/// The columns of `sessions` that travel with each case.
+const METADATA: [&str; 12] = [
+    "source",
+    "session_id",
+    "family_id",
+    "parent_id",
+    "session_type",
+    "start_time",
+    "duration_ms",
+    "events",
+    "worker_spawns",
+    "reviews",
+    "tool_calls",
+    "tool_errors",
+];
+
+/// Which of the passing sessions a dataset takes. The default is all of them, in one part.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Sampling {
+    /// Only the first so many, in order of source and id.
+    pub limit: Option<usize>,
+    /// Only so many, at random.
+    pub sample: Option<usize>,
+    /// The seed of that sample.
+    pub seed: u64,
+    /// Sample in proportion from each value of this column of `sessions`.
+    pub stratify: Option<String>,
+    /// Divide them, and keep each family, each task's attempts and any duplicates together.
+    pub split: Option<Splits>,
+    /// Keep equal values of this column together, in place of a task's attempts.
+    pub split_by: Option<String>,
+    /// Of each session's steps, only so many, at random.
+    pub steps: Option<usize>,
+}
+
+#[derive(Deserialize)]
+pub struct PlannedCase {
+    pub source: String,
+    pub session_id: String,
+    pub start_time: Option<String>,
+    pub family_id: String,
+    pub unit: usize,
+    stratum: serde_json::Value,
+    #[serde(flatten)]
+    pub facts: Facts,
+    /// The session id, with its source if another source has the same one.
+    #[serde(skip)]
+    pub unique_id: String,
+    #[serde(skip)]
+    pub split: Option<String>,
+    #[serde(skip)]
+    pub metadata: Row,
+}
+
+/// The further columns that some formats want.
+#[derive(Deserialize)]
+pub struct Facts {
+    pub task: Option<String>,
+    pub score: Option<f64>,
+    pub success: Option<bool>,
+    pub model: Option<String>,
+    pub agent: Option<String>,
+    pub agent_version: Option<String>,
+    pub project: Option<String>,
+    pub git_branch: Option<String>,
+}
+
+const FACTS: [&str; 7] = ["task", "score", "success", "model", "agent", "agent_version", "project"];
+const BRANCH: &str = "attr_git_branch";
+
+pub struct Plan {
+    pub unit: Unit,
+    pub infer_reviews: bool,
+    /// By source and id. Attempts that are to be paired are by task first.
+    pub cases: Vec<PlannedCase>,
+    /// The sessions of each case.
+    pub members: Vec<Vec<SessionKey>>,
+    /// Those that passed and were not taken.
+    pub unchosen: Vec<Omission>,
+}
+
+impl Plan {
+    pub fn new(population: &Population, verdicts: &Verdicts, sampling: &Sampling, cut: Cut) -> Result<Self> {
+        let mut columns = sampling.stratify.iter().chain(&sampling.split_by);
+        if let Some(column) = columns.find(|column| !names_in(&population.units).contains(&column.as_str())) {
+            return Err(Error::unknown("column", column, names_in(&population.units)));
+        }
+        let mut passed = population.clone();
+        passed.units = verdicts.lazy().filter(col("passed")).collect()?;
+        let mut cases = PlannedCase::all(&passed, sampling.stratify.as_deref())?;
+        if cases.is_empty() {
+            return Err(nothing_passes(population.unit, verdicts)?);
+        }
+        let omitted =
+            |cases: Vec<PlannedCase>, reason| cases.into_iter().map(move |case| case.label(0).omitted(reason));
+        let mut unchosen = Vec::new();
+        if let Some(size) = sampling.sample {
+            let rest;
+            (cases, rest) = sample(cases, size, sampling.seed);
+            unchosen.extend(omitted(rest, Reason::NotSampled));
+        }
+        let past_limit = cases.split_off(sampling.limit.unwrap_or(usize::MAX).min(cases.len()));
+        unchosen.extend(omitted(past_limit, Reason::PastLimit));
+
+        let uses = cases.iter().counts_by(|case| case.session_id.clone());
+        for PlannedCase { source, session_id, unique_id, .. } in &mut cases {
+            *unique_id = if uses[session_id] > 1 { format!("{source}:{session_id}") } else { session_id.clone() };
+        }
+        if let Some(splits) = &sampling.split {
+            let chosen = cases.iter().map(|case| case.unit).collect_vec();
+            let keys = groups::keys(&population.units, &chosen, sampling.split_by.as_deref())?;
+            cases.iter_mut().zip(keys).for_each(|(case, key)| case.split = splits.of(key).map(Into::into));
+        }
+        if cut == Cut::Attempt {
+            cases.sort_by(|a, b| a.facts.task.cmp(&b.facts.task));
+        }
+        let mut all_members = population.member_keys()?;
+        let members = cases.iter().map(|case| std::mem::take(&mut all_members[case.unit])).collect();
+        Ok(Self { unit: population.unit, infer_reviews: population.infer_reviews, cases, members, unchosen })
+    }
+}
+
+impl PlannedCase {
+    /// One for each unit, in their order.
+    pub fn all(population: &Population, stratify: Option<&str>) -> Result<Vec<Self>> {
+        let travelling =
+            METADATA.into_iter().chain(population.infer_reviews.then_some("inferred_reviews")).collect_vec();
+        let branch = if population.units.column(BRANCH).is_ok() { col(BRANCH) } else { lit(NULL) };
+        let further =
+            [branch.cast(DataType::String).alias("git_branch"), stratify.map_or(lit(true), col).alias("stratum")];
+        let columns = travelling.iter().copied().chain(FACTS).chain(["unit"]).map(col).chain(further);
+        let mut cases = Vec::new();
+        for mut row in rows(population.units.clone().lazy().select(columns.collect_vec()).collect()?) {
+            let case: Self = typed(&row)?;
+            row.retain(|key, _| travelling.contains(&key.as_str()));
+            cases.push(Self { metadata: row, ..case });
+        }
+        Ok(cases)
+    }
+
+    pub fn label(&self, tokens: u64) -> Label {
+        let (source, session_id, split) = (self.source.clone(), self.session_id.clone(), self.split.clone());
+        Label { unit: self.unit, source, session_id, split, tokens }
+    }
+}
+
+fn nothing_passes(unit: Unit, verdicts: &Verdicts) -> Result<Error> {
+    let worst = verdicts.cascade()?.into_iter().rev().max_by_key(|step| step.dropped);
+    let worst = worst.map(|step| format!(": {} drops the most ({})", step.rule, grouped(step.dropped)));
+    let judged = counted(verdicts.judged.height(), unit.noun());
+    Ok(Error::input(format!("none of the {judged} passes{}", worst.unwrap_or_default()))
+        .with_hint("`sessift sweep --target N` finds the smallest relaxation that passes N"))
+}
+
+/// Takes `size` cases, from each stratum in proportion, with the leftover places going to the largest remainders.
+///
+/// Returns those, and the rest.
+fn sample(cases: Vec<PlannedCase>, size: usize, seed: u64) -> (Vec<PlannedCase>, Vec<PlannedCase>) {
+    let (total, size, seed) = (cases.len(), size.min(cases.len()), seed.to_string());
+    let quota = |stratum: &[PlannedCase]| stratum.len() * size / total;
+    let remainder = |stratum: &[PlannedCase]| stratum.len() * size % total;
+
+    let mut strata = cases.into_iter().into_group_map_by(|case| case.stratum.to_string()).into_iter().collect_vec();
+    strata.sort_by_key(|(name, stratum)| (Reverse(remainder(stratum)), identity(&[&seed, name])));
+    let leftover = size - strata.iter().map(|(_, stratum)| quota(stratum)).sum::<usize>();
+
+    let (mut chosen, mut rest) = (Vec::new(), Vec::new());
+    for (rank, (_, mut stratum)) in strata.into_iter().enumerate() {
+        stratum.sort_by_cached_key(|case| identity(&[&seed, &case.source, &case.session_id]));
+        rest.extend(stratum.split_off(quota(&stratum) + usize::from(rank < leftover)));
+        chosen.extend(stratum);
+    }
+    chosen.sort_by_key(|case| case.unit);
+    rest.sort_by_key(|case| case.unit);
+    (chosen, rest)
+}

@@ -1,0 +1,110 @@
+//! Divides a conversation at its compactions, and puts each part in the form that every chat template takes.
+
+use itertools::Itertools;
+
+use super::reading::Conversation;
+use super::turn::{Prompt, Reply, Turn};
+use crate::model::Voice;
+
+/// The turns that the model had before it at one time.
+pub struct Context {
+    pub turns: Vec<Turn>,
+    /// False if the source does not say what the compaction before it left.
+    pub is_recorded: bool,
+}
+
+/// What to do with a call that has no result.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unanswered {
+    Drop,
+    /// In the last turn it is still what the model did next.
+    KeepLast,
+}
+
+impl Conversation<'_> {
+    /// There is always a first.
+    pub fn contexts(&self) -> Vec<Context> {
+        let instructions = self.turns.iter().take_while(|turn| turn.is_from(Voice::System)).collect_vec();
+        let mut contexts = vec![Context { turns: Vec::new(), is_recorded: true }];
+        for (index, turn) in self.turns.iter().enumerate() {
+            let Turn::Compaction(history) = turn else {
+                contexts.last_mut().into_iter().for_each(|context| context.turns.push(turn.clone()));
+                continue;
+            };
+            let mut later = self.turns[index + 1..].iter().filter(|turn| !turn.reply().is_some_and(is_silent));
+            let summary_follows = later.next().is_none_or(|next| next.reply().is_none());
+            let is_recorded = history.as_ref().is_some_and(|history| !history.is_empty() || summary_follows);
+            // A history with instructions of its own keeps only those that no message had.
+            let history = history.as_deref().unwrap_or_default();
+            let has_own = history.iter().any(|turn| turn.is_from(Voice::System));
+            let kept = if has_own { usize::from(self.briefing.instructions.is_some()) } else { instructions.len() };
+            let turns = instructions[..kept].iter().copied().chain(history).cloned().collect();
+            contexts.push(Context { turns, is_recorded });
+        }
+        contexts
+    }
+}
+
+fn is_silent(reply: &Reply) -> bool {
+    reply.text.is_empty() && reply.calls.is_empty()
+}
+
+/// At most one system message, which is first; after it, the user and the model take turns.
+pub fn for_template(turns: Vec<Turn>, unanswered: Unanswered) -> Vec<Turn> {
+    let last_reply = turns.iter().rposition(|turn| turn.reply().is_some());
+    let mut instructions = turns.iter().take_while(|turn| turn.is_from(Voice::System)).count();
+    // Templates need a request. Where no person made one, the harness's last words are that.
+    let is_request = |turn: &Turn| turn.reply().is_none() && !turn.is_from(Voice::System);
+    if last_reply.is_some_and(|last| !turns[..last].iter().any(is_request)) {
+        instructions = instructions.saturating_sub(1);
+    }
+    let mut folded: Vec<Turn> = Vec::new();
+    for (index, turn) in turns.into_iter().enumerate() {
+        match turn {
+            Turn::Prompt(prompt) => add_prompt(&mut folded, prompt, index < instructions),
+            Turn::Reply(mut reply) => {
+                if unanswered == Unanswered::Drop || Some(index) != last_reply {
+                    reply.is_altered |= reply.calls.extract_if(.., |call| !call.is_answered()).count() > 0;
+                }
+                add_reply(&mut folded, reply);
+            }
+            Turn::Compaction(_) => {}
+        }
+    }
+    folded
+}
+
+fn add_prompt(folded: &mut Vec<Turn>, prompt: Prompt, is_instruction: bool) {
+    let is_of_harness = matches!(prompt.voice, Voice::System | Voice::Harness);
+    let voice = if is_instruction { Voice::System } else { Voice::User };
+    let joined = match folded.last_mut() {
+        Some(Turn::Prompt(last)) if last.voice == voice => Some(&mut last.text),
+        Some(Turn::Reply(last)) if is_of_harness => {
+            last.calls.last_mut().map(|call| call.result.get_or_insert_default())
+        }
+        _ => None,
+    };
+    match joined {
+        Some(text) => append(text, &prompt.text),
+        None => folded.push(Turn::Prompt(Prompt { voice, ..prompt })),
+    }
+}
+
+fn add_reply(folded: &mut Vec<Turn>, reply: Reply) {
+    match folded.last_mut() {
+        _ if is_silent(&reply) => {}
+        Some(Turn::Reply(last)) if last.calls.is_empty() => {
+            append(&mut last.text, &reply.text);
+            append(&mut last.reasoning, &reply.reasoning);
+            (last.calls, last.is_altered) = (reply.calls, last.is_altered || reply.is_altered);
+        }
+        _ => folded.push(Turn::Reply(reply)),
+    }
+}
+
+fn append(text: &mut String, more: &str) {
+    if !text.is_empty() && !more.is_empty() {
+        *text += "\n\n";
+    }
+    *text += more;
+}

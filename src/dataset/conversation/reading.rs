@@ -1,0 +1,170 @@
+//! Reads a session's events into turns. What was taken back, or never reached the model, is left out.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use serde_json::json;
+
+use super::tools::Tools;
+use super::turn::{Call, Prompt, Reply, Spent, Turn};
+use crate::json::Json;
+use crate::model::vocabulary::*;
+use crate::model::{Briefing, Event, Seen, Voice};
+use crate::source::Reader;
+
+pub struct Conversation<'a> {
+    pub session_id: &'a str,
+    pub events: &'a [Event<'a>],
+    pub briefing: Briefing,
+    pub turns: Vec<Turn>,
+}
+
+impl<'a> Conversation<'a> {
+    /// `events` are those of one session. Nothing if neither a person nor the model said anything in it.
+    pub fn read(events: &'a [Event<'a>], reader: &dyn Reader, with_reasoning: bool) -> Option<Self> {
+        let standing = events.iter().filter(|event| !event.is_taken_back()).collect_vec();
+        standing.iter().find(|event| event.is(USER_MESSAGE) || event.is(ASSISTANT_MESSAGE) || event.is(TOOL_CALL))?;
+        let results = standing.iter().rev().filter(|event| event.is(TOOL_RESULT));
+        let results: HashMap<&str, &Event> = results.filter_map(|event| Some((event.call_id?, *event))).collect();
+        let spoken = standing.iter().copied().filter(|event| is_spoken(event));
+        let spoken =
+            spoken.map(|event| (event, reader.seen(event))).filter(|(_, seen)| *seen != Seen::Nothing).collect_vec();
+
+        let briefing = reader.briefing(events);
+        let mut turns = Vec::new();
+        // The place in `turns` of a slash command that no reply has followed yet.
+        let mut command = None;
+        for parts in spoken.chunk_by(|(a, _), (b, _)| is_reply(a) && is_reply(b) && a.reply == b.reply) {
+            let (event, seen) = &parts[0];
+            if is_reply(event) {
+                command = None;
+                turns.extend(reply(&parts.iter().map(|(event, _)| *event).collect_vec(), &results, with_reasoning));
+                continue;
+            }
+            let is_command = matches!(seen, Seen::Command(_));
+            if let Some(place) = command.take_if(|_| is_command || event.is(USER_MESSAGE) || event.is(COMPACTED)) {
+                turns.remove(place);
+            }
+            command = command.or(is_command.then_some(turns.len()));
+            turns.extend(if event.is(COMPACTED) { Some(compaction(event, seen)) } else { prompt(event, seen) });
+        }
+        command.into_iter().for_each(|place| drop(turns.remove(place)));
+        turns.iter().find(|turn| !matches!(turn, Turn::Compaction(_)))?;
+        turns.splice(..0, briefing.instructions.clone().map(|text| Turn::said(Voice::System, text)));
+        add_usage(&mut turns, &standing);
+        Some(Self { session_id: events.first()?.session_id?, events, briefing, turns })
+    }
+
+    pub fn tools(&self) -> Tools {
+        Tools::new(&self.briefing.tools, self.turns.iter().filter_map(Turn::reply).flat_map(|reply| &reply.calls))
+    }
+}
+
+fn is_reply(event: &Event) -> bool {
+    event.is(ASSISTANT_MESSAGE) || event.is(REASONING) || event.is(TOOL_CALL)
+}
+
+fn is_spoken(event: &Event) -> bool {
+    let is_observation = event.is(TOOL_RESULT) && event.call_id.is_none();
+    let is_mail = event.is(MAIL_DELIVERED) && event.text.is_some();
+    event.event_type == Some(MESSAGE) || event.is(TOOL_CALL) || event.is(COMPACTED) || is_observation || is_mail
+}
+
+fn prompt(event: &Event, seen: &Seen) -> Option<Turn> {
+    let recorded = event.text.unwrap_or_default();
+    let (voice, text) = match seen {
+        Seen::Command(typed) => (Voice::User, typed.as_str()),
+        _ if event.is(USER_MESSAGE) => (Voice::User, recorded),
+        _ if event.is(TOOL_RESULT) => (Voice::Observation, recorded),
+        Seen::AsRecorded if event.is(HARNESS_MESSAGE) => (Voice::System, recorded),
+        _ => (Voice::Harness, recorded),
+    };
+    (!text.is_empty()).then(|| Turn::Prompt(Prompt { voice, text: text.into(), seq: event.seq, time: event.timestamp }))
+}
+
+fn compaction(event: &Event, seen: &Seen) -> Turn {
+    Turn::Compaction(match seen {
+        Seen::Unknown => None,
+        Seen::History(history) => {
+            let said = history.iter().filter(|(_, text)| !text.is_empty());
+            Some(said.map(|(voice, text)| Turn::said(*voice, text.clone())).collect())
+        }
+        _ => Some(event.text.iter().map(|summary| Turn::said(Voice::Harness, (*summary).into())).collect()),
+    })
+}
+
+fn reply(parts: &[&Event], results: &HashMap<&str, &Event>, with_reasoning: bool) -> Option<Turn> {
+    let joined = |kind: Kind| {
+        parts
+            .iter()
+            .filter(|part| part.is(kind))
+            .filter_map(|part| part.text)
+            .filter(|text| !text.is_empty())
+            .join("\n\n")
+    };
+    let calls = parts.iter().filter(|part| part.is(TOOL_CALL));
+    let reply = Reply {
+        text: joined(ASSISTANT_MESSAGE),
+        reasoning: if with_reasoning { joined(REASONING) } else { String::new() },
+        calls: calls.map(|event| call(event, event.call_id.and_then(|id| results.get(id).copied()))).collect(),
+        seq: parts[0].seq,
+        time: parts[0].timestamp,
+        model: parts.iter().find_map(|part| part.model).map(Into::into),
+        spent: parts.iter().map(|part| Spent::of(part)).fold(Spent::default(), Spent::plus),
+        is_altered: false,
+    };
+    (!reply.text.is_empty() || !reply.reasoning.is_empty() || !reply.calls.is_empty()).then_some(Turn::Reply(reply))
+}
+
+fn call(event: &Event, result: Option<&Event>) -> Call {
+    let arguments = match event.text.map(|text| (Json::embedded(text), text)) {
+        Some((json, _)) if json.is_object() => Some(json.to_value()).filter(|value| value.is_object()),
+        _ => None,
+    };
+    let as_text = || event.text.filter(|text| !text.is_empty()).map_or(json!({}), |text| json!({"input": text}));
+    Call {
+        id: event.call_id.unwrap_or_default().into(),
+        tool: event.tool.filter(|tool| !tool.is_empty()).unwrap_or("unknown").into(),
+        arguments: arguments.unwrap_or_else(as_text),
+        result: result.map(|result| result.text.unwrap_or_default().into()),
+        is_error: result.and_then(|result| result.status).map(|status| status == status::ERROR),
+        needs_no_result: event.status == Some(status::NEEDS_NO_RESULT),
+    }
+}
+
+/// Some sources tell of a request's tokens in an event of its own, either always before its reply or always after.
+fn add_usage(turns: &mut [Turn], events: &[&Event]) {
+    let is_for_a_reply =
+        |event: &&&Event| event.is(USAGE) && event.status != Some(status::TOTAL) && event.detail.is_none();
+    let usages = events.iter().filter(is_for_a_reply).collect_vec();
+    let mut replies = turns
+        .iter_mut()
+        .filter_map(|turn| if let Turn::Reply(reply) = turn { Some(reply) } else { None })
+        .collect_vec();
+    let comes_first = usages.first().zip(replies.first()).is_some_and(|(usage, reply)| usage.seq < reply.seq);
+    for usage in usages {
+        let earlier = replies.partition_point(|reply| reply.seq < usage.seq);
+        let place = if comes_first { Some(earlier) } else { earlier.checked_sub(1) };
+        if let Some(reply) = place.and_then(|place| replies.get_mut(place)) {
+            reply.spent = reply.spent.plus(Spent::of(usage));
+        }
+    }
+}
+
+/// Gives each further call of a reply a turn of its own, after the result of the one before.
+pub fn with_one_call_each(turns: Vec<Turn>) -> Vec<Turn> {
+    let mut divided = Vec::new();
+    for turn in turns {
+        match turn {
+            Turn::Reply(mut reply) if reply.calls.len() > 1 => {
+                let further = reply.calls.split_off(1);
+                let blank =
+                    Reply { text: String::new(), reasoning: String::new(), spent: Spent::default(), ..reply.clone() };
+                divided.push(Turn::Reply(reply));
+                divided
+                    .extend(further.into_iter().map(|call| Turn::Reply(Reply { calls: vec![call], ..blank.clone() })));
+            }
+            other => divided.push(other),
+        }
+    }
+    divided
+}

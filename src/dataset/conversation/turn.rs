@@ -1,0 +1,167 @@
+//! The turns of a conversation, and the flat list of messages that chat formats want.
+
+use serde_json::Value;
+
+use crate::masking::Masker;
+use crate::model::{Event, Voice};
+
+/// `docs/datasets.md` says how near these come to a real tokenizer.
+const BYTES_PER_TOKEN: f64 = 3.3;
+/// What a chat template puts around a message or a call.
+const WRAPPING_BYTES: usize = 24;
+const COMPACTION_NOTE: &str = "[The context was compacted here: the model no longer saw the messages above.]";
+
+#[derive(Debug, Clone)]
+pub enum Turn {
+    Prompt(Prompt),
+    Reply(Reply),
+    /// With what took the place of the earlier turns, unless that is unknown. It is empty if that follows as turns.
+    Compaction(Option<Vec<Turn>>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Prompt {
+    pub voice: Voice,
+    pub text: String,
+    pub seq: Option<i64>,
+    pub time: Option<i64>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Reply {
+    pub text: String,
+    pub reasoning: String,
+    pub calls: Vec<Call>,
+    pub seq: Option<i64>,
+    pub time: Option<i64>,
+    pub model: Option<String>,
+    pub spent: Spent,
+    /// It is a copy that a compaction kept, or has lost a call. No model should be asked to repeat it.
+    pub is_altered: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub id: String,
+    pub tool: String,
+    /// Always an object: free text, such as a patch, is under the key `input`.
+    pub arguments: Value,
+    pub result: Option<String>,
+    pub is_error: Option<bool>,
+    /// It ends the session, or the result of a later call answers it too.
+    pub needs_no_result: bool,
+}
+
+/// The sums of [`Event::TOKENS`] and of the recorded cost.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Spent {
+    pub tokens: [Option<i64>; 6],
+    pub cost: Option<f64>,
+}
+
+pub enum Message<'a> {
+    System(&'a str),
+    User(&'a str),
+    Assistant(&'a Reply, Vec<&'a Call>),
+    Tool(&'a Call),
+}
+
+pub fn estimated_tokens(bytes: usize) -> u64 {
+    (bytes as f64 / BYTES_PER_TOKEN).ceil() as u64
+}
+
+/// Each call is directly followed by its result. One that got none is left out, since chat APIs refuse it.
+pub fn messages(turns: &[Turn]) -> Vec<Message<'_>> {
+    let mut messages = Vec::new();
+    for turn in turns {
+        match turn {
+            Turn::Compaction(_) => messages.push(Message::System(COMPACTION_NOTE)),
+            Turn::Prompt(Prompt { voice: Voice::System | Voice::Harness, text, .. }) => {
+                messages.push(Message::System(text))
+            }
+            Turn::Prompt(prompt) => messages.push(Message::User(&prompt.text)),
+            Turn::Reply(reply) => {
+                let calls: Vec<&Call> = reply.calls.iter().filter(|call| call.is_answered()).collect();
+                if !reply.text.is_empty() || !reply.reasoning.is_empty() || !calls.is_empty() {
+                    messages.push(Message::Assistant(reply, calls.clone()));
+                    messages.extend(calls.into_iter().map(Message::Tool));
+                }
+            }
+        }
+    }
+    messages
+}
+
+impl Turn {
+    pub fn said(voice: Voice, text: String) -> Self {
+        match voice {
+            Voice::Model => Self::Reply(Reply { text, is_altered: true, ..Reply::default() }),
+            _ => Self::Prompt(Prompt { voice, text, seq: None, time: None }),
+        }
+    }
+
+    pub fn reply(&self) -> Option<&Reply> {
+        if let Self::Reply(reply) = self { Some(reply) } else { None }
+    }
+
+    pub fn is_from(&self, voice: Voice) -> bool {
+        matches!(self, Self::Prompt(prompt) if prompt.voice == voice)
+    }
+
+    /// About how long it is in a chat template.
+    pub fn bytes(&self) -> usize {
+        let of_call = |call: &Call| call.tool.len() + call.arguments.to_string().len() + call.result_text().len();
+        WRAPPING_BYTES
+            + match self {
+                Self::Prompt(prompt) => prompt.text.len(),
+                Self::Reply(reply) => {
+                    let calls: usize = reply.calls.iter().map(|call| of_call(call) + 4 * WRAPPING_BYTES).sum();
+                    reply.text.len() + reply.reasoning.len() + calls
+                }
+                Self::Compaction(_) => COMPACTION_NOTE.len(),
+            }
+    }
+
+    pub fn mask(&mut self, masker: &mut Masker) {
+        match self {
+            Self::Prompt(prompt) => masker.text(&mut prompt.text),
+            Self::Compaction(history) => history.iter_mut().flatten().for_each(|turn| turn.mask(masker)),
+            Self::Reply(reply) => {
+                [&mut reply.text, &mut reply.reasoning]
+                    .into_iter()
+                    .chain(&mut reply.model)
+                    .for_each(|text| masker.text(text));
+                for call in &mut reply.calls {
+                    masker.value(&mut call.arguments);
+                    [&mut call.id, &mut call.tool]
+                        .into_iter()
+                        .chain(&mut call.result)
+                        .for_each(|text| masker.text(text));
+                }
+            }
+        }
+    }
+}
+
+impl Call {
+    pub fn is_answered(&self) -> bool {
+        self.result.is_some() || self.needs_no_result
+    }
+
+    pub fn result_text(&self) -> &str {
+        self.result.as_deref().unwrap_or_default()
+    }
+}
+
+impl Spent {
+    pub fn of(event: &Event) -> Self {
+        Self { tokens: event.tokens(), cost: event.cost_usd }
+    }
+
+    pub fn plus(mut self, other: Self) -> Self {
+        for (sum, count) in self.tokens.iter_mut().zip(other.tokens) {
+            *sum = sum.iter().copied().chain(count).reduce(i64::saturating_add);
+        }
+        Self { cost: self.cost.into_iter().chain(other.cost).reduce(|sum, cost| sum + cost), ..self }
+    }
+}

@@ -1,0 +1,55 @@
+//! Rows for TRL's supervised trainer, which a chat template renders as they are.
+
+use serde_json::json;
+
+use super::openai::{for_template, for_templates};
+use crate::dataset::case::Case;
+use crate::dataset::conversation::Message;
+use crate::dataset::drafts::Goal;
+use crate::dataset::format::{CaseWriter, DatasetFormat};
+use crate::dataset::output::Output;
+use crate::dataset::shape::{Cases, Cut};
+use crate::error::Result;
+
+pub const FORMAT: DatasetFormat = DatasetFormat {
+    name: "trl",
+    description: "JSONL of messages and tools, ready for a chat template",
+    cuts: &[(Cases::Session, Cut::Contexts), (Cases::Step, Cut::Steps)],
+    usage: "import datasets, trl\n\n\
+        rows = datasets.load_dataset(\".\", split=\"train\")\n\
+        trl.SFTTrainer(model, train_dataset=rows, args=trl.SFTConfig(max_length=None)).train()",
+    writer: |options| Box::new(Trl { has_completions: options.cases == Cases::Step }),
+};
+
+struct Trl {
+    has_completions: bool,
+}
+
+impl CaseWriter for Trl {
+    fn write(&mut self, case: Case, out: &mut Output) -> Result<()> {
+        case.for_each_example(out, |example, out| {
+            let mut row = match example.goal {
+                Goal::Reply(reply) => {
+                    let completion = for_template(Message::Assistant(reply, reply.calls.iter().collect()));
+                    json!({"prompt": for_templates(example.input), "completion": [completion]})
+                }
+                _ => json!({"messages": for_templates(example.input)}),
+            };
+            row["tools"] = example.tools.declarations().into();
+            row["metadata"] = example.metadata;
+            out.row(&example.label, "train", &row)
+        })
+    }
+
+    fn finish(self: Box<Self>, out: &mut Output) -> Result<()> {
+        declare(out, if self.has_completions { &["prompt", "completion"] } else { &["messages"] });
+        Ok(())
+    }
+}
+
+/// Left to guess, `datasets` goes by the first rows, and gives each call every other tool's arguments as nulls.
+pub fn declare(out: &mut Output, conversations: &[&str]) {
+    let lists = conversations.iter().chain(&["tools"]).map(|name| format!("  - name: {name}\n    list: json\n"));
+    let features = lists.collect::<String>() + "  - name: metadata\n    dtype: json\n";
+    out.declare_splits(|split| format!("{}.jsonl", split.unwrap_or("train")), &features);
+}

@@ -1,0 +1,41 @@
+//! Where a format writes: the folder, the masker, and the account of what went in.
+
+pub mod about;
+pub mod command;
+pub mod folder;
+pub mod ledger;
+
+use serde_json::Value;
+
+use crate::error::Result;
+use crate::masking::Masker;
+use folder::Folder;
+use ledger::{Label, Ledger};
+
+pub struct Output {
+    pub folder: Folder,
+    pub masker: Masker,
+    pub ledger: Ledger,
+    /// For a format that Hugging Face `datasets` loads: the card's YAML that says how.
+    pub front_matter: String,
+}
+
+impl Output {
+    /// Adds a row to the JSONL file of its split, or to `unsplit` if there are none.
+    pub fn row(&mut self, label: &Label, unsplit: &str, row: &Value) -> Result<()> {
+        self.ledger.wrote(&[label]);
+        self.folder.append_line(&label.file(unsplit, "jsonl"), row)
+    }
+
+    /// Names each split's file in the card. `features` is YAML, and may be empty.
+    pub fn declare_splits(&mut self, file_of: impl Fn(Option<&str>) -> String, features: &str) {
+        self.front_matter = "configs:\n- config_name: default\n  data_files:\n".into();
+        for split in self.ledger.rows_by_split.keys().map(Option::as_deref) {
+            self.front_matter +=
+                &format!("  - split: \"{}\"\n    path: {}\n", split.unwrap_or("train"), file_of(split));
+        }
+        if !features.is_empty() {
+            self.front_matter += &format!("dataset_info:\n  features:\n{features}");
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! What one row of a dataset is.
+
+use crate::choice::choices;
+
+choices! {
+    /// What each case of a dataset asks.
+    #[derive(Default)]
+    pub enum Cases {
+        /// The whole recording, to be judged or trained on.
+        #[default]
+        Session = "session",
+        /// The opening request, to be run again, with what the recording did as the reference.
+        Task = "task",
+        /// The conversation up to one of the model's turns, with that turn as the target.
+        Step = "step",
+    }
+}
+
+/// How a format cuts a case into rows.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Cut {
+    Whole,
+    /// A row for each stretch between two compactions.
+    Contexts,
+    /// Only the first of those, to be paired with another attempt's.
+    Attempt,
+    Opening,
+    Steps,
+}

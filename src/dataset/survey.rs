@@ -1,0 +1,40 @@
+//! What has to be known of all the sessions before any is written. Each takes a pass over the events.
+
+use polars::prelude::Column;
+
+use super::case::Case;
+use super::choosing::plan::PlannedCase;
+use super::options::DatasetOptions;
+use crate::analysis::columns::added::ESTIMATED_TOKENS;
+use crate::analysis::{Population, SessionKey};
+use crate::error::Result;
+use crate::ingest::load::KeptEvents;
+use crate::masking::UserNames;
+
+/// Adds the column that `maxTokens` judges: the length of each case's shortest row.
+pub fn add_lengths(population: &mut Population, events: &KeptEvents, options: &DatasetOptions) -> Result<()> {
+    let (cases, members) = (PlannedCase::all(population, None)?, population.member_keys()?);
+    let groups: Vec<Vec<SessionKey>> = cases.iter().map(|case| members[case.unit].clone()).collect();
+    let mut lengths = vec![0; cases.len()];
+    events.for_each_group(&groups, |index, events| {
+        lengths[index] = Case::new(&cases[index], events, options)?.fewest_tokens().cast_signed();
+        Ok(())
+    })?;
+    population.units.with_column(Column::new(ESTIMATED_TOKENS.into(), lengths))?;
+    Ok(())
+}
+
+/// A name that one session's paths give away can stand alone in another, so all are learnt first.
+pub fn user_names(population: &Population, events: &KeptEvents, command: &str) -> Result<UserNames> {
+    let mut names = UserNames::default();
+    names.learn_from_text(command);
+    population.members.column("project")?.str()?.iter().flatten().for_each(|project| names.learn_from_path(project));
+    events.for_each_group(&population.member_keys()?, |_, events| {
+        for event in events {
+            event.directory.into_iter().for_each(|directory| names.learn_from_path(directory));
+            event.text.or(event.payload).into_iter().for_each(|text| names.learn_from_text(text));
+        }
+        Ok(())
+    })?;
+    Ok(names)
+}
