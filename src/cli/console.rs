@@ -1,7 +1,7 @@
 //! Standard error: warnings, errors and progress.
 
 use std::io::Write;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use sessift::{Error, Observer, Warning, printable};
 
@@ -10,14 +10,26 @@ use super::progress;
 const MOST_FILE_WARNINGS: usize = 50;
 
 static FILE_WARNINGS: AtomicUsize = AtomicUsize::new(0);
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
+
+pub fn be_quiet() {
+    IS_QUIET.store(true, Ordering::Relaxed);
+}
 
 /// A closed standard error must not stop the work, so a failure to write is not one.
 pub fn say(message: impl AsRef<str>) {
     progress::suspend(|| drop(writeln!(std::io::stderr(), "{}", printable(message.as_ref()))));
 }
 
+/// What `--quiet` leaves out.
+pub fn note(message: impl AsRef<str>) {
+    if !IS_QUIET.load(Ordering::Relaxed) {
+        say(message);
+    }
+}
+
 pub fn warn(message: impl AsRef<str>) {
-    say(format!("warning: {}", message.as_ref()));
+    note(format!("warning: {}", message.as_ref()));
 }
 
 pub fn error(prefix: &str, error: &Error) {

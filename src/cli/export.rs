@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use sessift::{ExportOptions, Format, Result};
 
-use super::console;
 use super::options::{Inputs, one_of};
 use super::output::Output;
 
@@ -37,7 +36,6 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     options.read = args.inputs.options()?;
     options.prune = args.prune;
     options.force = args.force;
-    let report = sessift::export(&args.inputs.paths()?, &args.out, &options);
-    console::count_unlisted_files();
-    out.report(&report?, args.format)
+    let report = args.inputs.with_paths(|paths| sessift::export(&paths, &args.out, &options))?;
+    out.report(&report, args.format)
 }

@@ -54,7 +54,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     inspection.show_all = args.all;
     if let Some(rows) = inspection.rows_after_cutoff {
         let noun = if rows == 1 { "row" } else { "rows" };
-        console::say(format!("looked at the store again: {rows} transcript {noun} came after the cutoff"));
+        console::note(format!("looked at the store again: {rows} transcript {noun} came after the cutoff"));
     }
     out.report(&inspection, args.format)?;
     out.flush()?;

@@ -13,6 +13,7 @@ mod explain;
 mod export;
 mod forget;
 mod inspect;
+mod man;
 mod options;
 mod output;
 mod profile;
@@ -57,6 +58,9 @@ Exit codes: 0 done, 1 failed, 2 usage, 3 a gate (--fail-under, --fail-on, --stri
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Print only results and errors: no progress, notes or warnings
+    #[arg(long, short, global = true, help_heading = "Options")]
+    quiet: bool,
 }
 
 #[derive(Subcommand)]
@@ -85,6 +89,7 @@ enum Command {
     Completions {
         shell: clap_complete::Shell,
     },
+    Man(man::Args),
 }
 
 /// How a command that did its work ended.
@@ -97,10 +102,13 @@ enum Status {
 
 /// Runs the `sessift` command with this process's arguments.
 pub fn run() -> ExitCode {
-    let command = Cli::parse().command;
+    let Cli { command, quiet } = Cli::parse();
     sessift::silence_caught_panics();
     let mut out = Output::new();
-    progress::start();
+    match quiet {
+        true => console::be_quiet(),
+        false => progress::start(),
+    }
     let ending = dispatch(command, &mut out);
     progress::finish();
     match ending.and_then(|status| Ok(out.flush().map(|()| status)?)) {
@@ -140,6 +148,7 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Forget(args) => forget::run(args, out),
         Command::Dataset(args) => dataset::run(args, out),
         Command::Sql(args) => sql::run(args, out),
+        Command::Man(args) => man::run(args, Cli::command(), out),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "sessift", &mut script);

@@ -50,26 +50,45 @@ pub struct Sources {
 }
 
 impl Inputs {
-    pub fn paths(&self) -> Result<Vec<PathBuf>> {
+    fn paths(&self) -> Result<Vec<PathBuf>> {
         if !self.named.is_empty() {
             return Ok(self.named.clone());
         }
         let (found, absent): (Vec<PathBuf>, Vec<PathBuf>) =
             sessift::default_locations(&self.sources.names).into_iter().partition(|path| path.exists());
         if found.is_empty() {
-            return Err(Error::new(
-                ErrorKind::Input,
-                format!(
-                    "no input was given, and there is nothing at {}",
-                    absent.iter().map(|path| path.display()).join(" or ")
-                ),
-            )
-            .with_hint(
-                "name a file or folder, or read your own transcripts with --source claude-code, codex or opencode",
-            ));
+            let places = absent.iter().map(|path| path.display()).join(" or ");
+            let error = Error::new(ErrorKind::Input, format!("no input was given, and there is nothing at {places}"));
+            return Err(error.with_hint(self.where_else_to_look()));
         }
-        console::say(format!("reading {}", found.iter().map(|path| path.display()).join(", ")));
+        console::note(format!("reading {}", found.iter().map(|path| path.display()).join(", ")));
         Ok(found)
+    }
+
+    /// It only asks whether each agent's folder is there. Transcripts are read when the user names their source.
+    fn where_else_to_look(&self) -> String {
+        let is_there = |name: &&str| sessift::default_locations(&[(*name).into()]).iter().any(|path| path.exists());
+        let tried = sessift::default_locations(&self.sources.names);
+        let is_untried = |name: &&str| sessift::default_locations(&[(*name).into()]).iter().all(|path| !tried.contains(path));
+        let others = sessift::source_names().into_iter().filter(is_untried).filter(is_there).collect_vec();
+        match others[..] {
+            [] => "name a file or folder of captures; no other agent's folder was found here".into(),
+            _ => format!(
+                "name a file or folder, or add --source {}: {} a folder here",
+                others.join(","),
+                if others.len() == 1 { "that agent has" } else { "those agents have" }
+            ),
+        }
+    }
+
+    /// Runs `read` on the paths. If they are the default ones and hold nothing, the hint says where else to look.
+    pub fn with_paths<T>(&self, read: impl FnOnce(Vec<PathBuf>) -> Result<T>) -> Result<T> {
+        let outcome = read(self.paths()?);
+        console::count_unlisted_files();
+        outcome.map_err(|error| match self.named.is_empty() && error.to_string().starts_with("no sessions found") {
+            true => error.with_hint(self.where_else_to_look()),
+            false => error,
+        })
     }
 
     pub fn options(&self) -> Result<ReadOptions> {
@@ -92,9 +111,8 @@ impl Inputs {
     pub fn read(&self, keep_events: bool) -> Result<Corpus> {
         let mut options = self.options()?;
         options.keep_events = keep_events;
-        let corpus = Corpus::open_with(self.paths()?, options);
-        console::count_unlisted_files();
-        corpus.inspect(|corpus| console::say(format!("read {}", corpus.sources().iter().format(", "))))
+        let corpus = self.with_paths(|paths| Corpus::open_with(paths, options));
+        corpus.inspect(|corpus| console::note(format!("read {}", corpus.sources().iter().format(", "))))
     }
 
     pub fn flags(&self) -> Vec<String> {
