@@ -133,6 +133,12 @@ pub fn count_rows(frame: &DataFrame, condition: Expr) -> Result<u64> {
     Ok(counts(frame, [condition])?.into_iter().sum())
 }
 
+pub fn lists_of_text<'a>(name: &str, lists: impl Iterator<Item = impl Iterator<Item = &'a str>>) -> Column {
+    let mut built = ListStringChunkedBuilder::new(name.into(), 0, 0);
+    lists.for_each(|list| built.append_values_iter(list));
+    built.finish().into_column()
+}
+
 /// A row whose columns are chosen at run time, such as by a user's query.
 pub type Row = Map<String, Value>;
 

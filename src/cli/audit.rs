@@ -5,7 +5,7 @@ use std::io::Write;
 use sessift::{AuditOptions, Format, Result};
 
 use super::options::{Scope, may_need_events, one_of};
-use super::output::{Output, REPORTS};
+use super::output::{DOCUMENTS, Output};
 use super::{Status, console};
 
 /// Show what a filter keeps and drops, and why
@@ -33,7 +33,7 @@ pub struct Args {
     /// Exit with 3 if any record is malformed, or any file cannot be read
     #[arg(long)]
     strict: bool,
-    #[arg(long, default_value = "table", value_parser = one_of(REPORTS))]
+    #[arg(long, default_value = "table", value_parser = one_of(DOCUMENTS))]
     format: Format,
     #[command(flatten)]
     scope: Scope,

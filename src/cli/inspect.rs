@@ -6,7 +6,7 @@ use clap::builder::PossibleValuesParser;
 use sessift::{Area, Format, InspectOptions, Result, Selection, Unit, check_names};
 
 use super::options::{Inputs, Select, any_of, one_of};
-use super::output::{Output, REPORTS};
+use super::output::{DOCUMENTS, Output};
 use super::{Status, console};
 
 const ANY: &str = "any";
@@ -35,7 +35,7 @@ pub struct Args {
     /// Show every run and every finding, not only the worst
     #[arg(long)]
     all: bool,
-    #[arg(long, default_value = "table", value_parser = one_of(REPORTS))]
+    #[arg(long, default_value = "table", value_parser = one_of(DOCUMENTS))]
     format: Format,
     #[command(flatten)]
     inputs: Inputs,

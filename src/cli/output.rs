@@ -3,14 +3,15 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
-use sessift::{Format, Report, Result, printable};
+use sessift::{Choice, Error, ErrorKind, Format, Report, Result, printable};
 
 use super::progress;
 
-pub const DOCUMENTS: &[Format] = &[Format::Table, Format::Json, Format::Markdown];
-pub const REPORTS: &[Format] = &[Format::Table, Format::Json, Format::Markdown, Format::Html];
-pub const FIGURES: &[Format] = &[Format::Table, Format::Json, Format::Csv, Format::Markdown, Format::Html];
-pub const ROWS: &[Format] = &[Format::Table, Format::Json, Format::Jsonl, Format::Csv, Format::Markdown];
+pub const DOCUMENTS: &[Format] = &[Format::Table, Format::Json, Format::Markdown, Format::Html];
+pub const FIGURES: &[Format] =
+    &[Format::Table, Format::Json, Format::Csv, Format::Markdown, Format::Html, Format::Arrow, Format::Parquet];
+pub const ROWS: &[Format] =
+    &[Format::Table, Format::Json, Format::Jsonl, Format::Csv, Format::Markdown, Format::Arrow, Format::Parquet];
 
 pub struct Output {
     writer: BufWriter<StdoutLock<'static>>,
@@ -28,6 +29,10 @@ impl Output {
     }
 
     pub fn report(&mut self, result: &(impl Report + ?Sized), format: Format) -> Result<()> {
+        if format.is_binary() && self.is_terminal {
+            return Err(Error::new(ErrorKind::Usage, format!("{} is not written to a terminal", format.name()))
+                .with_hint("redirect it to a file"));
+        }
         let is_styled = self.is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         result.write(self, if format == Format::Table && is_styled { Format::Terminal } else { format })
     }

@@ -3,6 +3,7 @@
 mod document;
 mod documents;
 mod escape;
+mod frames;
 mod html;
 mod places;
 mod rows;

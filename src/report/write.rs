@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::documents::{audit, card, explain, inspect, lookup, outcomes, scores, thresholds, timeline, what_if};
-use super::{Document, Table, escape, html, rows, text};
+use super::{Document, Table, escape, frames, html, rows, text};
 use crate::analysis::Row;
 use crate::analysis::columns::catalogue::ColumnInfo;
 use crate::analysis::filter::built_in::Profile;
@@ -44,6 +44,17 @@ choices! {
         Markdown = "markdown",
         /// One page that loads nothing.
         Html = "html",
+        /// An Arrow IPC file, for results that are rows.
+        Arrow = "arrow",
+        /// A Parquet file, for results that are rows.
+        Parquet = "parquet",
+    }
+}
+
+impl Format {
+    /// True if it is no text, and so not for a terminal.
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::Arrow | Self::Parquet)
     }
 }
 
@@ -93,6 +104,9 @@ impl Report for Stats {
         match format {
             Format::Json => write_json(out, self),
             Format::Csv | Format::Jsonl => write_listed(out, format, scores::stats_rows(self)),
+            Format::Arrow | Format::Parquet => {
+                frames::write(out, format, frames::of_rows(&scores::stats_rows(self), &self.by)?)
+            }
             Format::Html => html::write_scores(out, "Statistics", scores::stats(self), &scores::groups_of(self), None),
             _ => write_document(out, format, "Statistics", &scores::stats(self)),
         }
@@ -104,6 +118,9 @@ impl Report for Contrast {
         match format {
             Format::Json => write_json(out, self),
             Format::Csv | Format::Jsonl => write_listed(out, format, scores::contrast_rows(self)),
+            Format::Arrow | Format::Parquet => {
+                frames::write(out, format, frames::of_rows(&scores::contrast_rows(self), &[])?)
+            }
             Format::Html => {
                 html::write_scores(out, "Contrast", scores::contrast(self), &scores::sides_of(self), Some(self))
             }
@@ -126,6 +143,9 @@ impl Report for serde_json::Value {
 
 impl Report for SessionList {
     fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+        if format.is_binary() {
+            return frames::write(out, format, self.frame_with_failed_rules()?);
+        }
         let header = self.columns.iter().map(String::as_str).collect_vec();
         write_rows(out, format, &header, self.rows()?, |listed| match self.has_chosen_columns {
             true => Ok(rows::chosen_table(&header, listed)),
@@ -136,6 +156,9 @@ impl Report for SessionList {
 
 impl Report for Matches {
     fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+        if format.is_binary() {
+            return frames::write(out, format, self.frame());
+        }
         if !matches!(format, Format::Json | Format::Jsonl | Format::Csv) {
             let masks = matches!(format, Format::Markdown | Format::Html);
             return write_document(out, format, "Matches", &lookup::matches(self, masks)?);
@@ -148,10 +171,10 @@ impl Report for Matches {
 
 impl Report for [ColumnInfo] {
     fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+        let listed = || serde_json::from_value::<Vec<Row>>(serde_json::to_value(self)?);
         match format {
-            Format::Json | Format::Jsonl | Format::Csv => {
-                write_listed(out, format, serde_json::from_value(serde_json::to_value(self)?)?)
-            }
+            Format::Json | Format::Jsonl | Format::Csv => write_listed(out, format, listed()?),
+            Format::Arrow | Format::Parquet => frames::write(out, format, frames::of_rows(&listed()?, &[])?),
             _ => write_document(out, format, "Columns", &lookup::columns(self)),
         }
     }
@@ -159,6 +182,9 @@ impl Report for [ColumnInfo] {
 
 impl Report for QueryResult {
     fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+        if format.is_binary() {
+            return frames::write(out, format, self.frame());
+        }
         let header = self.headings.iter().map(String::as_str).collect_vec();
         write_rows(out, format, &header, frame::rows(self.frame()), |found| Ok(rows::table(&header, found)))
     }
@@ -180,7 +206,7 @@ fn write_document(out: &mut dyn Write, format: Format, title: &str, document: &D
         Format::Table | Format::Terminal => text::write_terminal(out, document, format == Format::Terminal),
         Format::Markdown => text::write_markdown(out, document),
         Format::Html => html::write_document(out, title, document),
-        Format::Json | Format::Jsonl | Format::Csv => Err(unsuitable(format)),
+        _ => Err(unsuitable(format)),
     }
 }
 

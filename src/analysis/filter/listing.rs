@@ -9,7 +9,7 @@ use crate::analysis::columns::added;
 use crate::analysis::columns::added::SCORES;
 use crate::analysis::columns::definitions::{SESSION_COLUMNS, later_columns};
 use crate::analysis::columns::roll_up::MEMBERS;
-use crate::analysis::frame::{FrameExt, Row, any, is};
+use crate::analysis::frame::{FrameExt, Row, any, is, lists_of_text};
 use crate::analysis::{Population, Unit};
 use crate::error::{Error, Result};
 
@@ -87,6 +87,20 @@ impl SessionList {
     /// One row for each, with `passed`, `dropped_by` and the columns that describe it.
     pub fn frame(&self) -> Result<DataFrame> {
         Ok(self.listed.judged.select(self.columns.iter().filter(|name| *name != FAILED_RULES))?)
+    }
+
+    /// The same with every column that a row has.
+    pub(crate) fn frame_with_failed_rules(&self) -> Result<DataFrame> {
+        let Verdicts { rules, judged, .. } = &self.listed;
+        let verdicts: Vec<Vec<Option<bool>>> = (0..rules.len())
+            .map(|index| PolarsResult::Ok(judged.column(&Verdicts::column(index))?.bool()?.iter().collect()))
+            .try_collect()?;
+        let failed_in = |row: usize| {
+            let failed = rules.iter().zip(&verdicts).filter(move |(_, verdicts)| verdicts[row] != Some(true));
+            failed.map(|(rule, _)| rule.name.as_str())
+        };
+        let failed = lists_of_text(FAILED_RULES, (0..judged.height()).map(failed_in));
+        Ok(judged.hstack(&[failed])?.select(&self.columns)?)
     }
 
     pub(crate) fn rows(&self) -> Result<impl Iterator<Item = Row>> {
