@@ -40,6 +40,8 @@ pub struct ReadOptions {
     pub labels: Vec<PathBuf>,
     /// A file of prices, which come before the built-in ones. An export takes none.
     pub prices: Option<PathBuf>,
+    /// An archive of the inputs, to read in their place. Reports and cards still name the inputs. An export takes none.
+    pub from_export: Option<PathBuf>,
     /// Told of progress and warnings.
     pub observer: Arc<dyn Observer>,
 }
@@ -54,6 +56,7 @@ impl Default for ReadOptions {
             keep_events: false,
             labels: Vec::new(),
             prices: None,
+            from_export: None,
             observer: Arc::new(()),
         }
     }

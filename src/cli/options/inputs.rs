@@ -30,6 +30,9 @@ pub struct Inputs {
     /// Estimate cost with these prices: model, input, output, cache_read, cache_write, in USD a million tokens
     #[arg(long, value_name = "FILE")]
     prices: Option<PathBuf>,
+    /// Read this archive of the inputs in their place; reports and cards still name the inputs
+    #[arg(long, value_name = "ARCHIVE", hide_short_help = true)]
+    from_export: Option<PathBuf>,
     /// Refuse a line or JSON document longer than this [default: 256M]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits", hide_short_help = true)]
     max_line: Option<u64>,
@@ -100,6 +103,7 @@ impl Inputs {
         }
         options.labels = self.labels.clone();
         options.prices = self.prices.clone();
+        options.from_export = self.from_export.clone();
         options.observer = Arc::new(Console);
         let limits = &mut options.limits;
         limits.line_bytes = self.max_line.map_or(limits.line_bytes, |bytes| bytes.try_into().unwrap_or(usize::MAX));

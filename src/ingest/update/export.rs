@@ -78,6 +78,10 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
         return Err(Error::usage("an archive holds what the captures say, with no labels or prices of your own")
             .with_hint("give --labels and --prices to the command that reads the archive"));
     }
+    if options.read.from_export.is_some() {
+        return Err(Error::usage("an export reads its own inputs, so it takes no --from-export")
+            .with_hint("to copy an archive, name it as an input"));
+    }
     let warnings = Warnings::new(&*options.read.observer);
     let writer = Writer::begin(out)?;
     let previous = writer.previous.as_ref().map(|snapshot| &snapshot.manifest);
