@@ -1,0 +1,183 @@
+"""A corpus, whose methods are the commands."""
+
+import io
+import json
+import os
+import shutil
+import tempfile
+import warnings
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+import polars as pl
+
+from sessift import _binary
+from sessift import _options as takes
+from sessift._errors import GateNotMet, SessiftError, SessiftWarning, UsageError
+from sessift._options import AnyPath, as_flags
+from sessift._report import Report
+
+
+def open(*inputs: AnyPath, **options: Unpack[takes.OpenOptions]) -> "Corpus":
+    """Reads capture files, folders, zips, tars and archives. With no input, it reads the default locations."""
+    return Corpus(inputs, options)
+
+
+class Corpus:
+    """The sessions of some inputs, as they were when `open` read them.
+
+    Captures are parsed once, into a private temporary archive. That goes with the corpus, or with `close`.
+    """
+
+    def __init__(self, inputs: tuple[AnyPath, ...], options: takes.OpenOptions) -> None:
+        self._inputs = [os.fspath(path) for path in inputs]
+        self._opened_in = Path.cwd()
+        self._scratch = Path(tempfile.mkdtemp(prefix="sessift-python-"))
+        self._remove_scratch = weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
+        self._options = self._with_files(options)
+        self._warned_on_opening: list[str] = []
+
+        is_one_archive = len(inputs) == 1 and Path(inputs[0], "catalog").is_dir()
+        self._archive = Path(inputs[0]).absolute() if is_one_archive else self._scratch / "archive"
+        if not is_one_archive:
+            answer = self._run(self._export_arguments(self._archive, {}), depth=4)
+            self._warned_on_opening = answer.warnings
+
+    def sessions(self, **options: Unpack[takes.SessionsOptions]) -> pl.DataFrame:
+        """Every session with its verdict. `passed=True` keeps only those that pass."""
+        return self._frame("sessions", [], options)
+
+    def events(self, **options: Unpack[takes.Selection]) -> pl.DataFrame:
+        """The events of the selected sessions, in order. On a large corpus, `query` can take fewer."""
+        unknown = options.keys() - takes.Selection.__annotations__.keys()
+        if unknown:
+            raise UsageError(f"events() takes no `{min(unknown)}`", "join events to sessions in query()")
+        return self._frame("query", ["SELECT * FROM events ORDER BY source, session_id, seq"], options)
+
+    def search(self, regex: str, **options: Unpack[takes.SearchOptions]) -> pl.DataFrame:
+        """The messages, calls and results whose text matches."""
+        return self._frame("search", [regex], options)
+
+    def query(self, sql: str, **options: Unpack[takes.Scope]) -> pl.DataFrame:
+        """Runs SQL, or a named query, over events, sessions, verdicts, problems, attributes and findings."""
+        return self._frame("query", [sql], options)
+
+    def audit(self, **options: Unpack[takes.AuditOptions]) -> Report:
+        """What a filter keeps and drops, and why. With `strict`, the captures themselves are read again."""
+        return self._report("audit", [], options)
+
+    def stats(self, **options: Unpack[takes.StatsOptions]) -> Report:
+        """Scores with their intervals, pass@k, tokens and cost, for each group."""
+        return self._report("stats", [], options)
+
+    def contrast(self, a: str, b: str, **options: Unpack[takes.ContrastOptions]) -> Report:
+        """Compares the sessions that meet two SQL conditions. Every difference is B less A."""
+        return self._report("contrast", [a, b], options)
+
+    def sweep(self, **options: Unpack[takes.SweepOptions]) -> Report:
+        """What other settings, or each threshold on the column `vary`, would pass."""
+        return self._report("sweep", [], options)
+
+    def explain(self, session: str, **options: Unpack[takes.ExplainOptions]) -> Report:
+        """One session's verdict, down to the file and line."""
+        return self._report("explain", [session], options)
+
+    def inspect(self, **options: Unpack[takes.InspectOptions]) -> Report:
+        """What went wrong in each run."""
+        return self._report("inspect", [], options)
+
+    def export(self, out: AnyPath, **options: Unpack[takes.ExportOptions]) -> dict[str, Any]:
+        """Brings the archive `out` up to date with the inputs as they are now, and says what changed."""
+        changes: dict[str, Any] = json.loads(self._run(self._export_arguments(out, options), depth=3).output)
+        return changes
+
+    def dataset(self, out: AnyPath, *, to: str, **options: Unpack[takes.DatasetOptions]) -> dict[str, Any]:
+        """Writes the sessions that pass as an eval or as training data, and returns its manifest."""
+        self._run(self._arguments("dataset", [], {**options, "to": to, "out": out}), depth=3)
+        manifest: dict[str, Any] = json.loads(Path(out, "manifest.json").read_bytes())
+        return manifest
+
+    def close(self) -> None:
+        """Removes the temporary archive."""
+        self._remove_scratch()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"sessift.open({', '.join(map(repr, self._inputs))})"
+
+    def _frame(self, command: str, words: list[str], options: Mapping[str, object]) -> pl.DataFrame:
+        answer = self._run(self._arguments(command, words, {**options, "format": "arrow"}), depth=4)
+        return pl.read_ipc(io.BytesIO(answer.output))
+
+    def _report(self, command: str, words: list[str], options: Mapping[str, object]) -> Report:
+        _, *arguments = self._arguments(command, words, options)
+
+        def render(format: str) -> str:
+            self._check_open()
+            drawn = _binary.run([command, f"--format={format}", *arguments])
+            if drawn.error:
+                raise drawn.error
+            return drawn.output.decode("utf-8")
+
+        answer = self._run([command, "--format=json", *arguments], depth=4)
+        report = Report(json.loads(answer.output), render)
+        if answer.unmet_gates:
+            error = GateNotMet("; ".join(answer.unmet_gates))
+            error.report = report
+            raise error
+        return report
+
+    def _arguments(self, command: str, words: list[str], options: Mapping[str, object]) -> list[str]:
+        self._check_open()
+        too_late = options.keys() & takes.Reading.__annotations__.keys()
+        if too_late:
+            raise UsageError(f"the captures have been parsed, so `{min(too_late)}` comes too late", "give it to open()")
+        # An archive does not keep which files could not be read, and `strict` is about those.
+        archive = None if options.get("strict") else self._archive
+        flags = as_flags({**self._options, **self._with_files(options), "from_export": archive})
+        return [command, *flags, "--", *words, *self._named_inputs()]
+
+    def _export_arguments(self, out: AnyPath, options: Mapping[str, object]) -> list[str]:
+        own = {**self._options, "labels": None, "prices": None, **options, "out": out, "format": "json"}
+        return ["export", *as_flags(own), "--", *self._named_inputs()]
+
+    def _named_inputs(self) -> list[str]:
+        """As they were given, for as long as that still leads to them."""
+        has_moved = Path.cwd() != self._opened_in
+        return [str(self._opened_in / path) if has_moved else path for path in self._inputs]
+
+    def _with_files(self, options: Mapping[str, object]) -> dict[str, object]:
+        """The same options, with each frame of labels written to a file."""
+        labels = options.get("labels")
+        if labels is None:
+            return dict(options)
+        files = []
+        for given in labels if isinstance(labels, list | tuple) else [labels]:
+            if isinstance(given, str | os.PathLike):
+                files.append(given)
+                continue
+            file = Path(tempfile.mkdtemp(dir=self._scratch), "labels.parquet")
+            (given.collect() if isinstance(given, pl.LazyFrame) else pl.DataFrame(given)).write_parquet(file)
+            files.append(file)
+        return {**options, "labels": files}
+
+    def _check_open(self) -> None:
+        if not self._remove_scratch.alive:
+            raise SessiftError("this corpus is closed", "open its inputs again")
+
+    def _run(self, arguments: list[str], depth: int) -> _binary.Answer:
+        """`depth` counts the calls from the user's code to here, so that a warning points at their line."""
+        answer = _binary.run(arguments)
+        for message in answer.warnings:
+            if message not in self._warned_on_opening:
+                warnings.warn(message, SessiftWarning, stacklevel=depth)
+        if answer.error:
+            raise answer.error
+        return answer

@@ -1,0 +1,188 @@
+"""The keyword arguments, and the flags that they stand for.
+
+`min_events=3` is `--min-events 3`. A list repeats its flag, a dict gives NAME=VALUE pairs, and None gives no flag.
+"""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime
+from typing import Literal, TypedDict
+
+import polars as pl
+
+from sessift._errors import UsageError
+
+AnyPath = str | os.PathLike[str]
+Texts = str | Sequence[str]
+Labels = AnyPath | pl.DataFrame | pl.LazyFrame
+
+
+class Reading(TypedDict, total=False):
+    """How captures are parsed, which `open` alone takes."""
+
+    read_as: str
+    map: str | Mapping[str, str]
+    max_line: str | int
+    max_nesting: int
+    max_decompressed: str | int
+
+
+class Extras(TypedDict, total=False):
+    """Given to `open`, they hold for every call that does not give its own."""
+
+    source: Texts
+    labels: Labels | Sequence[Labels]
+    prices: AnyPath
+
+
+class OpenOptions(Reading, Extras, total=False):
+    pass
+
+
+class Selection(Extras, total=False):
+    session: Texts
+    latest: int
+    since: str | date
+    until: str | date
+
+
+class Switches(TypedDict, total=False):
+    """False turns a profile's rule off."""
+
+    exclude_worker_only: bool
+    require_worker_spawn: bool
+    require_review: bool
+    exclude_tests: bool
+    require_valid: bool
+    exclude_duplicates: bool
+
+
+class Filter(Switches, total=False):
+    profile: AnyPath
+    min_events: int
+    max_per_task: int
+    where: Texts
+    count: Texts | Mapping[str, str]
+    exclude_overlap: AnyPath
+    seed: int
+    unit: Literal["session", "family"]
+    infer_reviews: bool
+
+
+class Scope(Selection, Filter, total=False):
+    pass
+
+
+class ExplainOptions(Extras, Filter, total=False):
+    pass
+
+
+class SessionsOptions(Scope, total=False):
+    passed: bool
+    dropped_by: str
+    fails: str
+    near_miss: bool
+    not_recorded: bool
+    type: str
+    has_event: str
+    matching: str
+    sort: Texts
+    columns: Texts
+    limit: int
+    scores: bool
+
+
+class SearchOptions(Scope, total=False):
+    ignore_case: bool
+    fixed_strings: bool
+    limit: int
+
+
+class AuditOptions(Scope, total=False):
+    by: str
+    against: str
+    scores: bool
+    fail_under: float
+    strict: bool
+
+
+class ContrastOptions(Scope, total=False):
+    unscored: Literal["zero", "skip"]
+
+
+class StatsOptions(ContrastOptions, total=False):
+    by: Texts
+
+
+class SweepOptions(Scope, total=False):
+    vary: str
+    against: str
+    range: str | Iterable[int]
+    target: int
+
+
+class InspectOptions(Selection, total=False):
+    focus: Literal["harness", "process"]
+    check: Texts
+    fail_on: Texts
+    all: bool
+
+
+class ExportOptions(TypedDict, total=False):
+    source: Texts
+    prune: bool
+    force: bool
+
+
+class DatasetOptions(Scope, total=False):
+    cases: Literal["session", "task", "step"]
+    force: bool
+    limit: int
+    sample: int
+    stratify: str
+    steps: int
+    max_tokens: int
+    split: str | Mapping[str, float]
+    split_by: str
+    one_call_per_turn: bool
+    all_pairs: bool
+    borrow_prompt: bool
+    reasoning: bool
+    anonymize: bool
+    redact: Texts
+    no_redact: bool
+
+
+#: For any other flag, False is the same as leaving it out.
+TAKE_FALSE = {*Switches.__annotations__, "passed"}
+
+
+def as_flags(options: Mapping[str, object]) -> list[str]:
+    flags = []
+    for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
+        if value is True:
+            flags.append(flag)
+        elif value is False and name in TAKE_FALSE:
+            flags.append(f"{flag}=false")
+        elif value is not None and value is not False:
+            flags += [f"{flag}={text}" for text in _texts(name, value)]
+    return flags
+
+
+def _texts(name: str, value: object) -> list[str]:
+    if isinstance(value, Mapping):
+        pairs = [f"{key}={item}" for key, item in value.items()]
+        # A count's SQL may have commas of its own.
+        return pairs if name == "count" or not pairs else [",".join(pairs)]
+    if isinstance(value, datetime | date):
+        return [value.isoformat()]
+    if isinstance(value, os.PathLike):
+        return [os.fsdecode(value)]
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return [str(value)]
+    texts = [text for item in value for text in _texts(name, item)]
+    if not texts and name == "session":
+        # No flag would select every session.
+        raise UsageError("`session` is an empty list", "leave it out to select every session")
+    return texts
