@@ -301,20 +301,26 @@ impl Diagnosis<'_> {
             col("violations").mean().alias("mean_violations"),
         ]);
         let Ok([kept, dropped]) = <[Side; 2]>::try_from(sides.order_by(&["-passed"]).records()?) else { return Ok(()) };
-        let pair = |show: &dyn Fn(&Side) -> Option<String>| {
-            [&kept, &dropped].map(|side| show(side).unwrap_or("unknown".into())).join(" against ")
+        // A figure that either side lacks compares nothing.
+        let pair = |name: &str, show: &dyn Fn(&Side) -> Option<String>| {
+            Some(format!("{name} {} against {}", show(&kept)?, show(&dropped)?))
         };
+        let pairs = [
+            pair("median duration", &|side| side.median_duration_ms.map(|millis| duration(millis as i64))),
+            pair("median events", &|side| Some(side.median_events.to_string())),
+            pair("mean failures", &|side| Some(format!("{:.2}", side.mean_failures))),
+            pair("mean violations", &|side| side.mean_violations.map(|mean| format!("{mean:.2}"))),
+        ];
         let mut statement = format!(
-            "The {} kept against the {} dropped: median duration {}, median events {}, mean failures {}, mean violations {}.",
+            "The {} kept against the {} dropped: {}.",
             counted(kept.sessions, "coordinator"),
             grouped(dropped.sessions),
-            pair(&|side| side.median_duration_ms.map(|millis| duration(millis as i64))),
-            pair(&|side| Some(side.median_events.to_string())),
-            pair(&|side| Some(format!("{:.2}", side.mean_failures))),
-            pair(&|side| side.mean_violations.map(|mean| format!("{mean:.2}"))),
+            pairs.into_iter().flatten().join(", "),
         );
         let is_longer = kept.median_events > 1.5 * dropped.median_events;
-        let is_cleaner = kept.mean_failures < dropped.mean_failures || kept.mean_violations < dropped.mean_violations;
+        let violations = kept.mean_violations.zip(dropped.mean_violations);
+        let is_cleaner =
+            kept.mean_failures < dropped.mean_failures || violations.is_some_and(|(kept, dropped)| kept < dropped);
         let leanings =
             [is_longer.then_some("longer"), is_cleaner.then_some("cleaner")].into_iter().flatten().join(", ");
         if kept.sessions.min(dropped.sessions) < HANDFUL {

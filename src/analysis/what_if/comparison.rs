@@ -67,7 +67,7 @@ impl Comparison {
             neither: count_rows(&side_by_side, col("passed").or(col("passed_other")).not())?,
             only_a: dropped_only_by(&b, &a)?,
             only_b: dropped_only_by(&a, &b)?,
-            notes: if needs_reviews { review_notes(population)? } else { Vec::new() },
+            notes: if needs_reviews { review_notes(population, true)? } else { Vec::new() },
         })
     }
 }

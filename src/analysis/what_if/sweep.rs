@@ -126,7 +126,7 @@ impl Sweep {
             fixed_rules: names.filter(|name| !SWITCHES.contains(&name.as_str())).collect(),
             target,
             relaxations: target.map(|target| relaxations(population, filter, target)).transpose()?,
-            notes: review_notes(population)?,
+            notes: review_notes(population, active.require_review)?,
         })
     }
 }
@@ -135,14 +135,15 @@ fn has_events(least: u32) -> Expr {
     col("events").gt_eq(lit(i64::from(least)))
 }
 
-pub(super) fn review_notes(population: &Population) -> Result<Vec<String>> {
+pub(super) fn review_notes(population: &Population, is_required: bool) -> Result<Vec<String>> {
     let unknown = population.units.clone().lazy().filter(col("reviews").is_null()).select([col("source")]).collect()?;
     let sources = unknown.column("source")?.str()?.iter().flatten().dedup().join(" and ");
-    let not_recorded = (unknown.height() > 0).then(|| {
-        format!(
-            "{sources} cannot record reviews, so requireReview drops all of those ({}). The `spawning` profile fits them.",
-            counted(unknown.height(), population.unit.noun())
-        )
+    let those = counted(unknown.height(), population.unit.noun());
+    let not_recorded = (unknown.height() > 0).then(|| match is_required {
+        true => format!(
+            "{sources} cannot record reviews, so requireReview drops all of those ({those}). The `spawning` profile fits them."
+        ),
+        false => format!("{sources} cannot record reviews, so no cell with R passes any of those ({those})."),
     });
     let inferred = population.infer_reviews.then(|| "Reviews include those inferred from workers' names.".to_owned());
     Ok(not_recorded.into_iter().chain(inferred).collect())

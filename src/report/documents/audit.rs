@@ -89,7 +89,7 @@ pub fn filter_sections(document: &mut Document, audit: &Audit) {
     document.section(
         "Cascade",
         Table::new(
-            ["Rule", ">Entered", ">Dropped", ">Remaining", ">Fails alone", ">Passed without"]
+            ["Rule", ">Entered", ">Dropped", ">Remaining", ">Total failing", ">Passed without"]
                 .into_iter()
                 .chain((audit.representation.tasks > 0).then_some(">Tasks left")),
             steps,
@@ -97,7 +97,7 @@ pub fn filter_sections(document: &mut Document, audit: &Audit) {
     );
     if !rules.is_empty() {
         document
-            .text("Fails alone: fail this rule, whatever the others say. Passed without: pass if this rule is off.");
+            .text("Total failing: fail this rule, whatever the others say. Passed without: pass if this rule is off.");
     }
     quality::unrecorded_drops(document, &audit.cascade);
     if let Some(inferred) = audit.inferred_reviews {
@@ -111,7 +111,7 @@ pub fn filter_sections(document: &mut Document, audit: &Audit) {
         .iter()
         .filter(|count| count.sessions > 0)
         .map(|count| [count.rule.clone(), grouped(count.sessions)]);
-    document.section("Near misses", Table::new(["Fails only", &units], near_misses));
+    document.section("Near misses, which fail one rule and no other", Table::new(["Rule", &units], near_misses));
 
     if let Some(by) = &audit.by_column {
         let by = capitalised(by);
@@ -186,15 +186,20 @@ impl Bucket {
     }
 }
 
-/// Exact counts while they are few; otherwise exact up to 4, and then in ranges that double.
+/// Exact counts while they are few; otherwise exact up to 4, and then in ranges that double. A gap is one empty range.
 pub fn buckets(counts: &[EventCount]) -> Vec<Bucket> {
     let range_of = |events: u64| match events.next_power_of_two() {
         top if top > 4 && counts.len() > MOST_BUCKETS => top / 2 + 1..=top,
         _ => events..=events,
     };
-    let runs = counts.chunk_by(|a, b| range_of(a.events) == range_of(b.events));
-    runs.map(|run| Bucket { events: range_of(run[0].events), sessions: run.iter().map(|count| count.sessions).sum() })
-        .collect()
+    let mut buckets: Vec<Bucket> = Vec::new();
+    for run in counts.chunk_by(|a, b| range_of(a.events) == range_of(b.events)) {
+        let events = range_of(run[0].events);
+        let gap = buckets.last().map(|last| last.events.end() + 1..=events.start() - 1);
+        buckets.extend(gap.filter(|gap| !gap.is_empty()).map(|events| Bucket { events, sessions: 0 }));
+        buckets.push(Bucket { events, sessions: run.iter().map(|count| count.sessions).sum() });
+    }
+    buckets
 }
 
 fn distribution(document: &mut Document, audit: &Audit) {
