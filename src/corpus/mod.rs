@@ -1,6 +1,7 @@
 //! The library: a corpus of sessions, and every question that can be asked of it.
 
 mod archives;
+mod browse;
 mod columns;
 mod dataset;
 mod family;
@@ -22,7 +23,7 @@ use crate::analysis::{Filter, Population, Selection, Verdicts};
 use crate::error::{Error, Result};
 use crate::ingest::load::{KeptEvents, Loaded, load};
 use crate::ingest::options::ReadOptions;
-use crate::model::{Fact, Ledger, SourceRead, Warning, WarningKind};
+use crate::model::{Fact, Ledger, Reading, SourceRead, Warning, WarningKind};
 use crate::source;
 
 /// The sessions of some captures and archives, each counted once.
@@ -109,6 +110,15 @@ impl Corpus {
     /// The family of a session, which is named by an id, a unique prefix of one, or a name.
     pub fn family(&self, session: &str) -> Result<Family<'_>> {
         Family::new(self, session)
+    }
+
+    fn reading(&self) -> Reading {
+        let is_unread = |warning: &&Warning| matches!(warning.kind, WarningKind::Skipped | WarningKind::Unread);
+        Reading {
+            inputs: self.inputs.iter().map(|input| input.to_string_lossy().into()).collect(),
+            sources: self.sources(),
+            unread: self.warnings().iter().filter(is_unread).cloned().collect(),
+        }
     }
 
     fn events(&self) -> Result<&KeptEvents> {

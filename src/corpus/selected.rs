@@ -19,7 +19,6 @@ use crate::analysis::search::{Matches, Search};
 use crate::analysis::sql::query::{self, Query, QueryResult};
 use crate::analysis::stats::against::Against;
 use crate::analysis::stats::audit::{Audit, Grouping};
-use crate::analysis::stats::browse::Browse;
 use crate::analysis::stats::diagnosis::diagnose;
 use crate::analysis::stats::scoring::{Attempts, Contrast, Stats, StatsOptions};
 use crate::analysis::stats::suggestion::Suggestion;
@@ -149,10 +148,9 @@ impl<'a> Selected<'a> {
             audit.suggestion = Suggestion::new(population, &verdicts, against, &options.command_flags)?;
         }
         audit.diagnosis = diagnose(&audit, population, &verdicts, summary, &options.command_flags)?;
-        audit.unread_files =
-            self.corpus.warnings().iter().filter(|warning| warning.kind == WarningKind::Unread).count();
+        audit.reading = self.corpus.reading();
         if options.interactive {
-            audit.browse = Some(Browse::new(population, filter, &verdicts, self.corpus.events()?.scan()?)?);
+            audit.browse = Some(self.browse(population, filter, &verdicts)?);
         }
         Ok(audit)
     }
@@ -190,7 +188,10 @@ impl<'a> Selected<'a> {
 
     /// The scores, tokens and cost of those that pass, in groups.
     pub fn stats(&self, filter: &Filter, options: &StatsOptions) -> Result<Stats> {
-        Stats::new(&self.attempts(filter, options, &options.by.iter().map(String::as_str).collect_vec())?, &options.by)
+        let attempts = self.attempts(filter, options, &options.by.iter().map(String::as_str).collect_vec())?;
+        let mut stats = Stats::new(&attempts, &options.by)?;
+        stats.reading = self.corpus.reading();
+        Ok(stats)
     }
 
     /// Compares those that pass and meet the SQL condition `a` with those that meet `b`. It takes no `by`.
@@ -198,7 +199,9 @@ impl<'a> Selected<'a> {
         if !options.by.is_empty() {
             return Err(Error::usage("a contrast's groups are its two conditions, so it takes no `by`"));
         }
-        Contrast::new(&self.attempts(filter, options, &[a, b])?, [a, b])
+        let mut contrast = Contrast::new(&self.attempts(filter, options, &[a, b])?, [a, b])?;
+        contrast.reading = self.corpus.reading();
+        Ok(contrast)
     }
 
     fn attempts(&self, filter: &Filter, options: &StatsOptions, mention: &[&str]) -> Result<Attempts> {
@@ -211,6 +214,7 @@ impl<'a> Selected<'a> {
     pub fn inspect(&self, options: &InspectOptions) -> Result<Inspection> {
         let families = self.families()?;
         let mut inspection = Inspection::new(&families, self.corpus.events()?.scan()?, options)?;
+        inspection.reading = self.corpus.reading();
         let of_no_source = self.corpus.loaded.summary.sources.get(Summary::NO_SOURCE);
         inspection.stray_malformed = of_no_source.map_or(0, |damaged| damaged.ledger.malformed);
         match self.rows_after_cutoff(&families) {
@@ -237,7 +241,7 @@ impl<'a> Selected<'a> {
         query::run(query, &loaded.tables, &population, &verdicts, costly)
     }
 
-    fn families(&self) -> Result<Population> {
+    pub(super) fn families(&self) -> Result<Population> {
         if self.selection.unit == Unit::Family && !self.selection.infer_reviews {
             return Ok(self.population.clone());
         }

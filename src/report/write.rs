@@ -83,8 +83,6 @@ documents! {
     Sweep: "Sweep", what_if::sweep;
     Thresholds: "Sweep", thresholds::document;
     Comparison: "Comparison", what_if::comparison;
-    Inspection: "Findings", inspect::document;
-    Timeline: "Timeline", timeline::timeline;
     Correspondence: "Mail", timeline::mail;
     ExportReport: "Export", outcomes::export;
 }
@@ -99,6 +97,26 @@ impl Report for Audit {
     }
 }
 
+impl Report for Inspection {
+    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+        match format {
+            Format::Json => write_json(out, self),
+            Format::Html => html::write_document(out, "Findings", &inspect::document(self), Some(&self.reading)),
+            _ => write_document(out, format, "Findings", &inspect::document(self)),
+        }
+    }
+}
+
+impl Report for Timeline {
+    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+        match format {
+            Format::Json => write_json(out, self),
+            Format::Html => html::write_timeline(out, self),
+            _ => write_document(out, format, "Timeline", &timeline::timeline(self)),
+        }
+    }
+}
+
 impl Report for Stats {
     fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
         match format {
@@ -107,7 +125,7 @@ impl Report for Stats {
             Format::Arrow | Format::Parquet => {
                 frames::write(out, format, frames::of_rows(&scores::stats_rows(self), &self.by)?)
             }
-            Format::Html => html::write_scores(out, "Statistics", scores::stats(self), &scores::groups_of(self), None),
+            Format::Html => html::write_stats(out, self),
             _ => write_document(out, format, "Statistics", &scores::stats(self)),
         }
     }
@@ -121,9 +139,7 @@ impl Report for Contrast {
             Format::Arrow | Format::Parquet => {
                 frames::write(out, format, frames::of_rows(&scores::contrast_rows(self), &[])?)
             }
-            Format::Html => {
-                html::write_scores(out, "Contrast", scores::contrast(self), &scores::sides_of(self), Some(self))
-            }
+            Format::Html => html::write_contrast(out, self),
             _ => write_document(out, format, "Contrast", &scores::contrast(self)),
         }
     }
@@ -205,7 +221,7 @@ fn write_document(out: &mut dyn Write, format: Format, title: &str, document: &D
     match format {
         Format::Table | Format::Terminal => text::write_terminal(out, document, format == Format::Terminal),
         Format::Markdown => text::write_markdown(out, document),
-        Format::Html => html::write_document(out, title, document),
+        Format::Html => html::write_document(out, title, document, None),
         _ => Err(unsuitable(format)),
     }
 }

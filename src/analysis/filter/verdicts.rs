@@ -78,10 +78,7 @@ impl Verdicts {
         }
         // Without an earlier rule, others would be left to choose among.
         for off in (0..verdicts.rules.len()).filter(|_| verdicts.thins()).collect_vec() {
-            let rows = verdicts.candidates(&[off], every_row())?;
-            let survivors = verdicts.survivors_of(&rows, &[off]);
-            let mut passes = vec![false; units.height()];
-            rows.iter().for_each(|row| passes[*row] = survivors.displacing(*row).is_empty());
+            let passes = verdicts.passes_what_if(&[off], every_row())?;
             verdicts.judged.with_column(Column::new(format!("without_{off}").into(), passes))?;
         }
         let Self { rules, judged, lots } = verdicts;
@@ -133,6 +130,15 @@ impl Verdicts {
         let mut survivors = Survivors::new(&self.lots, &on.filter_map(|(_, rule)| rule.thinning).collect_vec());
         rows.iter().for_each(|row| survivors.admit(*row));
         survivors
+    }
+
+    /// Whether each would pass with some rules `off` and a `further` condition.
+    pub(crate) fn passes_what_if(&self, off: &[usize], further: Expr) -> Result<Vec<bool>> {
+        let rows = self.candidates(off, further)?;
+        let survivors = self.survivors_of(&rows, off);
+        let mut passes = vec![false; self.judged.height()];
+        rows.iter().for_each(|row| passes[*row] = survivors.displacing(*row).is_empty());
+        Ok(passes)
     }
 
     /// How many would pass for each choice of rules to turn off and of a further condition.

@@ -22,6 +22,7 @@ use serde::Serialize;
 use crate::analysis::Population;
 use crate::choice::Choice;
 use crate::error::{Error, Result};
+use crate::model::Reading;
 use crate::wording::counted;
 use check::{Area, Check};
 use coverage::{Coverage, Root};
@@ -81,6 +82,8 @@ pub struct Inspection {
     /// The records of files that are too damaged to tell whose they are.
     #[serde(skip)]
     pub(crate) stray_malformed: u64,
+    #[serde(skip)]
+    pub(crate) reading: Reading,
 }
 
 fn is_nothing(rows: &Option<i64>) -> bool {
@@ -103,6 +106,7 @@ impl Inspection {
             rows_after_cutoff: None,
             show_all: false,
             stray_malformed: 0,
+ reading: Reading::default(),
         })
     }
 
@@ -115,9 +119,14 @@ impl Inspection {
     }
 }
 
+/// What every check finds. `population` must be of families.
+pub fn all(population: &Population, events: LazyFrame) -> Result<Vec<Finding>> {
+    find(&Facts::new(population, events), &all_checks().collect_vec())
+}
+
 /// The `findings` table of `query`.
 pub fn table(population: &Population, events: LazyFrame) -> Result<DataFrame> {
-    let findings = find(&Facts::new(population, events), &all_checks().collect_vec())?;
+    let findings = all(population, events)?;
     let text = |value: fn(&Finding) -> &str| findings.iter().map(value).collect_vec();
     let first = || findings.iter().map(|finding| &finding.evidence[0]);
     Ok(df![

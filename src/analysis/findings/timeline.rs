@@ -13,7 +13,7 @@ use crate::analysis::frame::{FrameExt, columns};
 use crate::error::{Error, Result};
 use crate::json::Json;
 use crate::model::vocabulary::*;
-use crate::model::{Event, time};
+use crate::model::{Event, Reading, time};
 use crate::wording::preview;
 
 const PREVIEW: usize = 160;
@@ -36,6 +36,14 @@ pub struct Participant {
     pub housekeeping: bool,
 }
 
+impl Participant {
+    /// For a story of one session, without the rest of its family.
+    pub(crate) fn alone(session_id: &str, parent_id: Option<String>) -> Self {
+        let (session_id, session_type) = (session_id.into(), String::new());
+        Self { session_id, name: None, parent_id, spawn_call_id: None, session_type, housekeeping: false }
+    }
+}
+
 /// One step of a timeline.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
@@ -54,6 +62,18 @@ pub struct Entry {
     pub kind: &'static str,
     /// The start of what was said or done.
     pub text: String,
+    /// All of it, with a tool's output, where that is more than `text`.
+    #[serde(skip)]
+    pub(crate) whole: Option<String>,
+}
+
+impl Entry {
+    pub(crate) fn is_trouble(&self) -> bool {
+        let is_failed_check = self.kind == "validation" && !self.text.starts_with("exit 0")
+            && ["exit ", "error", "failed"].iter().any(|ending| self.text.starts_with(ending));
+        let is_lost_edit = self.kind == "edit" && self.text.starts_with("not applied");
+        self.kind.starts_with("failed") || self.kind == "violation" || is_failed_check || is_lost_edit
+    }
 }
 
 /// A message from one session to another.
@@ -89,6 +109,8 @@ pub struct Timeline {
     /// The steps, in order.
     #[serde(rename = "timeline")]
     pub entries: Vec<Entry>,
+    #[serde(skip)]
+    pub(crate) reading: Reading,
 }
 
 /// The mail between a family's sessions.
@@ -142,7 +164,7 @@ impl<'a> Story<'a> {
         for participant in self.participants.iter().filter(|participant| !participant.housekeeping) {
             walk.tell(&participant.session_id, usize::from(!walk.told.is_empty()));
         }
-        Timeline { sessions: self.participants.to_vec(), entries: walk.entries }
+        Timeline { sessions: self.participants.to_vec(), entries: walk.entries, reading: Reading::default() }
     }
 
     /// The original JSON of a session's record, by the number that the timeline shows.
@@ -296,6 +318,12 @@ impl<'a> Walk<'a> {
 }
 
 fn entry(event: &Event, number: fn(&Event) -> Option<i64>, depth: usize, kind: &'static str, text: &str) -> Entry {
+    let start = preview(text, PREVIEW);
+    let is_output = event.is(TOOL_RESULT) && kind != "edit";
+    let whole = match event.text.filter(|output| is_output && !output.trim().is_empty()) {
+        Some(output) => Some(format!("{text}\n\n{output}")),
+        None => (start != text.trim()).then(|| text.to_owned()),
+    };
     Entry {
         session_id: event.session_id.unwrap_or_default().into(),
         seq: number(event),
@@ -303,6 +331,7 @@ fn entry(event: &Event, number: fn(&Event) -> Option<i64>, depth: usize, kind: &
         timestamp: event.timestamp.map(time::format),
         depth,
         kind,
-        text: preview(text, PREVIEW),
+        text: start,
+        whole,
     }
 }

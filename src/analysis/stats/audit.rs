@@ -18,7 +18,7 @@ use crate::analysis::frame::{FrameExt, columns};
 use crate::analysis::{CascadeStep, Filter, Population, Rule, Unit, Verdicts};
 use crate::choice::{Choice, choices};
 use crate::error::{Error, Result};
-use crate::model::{Ledger, Summary};
+use crate::model::{Ledger, Reading, Summary, WarningKind};
 use crate::wording;
 
 /// How many passing sessions an audit lists.
@@ -142,9 +142,8 @@ pub struct Audit {
     pub(crate) command_flags: Vec<String>,
     #[serde(skip)]
     pub(crate) browse: Option<Browse>,
-    /// Captures that could not be read, or that were named and not recognised.
     #[serde(skip)]
-    pub(crate) unread_files: usize,
+    pub(crate) reading: Reading,
 }
 
 /// One claim of a diagnosis, with a way to check it.
@@ -221,7 +220,7 @@ impl Audit {
             rules: verdicts.rules.clone(),
             command_flags: Vec::new(),
             browse: None,
-            unread_files: 0,
+            reading: Reading::default(),
         })
     }
 
@@ -237,7 +236,8 @@ impl Audit {
 
     /// The ways in which the inputs were not read whole. It is empty if they were.
     pub fn read_faults(&self) -> Vec<String> {
-        let faults = [(self.ledger.malformed, "malformed record"), (self.unread_files as u64, "unreadable file")];
+        let unread = self.reading.unread.iter().filter(|file| file.kind == WarningKind::Unread).count();
+        let faults = [(self.ledger.malformed, "malformed record"), (unread as u64, "unreadable file")];
         faults.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| wording::counted(count, noun)).collect()
     }
 }

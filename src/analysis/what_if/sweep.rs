@@ -16,7 +16,7 @@ use crate::wording::counted;
 const SWITCHES: [&str; 3] = [IS_COORDINATOR, REQUIRE_SPAWN, REQUIRE_REVIEW];
 const DEFAULT_THRESHOLDS: usize = 16;
 /// Every subset of the rules is tried, so their number must stay small.
-const MOST_RELAXABLE: usize = 12;
+pub const MOST_RELAXABLE: usize = 12;
 
 /// What every combination of three switches and `minEvents` would pass.
 #[derive(Debug, Serialize)]
@@ -74,6 +74,13 @@ impl Cell {
     pub(crate) fn switches(&self) -> [bool; 3] {
         [self.is_coordinator_session, self.require_worker_spawn, self.require_review]
     }
+
+    /// The rules that it turns off, and the condition that it adds.
+    fn what_if(&self, verdicts: &Verdicts) -> (Vec<usize>, Expr) {
+        let is_off = |name: &str| SWITCHES.iter().zip(self.switches()).any(|(rule, is_on)| *rule == name && !is_on);
+        let has_events = col("events").gt_eq(lit(i64::from(self.min_events)));
+        (verdicts.rules.iter().positions(|rule| is_off(&rule.name)).collect(), has_events)
+    }
 }
 
 /// A change to the active filter that passes more.
@@ -103,16 +110,10 @@ impl Sweep {
             [] => thresholds_from_data(population, active.min_events)?,
             given => given.iter().copied().sorted().dedup().collect(),
         };
-        // Judged once with every switch on; each cell then picks the verdicts that it needs.
-        let all_on = filter.clone().min_events(0).with(&SWITCHES.map(|rule| (rule, Setting::Switch(true))));
-        let verdicts = Verdicts::new(&population.units, all_on.rules())?;
+        let verdicts = with_every_switch(population, filter)?;
         let combinations = iproduct!(thresholds, [false, true], [false, true], [false, true]);
         let mut grid = combinations.map(|(least, a, b, c)| Cell::new(least, [a, b, c], 0)).collect_vec();
-        let what_if = |cell: &Cell| {
-            let is_off = |name: &str| SWITCHES.iter().zip(cell.switches()).any(|(rule, is_on)| *rule == name && !is_on);
-            (verdicts.rules.iter().positions(|rule| is_off(&rule.name)).collect(), has_events(cell.min_events))
-        };
-        let numbers = verdicts.count_what_ifs(&grid.iter().map(what_if).collect_vec())?;
+        let numbers = verdicts.count_what_ifs(&grid.iter().map(|cell| cell.what_if(&verdicts)).collect_vec())?;
         grid.iter_mut().zip(numbers).for_each(|(cell, passed)| cell.passed = passed);
         let names = verdicts.rules.iter().map(|rule| rule.name.clone());
         Ok(Self {
@@ -129,10 +130,19 @@ impl Sweep {
             notes: review_notes(population, active.require_review)?,
         })
     }
+
+    /// For each cell of the grid, whether each unit passes in it.
+    pub(crate) fn passes_by_cell(&self, population: &Population, filter: &Filter) -> Result<Vec<Vec<bool>>> {
+        let verdicts = with_every_switch(population, filter)?;
+        let what_ifs = self.grid.iter().map(|cell| cell.what_if(&verdicts));
+        what_ifs.map(|(off, further)| verdicts.passes_what_if(&off, further)).collect()
+    }
 }
 
-fn has_events(least: u32) -> Expr {
-    col("events").gt_eq(lit(i64::from(least)))
+/// Judged once in this way, each cell can pick the verdicts that it needs.
+fn with_every_switch(population: &Population, filter: &Filter) -> Result<Verdicts> {
+    let all_on = filter.clone().min_events(0).with(&SWITCHES.map(|rule| (rule, Setting::Switch(true))));
+    Verdicts::new(&population.units, all_on.rules())
 }
 
 pub(super) fn review_notes(population: &Population, is_required: bool) -> Result<Vec<String>> {

@@ -39,12 +39,15 @@ pub fn document(audit: &Audit) -> Document {
         return document;
     }
     quality::suggestion(&mut document, audit);
-    filter_sections(&mut document, audit);
+    cascade(&mut document, audit);
+    near_misses(&mut document, audit);
+    groups(&mut document, audit);
     quality::against(&mut document, audit);
     quality::representation(&mut document, audit);
     data_sections(&mut document, audit);
     distribution(&mut document, audit);
-    passing_sections(&mut document, audit);
+    passing(&mut document, audit);
+    other_profiles_and_scores(&mut document, audit);
     diagnosis(&mut document, audit);
     ledger(&mut document, audit);
     document
@@ -64,7 +67,7 @@ pub fn rule_label(rule: &Rule) -> String {
     }
 }
 
-pub fn filter_sections(document: &mut Document, audit: &Audit) {
+pub fn cascade(document: &mut Document, audit: &Audit) {
     let rules = &audit.rules;
     let units = units_title(audit);
     let categories = audit.categories.iter().map(|category| {
@@ -106,13 +109,20 @@ pub fn filter_sections(document: &mut Document, audit: &Audit) {
             grouped(inferred)
         ));
     }
+}
+
+fn near_misses(document: &mut Document, audit: &Audit) {
+    let units = units_title(audit);
     let near_misses = audit
         .near_misses
         .iter()
         .filter(|count| count.sessions > 0)
         .map(|count| [count.rule.clone(), grouped(count.sessions)]);
     document.section("Near misses, which fail one rule and no other", Table::new(["Rule", &units], near_misses));
+}
 
+pub fn groups(document: &mut Document, audit: &Audit) {
+    let (rules, units) = (&audit.rules, units_title(audit));
     if let Some(by) = &audit.by_column {
         let by = capitalised(by);
         let titles = [by.clone(), units]
@@ -212,7 +222,7 @@ fn distribution(document: &mut Document, audit: &Audit) {
         .section(format!("Events per {}", audit.unit.noun()), Table::new([">Events", &units_title(audit), ""], rows));
 }
 
-pub fn passing_sections(document: &mut Document, audit: &Audit) {
+fn passing(document: &mut Document, audit: &Audit) {
     let passing = audit.passing_sessions.iter().map(|session| {
         [
             preview(&session.session_id, 62),
@@ -231,7 +241,9 @@ pub fn passing_sections(document: &mut Document, audit: &Audit) {
             grouped(audit.passed)
         ));
     }
+}
 
+pub fn other_profiles_and_scores(document: &mut Document, audit: &Audit) {
     let profiles = audit.profiles.iter().chain(&audit.quality_profiles).zip(PROFILES).map(|(count, profile)| {
         [profile.name.into(), profile.description.into(), grouped(count.passed), percent(count.passed, audit.sessions)]
     });

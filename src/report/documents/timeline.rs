@@ -7,7 +7,7 @@ use crate::report::{Document, Table};
 use crate::wording::{counted, preview};
 
 /// `root` for the head and `w1`, `w2`, … for the others, which keeps the rows narrow.
-fn tag(participants: &[Participant], session_id: &str) -> String {
+pub fn tag(participants: &[Participant], session_id: &str) -> String {
     match participants.iter().position(|participant| participant.session_id == session_id) {
         Some(0) => "root".into(),
         Some(index) => format!("w{index}"),
@@ -15,11 +15,11 @@ fn tag(participants: &[Participant], session_id: &str) -> String {
     }
 }
 
-fn clock(timestamp: Option<&String>) -> String {
+pub fn clock(timestamp: Option<&String>) -> String {
     timestamp.and_then(|time| time.get(5..19)).unwrap_or_default().replace('T', " ")
 }
 
-fn opening(participants: &[Participant], count: String) -> Document {
+pub fn opening(participants: &[Participant], count: String) -> Document {
     let head = participants.first().map(|head| head.name.as_deref().unwrap_or(&head.session_id)).unwrap_or_default();
     let mut document = Document::new(format!(
         "{}: {}, {count}. Times are UTC.",
@@ -35,7 +35,7 @@ fn opening(participants: &[Participant], count: String) -> Document {
     document
 }
 
-pub fn timeline(Timeline { sessions: participants, entries }: &Timeline) -> Document {
+pub fn timeline(Timeline { sessions: participants, entries, .. }: &Timeline) -> Document {
     let mut document = opening(participants, counted(entries.len(), "entry"));
     let rows = entries.iter().map(|entry| {
         let session = format!("{}{}", "· ".repeat(entry.depth.min(4)), tag(participants, &entry.session_id));

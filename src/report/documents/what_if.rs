@@ -39,6 +39,12 @@ pub fn is_active(sweep: &Sweep, cell: &Cell) -> bool {
     cell.min_events == sweep.active.min_events && cell.switches() == sweep.active.switches()
 }
 
+pub fn changes(sweep: &Sweep, relaxation: &Relaxation) -> String {
+    let threshold = (relaxation.min_events < sweep.active.min_events)
+        .then(|| format!("minEvents {} to {}", sweep.active.min_events, relaxation.min_events));
+    threshold.into_iter().chain(relaxation.rules_off.iter().map(|rule| format!("{rule} off"))).join(", ")
+}
+
 pub fn sweep(sweep: &Sweep) -> Document {
     let noun = sweep.unit.noun();
     let mut document = Document::new(format!(
@@ -65,11 +71,6 @@ pub fn sweep(sweep: &Sweep) -> Document {
     sweep.notes.iter().for_each(|note| document.text(note));
     let Some((target, relaxations)) = sweep.target.zip(sweep.relaxations.as_ref()) else { return document };
     document.heading(format!("Smallest relaxations that pass at least {}", grouped(target)));
-    let changes = |relaxation: &Relaxation| {
-        let threshold = (relaxation.min_events < sweep.active.min_events)
-            .then(|| format!("minEvents {} to {}", sweep.active.min_events, relaxation.min_events));
-        threshold.into_iter().chain(relaxation.rules_off.iter().map(|rule| format!("{rule} off"))).join(", ")
-    };
     if relaxations.is_empty() {
         document.text(format!("None does: no relaxation can pass more than all {}.", counted(sweep.sessions, noun)));
     } else if sweep.passed >= target {
@@ -77,7 +78,7 @@ pub fn sweep(sweep: &Sweep) -> Document {
     } else {
         document.table(Table::new(
             ["Change", ">Passed"],
-            relaxations.iter().map(|relaxation| [changes(relaxation), grouped(relaxation.passed)]),
+            relaxations.iter().map(|relaxation| [changes(sweep, relaxation), grouped(relaxation.passed)]),
         ));
     }
     document

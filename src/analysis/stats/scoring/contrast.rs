@@ -13,6 +13,7 @@ use crate::analysis::columns::definitions::SESSION_COLUMNS;
 use crate::analysis::columns::roll_up::MEMBERS;
 use crate::analysis::{Rule, Unit};
 use crate::error::{Error, Result};
+use crate::model::Reading;
 use crate::wording::{counted, figure, p_value};
 
 /// Two task means that differ by less are a tie.
@@ -43,6 +44,8 @@ pub struct Contrast {
     /// A condition is about the score, so that the scores differ by definition.
     #[serde(skip)]
     pub(crate) is_split_by_score: bool,
+    #[serde(skip)]
+    pub(crate) reading: Reading,
 }
 
 /// The scores on the tasks that two groups share.
@@ -106,6 +109,7 @@ impl Contrast {
         let is_in_a_condition = |column: &str| rules.iter().any(|rule| rule.is_about(column));
         let mut contrast = Self {
             schema_version: 1,
+ reading: Reading::default(),
             unit: attempts.unit,
             unpaired: paired.is_none().then(|| Difference::between(&task_means(&a), &task_means(&b))).flatten(),
             paired,

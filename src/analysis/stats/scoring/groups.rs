@@ -15,6 +15,7 @@ use crate::analysis::frame::{FrameExt, numbered, rows};
 use crate::analysis::stats::audit::group_key;
 use crate::choice::Choice;
 use crate::error::{Error, Result};
+use crate::model::Reading;
 use crate::wording::{counted, grouped};
 
 /// How statistics are taken. The default is one group, in which each harness's own way of counting holds.
@@ -42,6 +43,8 @@ pub struct Stats {
     pub groups: Vec<GroupStats>,
     /// How unscored sessions were counted, and what the figures leave out.
     pub notes: Vec<String>,
+    #[serde(skip)]
+    pub(crate) reading: Reading,
 }
 
 /// The figures of one group. Those about scores are absent if none of its sessions counts.
@@ -187,7 +190,7 @@ impl Stats {
             }
         }
         let notes = notes(&groups.iter().collect_vec(), attempts);
-        Ok(Self { schema_version: 1, unit: attempts.unit, by, groups, notes })
+        Ok(Self { schema_version: 1, unit: attempts.unit, by, groups, notes, reading: Reading::default() })
     }
 }
 

@@ -1,0 +1,25 @@
+//! Gathers what the audit's page shows of each session that it lists.
+
+use itertools::Itertools;
+
+use super::Selected;
+use crate::analysis::stats::browse::Browse;
+use crate::analysis::{Filter, Population, Verdicts, findings};
+use crate::error::Result;
+
+impl Selected<'_> {
+    pub(super) fn browse(&self, population: &Population, filter: &Filter, verdicts: &Verdicts) -> Result<Browse> {
+        let events = self.corpus.events()?;
+        let mut browse = Browse::new(population, filter, verdicts, events.scan()?)?;
+        if browse.sessions.is_empty() {
+            return Ok(browse);
+        }
+        browse.add_findings(findings::all(&self.families()?, events.scan()?)?);
+        let each_alone = browse.sessions.iter().map(|session| vec![session.key.clone()]).collect_vec();
+        events.for_each_group(&each_alone, |index, events| {
+            browse.sessions[index].add_timeline(events);
+            Ok(())
+        })?;
+        Ok(browse)
+    }
+}

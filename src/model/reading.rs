@@ -1,0 +1,13 @@
+//! What a result was made from.
+
+use super::ledger::SourceRead;
+use super::warning::Warning;
+
+#[derive(Debug, Clone, Default)]
+pub struct Reading {
+    /// As the user named them.
+    pub inputs: Vec<String>,
+    pub sources: Vec<SourceRead>,
+    /// The files that were skipped, or could not be read.
+    pub unread: Vec<Warning>,
+}
