@@ -31,7 +31,8 @@ impl<'a> Family<'a> {
 
     /// What was asked, handed out, reported, reviewed and checked, in order.
     pub fn timeline(&self, with_reasoning: bool) -> Result<Timeline> {
-        let timeline = self.with_events(|events| Ok(Story::new(&self.participants, events).timeline(with_reasoning)))?;
+        let timeline =
+            self.with_events(|events| Ok(Story::new(&self.participants, events).timeline(with_reasoning)))?;
         Ok(Timeline { reading: self.corpus.reading(), ..timeline })
     }
 

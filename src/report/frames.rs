@@ -28,7 +28,11 @@ pub fn write(out: &mut dyn Write, format: Format, frame: DataFrame) -> Result<()
 /// Every time is in UTC, but only says so outside the program.
 fn in_utc(column: &Column) -> Result<Column> {
     let DataType::Datetime(unit, None) = column.dtype() else { return Ok(column.clone()) };
-    Ok(column.cast(&DataType::Int64)?.into_datetime(*unit, Some(TimeZone::UTC)))
+    Ok(column
+        .cast(&DataType::Int64)?
+        .take_materialized_series()
+        .into_datetime(*unit, Some(TimeZone::UTC))
+        .into_column())
 }
 
 /// Rows that all have the first one's keys. A column with no value is a figure, unless it is one of the `keys`.
@@ -36,7 +40,8 @@ pub fn of_rows(rows: &[Row], keys: &[String]) -> Result<DataFrame> {
     let column = |name: &String| {
         let values = rows.iter().map(|row| row.get(name).unwrap_or(&Value::Null));
         let known = values.clone().filter(|value| !value.is_null()).collect_vec();
-        let is_count = if known.is_empty() { name.ends_with("_tokens") } else { known.iter().all(|value| value.is_i64()) };
+        let is_count =
+            if known.is_empty() { name.ends_with("_tokens") } else { known.iter().all(|value| value.is_i64()) };
         match known.first() {
             _ if is_count => Column::new(name.into(), values.map(Value::as_i64).collect_vec()),
             Some(Value::Bool(_)) => Column::new(name.into(), values.map(Value::as_bool).collect_vec()),

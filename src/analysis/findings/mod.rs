@@ -106,7 +106,7 @@ impl Inspection {
             rows_after_cutoff: None,
             show_all: false,
             stray_malformed: 0,
- reading: Reading::default(),
+            reading: Reading::default(),
         })
     }
 

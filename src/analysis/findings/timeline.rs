@@ -69,7 +69,8 @@ pub struct Entry {
 
 impl Entry {
     pub(crate) fn is_trouble(&self) -> bool {
-        let is_failed_check = self.kind == "validation" && !self.text.starts_with("exit 0")
+        let is_failed_check = self.kind == "validation"
+            && !self.text.starts_with("exit 0")
             && ["exit ", "error", "failed"].iter().any(|ending| self.text.starts_with(ending));
         let is_lost_edit = self.kind == "edit" && self.text.starts_with("not applied");
         self.kind.starts_with("failed") || self.kind == "violation" || is_failed_check || is_lost_edit

@@ -72,7 +72,8 @@ impl Inputs {
     fn where_else_to_look(&self) -> String {
         let is_there = |name: &&str| sessift::default_locations(&[(*name).into()]).iter().any(|path| path.exists());
         let tried = sessift::default_locations(&self.sources.names);
-        let is_untried = |name: &&str| sessift::default_locations(&[(*name).into()]).iter().all(|path| !tried.contains(path));
+        let is_untried =
+            |name: &&str| sessift::default_locations(&[(*name).into()]).iter().all(|path| !tried.contains(path));
         let others = sessift::source_names().into_iter().filter(is_untried).filter(is_there).collect_vec();
         match others[..] {
             [] => "name a file or folder of captures; no other agent's folder was found here".into(),

@@ -34,9 +34,16 @@ pub fn own_code(code: &'static str) -> Value {
 }
 
 /// Writes a template that extends `page.html`.
-pub fn write(out: &mut dyn Write, templates: &Environment, name: &str, content: Value, reading: Option<&Reading>) -> Result<()> {
+pub fn write(
+    out: &mut dyn Write,
+    templates: &Environment,
+    name: &str,
+    content: Value,
+    reading: Option<&Reading>,
+) -> Result<()> {
     let inputs = reading.map(|reading| listed(&reading.inputs, MOST_INPUTS_IN_THE_TITLE));
-    let unread = reading.filter(|reading| !reading.unread.is_empty()).map(|reading| counted(reading.unread.len(), "file"));
+    let unread =
+        reading.filter(|reading| !reading.unread.is_empty()).map(|reading| counted(reading.unread.len(), "file"));
     let page = context! { inputs, unread, reading => reading.map(account), ..content };
     Ok(writeln!(out, "{}", templates.get_template(name)?.render(page)?)?)
 }
@@ -55,7 +62,8 @@ fn account(reading: &Reading) -> Document {
     document.heading("Inputs");
     document.item(counted(reading.inputs.len(), "input"), first_of(reading.inputs.clone()));
     let sources = reading.sources.iter().map(|read| {
-        [vec![read.source.clone()], [read.files, read.ledger.records, read.ledger.malformed].map(grouped).to_vec()].concat()
+        [vec![read.source.clone()], [read.files, read.ledger.records, read.ledger.malformed].map(grouped).to_vec()]
+            .concat()
     });
     document.table(Table::new(["Source", ">Files", ">Records", ">Malformed"], sources));
     if !reading.unread.is_empty() {
@@ -63,7 +71,8 @@ fn account(reading: &Reading) -> Document {
             Some(locator) => format!("{}: {}", short_path(&locator.file), file.message),
             None => file.message.clone(),
         });
-        document.item(format!("{} skipped or not read", counted(reading.unread.len(), "file")), first_of(files.collect()));
+        document
+            .item(format!("{} skipped or not read", counted(reading.unread.len(), "file")), first_of(files.collect()));
     }
     document
 }

@@ -32,9 +32,9 @@ pub fn choose(judged: &DataFrame, verdicts: &Verdicts) -> Result<Vec<Figure>> {
     let observed = judging.flat_map(|rule| &rule.observes).map(String::as_str).unique();
     let of_rules = observed.filter(|name| !IN_THE_TITLE.contains(name)).filter(varies).take(MOST_OF_RULES);
     let names = of_rules.chain(USUAL.into_iter().filter(varies)).unique().take(MOST);
-    let figure =
-        |name: &str| Ok(Figure { column: name.into(), is_numeric: judged.column(name)?.dtype().is_primitive_numeric() });
+    let figure = |name: &str| {
+        Ok(Figure { column: name.into(), is_numeric: judged.column(name)?.dtype().is_primitive_numeric() })
+    };
     let figures: Result<Vec<Figure>> = names.map(figure).collect();
     Ok(figures?.into_iter().sorted_by_key(|figure| figure.is_numeric).collect())
 }
-

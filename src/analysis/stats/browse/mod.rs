@@ -40,7 +40,6 @@ pub struct Pattern {
     pub sessions: u64,
 }
 
-
 impl Browse {
     pub fn new(population: &Population, filter: &Filter, verdicts: &Verdicts, events: LazyFrame) -> Result<Self> {
         let digit = |index| when(Verdicts::passes(index)).then(lit("0")).otherwise(lit("1"));

@@ -36,7 +36,9 @@ fn rows_of(units: LazyFrame) -> Result<Vec<usize>> {
 fn in_turn(judged: &DataFrame) -> Result<impl Iterator<Item = usize>> {
     let mut taken: HashMap<_, usize> = HashMap::default();
     let mut turns = Vec::new();
-    for (row, pattern, events) in izip!(0.., judged.column("pattern")?.str()?.iter(), judged.column("events")?.i64()?.iter()) {
+    for (row, pattern, events) in
+        izip!(0.., judged.column("pattern")?.str()?.iter(), judged.column("events")?.i64()?.iter())
+    {
         let size = events.unwrap_or(0).unsigned_abs().next_power_of_two();
         turns.push((*taken.entry((pattern, size)).and_modify(|turn| *turn += 1).or_default(), row));
     }

@@ -109,7 +109,7 @@ impl Contrast {
         let is_in_a_condition = |column: &str| rules.iter().any(|rule| rule.is_about(column));
         let mut contrast = Self {
             schema_version: 1,
- reading: Reading::default(),
+            reading: Reading::default(),
             unit: attempts.unit,
             unpaired: paired.is_none().then(|| Difference::between(&task_means(&a), &task_means(&b))).flatten(),
             paired,

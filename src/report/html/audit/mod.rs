@@ -32,7 +32,8 @@ pub fn write_audit(out: &mut dyn Write, audit: &Audit, browse: &Browse) -> Resul
         name_inputs(&mut document, &inputs);
         document
     };
-    let command = |start: &str| [start, &inputs].into_iter().chain(audit.command_flags.iter().map(String::as_str)).join(" ");
+    let command =
+        |start: &str| [start, &inputs].into_iter().chain(audit.command_flags.iter().map(String::as_str)).join(" ");
     let plots = Plots::new(audit, browse);
     let rows = rows::render(&templates, audit, browse, &plots)?;
     let content = context! {

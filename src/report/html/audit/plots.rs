@@ -152,7 +152,11 @@ fn heat_rows(sweep: &Sweep) -> Vec<(u32, Vec<Bar>)> {
     let bar = |cell: &Cell| {
         let place = sweep.grid.iter().position(|other| std::ptr::eq(other, cell)).unwrap_or_default();
         let bar = Bar::new(format!("c{place}"), "", cell.passed, hottest);
-        let which = format!("passing with minEvents {} and the switches {}", cell.min_events, combination_label(cell.switches()));
+        let which = format!(
+            "passing with minEvents {} and the switches {}",
+            cell.min_events,
+            combination_label(cell.switches())
+        );
         // A square root keeps the small counts, which are the interesting ones, apart.
         Bar { length: (bar.length.sqrt() * 10.0).round(), is_active: is_active(sweep, cell), ..bar }.of(which, None)
     };
@@ -174,7 +178,10 @@ fn kinds(audit: &Audit) -> Vec<Bar> {
     let bars = audit.event_types.iter().take(MOST_KINDS).enumerate().map(|(index, kind)| {
         let name = preview(kind.subtype.as_ref().unwrap_or(&kind.event_type), 60);
         let bar = Bar { sessions: kind.sessions, ..Bar::new(format!("k{index}"), &name, kind.events, most) };
-        bar.of(format!("with an event of the kind {name}"), kind.subtype.as_ref().map(|name| format!("--has-event {}", shell_word(name))))
+        bar.of(
+            format!("with an event of the kind {name}"),
+            kind.subtype.as_ref().map(|name| format!("--has-event {}", shell_word(name))),
+        )
     });
     bars.collect()
 }

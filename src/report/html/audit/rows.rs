@@ -20,7 +20,8 @@ const MOST_FINDINGS: usize = 5;
 const LONGEST_INPUTS: usize = 200;
 
 pub fn columns(browse: &Browse) -> Value {
-    let column = |figure: &Figure| context! { name => figure.column, title => title(figure), is_numeric => figure.is_numeric };
+    let column =
+        |figure: &Figure| context! { name => figure.column, title => title(figure), is_numeric => figure.is_numeric };
     browse.figures.iter().map(column).collect()
 }
 
@@ -107,7 +108,8 @@ fn written(of: &Figure, value: &serde_json::Value) -> String {
 fn show_command(session: &Listed, audit: &Audit, inputs: &str) -> String {
     let own_file = || shell_word(short_path(session.file.split("!/").next().unwrap_or_default()));
     let inputs = if inputs.len() > LONGEST_INPUTS { own_file() } else { inputs.into() };
-    let is_for_reading = |flag: &&String| ["--source ", "--read-as ", "--map "].iter().any(|name| flag.starts_with(name));
+    let is_for_reading =
+        |flag: &&String| ["--source ", "--read-as ", "--map "].iter().any(|name| flag.starts_with(name));
     let flags = audit.command_flags.iter().filter(is_for_reading).map(|flag| format!(" {flag}")).join("");
     format!("sessift show {} {inputs}{flags}", shell_word(&session.key.session_id))
 }

@@ -26,7 +26,13 @@ pub fn write_contrast(out: &mut dyn Write, contrast: &Contrast) -> Result<()> {
 }
 
 /// The charts come between the document's lead and the rest of it.
-fn write(out: &mut dyn Write, mut document: Document, groups: &[Named], contrast: Option<&Contrast>, reading: &Reading) -> Result<()> {
+fn write(
+    out: &mut dyn Write,
+    mut document: Document,
+    groups: &[Named],
+    contrast: Option<&Contrast>,
+    reading: &Reading,
+) -> Result<()> {
     let mut templates = page::templates()?;
     templates.add_template("scores.html", include_str!("page.html"))?;
     let content = context! {
