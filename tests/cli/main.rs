@@ -4,6 +4,7 @@ mod archive;
 mod audit;
 mod bad_input;
 mod capture;
+mod command_line;
 mod containers;
 mod curation;
 mod dataset;

@@ -36,6 +36,7 @@ const COMMANDS: &[(&str, &str)] = &[
     ("inspect", "inspect samples/polly samples/claude-code samples/codex samples/opencode"),
     ("inspect_html", "inspect samples/polly --format html"),
     ("show", "show fix-login samples/polly"),
+    ("show_html", "show 11111111 samples/claude-code --format html"),
     ("show_mail", "show fix-login samples/polly --mail"),
     ("show_workers", "show 11111111 samples/claude-code --reasoning"),
     ("show_record", "show ses_listing samples/opencode --seq 1"),
