@@ -26,7 +26,8 @@ def answer(messages, tools, *_):
 
 [log] = eval("task.py", model=get_model("mockllm/model", custom_outputs=answer), display="none")
 assert log.status == "success", log.error
-json.dump([sample.model_dump(mode="json", include={"id", "messages", "scores"}) for sample in log.samples], open("out.json", "w"))
+samples = [sample.model_dump(mode="json", include={"id", "messages", "scores"}) for sample in log.samples]
+json.dump(samples, open("out.json", "w"))
 """
 
 

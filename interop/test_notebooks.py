@@ -2,11 +2,19 @@
 
 import nbformat
 import pytest
-from conftest import REPOSITORY, SAMPLES, sessift
+from conftest import REPOSITORY, SAMPLES, sessift, sessift_json
 from nbclient import NotebookClient
 
 NOTEBOOKS = REPOSITORY / "notebooks"
 DEFAULT_INPUT = '"../data-samples/audit102"'
+
+
+def run(notebook):
+    """Every notebook draws a chart. Returns all that it shows."""
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": NOTEBOOKS}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+    return outputs
 
 
 @pytest.mark.parametrize("on_archive", [False, True])
@@ -17,14 +25,17 @@ def test_notebook_runs_and_draws(name, on_archive, tmp_path):
     if on_archive:
         sessift("export", SAMPLES, "--out", tmp_path)
         setup.source = setup.source.replace(DEFAULT_INPUT, repr(str(tmp_path)))
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": NOTEBOOKS}}).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert any("image/png" in output.get("data", {}) for output in outputs)
+    run(notebook)
 
 
 def test_the_ratings_notebook_names_the_harmful_rule():
-    notebook = nbformat.read(NOTEBOOKS / "4-is-the-filter-any-good.ipynb", as_version=4)
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": NOTEBOOKS}}).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert any("image/png" in output.get("data", {}) for output in outputs)
+    outputs = run(nbformat.read(NOTEBOOKS / "4-is-the-filter-any-good.ipynb", as_version=4))
     assert any("'harmful_rules': [{'rule': 'edits >= 2'" in output.get("text", "") for output in outputs)
+
+
+def test_a_scored_run_becomes_a_training_set():
+    flags = ["--profile", "solved", "--max-per-task", 2]
+    outputs = run(nbformat.read(NOTEBOOKS / "5-run-to-training-set.ipynb", as_version=4))
+    rows = sessift_json("audit", SAMPLES / "runs", *flags)["passed"]
+    assert any(output.get("text", "").startswith(f"{rows} rows") for output in outputs)
+    assert any("<iframe" in output.get("data", {}).get("text/html", "") for output in outputs)

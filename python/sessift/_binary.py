@@ -24,7 +24,9 @@ def _installed_binary() -> str:
         for file in package.files or []:
             if file.name in ("sessift", "sessift.exe"):
                 return os.path.normpath(str(file.locate()))
-    raise SessiftError("the sessift command is not installed", "install the wheel, or set SESSIFT to the command's path")
+    raise SessiftError(
+        "the sessift command is not installed", "install the wheel, or set SESSIFT to the command's path"
+    )
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class Corpus:
         self._opened_in = Path.cwd()
         self._scratch = Path(tempfile.mkdtemp(prefix="sessift-python-"))
         self._remove_scratch = weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
-        self._options = self._with_files(options)
+        self._options = _with_whole_paths(self._with_files(options))
         self._warned_on_opening: list[str] = []
 
         is_one_archive = len(inputs) == 1 and Path(inputs[0], "catalog").is_dir()
@@ -158,7 +158,7 @@ class Corpus:
         labels = options.get("labels")
         if labels is None:
             return dict(options)
-        files = []
+        files: list[AnyPath] = []
         for given in labels if isinstance(labels, list | tuple) else [labels]:
             if isinstance(given, str | os.PathLike):
                 files.append(given)
@@ -181,3 +181,12 @@ class Corpus:
         if answer.error:
             raise answer.error
         return answer
+
+
+def _with_whole_paths(options: dict[str, Any]) -> dict[str, Any]:
+    """Every later call reads these files, and the working folder may have changed by then."""
+    if options.get("labels"):
+        options["labels"] = [os.path.abspath(file) for file in options["labels"]]
+    if options.get("prices"):
+        options["prices"] = os.path.abspath(options["prices"])
+    return options

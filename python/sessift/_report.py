@@ -22,7 +22,8 @@ class Report(dict[str, Any]):
     def _repr_html_(self) -> str:
         # In a frame of its own, the page's styles and script cannot touch the notebook.
         style = "width: 100%; height: 640px; border: 0; resize: vertical"
-        return f'<iframe title="sessift" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
+        page = html.escape(self.html())
+        return f'<iframe title="sessift" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy or a pickle is a plain dict, since the corpus cannot go with it."""
