@@ -31,7 +31,7 @@ def test_frames_have_their_real_types():
     corpus = sessift.open(SAMPLES / "audit102", SAMPLES / "codex")
     sessions = corpus.sessions()
     assert (sessions.height, sessions["passed"].sum()) == (103, 3)
-    assert sessions.schema["start_time"] == pl.Datetime("ms", "UTC")
+    assert sessions.schema["start_time"] == pl.Datetime("us", "UTC")
     assert sessions.schema["failed_rules"] == pl.List(pl.String)
     assert sessions.schema["score"] == pl.Float64 and sessions["score"].null_count() == 103
     assert corpus.sessions(matching="events < 0").schema == sessions.schema

@@ -36,6 +36,11 @@ def loaded(folder):
     return load_dataset(str(folder), split="train", cache_dir=str(folder.parent / "cache"))
 
 
+def rounded(text):
+    """The JSON parser of `datasets` reads 0.3 as 0.30000000000000004."""
+    return json.loads(text, parse_float=lambda number: round(float(number), 9))
+
+
 def assert_renders(messages, tools, name):
     template = distribution("trl").locate_file(f"trl/chat_templates/{name}.jinja").read_text()
     [text], _ = render_jinja_template([messages], tools=tools, chat_template=template, bos_token="")
@@ -61,7 +66,7 @@ def assert_renders(messages, tools, name):
 def test_every_trl_row(tmp_path, flags, templates):
     folder = written(tmp_path, "trl", *flags)
     rows = list(loaded(folder))
-    assert rows == [json.loads(line) for line in (folder / "train.jsonl").open()]
+    assert [rounded(json.dumps(row)) for row in rows] == [rounded(line) for line in (folder / "train.jsonl").open()]
     assert {row["metadata"]["source"] for row in rows} == SOURCES
     for row in rows:
         assert is_conversational(row)

@@ -97,6 +97,7 @@ impl<'a> DatasetWriter<'a> {
             return Err(nothing_to_write(plan, &out.ledger));
         }
         let about = About::new(&mut out, plan, options, filter, verdicts, command)?;
+        let doubts = doubts(&about, &out);
         write_excluded(&mut out, verdicts)?;
         let front_matter =
             if out.front_matter.is_empty() { String::new() } else { format!("---\n{}---\n\n", out.front_matter) };
@@ -104,7 +105,7 @@ impl<'a> DatasetWriter<'a> {
         out.folder.commit(serde_json::to_value(&about)?)?;
         Ok(DatasetReport {
             out: path.to_owned(),
-            warnings: doubts(&about).into_iter().map(|doubt| Warning::general(WarningKind::Doubt, doubt)).collect(),
+            warnings: doubts.into_iter().map(|doubt| Warning::general(WarningKind::Doubt, doubt)).collect(),
             unit: plan.unit,
             sessions: about.sessions,
             passed: about.passed,
@@ -141,8 +142,17 @@ pub fn people_in_words(people: PeopleSeen) -> String {
     kinds.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).join(", ")
 }
 
-fn doubts(about: &About) -> Vec<String> {
+fn doubts(about: &About, out: &Output) -> Vec<String> {
+    // `datasets` escapes a row once more before it parses it, which can take one of this length past a megabyte.
+    const LONG_ROW: u64 = 200_000;
     let mut doubts = Vec::new();
+    let long_rows = out.ledger.tokens.iter().filter(|tokens| **tokens > LONG_ROW).count();
+    if long_rows > 0 && out.front_matter.contains(".jsonl") {
+        doubts.push(format!(
+            "{} may pass 1 MB, which pyarrow 27 cannot load as JSON; use pyarrow 26, or --max-tokens {LONG_ROW}",
+            counted(long_rows, "row")
+        ));
+    }
     if !about.anonymized && about.people != PeopleSeen::default() {
         doubts.push(format!("the dataset has {}; --anonymize replaces them", people_in_words(about.people)));
     }

@@ -45,7 +45,7 @@ enum Name {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
-    /// `NAME=value`, or the same as a whole line of YAML.
+    /// `NAME=value`, `--name=value`, or the first as a whole line of YAML.
     Environment,
     Quoted,
     /// `name: value`, `name=value` or `--name value`.
@@ -94,7 +94,8 @@ fn secret_value(name: &str, sign: &str, rest: &str) -> Option<Range<usize>> {
         None => {
             let word = line.split([' ', '\t', '"', '\'', '`']).next()?;
             let is_whole_line = word == line.trim_end() && !word.ends_with([',', ';']);
-            if is_capitals && (sign == "=" || is_whole_line && sign.ends_with(": ")) {
+            let is_setting = sign == "=" && (is_capitals || name.starts_with("--"));
+            if is_setting || is_capitals && is_whole_line && sign.ends_with(": ") {
                 (Place::Environment, word.trim_end_matches([',', ';', ')', '\\']))
             } else {
                 let place = if sign.trim_end().ends_with(" =") { Place::Expression } else { Place::Bare };
@@ -119,6 +120,8 @@ fn kind_of(name: &str) -> Option<Name> {
     let mut from_last = words.iter().rev().map(String::as_str).skip_while(|word| *word == "base");
     match (from_last.next()?, from_last.next()) {
         ("pass" | "pwd", Some(_)) if is_capitals => Some(Name::Password),
+        // A test's verdict, or the working folder.
+        ("pass" | "pwd", None) if is_capitals => None,
         (last, _) if ["password", "passwd", "passphrase"].iter().any(|word| last.ends_with(word)) => {
             Some(Name::Password)
         }
@@ -143,6 +146,7 @@ fn is_secret(name: Name, place: Place, value: &str) -> bool {
         (Name::Password, Place::Quoted) => value.len() >= 6 && !names_one(),
         (Name::Password, Place::Bare) => value.len() >= 6 && has_digit && !value.contains('_') || looks_random(value),
         (Name::Token, Place::Environment) => value.len() >= 8,
+        (Name::Token, Place::Quoted) if value.len() >= 24 && value.chars().all(char::is_alphanumeric) => !names_one(),
         (Name::Token, Place::Quoted) => value.len() >= 10 && has_digit && !value.contains('.') || looks_random(value),
         _ => looks_random(value),
     }

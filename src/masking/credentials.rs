@@ -30,7 +30,7 @@ const SHAPES: &[(&str, &str)] = &[
         "token",
         r#"(?i:authorization["']?\]?[ \t]*[:=,][ \t]*\[?["']?(?:basic|bearer|token|api-?key)) +([\w.~+/-]{8,}=*)"#,
     ),
-    ("url_password", r#"://[^\s/:"'\[]*:([^\s/"'\[$<{][^\s/"']*)@"#),
+    ("url_password", r#"://[^\s/:"'\[(]*:([^\s/"'\[$<{][^\s/"']*)@"#),
     ("secret", r#"curl [^\n|;]*(?:-u|--user) +["']?[\w.@-]+:([^\s"'\[$<{][^\s"']*)"#),
     // An archive of an earlier release can hold the start of a key, in a reason or a title that was cut short.
     ("token", r"\b((?:sk-|gsk_|[sr]k_live_|AIza|AKIA|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|eyJ)[\w.-]{6,})…"),

@@ -40,6 +40,7 @@ const PLANTED: &[(&str, &str, usize)] = &[
     ("Cookie: theme=dark; session=§", HEX, 32),
     (r#"api_key: str = "§""#, HEX, 32),
     ("https://x.invalid/?access_token=§&page=2", HEX, 40),
+    ("mysql --password=§ shop", "abcdEFGH", 12),
     ("deploy --token § --yes", HEX, 40),
 ];
 
@@ -123,6 +124,7 @@ fn code_hashes_and_placeholders_are_left_alone() {
         "if password == other2: raise",
         "id-token: write",
         "PWD=/srv/shop2",
+        r"/^https?:\/\/(?:\S+@)?/",
         "--- PASS: TestLogin2FA3x (0.00s)",
         "http://localhost:8080/a@b https://me:${TOKEN}@host",
         "if (pem.startsWith(\"-----BEGIN PRIVATE KEY-----\")) { parse(pem); } // -----END PRIVATE KEY-----",

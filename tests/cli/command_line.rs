@@ -71,8 +71,8 @@ fn arrow_and_parquet_keep_the_types_of_sessions() {
     let column = |name: &str| listed.column(name).unwrap();
     assert_eq!(column("events").i64().unwrap().to_vec(), [Some(3), Some(1)]);
     assert_eq!(column("cost_usd").f64().unwrap().to_vec(), [None, None]);
-    assert_eq!(column("start_time").dtype(), &DataType::Datetime(TimeUnit::Milliseconds, Some(TimeZone::UTC)));
-    assert_eq!(column("start_time").datetime().unwrap().physical().get(0), Some(EPOCH_SECONDS * 1000));
+    assert_eq!(column("start_time").dtype(), &DataType::Datetime(TimeUnit::Microseconds, Some(TimeZone::UTC)));
+    assert_eq!(column("start_time").datetime().unwrap().physical().get(0), Some(EPOCH_SECONDS * 1_000_000));
     let failed = column("failed_rules").list().unwrap().get_as_series(1).unwrap();
     assert_eq!(failed.str().unwrap().iter().flatten().collect::<Vec<_>>(), ["minEvents", "requireReview"]);
 

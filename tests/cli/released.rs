@@ -14,7 +14,9 @@ fn is_corrected(place: &str, released: &Value) -> bool {
     // A diagnosis no longer says what a filter favours from a handful of sessions.
     let is_bias =
         place.starts_with("audit") && released.as_str().is_some_and(|text| text.contains(" kept against the "));
-    is_bias || place.starts_with("inspect") && (covers_more || is_about_a_run)
+    // Any answer includes an empty target, so a recording now has a criterion for a grader.
+    let is_target = place.starts_with("dataset-inspect") && place.ends_with("/target");
+    is_bias || is_target || place.starts_with("inspect") && (covers_more || is_about_a_run)
 }
 
 /// Every released key is still there with its value. New keys may come beside them.

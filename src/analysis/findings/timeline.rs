@@ -321,7 +321,7 @@ impl<'a> Walk<'a> {
 fn entry(event: &Event, number: fn(&Event) -> Option<i64>, depth: usize, kind: &'static str, text: &str) -> Entry {
     let start = preview(text, PREVIEW);
     let is_output = event.is(TOOL_RESULT) && kind != "edit";
-    let whole = match event.text.filter(|output| is_output && !output.trim().is_empty()) {
+    let whole = match event.text.filter(|output| is_output && !text.contains(output.trim())) {
         Some(output) => Some(format!("{text}\n\n{output}")),
         None => (start != text.trim()).then(|| text.to_owned()),
     };

@@ -1,4 +1,4 @@
-// The model and the scorers, in the forms that promptfoo loads.
+// The model and the scorers, in the forms that promptfoo loads. It looks for them all on the default export.
 import { ask, modelName } from "./model.mjs";
 import { gradeRecording, scoreAnswer } from "./scoring.mjs";
 
@@ -10,14 +10,14 @@ export default class Model {
   async callApi(_prompt, context) {
     return { output: JSON.stringify(await ask(context.vars.request)) };
   }
-}
 
-export function matchesRecording(output, context) {
-  const score = scoreAnswer(output, context.vars.reference);
-  return { pass: score === 1, score, reason: score === 1 ? "It matches the recording" : "It differs from the recording" };
-}
+  static matchesRecording(output, context) {
+    const score = scoreAnswer(output, context.vars.reference);
+    return { pass: score === 1, score, reason: `It ${score === 1 ? "matches" : "differs from"} the recording` };
+  }
 
-export async function gradesRecording(output) {
-  const { score, reason } = await gradeRecording(output);
-  return { pass: score === 1, score, reason };
+  static async gradesRecording(output) {
+    const { score, reason } = await gradeRecording(output);
+    return { pass: score === 1, score, reason };
+  }
 }

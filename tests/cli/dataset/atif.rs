@@ -9,7 +9,7 @@ fn each_source_reads_back_with_the_same_messages_calls_and_tokens() {
     let sandbox = Sandbox::new();
     sandbox.copy(&fixture("archive-v2"), "in/agents").copy(&fixture("archive-v2-runs"), "in/runs");
     sandbox.ok("dataset in --profile all --reasoning --to atif --out d");
-    let again = sandbox.run("sessions d/trajectories --profile all --strict");
+    let again = sandbox.run("audit d/trajectories --strict");
     assert_eq!(again.says(0, &["read harbor"]).err.lines().count(), 1);
 
     let figures = "tool_calls, input_tokens, output_tokens, generated_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens, compactions";

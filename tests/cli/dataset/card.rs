@@ -35,11 +35,11 @@ fn the_card_tells_how_the_dataset_came_about_and_its_command_makes_it_again() {
 fn every_session_is_in_the_dataset_or_in_excluded() {
     let sandbox = Sandbox::new();
     sandbox.copy_first_samples().copy(&sandbox.path("samples"), "in");
-    let excluded = written(&sandbox, "--to trl --min-events 2 --sample 40 --limit 39", "excluded");
+    let excluded = written(&sandbox, "--to trl --min-events 2 --sample 20 --limit 19", "excluded");
     let manifest = sandbox.read_json("d/manifest.json");
     assert_eq!(json!(items(&excluded).len() + items(&manifest["session_ids"]).len()), manifest["sessions"]);
     let count = |reason: &str| items(&excluded).iter().filter(|line| line["reason"] == reason).count() as u64;
     let passed = manifest["passed"].as_u64().unwrap();
-    assert_eq!([count("not_sampled"), count("past_limit")], [passed - 40, 1]);
+    assert_eq!([count("not_sampled"), count("past_limit")], [passed - 20, 1]);
     assert_eq!(json!(count("failed_rule") + passed), manifest["sessions"]);
 }

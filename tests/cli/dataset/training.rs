@@ -205,3 +205,12 @@ fn no_split_divides_a_task_or_duplicates() {
     sandbox.run("dataset in --to trl --split a=0.5,b=0.5 --split-by source --out e").says(0, &["is empty"]);
     sandbox.run("dataset in --to trl --split a=1 --split-by modle --out f").says(2, &["did you mean `model`"]);
 }
+
+#[test]
+fn a_row_that_some_loaders_refuse_gets_a_warning() {
+    let sandbox = Sandbox::new();
+    let row = |bytes: usize| json!({"messages": crate::support::runs::conversation(&"x ".repeat(bytes / 2))});
+    sandbox.lines("in/rows.jsonl", &[row(100), row(1_000_000)]);
+    sandbox.run("dataset in --to trl --out d").says(0, &["1 row may pass 1 MB", "--max-tokens 200000"]);
+    assert!(!sandbox.run("dataset in --to trl --max-tokens 200000 --out e").says(0, &[]).err.contains("warning"));
+}
