@@ -1,5 +1,6 @@
 """The Python module gives what the command gives, in Python's own types."""
 
+import html
 import json
 import os
 import pickle
@@ -40,7 +41,8 @@ def test_frames_have_their_real_types():
     assert corpus.events(source="codex")["source"].unique().to_list() == ["codex"]
     assert corpus.search("GO TEST", ignore_case=True)["source"].unique().to_list() == ["codex"]
     assert corpus.search("--no such text").is_empty()
-    assert corpus.query("SELECT count(*) AS n FROM verdicts WHERE passed", profile="spawning").item() == 8
+    spawning = "SELECT count(*) AS n FROM verdicts WHERE passed AND rule = 'requireWorkerSpawn'"
+    assert corpus.query(spawning, profile="spawning").item() == 10
 
 
 @pytest.mark.parametrize(
@@ -90,7 +92,7 @@ def test_captures_are_parsed_once_and_the_copy_goes_with_the_corpus(tmp_path):
     with sessift.open(captures) as corpus:
         shutil.rmtree(captures)
         assert corpus.audit()["passed"] == corpus.sessions(passed=True).height == 3
-        assert str(captures) in corpus.audit().html()
+        assert str(captures) in html.unescape(corpus.audit().html())
     assert not corpus._scratch.exists()
     with pytest.raises(sessift.SessiftError, match="closed"):
         corpus.audit()

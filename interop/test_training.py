@@ -14,9 +14,9 @@ from harbor.utils.trajectory_validator import TrajectoryValidator  # noqa: E402
 from transformers.utils.chat_template_utils import render_jinja_template  # noqa: E402
 from trl.data_utils import is_conversational  # noqa: E402
 
-# The two archives hold every source. The maintainers' real captures are used too, where they are at hand.
+# The fixtures hold every source. The maintainers' real captures are used too, where they are at hand.
 REAL = [path for name in ["real", "real-runs"] if (path := REPOSITORY.parent / "shared" / name).is_dir()]
-INPUTS = [REPOSITORY / "tests/archive-v2", REPOSITORY / "tests/archive-v2-runs", SAMPLES / "runs", *REAL]
+INPUTS = [REPOSITORY / "tests/archive-v2", REPOSITORY / "tests/run-sources", SAMPLES / "runs", *REAL]
 SOURCES = {
     *["polly", "claude-code", "codex", "opencode", "harbor", "inspect", "swe-agent", "mini-swe-agent"],
     *["openhands", "tau-bench", "otel", "chat"],
@@ -76,7 +76,8 @@ def test_every_trl_row(tmp_path, flags, templates):
 
 def test_every_pair(tmp_path):
     pairs = loaded(written(tmp_path, "preference", "--borrow-prompt"))
-    assert len(pairs) > 0
+    unscored = {"polly", "claude-code", "codex", "opencode", "otel"}
+    assert {pair["metadata"]["source"] for pair in pairs} == SOURCES - unscored
     for pair in pairs:
         assert is_conversational(pair) and pair["prompt"][-1]["role"] == "user"
         for side in ["chosen", "rejected"]:

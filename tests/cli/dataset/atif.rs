@@ -7,7 +7,8 @@ use crate::support::*;
 #[test]
 fn each_source_reads_back_with_the_same_messages_calls_and_tokens() {
     let sandbox = Sandbox::new();
-    sandbox.copy(&fixture("archive-v2"), "in/agents").copy(&fixture("archive-v2-runs"), "in/runs");
+    sandbox.copy(&fixture("archive-v2"), "in/agents").copy(&fixture("archive-v2-runs"), "in/logs");
+    sandbox.copy(&fixture("run-sources"), "in/runs");
     sandbox.ok("dataset in --profile all --reasoning --to atif --out d");
     let again = sandbox.run("audit d/trajectories --strict");
     assert_eq!(again.says(0, &["read harbor"]).err.lines().count(), 1);
