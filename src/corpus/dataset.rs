@@ -23,13 +23,13 @@ impl Selected<'_> {
         let columns = sampling.stratify.iter().chain(&sampling.split_by).map(String::as_str).collect_vec();
         let (mut population, mut rules) = (self.for_filter(filter, &columns)?, filter.rules());
         if let Some(most) = options.max_tokens {
-            survey::add_lengths(&mut population, events, options)?;
+            survey::add_lengths(&mut population, events, options.shape()?)?;
             // Before the rules that choose among those left, so that they choose among those that fit.
             let place = rules.iter().position(|rule| rule.thinning.is_some()).unwrap_or(rules.len());
             rules.insert(place, Rule::max_tokens(most));
         }
         let verdicts = Verdicts::new(&population.units, rules)?;
-        let plan = Plan::new(&population, &verdicts, sampling, options.cut()?)?;
+        let plan = Plan::new(&population, &verdicts, sampling, options.shape()?.cut)?;
         let command = command::of(&self.corpus.inputs, options);
         let user_names = options.anonymize.then(|| survey::user_names(&population, events, &command)).transpose()?;
 

@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 
 use super::choosing::plan::PlannedCase;
 use super::conversation::{Conversation, Message, Turn, estimated_tokens, messages, with_one_call_each};
-use super::options::DatasetOptions;
 use super::output::ledger::Label;
-use super::shape::Cut;
+use super::shape::{Cut, Shape};
 use crate::error::Result;
 use crate::json::Json;
 use crate::masking::Masker;
@@ -17,8 +16,7 @@ use crate::source;
 
 pub struct Case<'a> {
     pub plan: &'a PlannedCase,
-    pub options: &'a DatasetOptions,
-    pub cut: Cut,
+    pub shape: Shape,
     pub source: &'static Source,
     /// Of the members that have one, the family's head first. They are not masked yet.
     pub conversations: Vec<Conversation<'a>>,
@@ -33,17 +31,16 @@ pub struct Recording {
 
 impl<'a> Case<'a> {
     /// `events` are by session, and in order.
-    pub fn new(plan: &'a PlannedCase, events: &'a [Event<'a>], options: &'a DatasetOptions) -> Result<Self> {
+    pub fn new(plan: &'a PlannedCase, events: &'a [Event<'a>], shape: Shape) -> Result<Self> {
         let reader = source::reader_of(&plan.source)?;
         let sessions = events.chunk_by(|a, b| a.session_id == b.session_id);
         let mut conversations =
-            sessions.filter_map(|events| Conversation::read(events, reader, options.reasoning)).collect_vec();
-        let cut = options.cut()?;
+            sessions.filter_map(|events| Conversation::read(events, reader, shape.reasoning)).collect_vec();
         // The other cuts do this once they have joined the turns that belong together.
-        for conversation in conversations.iter_mut().filter(|_| options.one_call_per_turn && cut == Cut::Whole) {
+        for conversation in conversations.iter_mut().filter(|_| shape.one_call_per_turn && shape.cut == Cut::Whole) {
             conversation.turns = with_one_call_each(std::mem::take(&mut conversation.turns));
         }
-        Ok(Self { plan, options, cut, source: reader.source(), conversations, events })
+        Ok(Self { plan, shape, source: reader.source(), conversations, events })
     }
 
     /// For a row that holds all of it.

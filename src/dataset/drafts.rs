@@ -54,7 +54,7 @@ pub enum Goal<'a> {
 impl Case<'_> {
     /// The estimate for its shortest row, or 0 if it has none.
     pub fn fewest_tokens(&self) -> u64 {
-        if self.cut == Cut::Whole {
+        if self.shape.cut == Cut::Whole {
             return self.label().tokens;
         }
         let drafts =
@@ -84,7 +84,7 @@ impl Case<'_> {
             let label = self.label_of(conversation);
             let mut leave_out = |reason, part| out.ledger.leave_out(Omission { part, ..label.omitted(reason) });
             let mut drafts = self.cut_up(conversation, &mut leave_out);
-            let most = self.options.max_tokens.unwrap_or(u64::MAX);
+            let most = self.shape.max_tokens.unwrap_or(u64::MAX);
             take_rows(&mut drafts, |row| row.tokens > most).for_each(|part| leave_out(Reason::TooLong, part));
             if let Some(last_lot) = self.last_lot(&drafts) {
                 let unchosen = take_rows(&mut drafts, |row| self.lot_of(conversation.session_id, row) > last_lot);
@@ -97,7 +97,7 @@ impl Case<'_> {
 
     /// A family has one request and is one attempt: its head's.
     fn conversations_in_use(&self) -> &[Conversation<'_>] {
-        match self.cut {
+        match self.shape.cut {
             Cut::Opening | Cut::Attempt => &self.conversations[..self.conversations.len().min(1)],
             _ => &self.conversations,
         }
@@ -108,7 +108,7 @@ impl Case<'_> {
     }
 
     fn lot_of(&self, session_id: &str, row: &Row) -> i64 {
-        let (seed, number) = (self.options.sampling.seed.to_string(), row.part.number().to_string());
+        let (seed, number) = (self.shape.seed.to_string(), row.part.number().to_string());
         identity(&[&seed, &self.plan.source, session_id, &number])
     }
 
@@ -116,7 +116,7 @@ impl Case<'_> {
     fn last_lot(&self, drafts: &[Draft]) -> Option<i64> {
         let lots =
             drafts.iter().flat_map(|draft| draft.rows.iter().map(|row| self.lot_of(&draft.label.session_id, row)));
-        lots.sorted().nth(self.options.sampling.steps?.checked_sub(1)?)
+        lots.sorted().nth(self.shape.steps?.checked_sub(1)?)
     }
 
     fn cut_up(&self, conversation: &Conversation, leave_out: &mut dyn FnMut(Reason, Part)) -> Vec<Draft> {
@@ -124,9 +124,9 @@ impl Case<'_> {
         let (is_divided, mut drafts, mut steps) = (contexts.len() > 1, Vec::new(), 0);
         for (number, context) in (1..).zip(contexts) {
             let part = if is_divided { Part::Context(number) } else { Part::Whole };
-            let unanswered = if self.cut == Cut::Steps { Unanswered::KeepLast } else { Unanswered::Drop };
+            let unanswered = if self.shape.cut == Cut::Steps { Unanswered::KeepLast } else { Unanswered::Drop };
             let mut turns = for_template(context.turns, unanswered);
-            if self.options.one_call_per_turn {
+            if self.shape.one_call_per_turn {
                 turns = with_one_call_each(turns);
             }
             let mut draft = Draft {
@@ -137,7 +137,7 @@ impl Case<'_> {
                 reference: None,
                 rows: Vec::new(),
             };
-            let outcome = match self.cut {
+            let outcome = match self.shape.cut {
                 Cut::Opening if number > 1 => break,
                 Cut::Opening => self.cut_to_opening(&mut draft, conversation).map_err(|reason| (reason, Part::Whole)),
                 Cut::Attempt if number > 1 => Err((Reason::LaterContext, part)),
@@ -179,7 +179,7 @@ impl Case<'_> {
         if conversation.session_id == plan.session_id {
             known.extend([("model", json!(facts.model)), ("score", json!(facts.score))]);
         }
-        if self.cut == Cut::Opening {
+        if self.shape.cut == Cut::Opening {
             let commit = &conversation.briefing.commit;
             known.extend([
                 ("project", json!(facts.project)),

@@ -1,9 +1,8 @@
 //! What a dataset format is.
 
 use super::case::Case;
-use super::options::DatasetOptions;
 use super::output::Output;
-use super::shape::{Cases, Cut};
+use super::shape::{Cases, Cut, Shape};
 use crate::error::Result;
 
 /// The shape that one eval runner or trainer loads.
@@ -15,7 +14,7 @@ pub struct DatasetFormat {
     pub(super) cuts: &'static [(Cases, Cut)],
     /// What the card says of how to use it.
     pub(super) usage: &'static str,
-    pub(super) writer: fn(&DatasetOptions) -> Box<dyn CaseWriter>,
+    pub(super) writer: fn(Shape) -> Box<dyn CaseWriter>,
 }
 
 impl DatasetFormat {

@@ -9,7 +9,7 @@ use super::choosing::plan::Sampling;
 use super::format::DatasetFormat;
 use super::formats::DATASET_FORMATS;
 use super::output::folder;
-use super::shape::{Cases, Cut};
+use super::shape::{Cases, Cut, Shape};
 use crate::analysis::expression::regular_expression;
 use crate::choice::Choice;
 use crate::error::{Error, Result};
@@ -67,7 +67,13 @@ impl DatasetOptions {
         })
     }
 
-    pub(crate) fn cut(&self) -> Result<Cut> {
+    pub(crate) fn shape(&self) -> Result<Shape> {
+        let Self { cases, reasoning, one_call_per_turn, max_tokens, all_pairs, borrow_prompt, .. } = *self;
+        let (cut, steps, seed) = (self.cut()?, self.sampling.steps, self.sampling.seed);
+        Ok(Shape { cases, cut, reasoning, one_call_per_turn, max_tokens, steps, seed, all_pairs, borrow_prompt })
+    }
+
+    fn cut(&self) -> Result<Cut> {
         self.format.cut_for(self.cases).ok_or_else(|| {
             let able = DATASET_FORMATS.iter().filter(|format| format.cut_for(self.cases).is_some());
             Error::usage(format!("--to {} cannot hold --cases {}", self.format.name, self.cases.name()))

@@ -27,3 +27,17 @@ pub enum Cut {
     Opening,
     Steps,
 }
+
+/// The options that decide what rows a case gives. `DatasetOptions` says what each means.
+#[derive(Debug, Clone, Copy)]
+pub struct Shape {
+    pub cases: Cases,
+    pub cut: Cut,
+    pub reasoning: bool,
+    pub one_call_per_turn: bool,
+    pub max_tokens: Option<u64>,
+    pub steps: Option<usize>,
+    pub seed: u64,
+    pub all_pairs: bool,
+    pub borrow_prompt: bool,
+}

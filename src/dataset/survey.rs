@@ -4,7 +4,7 @@ use polars::prelude::Column;
 
 use super::case::Case;
 use super::choosing::plan::PlannedCase;
-use super::options::DatasetOptions;
+use super::shape::Shape;
 use crate::analysis::columns::added::ESTIMATED_TOKENS;
 use crate::analysis::{Population, SessionKey};
 use crate::error::Result;
@@ -12,12 +12,12 @@ use crate::ingest::load::KeptEvents;
 use crate::masking::UserNames;
 
 /// Adds the column that `maxTokens` judges: the length of each case's shortest row.
-pub fn add_lengths(population: &mut Population, events: &KeptEvents, options: &DatasetOptions) -> Result<()> {
+pub fn add_lengths(population: &mut Population, events: &KeptEvents, shape: Shape) -> Result<()> {
     let (cases, members) = (PlannedCase::all(population, None)?, population.member_keys()?);
     let groups: Vec<Vec<SessionKey>> = cases.iter().map(|case| members[case.unit].clone()).collect();
     let mut lengths = vec![0; cases.len()];
     events.for_each_group(&groups, |index, events| {
-        lengths[index] = Case::new(&cases[index], events, options)?.fewest_tokens().cast_signed();
+        lengths[index] = Case::new(&cases[index], events, shape)?.fewest_tokens().cast_signed();
         Ok(())
     })?;
     population.units.with_column(Column::new(ESTIMATED_TOKENS.into(), lengths))?;

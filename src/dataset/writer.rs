@@ -75,12 +75,12 @@ impl<'a> DatasetWriter<'a> {
             ledger: Ledger { omissions: plan.unchosen.clone(), ..Ledger::default() },
             front_matter: String::new(),
         };
-        Ok(Self { path, plan, options, format: (options.format.writer)(options), out })
+        Ok(Self { path, plan, options, format: (options.format.writer)(options.shape()?), out })
     }
 
     /// `events` are those of the plan's case number `index`, by session and in order.
     pub fn write(&mut self, index: usize, events: &[Event]) -> Result<()> {
-        self.format.write(Case::new(&self.plan.cases[index], events, self.options)?, &mut self.out)
+        self.format.write(Case::new(&self.plan.cases[index], events, self.options.shape()?)?, &mut self.out)
     }
 
     /// `card` puts the description into words.

@@ -17,7 +17,7 @@ pub const FORMAT: DatasetFormat = DatasetFormat {
     description: "cases.json and a .eval.ts that runs it",
     cuts: FOR_EVALS,
     usage: "EVAL_MODEL=NAME OPENAI_API_KEY=KEY npx evalite run",
-    writer: |options| Box::new(Evalite { cases: options.cases, files: BTreeSet::new() }),
+    writer: |shape| Box::new(Evalite { cases: shape.cases, files: BTreeSet::new() }),
 };
 
 struct Evalite {

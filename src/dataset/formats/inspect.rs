@@ -30,7 +30,7 @@ struct Inspect {
 
 impl CaseWriter for Inspect {
     fn write(&mut self, mut case: Case, out: &mut Output) -> Result<()> {
-        if case.cut != Cut::Whole {
+        if case.shape.cut != Cut::Whole {
             return case
                 .for_each_example(out, |example, out| out.row(&example.label, "samples", &self.sample(&example)));
         }

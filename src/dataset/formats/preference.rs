@@ -22,12 +22,8 @@ pub const FORMAT: DatasetFormat = DatasetFormat {
     usage: "import datasets, trl\n\n\
         pairs = datasets.load_dataset(\".\", split=\"train\")\n\
         trl.DPOTrainer(model, train_dataset=pairs, args=trl.DPOConfig(max_length=None)).train()",
-    writer: |options| {
-        Box::new(Preference {
-            all_pairs: options.all_pairs,
-            borrow_prompt: options.borrow_prompt,
-            ..Preference::default()
-        })
+    writer: |shape| {
+        Box::new(Preference { all_pairs: shape.all_pairs, borrow_prompt: shape.borrow_prompt, ..Preference::default() })
     },
 };
 

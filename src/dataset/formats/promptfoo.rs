@@ -15,7 +15,7 @@ pub const FORMAT: DatasetFormat = DatasetFormat {
     description: "JSONL tests and a config that runs them",
     cuts: FOR_EVALS,
     usage: "EVAL_MODEL=NAME OPENAI_API_KEY=KEY npx promptfoo eval",
-    writer: |options| Box::new(Promptfoo { is_for_sessions: options.cases == Cases::Session }),
+    writer: |shape| Box::new(Promptfoo { is_for_sessions: shape.cases == Cases::Session }),
 };
 
 struct Promptfoo {

@@ -18,7 +18,7 @@ pub const FORMAT: DatasetFormat = DatasetFormat {
     usage: "import datasets, trl\n\n\
         rows = datasets.load_dataset(\".\", split=\"train\")\n\
         trl.SFTTrainer(model, train_dataset=rows, args=trl.SFTConfig(max_length=None)).train()",
-    writer: |options| Box::new(Trl { has_completions: options.cases == Cases::Step }),
+    writer: |shape| Box::new(Trl { has_completions: shape.cases == Cases::Step }),
 };
 
 struct Trl {
