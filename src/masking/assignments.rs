@@ -10,7 +10,8 @@ use itertools::Itertools;
 use regex::bytes::Regex;
 
 /// The end of a name that may be a secret's.
-const NAME_END: &str = "(?i:secret|pass(?:w(?:or)?d|phrase)?|pwd|token|key(?:_base)?|credentials?|auth|cookie)";
+const NAME_END: &str =
+    "(?i:secret|pass(?:w(?:or)?d|phrase)?|pwd|token|key(?:_base)?|credentials?|auth(?:orization)?|cookie)";
 const LONGEST_NAME: usize = 80;
 const LONGEST_VALUE: usize = 4096;
 
@@ -74,8 +75,7 @@ pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 /// True if a member of this name could hold a credential that only the name gives away.
 pub fn may_name_secret(name: &str) -> bool {
-    static NAME: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(&format!("(?-u)(?:{NAME_END}|(?i:authorization))$")).expect("valid"));
+    static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(&format!("(?-u){NAME_END}$")).expect("valid"));
     NAME.is_match(name.as_bytes())
 }
 
@@ -99,7 +99,9 @@ fn secret_value(name: &str, sign: &str, rest: &str) -> Option<Range<usize>> {
                 (Place::Environment, word.trim_end_matches([',', ';', ')', '\\']))
             } else {
                 let place = if sign.trim_end().ends_with(" =") { Place::Expression } else { Place::Bare };
-                (place, word.split([',', ';', '&', ')', '}', ']', '<', '\\']).next()?)
+                // Only a query goes on after an ampersand.
+                let ends_it = |letter: char| ",;)}]<\\".contains(letter) || letter == '&' && sign == "=";
+                (place, word.split(ends_it).next()?)
             }
         }
     };
@@ -108,7 +110,7 @@ fn secret_value(name: &str, sign: &str, rest: &str) -> Option<Range<usize>> {
         _ if name.to_lowercase().ends_with("cookie") => {
             value.contains('=') && value.split(['=', ';']).any(looks_random)
         }
-        None if is_code(value) => false,
+        None if is_code(value) && (place != Place::Environment || is_surely_code(line)) => false,
         _ => !is_placeholder(value) && is_secret(kind, place, value),
     };
     is_secret.then_some(start..start + value.len())
@@ -130,7 +132,9 @@ fn kind_of(name: &str) -> Option<Name> {
         ("key", Some(before)) if SECRET_KEYS.contains(&before) => Some(Name::Token),
         ("key", Some(_)) if is_capitals => Some(Name::Doubtful),
         ("secret" | "token" | "apikey" | "authtoken" | "secretkey" | "accesskey", _) => Some(Name::Token),
-        ("pass" | "pwd" | "credential" | "credentials" | "auth" | "cookie", _) => Some(Name::Doubtful),
+        ("pass" | "pwd" | "credential" | "credentials" | "auth" | "authorization" | "cookie", _) => {
+            Some(Name::Doubtful)
+        }
         _ => None,
     }
 }
@@ -139,12 +143,13 @@ fn is_secret(name: Name, place: Place, value: &str) -> bool {
     let has_digit = value.contains(|letter: char| letter.is_ascii_digit());
     // Such as a label, or the name of a field or of a variable.
     let names_one = || !has_digit && words_of(value).iter().any(|word| may_name_secret(word));
+    let is_snake_case = value.contains('_') && !value.contains(char::is_uppercase);
     let is_phrase = value.contains(' ');
     match (name, place) {
         (Name::Password, Place::Environment) => value.len() >= 4,
         _ if is_phrase => false,
         (Name::Password, Place::Quoted) => value.len() >= 6 && !names_one(),
-        (Name::Password, Place::Bare) => value.len() >= 6 && has_digit && !value.contains('_') || looks_random(value),
+        (Name::Password, Place::Bare) => value.len() >= 6 && has_digit && !is_snake_case || looks_random(value),
         (Name::Token, Place::Environment) => value.len() >= 8,
         (Name::Token, Place::Quoted) if value.len() >= 24 && value.chars().all(char::is_alphanumeric) => !names_one(),
         (Name::Token, Place::Quoted) => value.len() >= 10 && has_digit && !value.contains('.') || looks_random(value),
@@ -167,13 +172,17 @@ fn looks_random(value: &str) -> bool {
 }
 
 fn is_placeholder(value: &str) -> bool {
-    let is_reference = value.starts_with(['$', '{', '<', '%', '[', '(', '=', ':', '~']) || value.contains("${");
+    let is_reference = value.starts_with(['$', '{', '<', '[', '(', '=', ':', '~']) || value.contains("${");
+    let is_format = value.starts_with('%') && (value.ends_with('%') || value.len() <= 4 || value.starts_with("%("));
     let is_place =
         value.contains("://") || value.starts_with(['/', '.']) && !value.contains('+') && !looks_random(value);
     let is_filler = value.ends_with("...") || value.contains("***") || value.chars().all_equal();
     let is_variable = value.contains('_') && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
-    let says_so = || !looks_random(value) && words_of(value).iter().any(|word| PLACEHOLDERS.contains(&word.as_str()));
-    is_reference || is_place || is_filler || is_variable || value.contains("[REDACTED") || says_so()
+    let has_digit = value.contains(|letter: char| letter.is_ascii_digit());
+    let says_so = || {
+        !has_digit && !looks_random(value) && words_of(value).iter().any(|word| PLACEHOLDERS.contains(&word.as_str()))
+    };
+    is_reference || is_format || is_place || is_filler || is_variable || value.contains("[REDACTED") || says_so()
 }
 
 /// A call, an index, or a member of something.
@@ -183,6 +192,13 @@ fn is_code(value: &str) -> bool {
             .expect("valid")
     });
     CODE.is_match(value.as_bytes())
+}
+
+/// In an `.env` line, a password can have a dot or a bracket. Code closes its brackets, or reads a setting.
+fn is_surely_code(line: &str) -> bool {
+    let line = line.trim_end().to_lowercase();
+    line.ends_with([')', ']', '(', ',', ';'])
+        || ["env", "self.", "settings.", "config."].iter().any(|word| line.contains(word))
 }
 
 /// In lower case, from `snake_case`, `kebab-case` or `camelCase`.

@@ -32,6 +32,9 @@ const SHAPES: &[(&str, &str)] = &[
     ),
     ("url_password", r#"://[^\s/:"'\[(]*:([^\s/"'\[$<{][^\s/"']*)@"#),
     ("secret", r#"curl [^\n|;]*(?:-u|--user) +["']?[\w.@-]+:([^\s"'\[$<{][^\s"']*)"#),
+    ("secret", r#"\bmysql(?:dump|admin)? (?:[^\n|;]* )?-p["']?([^\s"'\[$<{][^\s"']{3,})"#),
+    ("secret", r"(?i:<password>)([^\s<\[${][^\s<]{3,})</"),
+    ("token", r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})"),
     // An archive of an earlier release can hold the start of a key, in a reason or a title that was cut short.
     ("token", r"\b((?:sk-|gsk_|[sr]k_live_|AIza|AKIA|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|eyJ)[\w.-]{6,})…"),
 ];

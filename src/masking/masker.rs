@@ -74,6 +74,13 @@ impl Masker {
         match value {
             Value::String(text) => self.named_text(name, text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.named_value(name, item)),
+            Value::Number(number) if may_name_secret(name) => {
+                let mut text = number.to_string();
+                self.named_text(name, &mut text);
+                if text != number.to_string() {
+                    *value = text.into();
+                }
+            }
             Value::Object(members) => *members = self.members(std::mem::take(members)),
             _ => {}
         }

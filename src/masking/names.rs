@@ -19,6 +19,7 @@ const WORDS: &[&str] = &[
     "developer", "demo", "example", "foo", "guest", "home", "work", "workspace", "app", "web", "www", "node", "runner",
     "ubuntu", "debian", "docker", "vagrant", "vscode", "git", "build", "builder", "deploy", "data", "agent", "coder", "code",
     "sandbox", "claude", "codex", "openhands", "postgres", "jenkins", "max", "min", "will", "mark", "bill", "rob", "art",
+    "main", "master", "project", "projects", "src", "lib", "bin", "local", "index", "api", "static", "assets", "components",
 ];
 
 /// The names to look for outside home folders too.
@@ -34,11 +35,16 @@ impl UserNames {
         in_homes(path).for_each(|span| self.learn(&path[span]));
     }
 
-    /// In free text, a name counts only if the path goes on: `/home/about` may be a route, or cut short.
+    /// In free text `/home/about` may be a route, or cut short. So the path must go on, or be used as a folder.
     pub fn learn_from_text(&mut self, text: &str) {
-        in_homes(text)
-            .filter(|span| text[span.end..].starts_with(['/', '\\']))
-            .for_each(|span| self.learn(&text[span]));
+        static AS_FOLDER: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?:^|\n|\\n|cd |HOME=|PWD=)/(?:home|Users)/$").expect("valid"));
+        for span in in_homes(text) {
+            let (before, after) = (last_bytes(&text[..span.start], 16), &text[span.end..]);
+            if after.starts_with(['/', '\\']) || AS_FOLDER.is_match(before) && !after.starts_with('…') {
+                self.learn(&text[span]);
+            }
+        }
     }
 
     fn learn(&mut self, name: &str) {

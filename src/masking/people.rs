@@ -97,8 +97,9 @@ fn emails(text: &str) -> impl Iterator<Item = Range<usize>> {
             text[earliest..domain.start()].split_at(code_length(&text[..earliest], &text[earliest..domain.start()])).1;
         let mailbox = mailbox.trim_start_matches(|letter: char| !letter.is_alphanumeric());
         let is_file = domain.as_str().rsplit('.').next().is_some_and(|last| NO_DOMAINS.contains(&last));
-        let is_call = text[domain.end()..].starts_with('(');
-        let is_address = !mailbox.is_empty() && mailbox != "git" && !is_file && !is_call;
+        // Python multiplies matrices with this sign.
+        let is_code = text[domain.end()..].starts_with('(') || domain.as_str().starts_with("@self.");
+        let is_address = !mailbox.is_empty() && mailbox != "git" && !is_file && !is_code;
         is_address.then(|| domain.start() - mailbox.len()..domain.end())
     })
 }
@@ -114,14 +115,26 @@ fn code_length(before: &str, word: &str) -> usize {
 
 fn ipv4_addresses(text: &str) -> impl Iterator<Item = Range<usize>> {
     static DOTTED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[0-9]+(?:\.[0-9]+){3,}").expect("valid"));
-    static VERSION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i-u)(?:version[\s:="'\\>]*|[=<>~]=|[a-z]-|chrome/|edg/|section )$"#).expect("valid")
-    });
     DOTTED.find_iter(text).map(|found| found.range()).filter(|span| {
-        let before = &text[..span.start];
-        let is_word = ends_a_word(before) && !text[span.end..].starts_with(char::is_alphanumeric);
-        is_word && text[span.clone()].parse().is_ok_and(is_public) && !VERSION.is_match(last_bytes(before, 16))
+        let (before, after) = (&text[..span.start], &text[span.end..]);
+        let is_word = ends_a_word(before) && !after.starts_with(char::is_alphanumeric);
+        let is_address = |address: Ipv4Addr| is_public(address) && !is_version(address, before, after);
+        is_word && text[span.clone()].parse().is_ok_and(is_address)
     })
+}
+
+/// Few addresses start with three small numbers, as versions do. Those few are told by what stands around them.
+fn is_version(number: Ipv4Addr, before: &str, after: &str) -> bool {
+    static OF_VERSION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?i-u)(?:version[\s:="'\\>-]*|chrome/|edg/|section )$"#).expect("valid"));
+    static OF_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
+        let word = r"\b(?:ip|host|ssh|ping|curl|server|addr|address|inet|dns|from)";
+        Regex::new(&format!(r#"(?i-u)(?:://|@|{word}[\s:="'\\]*)$"#)).expect("valid")
+    });
+    let ([first, second, third, _], before) = (number.octets(), last_bytes(before, 16));
+    let has_port = after.strip_prefix(':').is_some_and(|port| port.starts_with(|first: char| first.is_ascii_digit()));
+    let is_small = [first, second, third].iter().all(|part| *part < 32);
+    OF_VERSION.is_match(before) || is_small && !has_port && !OF_ADDRESS.is_match(before)
 }
 
 fn is_public(address: Ipv4Addr) -> bool {

@@ -104,6 +104,31 @@ fn only_the_secret_is_replaced() {
 }
 
 #[test]
+fn a_password_that_a_person_chose_is_masked_whole() {
+    for (template, password) in [
+        ("DB_PASSWORD=§", "Tr0ub4dor(xyz"),
+        ("export PGPASSWORD=§", "my.little.pony"),
+        ("DB_PASSWORD=§", "read-Only-42"),
+        ("DB_PASSWORD=§", "%9fKq2Lx8vTz"),
+        ("password: §", "Ab3$kL9&Zq81mNp"),
+        ("Server=db;Password=§;", "Wint3r_2024!"),
+        ("Authorization: §", "a1B2c3D4e5F6g7H8"),
+        ("mysql -u app -p§ shop", "S3cretPw99"),
+        ("<password>§</password>", "hunter2"),
+    ] {
+        assert_eq!(mask(&template.replace('§', password)), template.replace('§', "[REDACTED:secret]"));
+    }
+}
+
+#[test]
+fn a_name_is_learnt_from_a_folder_and_not_from_a_route() {
+    let mut names = UserNames::default();
+    names.learn_from_text("cd /home/jquill && curl GET /home/about");
+    let mut masker = Masker::new(true, Vec::new(), Some(names)).unwrap();
+    assert_eq!(masker.copy_of("jquill@laptop asks about it"), "user1@laptop asks about it");
+}
+
+#[test]
 fn code_hashes_and_placeholders_are_left_alone() {
     let mut dice = fastrand::Rng::with_seed(3);
     for template in [
@@ -123,6 +148,8 @@ fn code_hashes_and_placeholders_are_left_alone() {
         r#"{"password": "Password", "token": "identifier", "eos_token": "<|im_end|>"}"#,
         "if password == other2: raise",
         "id-token: write",
+        "connect(PASSWORD=settings.DB_PASSWORD)",
+        "Authorization: Bearer $TOKEN",
         "PWD=/srv/shop2",
         r"/^https?:\/\/(?:\S+@)?/",
         "--- PASS: TestLogin2FA3x (0.00s)",
@@ -152,14 +179,15 @@ fn a_person_has_one_stand_in_however_the_name_is_written() {
         ("cd /home/max; max(a, b)", "cd /home/user3; max(a, b)"),
         (r"Jo <Jo.Quill@shop.dev>\njo.quill@shop.dev", r"Jo <person1@example.invalid>\nperson1@example.invalid"),
         ("\x1b[32mops@shop.dev", "\x1b[32mperson2@example.invalid"),
-        ("8.8.8.8:53, 93.184.216.34 and 8.8.8.8.", "198.18.0.1:53, 198.18.0.2 and 198.18.0.1."),
+        ("8.8.8.8:53, web-93.184.216.34 and ping 8.8.8.8.", "198.18.0.1:53, web-198.18.0.2 and ping 198.18.0.1."),
         ("[2606:4700::6810:84e5]:443", "[2001:db8::3]:443"),
     ] {
         assert_eq!(masker.copy_of(text), expected);
     }
     for text in [
         "src/home/components ./home/x --home-dir /Users/Shared/x https://x.dev/home/about",
-        "git@github.com:a/b icon@2x.png react@18.2.0 +@pytest.mark.slow",
+        "git@github.com:a/b icon@2x.png react@18.2.0 +@pytest.mark.slow x@self.weight",
+        "pyerfa 2.0.1.4, cftime: 1.6.4.1",
         "127.0.0.1 10.0.0.8 192.168.1.1 0.0.0.0 255.255.255.0 version 1.2.3.4 x==4.5.1.2 1.3.6.1.4.1 2026:10:01",
     ] {
         assert_eq!(masker.copy_of(text), text);
@@ -173,12 +201,14 @@ fn an_argument_is_masked_by_its_name() {
         "env": {"DB_PASSWORD": "correct horse", "HOME": "/srv"},
         "headers": [{"name": "Authorization", "value": "Basic bWU6aHVudGVyMg=="}],
         "max_tokens": "4096",
+        "password": 12345678,
     });
     anonymous(&[]).value(&mut arguments);
     let expected = json!({
         "env": {"DB_PASSWORD": "[REDACTED:secret]", "HOME": "/srv"},
         "headers": [{"name": "Authorization", "value": "Basic [REDACTED:token]"}],
         "max_tokens": "4096",
+        "password": "[REDACTED:secret]",
     });
     assert_eq!(arguments, expected);
 }
