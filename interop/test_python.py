@@ -162,3 +162,12 @@ def test_export_and_dataset_write(tmp_path):
     flags = ["--to", "trl", "--profile", "solved", "--split", "train=0.5,test=0.5"]
     command("dataset", SAMPLES / "runs", *flags, "--out", tmp_path / "by-hand")
     assert manifest["files"] == json.loads((tmp_path / "by-hand/manifest.json").read_text())["files"]
+
+
+def test_a_compiled_pattern_masks_and_searches(tmp_path):
+    corpus, pattern = sessift.open(SAMPLES / "codex"), re.compile("GO TEST", re.IGNORECASE)
+    assert corpus.search(pattern).height > 0
+    corpus.dataset(tmp_path, to="trl", profile="all", redact=pattern)
+    assert "go test" not in (tmp_path / "train.jsonl").read_text()
+    with pytest.raises(sessift.UsageError, match="no_redact"):
+        corpus.dataset(tmp_path, to="trl", redact=False)

@@ -56,9 +56,9 @@ class Corpus:
             raise UsageError(f"events() takes no `{min(unknown)}`", "join events to sessions in query()")
         return self._frame("query", ["SELECT * FROM events ORDER BY source, session_id, seq"], options)
 
-    def search(self, regex: str, **options: Unpack[takes.SearchOptions]) -> pl.DataFrame:
+    def search(self, regex: takes.Regex, **options: Unpack[takes.SearchOptions]) -> pl.DataFrame:
         """The messages, calls and results whose text matches."""
-        return self._frame("search", [regex], options)
+        return self._frame("search", [takes.as_regex(regex)], options)
 
     def query(self, sql: str, **options: Unpack[takes.Scope]) -> pl.DataFrame:
         """Runs SQL, or a named query, over events, sessions, verdicts, problems, attributes and findings."""

@@ -4,6 +4,7 @@
 """
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from typing import Literal, TypedDict
@@ -14,6 +15,7 @@ from sessift._errors import UsageError
 
 AnyPath = str | os.PathLike[str]
 Texts = str | Sequence[str]
+Regex = str | re.Pattern[str]
 Labels = AnyPath | pl.DataFrame | pl.LazyFrame
 
 
@@ -149,7 +151,7 @@ class DatasetOptions(Scope, total=False):
     borrow_prompt: bool
     reasoning: bool
     anonymize: bool
-    redact: Texts
+    redact: Regex | Sequence[Regex]
     no_redact: bool
 
 
@@ -161,6 +163,8 @@ def as_flags(options: Mapping[str, object]) -> list[str]:
     flags = []
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
+        if name == "redact" and isinstance(value, bool):
+            raise UsageError("`redact` takes patterns of your own", "no_redact=True leaves credentials unmasked")
         if value is True:
             flags.append(flag)
         elif value is False and name in TAKE_FALSE:
@@ -170,11 +174,21 @@ def as_flags(options: Mapping[str, object]) -> list[str]:
     return flags
 
 
+def as_regex(regex: Regex) -> str:
+    """A compiled pattern takes its flags along."""
+    if isinstance(regex, str):
+        return regex
+    letters = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x"}
+    return "".join(f"(?{letter})" for flag, letter in letters.items() if regex.flags & flag) + regex.pattern
+
+
 def _texts(name: str, value: object) -> list[str]:
     if isinstance(value, Mapping):
         pairs = [f"{key}={item}" for key, item in value.items()]
         # A count's SQL may have commas of its own.
         return pairs if name == "count" or not pairs else [",".join(pairs)]
+    if isinstance(value, re.Pattern):
+        return [as_regex(value)]
     if isinstance(value, datetime | date):
         return [value.isoformat()]
     if isinstance(value, os.PathLike):
