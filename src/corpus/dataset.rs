@@ -22,14 +22,18 @@ impl Selected<'_> {
         let (events, observer, sampling) = (self.corpus.events()?, &self.corpus.options.observer, &options.sampling);
         let columns = sampling.stratify.iter().chain(&sampling.split_by).map(String::as_str).collect_vec();
         let (mut population, mut rules) = (self.for_filter(filter, &columns)?, filter.rules());
+        let shape = options.shape()?;
         if let Some(most) = options.max_tokens {
-            survey::add_lengths(&mut population, events, options.shape()?)?;
+            survey::add_lengths(&mut population, events, shape)?;
             // Before the rules that choose among those left, so that they choose among those that fit.
             let place = rules.iter().position(|rule| rule.thinning.is_some()).unwrap_or(rules.len());
             rules.insert(place, Rule::max_tokens(most));
         }
         let verdicts = Verdicts::new(&population.units, rules)?;
-        let plan = Plan::new(&population, &verdicts, sampling, options.shape()?.cut)?;
+        let mut plan = Plan::new(&population, &verdicts, sampling, shape.cut)?;
+        let is_split_by_task = sampling.split.is_some() && sampling.split_by.is_none();
+        let requests = is_split_by_task.then(|| survey::requests(&plan, events, shape)).transpose()?;
+        plan.divide(&population, sampling, &requests.unwrap_or_default())?;
         let command = command::of(&self.corpus.inputs, options);
         let user_names = options.anonymize.then(|| survey::user_names(&population, events, &command)).transpose()?;
 

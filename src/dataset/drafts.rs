@@ -139,6 +139,7 @@ impl Case<'_> {
             };
             let outcome = match self.shape.cut {
                 Cut::Opening if number > 1 => break,
+                _ if number == 1 && conversation.has_inherited => Err((Reason::InheritedContext, part)),
                 Cut::Opening => self.cut_to_opening(&mut draft, conversation).map_err(|reason| (reason, Part::Whole)),
                 Cut::Attempt if number > 1 => Err((Reason::LaterContext, part)),
                 _ if !context.is_recorded => Err((Reason::ContextNotRecorded, part)),
@@ -154,8 +155,8 @@ impl Case<'_> {
     }
 
     fn cut_to_opening(&self, draft: &mut Draft, conversation: &Conversation) -> Result<(), Reason> {
-        let (facts, is_attempt) =
-            (&self.plan.facts, self.source.records(Fact::Attempts) && self.plan.facts.task.is_some());
+        let (facts, is_dialogue) = (&self.plan.facts, conversation.briefing.has_simulated_user);
+        let is_attempt = self.source.records(Fact::Attempts) && facts.task.is_some() && !is_dialogue;
         let reference = Reference::new(conversation, is_attempt, facts.success, facts.project.as_deref());
         draft.turns = opening(std::mem::take(&mut draft.turns), !reference.targets.is_empty());
         if draft.turns.is_empty() {
@@ -204,6 +205,8 @@ impl Draft {
     fn cut_to_last_reply(&mut self, part: Part) -> Result<(), Reason> {
         let last = self.turns.iter().rposition(|turn| turn.reply().is_some_and(|reply| reply.seq.is_some()));
         self.turns.truncate(last.ok_or(Reason::NoReply)? + 1);
+        // Some templates refuse a row in which nothing was asked.
+        self.turns.iter().find(|turn| turn.is_from(Voice::User)).ok_or(Reason::NoRequest)?;
         let bytes = self.tools.bytes() + self.turns.iter().map(Turn::bytes).sum::<usize>();
         self.rows.push(Row { part, turns: self.turns.len(), tokens: estimated_tokens(bytes) });
         Ok(())

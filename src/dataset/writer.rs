@@ -14,6 +14,7 @@ use super::output::Output;
 use super::output::about::About;
 use super::output::folder::Folder;
 use super::output::ledger::{Ledger, LeftOut, Pairing, Reason};
+use super::shape::Cases;
 use crate::analysis::{Filter, Unit, Verdicts};
 use crate::error::{Error, Result};
 use crate::masking::{Masker, PeopleSeen, UserNames};
@@ -97,7 +98,7 @@ impl<'a> DatasetWriter<'a> {
             return Err(nothing_to_write(plan, &out.ledger));
         }
         let about = About::new(&mut out, plan, options, filter, verdicts, command)?;
-        let doubts = doubts(&about, &out);
+        let doubts = doubts(&about, plan, &out);
         write_excluded(&mut out, verdicts)?;
         let front_matter =
             if out.front_matter.is_empty() { String::new() } else { format!("---\n{}---\n\n", out.front_matter) };
@@ -142,10 +143,16 @@ pub fn people_in_words(people: PeopleSeen) -> String {
     kinds.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).join(", ")
 }
 
-fn doubts(about: &About, out: &Output) -> Vec<String> {
+fn doubts(about: &About, plan: &Plan, out: &Output) -> Vec<String> {
     // `datasets` escapes a row once more before it parses it, which can take one of this length past a megabyte.
     const LONG_ROW: u64 = 200_000;
     let mut doubts = Vec::new();
+    let written = plan.cases.iter().filter(|case| out.ledger.units.contains(&case.unit));
+    let failed = written.filter(|case| case.facts.success == Some(false)).count();
+    if failed > 0 && about.case_shape != Cases::Session {
+        let attempts = counted(failed, "failed attempt");
+        doubts.push(format!("the references include {attempts}; --where success keeps only those that succeeded"));
+    }
     let long_rows = out.ledger.tokens.iter().filter(|tokens| **tokens > LONG_ROW).count();
     if long_rows > 0 && out.front_matter.contains(".jsonl") {
         doubts.push(format!(

@@ -12,6 +12,10 @@ pub struct Briefing {
     pub commit: Option<String>,
     /// The answers that the benchmark accepts.
     pub targets: Vec<String>,
+    /// It says that it started with another session's history, which its events leave out.
+    pub is_fork: bool,
+    /// Its user is a model that goes on asking, so the opening request is not the whole task.
+    pub has_simulated_user: bool,
 }
 
 /// A tool as it was declared to the model.

@@ -154,9 +154,10 @@ pub fn one_a_line(parts: impl IntoIterator<Item = impl std::fmt::Display>) -> Op
     Some(itertools::join(parts, "\n")).filter(|joined| !joined.is_empty())
 }
 
-/// The `text` of each part in a list, with a blank line between them.
+/// The `text` of each part in a list, with a blank line between them. A reference to a tool gives its name.
 pub fn joined_text(parts: Json<'_>) -> Cow<'_, str> {
-    let texts = parts.items().into_iter().filter_map(|part| part.get("text").text());
+    let texts =
+        parts.items().into_iter().filter_map(|part| part.get("text").text().or_else(|| part.get("tool_name").text()));
     texts.reduce(|joined, next| format!("{joined}\n\n{next}").into()).unwrap_or_default()
 }
 

@@ -1,4 +1,5 @@
 //! The groups that a split must not divide: a family, a task's attempts, and duplicates.
+//! Where no task is named, sessions that open with the same request are attempts at one.
 
 use foldhash::{HashMap, HashSet};
 use itertools::izip;
@@ -15,6 +16,7 @@ enum Kind {
     Value,
     Family,
     Conversation,
+    Request,
 }
 
 /// Sets of keys, each of which is led by its least.
@@ -54,7 +56,9 @@ impl Groups {
 ///
 /// A session that was dropped still ties its workers to its task. It ties nothing as a duplicate: attempts that
 /// crashed at the start look alike, and would join every task into one group.
-pub fn keys(units: &DataFrame, chosen: &[usize], by: Option<&str>) -> Result<Vec<i64>> {
+///
+/// `requests` has a digest of the opening request of some units.
+pub fn keys(units: &DataFrame, chosen: &[usize], by: Option<&str>, requests: &HashMap<usize, i64>) -> Result<Vec<i64>> {
     let values = units.column(by.unwrap_or("task"))?.cast(&DataType::String)?;
     let [sources, families] = ["source", "family_id"].map(|name| units.column(name)?.str());
     let [numbers, hashes] = ["unit", "conversation_hash"].map(|name| units.column(name)?.i64());
@@ -68,7 +72,8 @@ pub fn keys(units: &DataFrame, chosen: &[usize], by: Option<&str>) -> Result<Vec
         let by_value = value.map(|value| groups.place(Kind::Value, &["split by", value]));
         let hash = hash.filter(|_| is_chosen.contains(&unit));
         let by_conversation = hash.map(|hash| groups.place(Kind::Conversation, &["conversation", &hash.to_string()]));
-        by_value.into_iter().chain(by_conversation).for_each(|other| groups.join(own, other));
+        let by_request = requests.get(&unit).map(|hash| groups.place(Kind::Request, &["request", &hash.to_string()]));
+        by_value.into_iter().chain(by_conversation).chain(by_request).for_each(|other| groups.join(own, other));
         places.insert(unit, own);
     }
     let key_of = |unit: &usize| {

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use polars::prelude::{DataType, IntoLazy, NULL, col, lit};
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use super::groups;
 use super::splits::Splits;
 use crate::analysis::columns::tables::names_in;
 use crate::analysis::frame::{rows, typed};
-use crate::analysis::{Population, Row, SessionKey, Unit, Verdicts};
+use crate::analysis::{Population, Row, Rule, SessionKey, Unit, Verdicts};
 use crate::dataset::output::ledger::{Label, Omission, Reason};
 use crate::dataset::shape::Cut;
 use crate::error::{Error, Result};
@@ -126,17 +127,26 @@ impl Plan {
         for PlannedCase { source, session_id, unique_id, .. } in &mut cases {
             *unique_id = if uses[session_id] > 1 { format!("{source}:{session_id}") } else { session_id.clone() };
         }
-        if let Some(splits) = &sampling.split {
-            let chosen = cases.iter().map(|case| case.unit).collect_vec();
-            let keys = groups::keys(&population.units, &chosen, sampling.split_by.as_deref())?;
-            cases.iter_mut().zip(keys).for_each(|(case, key)| case.split = splits.of(key).map(Into::into));
-        }
         if cut == Cut::Attempt {
             cases.sort_by(|a, b| a.facts.task.cmp(&b.facts.task));
         }
         let mut all_members = population.member_keys()?;
         let members = cases.iter().map(|case| std::mem::take(&mut all_members[case.unit])).collect();
         Ok(Self { unit: population.unit, infer_reviews: population.infer_reviews, cases, members, unchosen })
+    }
+
+    /// Gives each case its split. `requests` has, by unit, a digest of each opening request that stands for a task.
+    pub fn divide(
+        &mut self,
+        population: &Population,
+        sampling: &Sampling,
+        requests: &HashMap<usize, i64>,
+    ) -> Result<()> {
+        let Some(splits) = &sampling.split else { return Ok(()) };
+        let chosen = self.cases.iter().map(|case| case.unit).collect_vec();
+        let keys = groups::keys(&population.units, &chosen, sampling.split_by.as_deref(), requests)?;
+        self.cases.iter_mut().zip(keys).for_each(|(case, key)| case.split = splits.of(key).map(Into::into));
+        Ok(())
     }
 }
 
@@ -166,10 +176,15 @@ impl PlannedCase {
 
 fn nothing_passes(unit: Unit, verdicts: &Verdicts) -> Result<Error> {
     let worst = verdicts.cascade()?.into_iter().rev().max_by_key(|step| step.dropped);
+    let hint = match &worst {
+        Some(step) if step.rule == Rule::max_tokens(0).name => {
+            "raise --max-tokens, or cut sessions up with --cases step"
+        }
+        _ => "`sessift sweep --target N` finds the smallest relaxation that passes N",
+    };
     let worst = worst.map(|step| format!(": {} drops the most ({})", step.rule, grouped(step.dropped)));
     let judged = counted(verdicts.judged.height(), unit.noun());
-    Ok(Error::input(format!("none of the {judged} passes{}", worst.unwrap_or_default()))
-        .with_hint("`sessift sweep --target N` finds the smallest relaxation that passes N"))
+    Ok(Error::input(format!("none of the {judged} passes{}", worst.unwrap_or_default())).with_hint(hint))
 }
 
 /// Takes `size` cases, from each stratum in proportion, with the leftover places going to the largest remainders.

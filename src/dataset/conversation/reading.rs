@@ -16,6 +16,8 @@ pub struct Conversation<'a> {
     pub events: &'a [Event<'a>],
     pub briefing: Briefing,
     pub turns: Vec<Turn>,
+    /// Before these turns the model saw history that counts in another session.
+    pub has_inherited: bool,
 }
 
 impl<'a> Conversation<'a> {
@@ -51,7 +53,18 @@ impl<'a> Conversation<'a> {
         turns.iter().find(|turn| !matches!(turn, Turn::Compaction(_)))?;
         turns.splice(..0, briefing.instructions.clone().map(|text| Turn::said(Voice::System, text)));
         add_usage(&mut turns, &standing);
-        Some(Self { session_id: events.first()?.session_id?, events, briefing, turns })
+        // `position` counts the copies in its file, and `seq` does not.
+        let follows_copies = spoken.first().is_some_and(|(first, _)| first.position > first.seq);
+        let has_inherited = briefing.is_fork || follows_copies;
+        Some(Self { session_id: events.first()?.session_id?, events, briefing, turns, has_inherited })
+    }
+
+    /// The first thing that was asked, unless it goes on from something earlier.
+    pub fn request(&self) -> Option<&str> {
+        self.turns.iter().filter(|_| !self.has_inherited).find_map(|turn| match turn {
+            Turn::Prompt(Prompt { voice: Voice::User, text, .. }) => Some(text.trim()),
+            _ => None,
+        })
     }
 
     pub fn tools(&self) -> Tools {

@@ -26,6 +26,8 @@ choices! {
         TooLong = "too_many_tokens",
         /// after a compaction whose result is not recorded.
         ContextNotRecorded = "context_not_recorded",
+        /// going on from history that counts in another session.
+        InheritedContext = "inherited_context",
         /// after a compaction, where a pair has only the first.
         LaterContext = "later_context",
         /// with no task or no score.

@@ -32,7 +32,7 @@ impl Reader for ClaudeCode {
     fn source(&self) -> &'static Source {
         &Source {
             name: "claude-code",
-            reader_version: 2,
+            reader_version: 3,
             facts: &[Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns, Fact::ProviderRetries],
             known_gaps: &[],
         }

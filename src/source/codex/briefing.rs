@@ -10,8 +10,9 @@ use crate::source::calls::joined_text;
 pub fn of(events: &[Event]) -> Briefing {
     let record = events.iter().find(|event| event.is(SESSION_CREATED)).and_then(|event| event.payload);
     let record = record.map(Json::trusted).unwrap_or_default();
-    let [base, older, tools, git] =
-        record.get("payload").or(record).pick(["base_instructions", "instructions", "dynamic_tools", "git"]);
+    let header = record.get("payload").or(record);
+    let [base, older, tools, git] = header.pick(["base_instructions", "instructions", "dynamic_tools", "git"]);
+    let [forked_from, first_own] = header.pick(["forked_from_id", "subagent_history_start_ordinal"]);
     // In older rollouts they are the project's own, and mostly come again as the first message.
     let is_repeated = |instructions: &str| {
         events
@@ -22,7 +23,8 @@ pub fn of(events: &[Event]) -> Briefing {
         instructions: base.get("text").or(base).or(older).filled().filter(|text| !is_repeated(text)).map(Into::into),
         tools: tools_in(tools),
         commit: git.get("commit_hash").filled().map(Into::into),
-        targets: Vec::new(),
+        is_fork: forked_from.filled().is_some() || first_own.integer() > Some(1),
+        ..Briefing::default()
     }
 }
 

@@ -114,3 +114,35 @@ fn options_that_disagree_are_refused_before_anything_is_read() {
         Sandbox::new().run(&format!("dataset absent --out d {flags}")).says(2, &[words]);
     }
 }
+
+#[test]
+fn a_dialogues_task_has_its_policy_and_the_answer_to_its_opening() {
+    use crate::support::runs::said;
+
+    let sandbox = Sandbox::new();
+    let messages =
+        [("user", "Cancel it."), ("assistant", "Which order?"), ("user", "Seven."), ("assistant", "Goodbye.")];
+    let simulation = json!({
+        "id": "a", "task_id": "7", "termination_reason": "user_stop", "reward_info": {"reward": 0},
+        "messages": messages.map(|(role, text)| said(role, text)),
+    });
+    let info = json!({"num_trials": 1, "environment_info": {"domain_name": "retail", "policy": "Ask first."}});
+    sandbox.write_json("in/run.json", &json!({"info": info, "simulations": [simulation]}));
+    sandbox.run("dataset in --to inspect --cases task --out d").says(0, &["the references include 1 failed attempt"]);
+    let case = &sandbox.read_lines("d/samples.jsonl")[0];
+    assert_eq!(case["input"], json!([said("system", "Ask first."), said("user", "Cancel it.")]));
+    assert_eq!(case["target"], "Which order?");
+}
+
+#[test]
+fn sessions_with_one_request_and_no_task_share_a_split() {
+    use crate::support::runs::said;
+
+    let sandbox = Sandbox::new();
+    let row = |number: usize| json!({"messages": [said("user", &format!("Ask {}", number % 20)), said("assistant", &format!("Say {number}"))]});
+    sandbox.lines("in/rows.jsonl", &(0..80).map(row).collect::<Vec<_>>());
+    let train = written(&sandbox, "--to inspect --cases task --split train=0.5,test=0.5", "train");
+    let [train, test] = [train, sandbox.read_lines("d/test.jsonl")].map(|cases| pluck(&cases, "input"));
+    assert!(items(&test).iter().all(|input| !items(&train).contains(input)));
+    sandbox.run("dataset in --to trl --max-tokens 1 --out e").says(1, &["raise --max-tokens"]);
+}

@@ -214,3 +214,36 @@ fn a_row_that_some_loaders_refuse_gets_a_warning() {
     sandbox.run("dataset in --to trl --out d").says(0, &["1 row may pass 1 MB", "--max-tokens 200000"]);
     assert!(!sandbox.run("dataset in --to trl --max-tokens 200000 --out e").says(0, &[]).err.contains("warning"));
 }
+
+#[test]
+fn a_row_that_lacks_what_the_model_saw_is_left_out() {
+    use crate::support::claude_code::{in_session, text, user};
+    use crate::support::codex::{event, message, meta, rollout};
+
+    let sandbox = Sandbox::new();
+    let history = [user(0, "Start."), text(1)];
+    sandbox.lines("in/first.jsonl", &in_session("first", &history));
+    sandbox.lines("in/fork.jsonl", &in_session("fork", &[&history[..], &[user(5, "Go on."), text(6)]].concat()));
+    sandbox.lines("in/greeting.jsonl", &in_session("greeting", &[text(9)]));
+    let asked = event("user_message", json!({"message": "Review it."}));
+    let header = meta("thread", json!({"forked_from_id": "parent"}));
+    sandbox.lines(&rollout("thread"), &[header, asked, message("assistant", "It is fine.")]);
+    for flags in ["--to trl", "--to inspect --cases task"] {
+        let reasons = by_name(&written(&sandbox, flags, "excluded"), "session_id", "reason");
+        assert_eq!(
+            reasons,
+            json!({"fork": "inherited_context", "thread": "inherited_context", "greeting": "no_request"})
+        );
+    }
+}
+
+#[test]
+fn a_tool_that_a_search_found_is_its_result() {
+    use crate::support::claude_code::{call, text, user};
+
+    let sandbox = Sandbox::new();
+    let found = json!([{"type": "tool_reference", "tool_name": "WebFetch"}]);
+    let result = user(2, json!([{"type": "tool_result", "tool_use_id": "c", "content": found}]));
+    sandbox.lines("in/a.jsonl", &[user(0, "Look."), call(1, "c", "ToolSearch", json!({})), result, text(3)]);
+    assert_eq!(written(&sandbox, "--to trl", "train")[0]["messages"][2]["content"], "WebFetch");
+}

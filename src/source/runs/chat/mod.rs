@@ -70,7 +70,7 @@ impl Reader for Chat {
             tools: tools_in(tools.or(request.get("tools"))),
             commit: commit.filled().map(Into::into),
             targets: row.pick(TARGETS).into_iter().map(targets_in).find(|found| !found.is_empty()).unwrap_or_default(),
-            instructions: None,
+            ..Briefing::default()
         }
     }
 

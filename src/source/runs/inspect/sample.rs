@@ -81,5 +81,5 @@ pub fn briefing(json: Json) -> Briefing {
         tool.description = attached.unwrap_or(std::mem::take(&mut tool.description));
     }
     let commit = owned(sample.metadata.get("base_commit"));
-    Briefing { tools, commit, targets: targets_in(sample.target), instructions: None }
+    Briefing { tools, commit, targets: targets_in(sample.target), ..Briefing::default() }
 }

@@ -8,7 +8,8 @@ use super::attempt::run_source;
 use super::documents::{read_lists, read_rows};
 use crate::error::Result;
 use crate::json::{Json, Opening};
-use crate::model::Source;
+use crate::model::vocabulary::SESSION_CREATED;
+use crate::model::{Briefing, Event, Source};
 use crate::source::input::compression::plain_or_compressed;
 use crate::source::input::text::{read_small_file, text_of};
 use crate::source::{Context, Input, Limits, Lines, Reader, Sink};
@@ -23,7 +24,7 @@ fn is_results_file(opening: &Opening) -> bool {
 
 impl Reader for TauBench {
     fn source(&self) -> &'static Source {
-        &const { run_source("tau-bench", 1) }
+        &const { run_source("tau-bench", 2) }
     }
 
     fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {
@@ -32,6 +33,11 @@ impl Reader for TauBench {
         let is_simulation =
             opening.has_all(&["task_id", "termination_reason"]) && opening.has_any(&["start_time", "reward_info"]);
         is_first || is_simulation || is_results_file(opening)
+    }
+
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        let policy = events.iter().find(|event| event.is(SESSION_CREATED)).and_then(|event| event.text);
+        Briefing { instructions: policy.map(Into::into), has_simulated_user: true, ..Briefing::default() }
     }
 
     fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {

@@ -1,7 +1,7 @@
 //! τ²-bench's simulations. The simulated user has calls and tokens of its own, which are kept apart.
 
 use crate::json::{Json, json_record};
-use crate::model::vocabulary::{USER_TOOL_CALL, USER_TOOL_RESULT, status};
+use crate::model::vocabulary::{SESSION_CREATED, USER_TOOL_CALL, USER_TOOL_RESULT, status};
 use crate::model::{Details, Event};
 use crate::source::record::{Malformed, Record};
 use crate::source::runs::attempt::labels::{content_id, describe, run_name, score_of};
@@ -20,11 +20,14 @@ json_record!(Simulation {
     agent_cost,
     user_cost,
     messages,
+    policy,
 });
 
 pub struct Run {
     details: Details,
     domain: Option<String>,
+    /// The rules that the agent was given.
+    policy: Option<String>,
 }
 
 impl Run {
@@ -39,7 +42,8 @@ impl Run {
         let [agent, model] = info.get("agent_info").pick(["implementation", "llm"]).map(owned);
         let mut details = Details { agent, model, run: Some(run), ..Details::default() };
         describe(&mut details, "user_model", info.at("user_info.llm"));
-        Self { details, domain: owned(info.at("environment_info.domain_name")) }
+        let [domain, policy] = info.get("environment_info").pick(["domain_name", "policy"]).map(owned);
+        Self { details, domain, policy }
     }
 
     pub fn read(&self, sink: &mut Sink, record: &mut Record, json: Json) -> Result<(), Malformed> {
@@ -59,9 +63,13 @@ impl Run {
         describe(&mut details, "termination_reason", simulation.termination_reason);
         describe(&mut details, "user_cost", simulation.user_cost);
         let id = owned(simulation.id).unwrap_or_else(|| content_id(&name, json.content_hash()));
-        let Some(mut attempt) = Attempt::begin(sink, record, &id, details, time_of(simulation.start_time)) else {
+        let Some(mut attempt) = Attempt::open(sink, &id, None, details) else {
+            sink.duplicate(record);
             return Ok(());
         };
+        let own_policy = simulation.policy.text();
+        let text = own_policy.as_deref().or(self.policy.as_deref());
+        attempt.emit(sink, record, Event { text, ..Event::of(SESSION_CREATED, time_of(simulation.start_time)) });
         sink.fragment(attempt.session).name = Some(name.into());
 
         let mut users = Usage::default();
