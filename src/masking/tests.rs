@@ -179,7 +179,7 @@ fn a_person_has_one_stand_in_however_the_name_is_written() {
         ("cd /home/max; max(a, b)", "cd /home/user3; max(a, b)"),
         (r"Jo <Jo.Quill@shop.dev>\njo.quill@shop.dev", r"Jo <person1@example.invalid>\nperson1@example.invalid"),
         ("\x1b[32mops@shop.dev", "\x1b[32mperson2@example.invalid"),
-        ("8.8.8.8:53, web-93.184.216.34 and ping 8.8.8.8.", "198.18.0.1:53, web-198.18.0.2 and ping 198.18.0.1."),
+        ("8.8.8.8:53, web-93.184.216.34 and 8.8.8.8.", "198.18.0.1:53, web-198.18.0.2 and 198.18.0.1."),
         ("[2606:4700::6810:84e5]:443", "[2001:db8::3]:443"),
     ] {
         assert_eq!(masker.copy_of(text), expected);

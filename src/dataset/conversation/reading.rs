@@ -53,9 +53,9 @@ impl<'a> Conversation<'a> {
         turns.iter().find(|turn| !matches!(turn, Turn::Compaction(_)))?;
         turns.splice(..0, briefing.instructions.clone().map(|text| Turn::said(Voice::System, text)));
         add_usage(&mut turns, &standing);
-        // `position` counts the copies in its file, and `seq` does not.
-        let follows_copies = spoken.first().is_some_and(|(first, _)| first.position > first.seq);
-        let has_inherited = briefing.is_fork || follows_copies;
+        // `position` counts the copies in its file, and `seq` does not. One copy is only a harness's opening note.
+        let copies_before = spoken.first().and_then(|(first, _)| Some(first.position? - first.seq?));
+        let has_inherited = briefing.is_fork || copies_before > Some(1);
         Some(Self { session_id: events.first()?.session_id?, events, briefing, turns, has_inherited })
     }
 
