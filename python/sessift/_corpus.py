@@ -153,7 +153,7 @@ class Corpus:
         has_moved = Path.cwd() != self._opened_in
         return [str(self._opened_in / path) if has_moved else path for path in self._inputs]
 
-    def _with_files(self, options: Mapping[str, object]) -> dict[str, object]:
+    def _with_files(self, options: Mapping[str, Any]) -> dict[str, object]:
         """The same options, with each frame of labels written to a file."""
         labels = options.get("labels")
         if labels is None:
