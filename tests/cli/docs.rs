@@ -40,3 +40,17 @@ fn the_walk_through_gives_what_it_says() {
     assert_eq!(outputs.len(), said.len());
     outputs.iter().zip(said).for_each(|(output, words)| crate::support::assert_has(output, &[words]));
 }
+
+#[test]
+fn the_readme_shows_real_output() {
+    let sandbox = crate::support::Sandbox::new();
+    sandbox.copy(&crate::support::samples(), "data-samples");
+    let readme = page("../README.md");
+    let jobs: Vec<&str> = readme.split("```console\n$ sessift ").skip(1).collect();
+    assert_eq!(jobs.len(), 3);
+    for job in jobs {
+        let (command, shown) = job.split("```").next().unwrap().split_once('\n').unwrap();
+        let output = sandbox.ok(command);
+        shown.split("…\n").for_each(|part| assert!(output.contains(part), "{part} is not in:\n{output}"));
+    }
+}
