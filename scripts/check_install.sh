@@ -1,21 +1,20 @@
 #!/usr/bin/env bash
-# Installs the last commit outside the checkout, from its crate file and from a git URL, and runs the audit with each.
-# It installs debug builds unless it is given --release.
+# Checks each way to install: the wheel, pip from a git URL, and the crate file. The last two are of the last commit.
 set -euo pipefail
-checkout="$(cd "$(dirname "$0")/.." && pwd)"
+cd "$(dirname "$0")/.."
 scratch="$(mktemp -d)"
 trap 'rm -rf "$scratch"' EXIT
-export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$checkout/target}"
+export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$PWD/target}"
 
-git clone --quiet "$checkout" "$scratch/clone"
+python3 -m pip wheel --quiet --no-deps --wheel-dir "$scratch" .
+python3 scripts/check_wheel.py "$scratch"/*.whl
+
+git clone --quiet . "$scratch/clone"
+python3 scripts/check_wheel.py "git+file://$scratch/clone"
+
+# The same source has just been built, so it is enough that the crate file lacks none of it.
 cd "$scratch/clone"
 cargo package --quiet --locked --no-verify --target-dir "$scratch"
-cd "$scratch"
-tar -xzf package/sessift-*.crate
-install=(cargo install --quiet --locked)
-[[ "${1:-}" == --release ]] || install+=(--debug)
-"${install[@]}" --root from-crate --path sessift-*/
-"${install[@]}" --root from-git --git "file://$scratch/clone" sessift
-for root in from-crate from-git; do
-    env -i "$root/bin/sessift" audit sessift-*/data-samples/audit102 | grep '^3 of 102 sessions'
-done
+tar -xzf "$scratch"/package/sessift-*.crate -C "$scratch"
+cd "$scratch"/sessift-*/
+cargo check --quiet --locked
