@@ -20,8 +20,17 @@ pub struct Writer {
 /// The write lock, and what to undo if an archive's first export fails.
 struct Claim {
     root: PathBuf,
-    _lock: File,
+    _lock: Lock,
     created_root: bool,
+}
+
+/// Closing the file is not enough: a child process that another thread is just starting holds it open too.
+struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
 }
 
 impl Writer {
@@ -49,7 +58,7 @@ impl Writer {
             private::restrict_folder(&root)?;
         }
         remove_unlisted(&root, previous.as_ref().map(|snapshot| &snapshot.manifest))?;
-        let claim = Claim { root, _lock: lock, created_root };
+        let claim = Claim { root, _lock: Lock(lock), created_root };
         Ok(Self { staging: Staging::within(&claim.root)?, previous, claim })
     }
 
