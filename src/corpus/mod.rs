@@ -115,7 +115,7 @@ impl Corpus {
     fn reading(&self) -> Reading {
         let is_unread = |warning: &&Warning| matches!(warning.kind, WarningKind::Skipped | WarningKind::Unread);
         Reading {
-            inputs: self.inputs.iter().map(|input| input.to_string_lossy().into()).collect(),
+            inputs: itertools::sorted(&self.inputs).map(|input| input.to_string_lossy().into()).collect(),
             sources: self.sources(),
             unread: self.warnings().iter().filter(is_unread).cloned().collect(),
         }
