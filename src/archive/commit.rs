@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::manifest::{FOLDERS, LOCK, MANIFEST};
 use super::{Manifest, Snapshot, Staging, is_archive};
@@ -180,19 +181,15 @@ fn sync_folder(folder: &Path) -> Result<()> {
     )
 }
 
-/// One step of a commit. In debug builds, tests can make the Nth step fail or kill the process.
+/// One step of a commit. Tests can make the Nth fail or kill the process, in the very binary that is released.
 fn step<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
-    #[cfg(debug_assertions)]
-    {
-        use std::sync::atomic::{AtomicUsize, Ordering};
-        static STEPS: AtomicUsize = AtomicUsize::new(0);
-        let number = STEPS.fetch_add(1, Ordering::Relaxed).to_string();
-        if std::env::var("SESSIFT_TEST_DIE_AT_STEP").as_ref() == Ok(&number) {
-            std::process::exit(137);
-        }
-        if std::env::var("SESSIFT_TEST_FAIL_AT_STEP").as_ref() == Ok(&number) {
-            return Err(io::Error::from(io::ErrorKind::StorageFull).into());
-        }
+    static STEPS: AtomicUsize = AtomicUsize::new(0);
+    let number = STEPS.fetch_add(1, Ordering::Relaxed).to_string();
+    if std::env::var("SESSIFT_TEST_DIE_AT_STEP").as_ref() == Ok(&number) {
+        std::process::exit(137);
+    }
+    if std::env::var("SESSIFT_TEST_FAIL_AT_STEP").as_ref() == Ok(&number) {
+        return Err(io::Error::from(io::ErrorKind::StorageFull).into());
     }
     run()
 }

@@ -85,7 +85,6 @@ fn a_store_that_cannot_be_read_today_does_not_replace_what_was_archived() {
     assert_eq!(sandbox.json("sessions archive"), before);
 }
 
-#[cfg(debug_assertions)]
 #[test]
 fn death_or_a_failed_write_at_any_step_leaves_the_old_archive_or_the_new() {
     for (fault, is_first) in
