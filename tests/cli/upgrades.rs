@@ -64,7 +64,6 @@ fn each_format_version_opens_whole_and_unchanged_and_answers_the_same_once_upgra
     }
 }
 
-#[cfg(debug_assertions)]
 #[test]
 fn death_at_any_step_of_an_upgrade_leaves_one_version_whole() {
     use std::collections::BTreeSet;
@@ -216,4 +215,17 @@ fn what_an_earlier_reader_misread_goes_when_its_records_turn_up_elsewhere() {
     let joined = rollout.clone() + &rollout.replace("000000000001", "000000000002").replace("T09:", "T10:");
     sandbox.copy(&fixture("archive-v1-joined"), "archive").write("in/moved.jsonl", joined);
     assert_eq!(pluck(&sessions_both_ways(&sandbox), "input_tokens"), json!([900, 900]));
+}
+
+/// `archive-v2-every-source` was written from the five small samples, the run `baseline` and `run-sources`.
+#[test]
+fn an_archive_of_every_source_holds_what_its_captures_do() {
+    let sandbox = Sandbox::new();
+    sandbox.copy(&fixture("archive-v2-every-source"), "archive").copy(&fixture("run-sources"), "runs");
+    sandbox.ok("verify archive");
+    let figures = "SELECT source, task, score, events, tool_calls, input_tokens, first_prompt FROM sessions ORDER BY source, task, score, events, input_tokens";
+    let [stored, read] = ["archive", "@claude-code @codex @opencode @polly @swarm-tools @runs/baseline.json runs"]
+        .map(|inputs| sandbox.json(&format!("query '{figures}' {inputs}")));
+    assert_eq!(stored, read);
+    assert_eq!(by_name(&stored, "source", "events").as_object().unwrap().len(), sessift::source_names().len());
 }
