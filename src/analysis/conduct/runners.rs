@@ -178,5 +178,6 @@ fn names_validation(name: &str) -> bool {
 }
 
 pub fn has(list: &str, word: &str) -> bool {
-    !word.is_empty() && list.split(' ').any(|listed| listed == word)
+    // Most words are in no list, which one search shows sooner than cutting it up.
+    !word.is_empty() && list.contains(word) && list.split(' ').any(|listed| listed == word)
 }

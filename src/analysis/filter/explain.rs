@@ -182,6 +182,9 @@ impl Explanation {
             let verdicts = Verdicts::new(&all.units, filter.rules())?;
             Ok(Verdicts { judged: verdicts.judged.slice(unit, 1), ..verdicts })
         };
+        // The scan can use a filter to skip rows, and cannot use a join.
+        let ids = population.members.column("session_id")?.as_materialized_series().clone();
+        let events = events.filter(col("session_id").is_in(lit(ids).implode(false), false));
         let verdicts = judge(filter)?;
         let row = rows(verdicts.judged.clone()).next().unwrap_or_default();
         let needs_following = verdicts.rules.iter().any(|rule| !evidence::topics_of(rule).is_empty());

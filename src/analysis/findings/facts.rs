@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use polars::prelude::*;
 
@@ -14,13 +15,19 @@ use crate::model::vocabulary::{Kind, TOOL};
 pub struct Facts<'a> {
     pub population: &'a Population,
     events: LazyFrame,
+    /// Most checks are about kinds of event that a source never has, and then no part need be read for them.
+    subtypes: HashSet<String>,
+    no_events: LazyFrame,
     conduct: OnceCell<Vec<Conduct>>,
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(population: &'a Population, events: LazyFrame) -> Self {
-        let standing = events.filter(col("taken_back").neq_missing(lit(true)));
-        Self { population, events: standing, conduct: OnceCell::new() }
+    pub fn new(population: &'a Population, events: LazyFrame) -> Result<Self> {
+        let mut events = events.filter(col("taken_back").neq_missing(lit(true)));
+        let subtypes = population.kinds().select([col("subtype").unique()]).collect()?;
+        let subtypes = subtypes.column("subtype")?.str()?.iter().flatten().map(String::from).collect();
+        let no_events = DataFrame::empty_with_schema(&*events.collect_schema()?).lazy();
+        Ok(Self { population, events, subtypes, no_events, conduct: OnceCell::new() })
     }
 
     pub fn conduct(&self) -> Result<&[Conduct]> {
@@ -35,13 +42,17 @@ impl<'a> Facts<'a> {
     /// The tool events at these `row`s and `seq`s. Each comes with a number as its `group`.
     pub fn tool_events(&self, wanted: impl IntoIterator<Item = (i64, i64, i64)>) -> Result<LazyFrame> {
         let (rows, seqs, groups): (Vec<i64>, Vec<i64>, Vec<i64>) = wanted.into_iter().multiunzip();
-        let events = self.matching(is("event_type", TOOL).and(lit(!rows.is_empty())));
+        let events = self.matching_if(!rows.is_empty(), is("event_type", TOOL));
         let wanted = df!["row" => rows, "seq" => seqs, "group" => groups]?.lazy();
         Ok(events.join_on(wanted, &["row", "seq"], JoinType::Inner))
     }
 
     /// The events that meet a condition, each with its session's `row`, its family's `unit` and a few facts about both.
     pub fn matching(&self, condition: Expr) -> LazyFrame {
+        self.matching_if(true, condition)
+    }
+
+    fn matching_if(&self, may_match: bool, condition: Expr) -> LazyFrame {
         let session = columns([
             "source",
             "session_id",
@@ -58,19 +69,21 @@ impl<'a> Facts<'a> {
             "end_time",
         ]);
         let sessions = self.population.counted_members().select(session);
-        self.events.clone().filter(condition).join_on(sessions, &["source", "session_id"], JoinType::Inner)
+        let events = if may_match { &self.events } else { &self.no_events };
+        events.clone().filter(condition).join_on(sessions, &["source", "session_id"], JoinType::Inner)
     }
 
     pub fn of(&self, kind: Kind) -> LazyFrame {
-        self.matching(is_kind(kind))
+        self.any_of(&[kind])
     }
 
     pub fn of_where(&self, kind: Kind, condition: Expr) -> LazyFrame {
-        self.matching(is_kind(kind).and(condition))
+        self.matching_if(self.subtypes.contains(kind.subtype), is_kind(kind).and(condition))
     }
 
     pub fn any_of(&self, kinds: &[Kind]) -> LazyFrame {
-        self.matching(any(kinds.iter().copied().map(is_kind)))
+        let has_any = kinds.iter().any(|kind| self.subtypes.contains(kind.subtype));
+        self.matching_if(has_any, any(kinds.iter().copied().map(is_kind)))
     }
 }
 

@@ -14,6 +14,7 @@ mod steps;
 mod story_order;
 pub mod timeline;
 mod walk;
+mod workers;
 
 use itertools::Itertools;
 use polars::prelude::*;
@@ -95,7 +96,7 @@ impl Inspection {
     pub(crate) fn new(population: &Population, events: LazyFrame, options: &InspectOptions) -> Result<Self> {
         options.checks.iter().try_for_each(|name| options.require(name))?;
         let checks = all_checks().filter(|check| options.includes(check)).collect_vec();
-        let facts = Facts::new(population, events);
+        let facts = Facts::new(population, events)?;
         let findings = find(&facts, &checks)?;
         let (roots, coverage) = coverage::assess(&facts, &findings, &checks)?;
         Ok(Self {
@@ -121,7 +122,7 @@ impl Inspection {
 
 /// What every check finds. `population` must be of families.
 pub fn all(population: &Population, events: LazyFrame) -> Result<Vec<Finding>> {
-    find(&Facts::new(population, events), &all_checks().collect_vec())
+    find(&Facts::new(population, events)?, &all_checks().collect_vec())
 }
 
 /// The `findings` table of `query`.

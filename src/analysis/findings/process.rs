@@ -93,22 +93,26 @@ fn unreviewed_work(facts: &Facts) -> Result<LazyFrame> {
 
 /// A rejection that was followed by another run of the task, or by its success.
 fn rework(facts: &Facts) -> Result<LazyFrame> {
-    let is_success = is_kind(SUBTASK_SUCCESS).or(is_kind(REVIEW_COMPLETED).and(is("status", status::APPROVED)));
     let rejections = facts.of_where(REVIEW_COMPLETED, is("status", status::NEEDS_CHANGES).and(is_known("task_id")));
-    let sequels = facts.matching(is_success.clone().or(is_kind(SUBTASK_RETRY))).select([
-        col("unit"),
-        col("task_id"),
-        col("row").alias("sequel_row"),
-        col("seq").alias("sequel_seq"),
-        col("timestamp").alias("sequel_time"),
-        is_success.alias("is_success"),
-    ]);
-    // Without times, only the order within one session tells.
-    let later_in_session = col("sequel_row").eq(col("row")).and(col("sequel_seq").gt(col("seq")));
-    let is_later = coalesce(&[col("sequel_time").gt_eq(col("timestamp")), later_in_session]);
-    let followed = rejections.clone().join_on(sequels, &["unit", "task_id"], JoinType::Inner).filter(is_later);
-    Ok(rejections
-        .look_up(followed, &["row", "seq"], [col("is_success").any(true).alias("succeeded")])
-        .filter(col("succeeded").is_not_null())
-        .findings(&["task_id"], col("succeeded")))
+    let is_success = is_kind(SUBTASK_SUCCESS).or(is_kind(REVIEW_COMPLETED).and(is("status", status::APPROVED)));
+    let placing = columns(["unit", "row", "seq", "timestamp", "task_id", "event_type", "subtype", "status"]);
+    let outcomes = facts.any_of(&[SUBTASK_SUCCESS, SUBTASK_RETRY, REVIEW_COMPLETED]).select(placing).collect()?.lazy();
+    let sequels = outcomes.clone().filter(is_success.clone().or(is_kind(SUBTASK_RETRY)));
+    let rejections = with_followed(rejections, sequels, "is_redone");
+    let rejections = with_followed(rejections, outcomes.filter(is_success), "succeeded");
+    Ok(rejections.filter(col("is_redone")).findings(&["task_id"], col("succeeded")))
+}
+
+/// Adds whether one of `sequels` of the same task came later. Only the last need be compared.
+fn with_followed(events: LazyFrame, sequels: LazyFrame, name: &str) -> LazyFrame {
+    let untimed = sequels.clone().filter(is_unknown("timestamp"));
+    // Where either has no time, only the order within one session tells.
+    let last_by_order = when(is_known("timestamp")).then(col("last_untimed")).otherwise(col("last_seq"));
+    let is_followed = col("last_time").gt_eq(col("timestamp")).or(last_by_order.gt(col("seq")));
+    events
+        .look_up(sequels.clone(), &["unit", "task_id"], [col("timestamp").max().alias("last_time")])
+        .with_last("last_seq", sequels, &["row", "task_id"])
+        .with_last("last_untimed", untimed, &["row", "task_id"])
+        .with_column(is_followed.fill_null(lit(false)).alias(name))
+        .drop(cols(["last_time", "last_seq", "last_untimed"]))
 }

@@ -1,7 +1,8 @@
 //! A family's story in order: what was asked, handed out, reported, reviewed and checked.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use polars::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,7 @@ use serde_json::Value;
 
 use super::steps;
 use super::story_order::in_story_order;
+use super::workers::Workers;
 use crate::analysis::frame::{FrameExt, columns};
 use crate::error::{Error, Result};
 use crate::json::Json;
@@ -160,7 +162,19 @@ impl<'a> Story<'a> {
     }
 
     pub fn timeline(&self, with_reasoning: bool) -> Timeline {
-        let mut walk = Walk { family: self, with_reasoning, told: HashSet::new(), entries: Vec::new() };
+        let mut workers = Workers::default();
+        for Participant { session_id, spawn_call_id, session_type, .. } in self.participants {
+            workers.add(
+                session_id,
+                spawn_call_id.as_deref(),
+                self.events_of(session_id).first(),
+                session_type == "worker",
+            );
+        }
+        let children = self.participants.iter().filter(|participant| participant.parent_id.is_some());
+        let children = children.map(|child| child.session_id.as_str()).collect();
+        let (told, entries) = Default::default();
+        let mut walk = Walk { family: self, with_reasoning, workers, children, told, entries };
         // Sessions that no spawn points to follow the root.
         for participant in self.participants.iter().filter(|participant| !participant.housekeeping) {
             walk.tell(&participant.session_id, usize::from(!walk.told.is_empty()));
@@ -189,21 +203,24 @@ impl<'a> Story<'a> {
     pub fn mail(&self) -> Correspondence {
         let all = || self.events.values().copied().flatten();
         let sent = all().filter(|event| event.is(MAIL_SENT)).sorted_by_key(|event| event.timestamp).collect_vec();
-        let position = |id: Option<&str>| sent.iter().position(|mail| mail.call_id == id);
+        let places: HashMap<_, usize> =
+            sent.iter().enumerate().rev().map(|(place, mail)| (mail.call_id, place)).collect();
+        let position = |id| places.get(&id).copied();
+        let mut admissions = HashMap::default();
+        for events in self.events.values() {
+            let admitted = events
+                .iter()
+                .enumerate()
+                .rev()
+                .filter(|(_, event)| event.is(MAIL_DELIVERED) && event.sequence.is_some());
+            admissions.extend(admitted.map(|(index, event)| ((event.session_id, event.call_id), (*events, index))));
+        }
         let threaded = sent.iter().sorted_by_cached_key(|mail| position(mail.reply_to).or(position(mail.call_id)));
-        let mut mail = threaded
-            .map(|mail| {
-                let recipient = self.events_of(mail.peer_id.unwrap_or_default());
-                let admission = recipient.iter().position(|event| {
-                    event.is(MAIL_DELIVERED) && event.call_id == mail.call_id && event.sequence.is_some()
-                });
-                self.describe_mail(
-                    mail,
-                    mail.status.unwrap_or(status::QUEUED),
-                    admission.map(|index| (recipient, index)),
-                )
-            })
-            .collect_vec();
+        let describe = |mail: &&Event<'a>| {
+            let admission = admissions.get(&(mail.peer_id, mail.call_id)).copied();
+            self.describe_mail(mail, mail.status.unwrap_or(status::QUEUED), admission)
+        };
+        let mut mail = threaded.map(describe).collect_vec();
         // Some sources record only a mail's arrival.
         for events in self.events.values() {
             for (index, event) in
@@ -258,6 +275,8 @@ fn withhold_reasoning(value: &mut Value) {
 struct Walk<'a> {
     family: &'a Story<'a>,
     with_reasoning: bool,
+    workers: Workers<'a>,
+    children: HashSet<&'a str>,
     told: HashSet<&'a str>,
     entries: Vec<Entry>,
 }
@@ -269,11 +288,9 @@ impl<'a> Walk<'a> {
         }
         let events = self.family.events_of(session_id);
         let number = numbering(events);
-        let is_worker = self
-            .family
-            .participants
-            .iter()
-            .any(|session| session.session_id == session_id && session.parent_id.is_some());
+        let is_worker = self.children.contains(session_id);
+        let calls = events.iter().rev().filter(|event| event.is(TOOL_CALL));
+        let arguments: HashMap<_, _> = calls.map(|call| (call.call_id, call.text)).collect();
         let answered: HashSet<_> =
             events.iter().filter(|event| event.is(TOOL_RESULT)).map(|event| event.call_id).collect();
         for stretch in in_story_order(events).chunk_by(|a, b| a.is_taken_back() && b.is_taken_back()) {
@@ -284,37 +301,13 @@ impl<'a> Walk<'a> {
                 _ => Vec::from_iter(steps::of_other(event, is_worker, self.with_reasoning)),
             };
             self.entries.extend(steps.into_iter().map(|(kind, text)| entry(event, number, depth, kind, &text)));
-            if let Some(worker) = self.spawned_by(event, events) {
+            if event.is(WORKER_SPAWNED)
+                && let Some(worker) =
+                    self.workers.of(event, arguments.get(&event.call_id).copied().flatten(), &self.told)
+            {
                 self.tell(worker, depth + 1);
             }
         }
-    }
-
-    /// A spawn names its worker, or shares a call id, a task or a prompt with it.
-    fn spawned_by(&self, spawn: &Event, siblings: &[Event]) -> Option<&'a str> {
-        if !spawn.is(WORKER_SPAWNED) {
-            return None;
-        }
-        let arguments = siblings
-            .iter()
-            .find(|event| event.is(TOOL_CALL) && event.call_id == spawn.call_id)
-            .and_then(|call| call.text);
-        let prompt = arguments.and_then(|text| Json::embedded(text).get("prompt").filled());
-        let is_it = |worker: &&Participant| {
-            let first = self.family.events_of(&worker.session_id).first();
-            match spawn.peer_id {
-                Some(peer) => peer == worker.session_id,
-                None => {
-                    spawn.call_id.is_some() && worker.spawn_call_id.as_deref() == spawn.call_id
-                        || prompt.is_some() && first.and_then(|event| event.text) == prompt.as_deref()
-                        || worker.session_type == "worker"
-                            && spawn.task_id.is_some()
-                            && first.and_then(|event| event.task_id) == spawn.task_id
-                }
-            }
-        };
-        let untold = self.family.participants.iter().filter(|worker| !self.told.contains(worker.session_id.as_str()));
-        untold.into_iter().find(is_it).map(|worker| worker.session_id.as_str())
     }
 }
 

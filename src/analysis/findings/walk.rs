@@ -1,12 +1,13 @@
 //! Takes each session's events through the followers of `conduct`, once for all the checks that need them.
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use polars::prelude::*;
 
 use crate::analysis::conduct::repeats::Repeats;
 use crate::analysis::conduct::validation::is_validation;
 use crate::analysis::conduct::validations::Validations;
-use crate::analysis::frame::{FrameExt, all, any, columns, is, is_kind, is_known};
+use crate::analysis::frame::{FrameExt, all, any, columns, is, is_kind, is_known, numbered};
 use crate::error::Result;
 use crate::model::Event;
 use crate::model::vocabulary::*;
@@ -19,7 +20,7 @@ pub struct Conduct {
     pub repeats: Repeats,
 }
 
-const TEXTS: [&str; 13] = [
+const TEXTS: [&str; 12] = [
     "event_type",
     "subtype",
     "status",
@@ -31,7 +32,6 @@ const TEXTS: [&str; 13] = [
     "paths",
     "failure",
     "layer",
-    "text",
     "project",
 ];
 const NUMBERS: [&str; 6] = ["row", "unit", "seq", "timestamp", "exit_code", "output_hash"];
@@ -41,39 +41,31 @@ pub fn walk(matching: impl Fn(Expr) -> LazyFrame) -> Result<Vec<Conduct>> {
     let others =
         [USER_MESSAGE, HARNESS_MESSAGE, COMPACTED, MAIL_DELIVERED, WORKER_SPAWNED, SUBTASK_SUCCESS, SUBTASK_FAILED];
     let numbers = NUMBERS.map(|name| col(name).cast(DataType::Int64));
-    let without_text = [columns(TEXTS.into_iter().filter(|name| *name != "text")), numbers.to_vec()].concat();
-    let events = matching(is("event_type", TOOL).or(any(others.map(is_kind)))).select(without_text).collect()?;
+    let without_text = [columns(TEXTS), numbers.to_vec()].concat();
+    let mut events = matching(is("event_type", TOOL).or(any(others.map(is_kind)))).select(without_text).collect()?;
     // Outputs are most of an archive, and only those of validations are needed.
     let commands = events.column("command")?.unique()?;
     let validations = commands.str()?.iter().flatten().filter(|line| is_validation(line)).collect_vec();
     let is_listed = col("command").is_in(lit(Series::new("command".into(), validations)).implode(false), false);
     let outputs = matching(all([is_known("command"), is_kind(TOOL_CALL).not(), is_listed]));
     let outputs = outputs.select([col("row").cast(DataType::Int64), col("seq"), col("text")]);
-    let mut events =
-        events.lazy().join_on(outputs, &["row", "seq"], JoinType::Left).order_by(&["row", "seq"]).collect()?;
+    let outputs = outputs.collect()?;
+    let [rows, seqs] = ["row", "seq"].map(|name| outputs.column(name)?.i64());
+    let places = rows?.iter().zip(seqs?.iter());
+    let outputs: HashMap<_, Option<&str>> = places.zip(outputs.column("text")?.str()?.iter()).collect();
+    // Only the order is sorted, since moving every column would hold them all twice.
+    let order = numbered(events.select(["row", "seq"])?.lazy(), "index").order_by(&["row", "seq"]).collect()?;
     events.rechunk_mut();
 
     let texts: Vec<&StringChunked> = TEXTS.iter().map(|name| events.column(name)?.str()).try_collect()?;
     let numbers: Vec<&Int64Chunked> = NUMBERS.iter().map(|name| events.column(name)?.i64()).try_collect()?;
     let mut sessions: Vec<Conduct> = Vec::new();
-    for index in 0..events.height() {
-        let [
-            event_type,
-            subtype,
-            status,
-            tool,
-            call_id,
-            action,
-            command,
-            directory,
-            paths,
-            failure,
-            layer,
-            text,
-            project,
-        ] = std::array::from_fn(|column| texts[column].get(index));
+    for index in order.column("index")?.i64()?.into_no_null_iter().map(|index| index as usize) {
+        let [event_type, subtype, status, tool, call_id, action, command, directory, paths, failure, layer, project] =
+            std::array::from_fn(|column| texts[column].get(index));
         let [row, unit, seq, timestamp, exit_code, output_hash] =
             std::array::from_fn(|column| numbers[column].get(index));
+        let text = outputs.get(&(row, seq)).copied().flatten();
         #[rustfmt::skip]
         let event = Event {
             event_type, subtype, status, tool, call_id, action, command, directory, paths, failure, layer, text, seq,

@@ -2,13 +2,16 @@
 
 use itertools::Itertools;
 
+use foldhash::HashMap;
+
 use crate::analysis::findings::timeline::{Correspondence, Participant, Timeline};
 use crate::report::{Document, Table};
 use crate::wording::{counted, preview};
 
 /// `root` for the head and `w1`, `w2`, … for the others, which keeps the rows narrow.
-pub fn tag(participants: &[Participant], session_id: &str) -> String {
-    match participants.iter().position(|participant| participant.session_id == session_id) {
+pub fn tags(participants: &[Participant]) -> impl Fn(&str) -> String {
+    let places: HashMap<&str, usize> = participants.iter().map(|known| known.session_id.as_str()).zip(0..).collect();
+    move |session_id| match places.get(session_id) {
         Some(0) => "root".into(),
         Some(index) => format!("w{index}"),
         None => session_id.into(),
@@ -20,6 +23,7 @@ pub fn clock(timestamp: Option<&String>) -> String {
 }
 
 pub fn opening(participants: &[Participant], count: String) -> Document {
+    let tag = tags(participants);
     let head = participants.first().map(|head| head.name.as_deref().unwrap_or(&head.session_id)).unwrap_or_default();
     let mut document = Document::new(format!(
         "{}: {}, {count}. Times are UTC.",
@@ -29,16 +33,17 @@ pub fn opening(participants: &[Participant], count: String) -> Document {
     let rows = participants.iter().map(|participant| {
         let name =
             if participant.housekeeping { "(housekeeping)" } else { participant.name.as_deref().unwrap_or_default() };
-        [tag(participants, &participant.session_id), participant.session_id.clone(), preview(name, 30)]
+        [tag(&participant.session_id), participant.session_id.clone(), preview(name, 30)]
     });
     document.table(Table::new(["Tag", "Session", "Name"], rows));
     document
 }
 
 pub fn timeline(Timeline { sessions: participants, entries, .. }: &Timeline) -> Document {
+    let tag = tags(participants);
     let mut document = opening(participants, counted(entries.len(), "entry"));
     let rows = entries.iter().map(|entry| {
-        let session = format!("{}{}", "· ".repeat(entry.depth.min(4)), tag(participants, &entry.session_id));
+        let session = format!("{}{}", "· ".repeat(entry.depth.min(4)), tag(&entry.session_id));
         [
             clock(entry.timestamp.as_ref()),
             session,
@@ -53,8 +58,9 @@ pub fn timeline(Timeline { sessions: participants, entries, .. }: &Timeline) -> 
 }
 
 pub fn mail(Correspondence { sessions: participants, mail }: &Correspondence) -> Document {
+    let tag = tags(participants);
     let mut document = opening(participants, counted(mail.len(), "mail"));
-    let who = |session: &Option<String>| session.as_ref().map_or("?".into(), |id| tag(participants, id));
+    let who = |session: &Option<String>| session.as_ref().map_or("?".into(), |id| tag(id));
     for message in mail {
         let lead = message.reply_to.as_ref().map(|request| format!("in reply to {request}: ")).unwrap_or_default();
         let facts = [
@@ -64,15 +70,7 @@ pub fn mail(Correspondence { sessions: participants, mail }: &Correspondence) ->
             message.state.clone(),
         ];
         let next = message.next_action.iter().map(|next| {
-            preview(
-                &format!(
-                    "then {} #{}: {}",
-                    tag(participants, &next.session_id),
-                    next.seq.unwrap_or_default(),
-                    next.text
-                ),
-                96,
-            )
+            preview(&format!("then {} #{}: {}", tag(&next.session_id), next.seq.unwrap_or_default(), next.text), 96)
         });
         let facts = facts.iter().filter(|fact| !fact.is_empty()).join(", ");
         document.item(

@@ -9,7 +9,7 @@ use super::page;
 use crate::analysis::findings::timeline::Timeline;
 use crate::error::Result;
 use crate::masking::credentials;
-use crate::report::documents::timeline::{clock, opening, tag};
+use crate::report::documents::timeline::{clock, opening, tags};
 use crate::wording::{counted, grouped, shell_word};
 
 /// Of all the folded text on a page, and of one entry's.
@@ -20,10 +20,11 @@ pub fn write_timeline(out: &mut dyn Write, timeline: &Timeline) -> Result<()> {
     let Timeline { sessions, entries, reading } = timeline;
     let folded = entries.iter().filter(|entry| entry.whole.is_some()).count();
     let most_bytes = ENTRY_BYTES.min(PAGE_BYTES / folded.max(1));
+    let tag = tags(sessions);
     let steps = entries.iter().map(|entry| {
         context! {
             time => clock(entry.timestamp.as_ref()),
-            session => (sessions.len() > 1).then(|| tag(sessions, &entry.session_id)),
+            session => (sessions.len() > 1).then(|| tag(&entry.session_id)),
             depth => entry.depth.min(4),
             seq => entry.seq,
             kind => entry.kind,
