@@ -32,15 +32,37 @@ macro_rules! json_record {
             $(pub $field: $crate::json::Json<'a>,)*
         }
 
+        impl<'a> $crate::json::Fields<'a> for $name<'a> {
+            #[inline]
+            fn take(&mut self, key: &str, value: $crate::json::Json<'a>) {
+                $(if key == [$($key,)? stringify!($field)][0] {
+                    return self.$field = value;
+                })*
+            }
+        }
+
         impl<'a> From<$crate::json::Json<'a>> for $name<'a> {
             fn from(object: $crate::json::Json<'a>) -> Self {
-                let [$($field),*] = object.pick([$([$($key,)? stringify!($field)][0]),*]);
-                Self { $($field),* }
+                let mut fields = Self::default();
+                object.for_each_member(|key, value| $crate::json::Fields::take(&mut fields, key, value));
+                fields
             }
         }
     };
 }
 pub(crate) use json_record;
+
+/// What [`json_record`] declares.
+pub trait Fields<'a>: Default {
+    fn take(&mut self, key: &str, value: Json<'a>);
+
+    /// Checks an object and takes its fields, in one pass.
+    fn parse(text: &'a str, max_depth: usize) -> Scan<Self> {
+        let (mut cursor, mut fields) = (Cursor::new(text, max_depth), Self::default());
+        cursor.object(|cursor, key| cursor.value().map(|value| fields.take(key, value)))?;
+        cursor.end().map(|()| fields)
+    }
+}
 
 impl<'a> Json<'a> {
     pub fn parse(text: &'a str, max_depth: usize) -> Scan<Self> {
@@ -159,12 +181,12 @@ impl<'a> Json<'a> {
 
     pub fn for_each_member(self, mut visit: impl FnMut(&str, Self)) {
         // The text is valid, so this only fails on a value that is no object and has no members.
-        let _ = Cursor::new(self.0, usize::MAX).object(|cursor, key| cursor.value().map(|value| visit(key, value)));
+        let _ = Cursor::within(self).object(|cursor, key| cursor.value().map(|value| visit(key, value)));
     }
 
     pub fn items(self) -> Vec<Self> {
         let mut items = Vec::new();
-        let _ = Cursor::new(self.0, usize::MAX).array(|cursor| cursor.value().map(|item| items.push(item)));
+        let _ = Cursor::within(self).array(|cursor| cursor.value().map(|item| items.push(item)));
         items
     }
 

@@ -21,11 +21,17 @@ pub struct Cursor<'a> {
     text: &'a str,
     at: usize,
     depth_left: usize,
+    /// The text has been checked before, so the escapes in its strings need not be.
+    is_valid: bool,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str, max_depth: usize) -> Self {
-        Self { text, at: 0, depth_left: max_depth }
+        Self { text, at: 0, depth_left: max_depth, is_valid: false }
+    }
+
+    pub(super) fn within(value: Json<'a>) -> Self {
+        Self { text: value.0, at: 0, depth_left: usize::MAX, is_valid: true }
     }
 
     /// The next byte that is not white space, or 0 at the end.
@@ -159,6 +165,7 @@ impl<'a> Cursor<'a> {
             at = next_special(bytes, at);
             match bytes.get(at) {
                 Some(b'"') => break,
+                Some(b'\\') if self.is_valid => at = closing_quote(bytes, at),
                 Some(b'\\') => at += escape_length(&bytes[at..])?,
                 _ => return Err(Fault::Syntax),
             }
@@ -242,6 +249,13 @@ fn next_special(bytes: &[u8], mut at: usize) -> usize {
     at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
 }
 
+/// The index of the next quote that is not escaped, or the length of `bytes`. `from` is not inside an escape.
+fn closing_quote(bytes: &[u8], from: usize) -> usize {
+    let is_escaped = |quote: usize| bytes[from..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+    let mut quotes = memchr::memchr_iter(b'"', &bytes[from..]).map(|offset| from + offset);
+    quotes.find(|quote| !is_escaped(*quote)).unwrap_or(bytes.len())
+}
+
 /// Half of a surrogate pair is accepted: agents write them when they cut text short.
 #[inline(always)]
 fn escape_length(escape: &[u8]) -> Scan<usize> {
@@ -285,6 +299,10 @@ mod tests {
             let mut cursor = Cursor::new(&text, 64);
             let walked = cursor.object(|cursor, _| cursor.value().map(drop)).and_then(|()| cursor.end());
             assert_eq!(walked.is_ok(), valid, "{text}");
+            if valid {
+                let (whole, mut again) = (Json::trusted(&text), Cursor::within(Json::trusted(&text)));
+                assert_eq!(again.value(), Ok(whole), "{text}");
+            }
             accepted += usize::from(valid);
         }
         assert!((2_000..18_000).contains(&accepted), "both outcomes must be exercised");

@@ -11,7 +11,7 @@ use super::Limits;
 use super::input::{Form, Input};
 use super::record::{Held, Malformed, Place, Record};
 use super::unfamiliar::ToolCounts;
-use crate::json::{Fault, Json};
+use crate::json::{Fault, Fields, Json};
 use crate::model::{
     Dependency, Event, Fact, Fragment, Locator, Origin, Problem, Replayed, Source, Stamp, Warning, WarningKind,
     identity,
@@ -280,6 +280,12 @@ impl<'a> Sink<'a> {
         Json::parse(record.text, self.limits.nesting)
             .and_then(|json| if json.is_object() { Ok(json) } else { Err(Fault::Syntax) })
             .map_err(|fault| Malformed::json(fault, record.text, self.limits))
+    }
+
+    /// The same, with its fields.
+    pub fn fields<'r, F: Fields<'r>>(&self, record: &Record<'r>) -> Result<(Json<'r>, F), Malformed> {
+        let fields = F::parse(record.text, self.limits.nesting);
+        Ok((Json::trusted(record.text), fields.map_err(|fault| Malformed::json(fault, record.text, self.limits))?))
     }
 
     #[inline]

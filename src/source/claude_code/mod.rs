@@ -69,8 +69,7 @@ impl Reader for ClaudeCode {
         let (mut transcript, mut streams) = (Transcript::new(input, context), Streams::default());
         let is_whole_record = |json: Json| transcript::is_record(json) || stream::is_record(json);
         lines.read_spliced_records(sink, is_whole_record, |sink, record| {
-            let json = sink.object(record)?;
-            let entry = Entry::from(json);
+            let (json, entry) = sink.fields::<Entry>(record)?;
             entry.check()?;
             if entry.is_of_stream() {
                 streams.read(sink, record, json, &entry);

@@ -76,8 +76,7 @@ impl Reader for Codex {
         let (mut threads, mut printouts) = (Threads::new(input, context), Printouts::new(input));
         let is_whole_record = |json: Json| Envelope::from(json).payload.is_object() || exec::is_unmistakable(json);
         lines.read_spliced_records(sink, is_whole_record, |sink, record| {
-            let json = sink.object(record)?;
-            let envelope = Envelope::from(json);
+            let (json, envelope) = sink.fields::<Envelope>(record)?;
             if !envelope.payload.is_set() && exec::is_its_type(envelope.kind.tag()) {
                 printouts.read(sink, record, json);
             } else {
