@@ -26,7 +26,7 @@ pub struct Discovery {
 const MANY_FILES: usize = 50_000;
 
 /// Searches `paths`. Results are sorted by real path, so the order given changes nothing.
-pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool, needs_stamps: bool) -> Result<Discovery> {
+pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool + Sync, needs_stamps: bool) -> Result<Discovery> {
     let mut pending = Vec::new();
     for path in paths {
         let real = path.canonicalize().at("read", path).map_err(|error| {
@@ -39,28 +39,17 @@ pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool, needs_sta
     let mut found = Discovery::default();
     let mut candidates = Vec::new();
     let mut visited = HashSet::default();
-    while let Some(path) = pending.pop() {
-        if !visited.insert(path.clone()) {
-            continue;
-        }
-        if path.is_file() {
-            candidates.push((path, false));
-        } else if !path.is_dir() {
-            found.warnings.push(Warning::about_file(
-                WarningKind::Skipped,
-                path.display(),
-                "not a regular file; skipped",
-            ));
-        } else if is_archive(&path) {
-            found.archives.push(path);
-        } else if READERS.iter().any(|reader| reader.recognises_folder(&path)) {
-            candidates.push((path, true));
-        } else if let Err(error) = list(&path, &mut candidates, &mut pending, &mut found.warnings) {
-            found.warnings.push(Warning::about_file(
-                WarningKind::Unread,
-                path.display(),
-                format!("cannot be searched: {error}"),
-            ));
+    while !pending.is_empty() {
+        // A level at a time, since telling what a folder is takes several looks at the disk.
+        let level =
+            std::mem::take(&mut pending).into_iter().filter(|path| visited.insert(path.clone().into_os_string()));
+        let sightings: Vec<Sighting> =
+            level.collect::<Vec<_>>().into_par_iter().map(|path| look_at(path, &is_archive)).collect();
+        for Sighting { candidates: own, folders, archives, warnings } in sightings {
+            candidates.extend(own);
+            pending.extend(folders);
+            found.archives.extend(archives);
+            found.warnings.extend(warnings);
         }
     }
     candidates.par_sort_unstable_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
@@ -88,30 +77,57 @@ pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool, needs_sta
     Ok(found)
 }
 
-fn list(
-    folder: &Path,
-    files: &mut Vec<(PathBuf, bool)>,
-    pending: &mut Vec<PathBuf>,
-    warnings: &mut Vec<Warning>,
-) -> Result<(), Error> {
+/// What one path turned out to be, or to hold.
+#[derive(Default)]
+struct Sighting {
+    /// Each with whether it is a folder.
+    candidates: Vec<(PathBuf, bool)>,
+    folders: Vec<PathBuf>,
+    archives: Vec<PathBuf>,
+    warnings: Vec<Warning>,
+}
+
+fn look_at(path: PathBuf, is_archive: impl Fn(&Path) -> bool) -> Sighting {
+    let mut seen = Sighting::default();
+    if !path.is_dir() {
+        match path.is_file() {
+            true => seen.candidates.push((path, false)),
+            false => seen.warnings.push(Warning::about_file(
+                WarningKind::Skipped,
+                path.display(),
+                "not a regular file; skipped",
+            )),
+        }
+    } else if is_archive(&path) {
+        seen.archives.push(path);
+    } else if READERS.iter().any(|reader| reader.recognises_folder(&path)) {
+        seen.candidates.push((path, true));
+    } else if let Err(error) = list(&path, &mut seen) {
+        let message = format!("cannot be searched: {error}");
+        seen.warnings.push(Warning::about_file(WarningKind::Unread, path.display(), message));
+    }
+    seen
+}
+
+fn list(folder: &Path, seen: &mut Sighting) -> Result<(), Error> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let (kind, path) = (entry.file_type()?, entry.path());
         if kind.is_file() {
-            files.push((path, false));
+            seen.candidates.push((path, false));
         } else if kind.is_symlink() {
             match path.canonicalize() {
                 // A link back to an enclosing folder would pull in everything beside the input.
                 Ok(target) if folder.starts_with(&target) => {}
-                Ok(target) => pending.push(target),
-                Err(error) => warnings.push(Warning::about_file(
+                Ok(target) => seen.folders.push(target),
+                Err(error) => seen.warnings.push(Warning::about_file(
                     WarningKind::Skipped,
                     path.display(),
                     format!("cannot follow the link: {error}"),
                 )),
             }
         } else if entry.file_name() != ".git" {
-            pending.push(path);
+            seen.folders.push(path);
         }
     }
     Ok(())
