@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{BooleanArray, RecordBatch};
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use arrow::array::{AsArray, BooleanArray, RecordBatch};
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReaderBuilder, RowSelection};
 use parquet::arrow::{ArrowWriter, ProjectionMask};
 use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
@@ -58,12 +58,34 @@ impl Part {
 
     /// Visits the batches of events, without the duplicates.
     pub fn for_each_batch(&self, columns: Columns, visit: impl FnMut(&RecordBatch) -> Result<()>) -> Result<()> {
-        for_each_batch(&self.events, columns, visit)
+        for_each_batch(&self.events, columns, None, visit)
+    }
+
+    /// The same for the events of some sessions. Pages that have none of theirs are not decompressed.
+    pub fn for_each_batch_of(
+        &self,
+        is_wanted: impl Fn(&str, &str) -> bool,
+        visit: impl FnMut(&RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        let mut masks = Vec::new();
+        self.for_each_batch(Columns::Only(&["source", "session_id"]), |batch| {
+            let [sources, ids] = ["source", "session_id"].map(|name| batch[name].as_string::<i32>());
+            let mask = sources
+                .iter()
+                .zip(ids)
+                .map(|(source, id)| source.zip(id).is_some_and(|(source, id)| is_wanted(source, id)));
+            masks.push(BooleanArray::from(mask.collect::<Vec<bool>>()));
+            Ok(())
+        })?;
+        match RowSelection::from_filters(&masks) {
+            rows if rows.selects_any() => for_each_batch(&self.events, Columns::All, Some(rows), visit),
+            _ => Ok(()),
+        }
     }
 }
 
 fn for_each_row(file: &StoredFile, columns: Columns, mut visit: impl FnMut(Event)) -> Result<()> {
-    for_each_batch(file, columns, |batch| {
+    for_each_batch(file, columns, None, |batch| {
         EventRows::new(batch).events().for_each(&mut visit);
         Ok(())
     })
@@ -72,13 +94,17 @@ fn for_each_row(file: &StoredFile, columns: Columns, mut visit: impl FnMut(Event
 fn for_each_batch(
     file: &StoredFile,
     columns: Columns,
+    selection: Option<RowSelection>,
     mut visit: impl FnMut(&RecordBatch) -> Result<()>,
 ) -> Result<()> {
-    let builder = ParquetRecordBatchReaderBuilder::try_new(file.open()?).at("read", &file.location)?;
+    let mut builder = ParquetRecordBatchReaderBuilder::try_new(file.open()?).at("read", &file.location)?;
     let (mask, rows) = match columns {
         Columns::All => (ProjectionMask::all(), 512),
         Columns::Only(names) => (ProjectionMask::columns(builder.parquet_schema(), names.iter().copied()), 2048),
     };
+    if let Some(selection) = selection {
+        builder = builder.with_row_selection(selection);
+    }
     let mut batches = builder.with_projection(mask).with_batch_size(rows).build().at("read", &file.location)?;
     batches.try_for_each(|batch| visit(&batch.at("read", &file.location)?))
 }

@@ -16,10 +16,14 @@ impl Selected<'_> {
         }
         browse.add_findings(findings::all(&self.families()?, events.scan()?)?);
         let each_alone = browse.sessions.iter().map(|session| vec![session.key.clone()]).collect_vec();
-        events.for_each_group(&each_alone, |index, events| {
-            browse.sessions[index].add_timeline(events);
-            Ok(())
-        })?;
+        events.for_each_light_group(
+            &each_alone,
+            |_| false,
+            |index, events| {
+                browse.sessions[index].add_timeline(events);
+                Ok(())
+            },
+        )?;
         Ok(browse)
     }
 }

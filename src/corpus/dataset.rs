@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::Selected;
 use crate::analysis::{Filter, Rule, Verdicts};
+use crate::dataset::case::Case;
 use crate::dataset::choosing::plan::Plan;
 use crate::dataset::options::DatasetOptions;
 use crate::dataset::output::command;
@@ -39,7 +40,7 @@ impl Selected<'_> {
 
         let mut writer = DatasetWriter::begin(out, &plan, options, user_names)?;
         observer.began("writing", plan.cases.len() as u64);
-        events.for_each_group(&plan.members, |index, events| {
+        events.for_each_light_group(&plan.members, Case::needs_payload, |index, events| {
             observer.advanced(1);
             writer.write(index, events)
         })?;

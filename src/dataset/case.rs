@@ -10,7 +10,7 @@ use super::shape::{Cut, Shape};
 use crate::error::Result;
 use crate::json::Json;
 use crate::masking::Masker;
-use crate::model::vocabulary::{COMPACTION, DECISION, OUTCOME, VIOLATION};
+use crate::model::vocabulary::{COMPACTION, DECISION, OUTCOME, TOOL, VIOLATION};
 use crate::model::{Event, Fact, Source, time};
 use crate::source;
 
@@ -30,6 +30,11 @@ pub struct Recording {
 }
 
 impl<'a> Case<'a> {
+    /// A run can tell of its tools and its target in any record. In a transcript, a tool's record adds nothing.
+    pub fn needs_payload(event: &Event) -> bool {
+        event.event_type != Some(TOOL) || event.source.is_some_and(|name| source::records(name, Fact::Attempts))
+    }
+
     /// `events` are by session, and in order.
     pub fn new(plan: &'a PlannedCase, events: &'a [Event<'a>], shape: Shape) -> Result<Self> {
         let reader = source::reader_of(&plan.source)?;

@@ -3,7 +3,7 @@
 //! `choosing` plans the cases. Each one's events become a `conversation`, which `drafts` cuts into rows. A format
 //! writes those to the `output`, which masks them and keeps account of what is left out.
 
-mod case;
+pub mod case;
 pub mod choosing;
 mod conversation;
 mod drafts;

@@ -18,7 +18,7 @@ pub fn add_lengths(population: &mut Population, events: &KeptEvents, shape: Shap
     let (cases, members) = (PlannedCase::all(population, None)?, population.member_keys()?);
     let groups: Vec<Vec<SessionKey>> = cases.iter().map(|case| members[case.unit].clone()).collect();
     let mut lengths = vec![0; cases.len()];
-    events.for_each_group(&groups, |index, events| {
+    events.for_each_light_group(&groups, Case::needs_payload, |index, events| {
         lengths[index] = Case::new(&cases[index], events, shape)?.fewest_tokens().cast_signed();
         Ok(())
     })?;
@@ -32,7 +32,7 @@ pub fn requests(plan: &Plan, events: &KeptEvents, shape: Shape) -> Result<HashMa
     let (cases, groups): (Vec<&PlannedCase>, Vec<Vec<SessionKey>>) =
         without_task.map(|(case, members)| (case, members.clone())).unzip();
     let mut requests = HashMap::default();
-    events.for_each_group(&groups, |index, events| {
+    events.for_each_light_group(&groups, Case::needs_payload, |index, events| {
         let case = Case::new(cases[index], events, shape)?;
         if let Some(request) = case.conversations.first().and_then(|head| head.request()) {
             requests.insert(case.plan.unit, identity(&[request]));
@@ -47,7 +47,7 @@ pub fn user_names(population: &Population, events: &KeptEvents, command: &str) -
     let mut names = UserNames::default();
     names.learn_from_text(command);
     population.members.column("project")?.str()?.iter().flatten().for_each(|project| names.learn_from_path(project));
-    events.for_each_group(&population.member_keys()?, |_, events| {
+    events.for_each_light_group(&population.member_keys()?, Case::needs_payload, |_, events| {
         for event in events {
             event.directory.into_iter().for_each(|directory| names.learn_from_path(directory));
             event.text.or(event.payload).into_iter().for_each(|text| names.learn_from_text(text));

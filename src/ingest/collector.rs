@@ -27,6 +27,8 @@ pub struct Collector<'a> {
     superseded: Vec<u64>,
     taken_back: TakenBack,
     has_unflagged: bool,
+    /// Leave out the payloads that finding duplicates does not need.
+    pub drops_payloads: bool,
     failure: Option<Error>,
 }
 
@@ -42,6 +44,7 @@ impl<'a> Collector<'a> {
             superseded: Vec::new(),
             taken_back: TakenBack::default(),
             has_unflagged: false,
+            drops_payloads: false,
             failure: None,
         })
     }
@@ -71,7 +74,13 @@ impl<'a> Collector<'a> {
             self.superseded.resize(self.superseded.len().max(fragment + 1), 0);
             self.superseded[fragment] += event.records.unwrap_or(0).unsigned_abs();
         }
-        self.writer.as_mut().map_or(Ok(()), |writer| writer.push(event, &self.taken_back))
+        match &mut self.writer {
+            None => Ok(()),
+            Some(writer) if self.drops_payloads && event.copy_key.is_some() => {
+                writer.push(&Event { payload: None, ..*event }, &self.taken_back)
+            }
+            Some(writer) => writer.push(event, &self.taken_back),
+        }
     }
 }
 

@@ -90,19 +90,15 @@ pub fn deduplicate(shards: &mut Vec<Shard>, job: &Job) -> Result<Sessions> {
     let (sessions, groups_to_compare) = loop {
         let sessions = Sessions::index(shards);
         let groups_to_compare = sessions.overlapping_groups(shards);
-        let involved: BTreeSet<u32> = groups_to_compare
-            .iter()
-            .flatten()
-            .flat_map(|session| sessions.fragments(*session))
-            .map(|(shard, _)| *shard)
-            .collect();
-        let without_part =
-            (0..).zip(shards.iter_mut()).filter(|(number, shard)| shard.part.is_none() && involved.contains(number));
-        let without_part: Vec<&mut Shard> = without_part.map(|(_, shard)| shard).collect();
-        if without_part.is_empty() {
+        let involved = groups_to_compare.iter().flatten().flat_map(|session| sessions.fragments(*session));
+        let uncompared = involved.copied().filter(|(shard, _)| shards[*shard as usize].part.is_none()).into_group_map();
+        if uncompared.is_empty() {
             break (sessions, groups_to_compare);
         }
-        in_parallel(without_part, |shard| shard.ensure_part(job))?;
+        let to_split =
+            (0..).zip(shards.iter_mut()).filter_map(|(number, shard)| Some((shard, uncompared.get(&number)?)));
+        let with_parts = in_parallel(to_split.collect(), |(shard, fragments)| shard.split_off(fragments, job))?;
+        shards.extend(with_parts);
     };
 
     let fragments_of =

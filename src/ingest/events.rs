@@ -1,22 +1,20 @@
 //! Two ways to a corpus's events: a lazy frame for analysis, and whole sessions in order for writers.
 
-use std::fs::File;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use arrow::array::{RecordBatch, UInt32Array, new_null_array};
+use arrow::array::{ArrayRef, RecordBatch, StringArray, UInt32Array, new_null_array};
 use arrow::compute::take_record_batch;
 use arrow::datatypes::DataType as ArrowType;
-use arrow::ipc::reader::FileReader;
-use arrow::ipc::writer::FileWriter;
 use foldhash::HashMap;
 use itertools::Itertools;
 use polars::prelude::*;
 
 use super::load::KeptEvents;
 use super::parallel::in_parallel;
+use super::spool::Spool;
 use crate::analysis::SessionKey;
 use crate::analysis::frame::TIME;
-use crate::archive::Columns;
-use crate::error::{AtPath, Error, Result};
+use crate::error::{Error, Result};
 use crate::model::{Event, EventRows};
 
 /// How many events are brought into memory together, unless one group alone has more.
@@ -48,6 +46,16 @@ impl KeptEvents {
     pub fn for_each_group(
         &self,
         groups: &[Vec<SessionKey>],
+        visit: impl FnMut(usize, &[Event]) -> Result<()>,
+    ) -> Result<()> {
+        self.for_each_light_group(groups, |_| true, visit)
+    }
+
+    /// The same without the payloads that are not needed, which are most of what would be dealt.
+    pub fn for_each_light_group(
+        &self,
+        groups: &[Vec<SessionKey>],
+        needs_payload: fn(&Event) -> bool,
         mut visit: impl FnMut(usize, &[Event]) -> Result<()>,
     ) -> Result<()> {
         let mut places: HashMap<(&str, &str), (usize, usize, usize)> = HashMap::default();
@@ -66,31 +74,27 @@ impl KeptEvents {
         }
         let place_of = |event: &Event| places.get(&(event.source?, event.session_id?)).copied();
 
-        let spool: File = tempfile::tempfile().at("create a file in", &std::env::temp_dir())?;
-        let mut writer = FileWriter::try_new_buffered(spool.try_clone()?, &Event::schema())?;
-        let (mut batches_of_load, mut written) = (vec![Vec::new(); loads.len()], 0);
-        for part in &self.parts {
-            part.for_each_batch(Columns::All, |batch| {
-                let rows =
-                    EventRows::new(batch).events().zip(0..).filter_map(|(event, row)| Some((place_of(&event)?.0, row)));
-                for (load, rows) in rows.into_group_map() {
-                    writer.write(&with_todays_columns(&take_record_batch(batch, &UInt32Array::from(rows))?)?)?;
-                    batches_of_load[load].push(written);
-                    written += 1;
-                }
-                Ok(())
-            })?;
-        }
-        writer.finish()?;
-        drop(writer);
+        let mut spool = Spool::new(loads.len())?;
+        let spool_lock = Mutex::new(&mut spool);
+        in_parallel(self.parts.iter().collect(), |part| {
+            part.for_each_batch_of(
+                |source, id| places.contains_key(&(source, id)),
+                |batch| {
+                    let rows = EventRows::new(batch)
+                        .events()
+                        .zip(0..)
+                        .filter_map(|(event, row)| Some((place_of(&event)?.0, row)));
+                    for (load, rows) in rows.into_group_map() {
+                        let batch = with_payloads(&rows_of(batch, rows)?, needs_payload)?;
+                        spool_lock.lock().unwrap_or_else(PoisonError::into_inner).add(load, batch)?;
+                    }
+                    Ok(())
+                },
+            )
+        })?;
 
-        let mut reader = FileReader::try_new(spool, None)?;
-        for (groups, numbers) in loads.into_iter().zip(batches_of_load) {
-            let mut batches: Vec<RecordBatch> = Vec::new();
-            for number in numbers {
-                reader.set_index(number)?;
-                batches.extend(reader.next().transpose()?);
-            }
+        for (groups, batches) in loads.into_iter().zip(spool.into_loads()?) {
+            let batches = batches?;
             let mut events = batches.iter().flat_map(|batch| EventRows::new(batch).events()).collect_vec();
             events.sort_by_cached_key(|event| (place_of(event), event.seq));
             let mut rest = events.as_slice();
@@ -131,13 +135,22 @@ fn scan_alike(stored: &[String], paths: impl Iterator<Item = PlRefPath>) -> Resu
     Ok(LazyFrame::scan_parquet_files(paths.collect(), options)?.select(columns))
 }
 
-fn with_todays_columns(batch: &RecordBatch) -> Result<RecordBatch> {
-    let schema = Event::schema();
-    let columns = schema.fields().iter().map(|field| {
-        batch
-            .column_by_name(field.name())
-            .cloned()
-            .unwrap_or_else(|| new_null_array(field.data_type(), batch.num_rows()))
+/// `rows` rise. A session's are mostly together, and then need not be copied.
+fn rows_of(batch: &RecordBatch, rows: Vec<u32>) -> Result<RecordBatch> {
+    match rows[..] {
+        [first, .., last] if (last - first) as usize + 1 == rows.len() => Ok(batch.slice(first as usize, rows.len())),
+        _ => Ok(take_record_batch(batch, &UInt32Array::from(rows))?),
+    }
+}
+
+/// The batch with today's columns, and with the payloads that are needed.
+fn with_payloads(batch: &RecordBatch, needs_payload: fn(&Event) -> bool) -> Result<RecordBatch> {
+    let payloads = EventRows::new(batch).events().map(|event| event.payload.filter(|_| needs_payload(&event)));
+    let (schema, payloads): (_, ArrayRef) = (Event::schema(), Arc::new(payloads.collect::<StringArray>()));
+    let columns = schema.fields().iter().map(|field| match batch.column_by_name(field.name()) {
+        _ if field.name() == "payload" => payloads.clone(),
+        Some(column) => column.clone(),
+        None => new_null_array(field.data_type(), batch.num_rows()),
     });
     Ok(RecordBatch::try_new(Event::schema(), columns.collect())?)
 }

@@ -36,6 +36,10 @@ impl<'a> Job<'a> {
         Pricer::new(self.prices.clone())
     }
 
+    pub fn needs_payloads(&self) -> bool {
+        self.staging.is_some() || self.options.keep_events && self.options.keep_payloads
+    }
+
     pub fn context(&self) -> Context<'_> {
         let read_as = self.options.read_as.as_deref().and_then(|name| source::reader_of(name).ok());
         Context { related: self.related, sources: &self.options.sources, read_as, columns: &self.options.columns }

@@ -19,6 +19,7 @@ pub mod parallel;
 mod purge;
 mod read;
 mod shard;
+mod spool;
 mod summary;
 pub mod update;
 mod warnings;

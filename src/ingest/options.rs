@@ -36,6 +36,10 @@ pub struct ReadOptions {
     /// Without this, reading is quicker, and the first question that needs events reads the inputs again.
     /// With it, an export waits for the corpus to be dropped before it removes an archive's old files.
     pub keep_events: bool,
+    /// Keep each record's original JSON with its events. This is on to begin with, and an export always does.
+    ///
+    /// It is most of their size. Only `query`, a dataset and a family's `record` need it.
+    pub keep_payloads: bool,
     /// Files whose columns become the `label_*` columns. An export takes none.
     pub labels: Vec<PathBuf>,
     /// A file of prices, which come before the built-in ones. An export takes none.
@@ -54,6 +58,7 @@ impl Default for ReadOptions {
             columns: ColumnMap::default(),
             limits: Limits::default(),
             keep_events: false,
+            keep_payloads: true,
             labels: Vec::new(),
             prices: None,
             from_export: None,

@@ -1,5 +1,10 @@
 //! The unit of work: some fragments, and a way to go over their events again.
 
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use itertools::Itertools;
+
 use super::collector::{Collector, Digest};
 use super::forgotten::Forgotten;
 use super::job::Job;
@@ -37,7 +42,12 @@ pub struct Shard<'a> {
 
 impl<'a> Shard<'a> {
     pub fn read(inputs: &'a [Input], job: &Job, keep_events: bool) -> Result<Self> {
+        Ok(Self { inputs, ..Self::read_each(&inputs.iter().collect_vec(), job, keep_events)? })
+    }
+
+    fn read_each(inputs: &[&Input], job: &Job, keep_events: bool) -> Result<Self> {
         let mut collector = Collector::new(keep_events.then(|| job.staging()).transpose()?, job.pricer())?;
+        collector.drops_payloads = !job.needs_payloads();
         let mut sink = Sink::new(&mut collector, job.options.limits);
         sink.origins.reserve(inputs.len());
         sink.fragments.reserve(inputs.len());
@@ -57,7 +67,7 @@ impl<'a> Shard<'a> {
                 Some(Event { taken_back: unflagged.flag_of(&event), ..event })
             })?;
         }
-        Ok(Self { warnings, inputs, ..shard })
+        Ok(Self { warnings, ..shard })
     }
 
     /// An archive's parts as they are, and one more shard that only carries its origins.
@@ -107,6 +117,20 @@ impl<'a> Shard<'a> {
             *self = Self::read(self.inputs, job, true)?;
         }
         Ok(())
+    }
+
+    /// Of a shard that was only counted, reads the captures of some fragments again, into a new one with a part.
+    pub fn split_off(&mut self, fragments: &[u32], job: &Job) -> Result<Self> {
+        let paths: HashSet<Arc<str>> =
+            fragments.iter().map(|index| self.fragments[*index as usize].origin.clone()).collect();
+        self.origins.retain(|origin| !paths.contains(&origin.path));
+        self.fragments.iter_mut().for_each(|fragment| fragment.is_removed |= paths.contains(&fragment.origin));
+        if let Some(digest) = &mut self.digest {
+            let stays = |fragment: u32| !self.fragments[fragment as usize].is_removed;
+            digest.copy_keys.retain(|(_, fragment)| stays(*fragment));
+            digest.tallied.retain(stays)?;
+        }
+        Self::read_each(&self.inputs.iter().filter(|input| paths.contains(&*input.name())).collect_vec(), job, true)
     }
 
     /// Copies `shards` into one new part, without the fragments marked as removed. Each row gets its fragment's

@@ -86,6 +86,10 @@ fn by_shape(text: &str) -> Vec<Secret> {
     static EACH: LazyLock<Vec<Regex>> =
         LazyLock::new(|| patterns().map(|pattern| Regex::new(&pattern).expect("valid")).collect());
     let mut secrets = Vec::new();
+    // Telling that none matches is quicker than telling which do.
+    if !ANY.is_match(text.as_bytes()) {
+        return secrets;
+    }
     for index in ANY.matches(text.as_bytes()) {
         let found = EACH[index].captures_iter(text.as_bytes()).filter_map(|found| found.get(1));
         secrets.extend(found.map(|secret| Secret { span: secret.range(), kind: SHAPES[index].0 }));

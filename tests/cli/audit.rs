@@ -167,3 +167,17 @@ fn a_closed_pipe_is_a_quiet_success() {
         assert!(run.code == 0 && !run.err.contains("error"), "{command}: {}", run.err);
     }
 }
+
+#[test]
+fn reading_only_the_overlapping_files_again_changes_no_figure() {
+    use crate::support::claude_code::{in_session, text, user};
+
+    let sandbox = Sandbox::new();
+    let history = [user(0, "Start."), text(1)];
+    sandbox.lines("in/a.jsonl", &in_session("a", &history)).lines("in/b.jsonl", &swarm::passing("b"));
+    sandbox.lines("in/c.jsonl", &in_session("c", &[&history[..], &[text(5)]].concat()));
+    sandbox.write("in/d.jsonl", jsonl(&swarm::passing("d")) + "{broken\n").lines("in/e.jsonl", &swarm::passing("d"));
+    sandbox.ok("export in --out archive");
+    assert_eq!(sandbox.json("sessions in"), sandbox.json("sessions archive"));
+    assert_eq!(ledger(&sandbox, "in"), json!({"records": 15, "kept": 9, "duplicate": 5, "malformed": 1, "ignored": 0}));
+}

@@ -37,6 +37,18 @@ pub struct Tallied {
     pub behaviours: Vec<Behaviour>,
 }
 
+impl Tallied {
+    /// Forgets the other fragments.
+    pub fn retain(&mut self, stays: impl Fn(u32) -> bool) -> Result<()> {
+        for frame in self.counts.iter_mut().chain(&mut self.usage) {
+            let mask: BooleanChunked = frame.column("fragment")?.u32()?.into_no_null_iter().map(&stays).collect();
+            *frame = frame.filter(&mask)?;
+        }
+        self.links.retain(|link| stays(link.holder));
+        Ok(())
+    }
+}
+
 /// Numbers the distinct combinations of some strings, so that polars can group on one integer.
 struct Labels<const N: usize> {
     numbers: HashMap<Vec<u8>, u32>,

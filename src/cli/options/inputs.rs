@@ -116,6 +116,17 @@ impl Inputs {
     pub fn read(&self, keep_events: bool) -> Result<Corpus> {
         let mut options = self.options()?;
         options.keep_events = keep_events;
+        self.read_with(options)
+    }
+
+    /// For a command that needs the events, and never their original JSON.
+    pub fn read_without_payloads(&self) -> Result<Corpus> {
+        let mut options = self.options()?;
+        (options.keep_events, options.keep_payloads) = (true, false);
+        self.read_with(options)
+    }
+
+    fn read_with(&self, options: ReadOptions) -> Result<Corpus> {
         let corpus = self.with_paths(|paths| Corpus::open_with(paths, options));
         corpus.inspect(|corpus| console::note(format!("read {}", corpus.sources().iter().format(", "))))
     }

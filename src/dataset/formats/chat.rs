@@ -1,6 +1,6 @@
 //! OpenAI-style chat JSONL.
 
-use serde_json::json;
+use serde_json::Value;
 
 use super::openai;
 use crate::dataset::case::Case;
@@ -28,7 +28,8 @@ impl CaseWriter for Chat {
             return Ok(());
         }
         let metadata = case.metadata(&mut out.masker, recording.workers);
-        out.row(&label, "chat", &json!({"messages": recording.messages, "metadata": metadata}))
+        // `json!` would copy the messages.
+        out.row(&label, "chat", &Value::from_iter([("messages", recording.messages.into()), ("metadata", metadata)]))
     }
 
     fn finish(self: Box<Self>, out: &mut Output) -> Result<()> {

@@ -5,7 +5,9 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::ser::Formatter;
+use serde_json::{Serializer, Value, json};
 
 use crate::digest::Hashing;
 use crate::error::{AtPath, Error, Result};
@@ -71,21 +73,22 @@ impl Folder {
         self.create(name)?.write_all(text.as_bytes()).at("write", &self.out.join(name))
     }
 
+    fn open_file(&mut self, name: &str) -> Result<&mut BufWriter<File>> {
+        let file = match self.open.remove(name) {
+            Some(file) => file,
+            None => BufWriter::with_capacity(1 << 16, self.create(name)?),
+        };
+        Ok(self.open.entry(name.into()).or_insert(file))
+    }
+
     pub fn append(&mut self, name: &str, text: &str) -> Result<()> {
-        if !self.open.contains_key(name) {
-            let file = BufWriter::with_capacity(1 << 16, self.create(name)?);
-            self.open.insert(name.into(), file);
-        }
-        self.open.get_mut(name).map_or(Ok(()), |file| file.write_all(text.as_bytes())).at("write", &self.out.join(name))
+        self.open_file(name)?.write_all(text.as_bytes()).at("write", &self.out.join(name))
     }
 
     pub fn append_line(&mut self, name: &str, value: &Value) -> Result<()> {
-        // Some line readers break at these, although JSON allows them unescaped.
-        let line = serde_json::to_string(value)?
-            .replace('\u{2028}', "\\u2028")
-            .replace('\u{2029}', "\\u2029")
-            .replace('\u{85}', "\\u0085");
-        self.append(name, &(line + "\n"))
+        let mut line = Serializer::with_formatter(self.open_file(name)?, OnOneLine);
+        value.serialize(&mut line).map_err(io::Error::from).at("write", &self.out.join(name))?;
+        self.append(name, "\n")
     }
 
     /// Adds the format and the files' digests to `description`, writes it as the manifest, and moves the folder into place.
@@ -111,5 +114,19 @@ impl Folder {
         fs::rename(self.path(""), &self.out)
             .inspect_err(|_| drop(fs::rename(&replaced, &self.out)))
             .at("create", &self.out)
+    }
+}
+
+/// Escapes the characters at which some line readers break, although JSON allows them as they are.
+struct OnOneLine;
+
+impl Formatter for OnOneLine {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        const BREAKS: [(char, &str); 3] = [('\u{2028}', r"\u2028"), ('\u{2029}', r"\u2029"), ('\u{85}', r"\u0085")];
+        if text.is_ascii() {
+            return out.write_all(text.as_bytes());
+        }
+        let escaped = BREAKS.iter().fold(text.to_owned(), |text, (letter, escape)| text.replace(*letter, escape));
+        out.write_all(escaped.as_bytes())
     }
 }
