@@ -1,127 +1,137 @@
-#!/usr/bin/env python3
-"""Run sessift and its peers alternately with a warm cache, and print median times, ratios and peak memory.
-
-TOOLS is a folder with corpus.py, which writes the corpora, and peers.py, which runs DuckDB and polars.
-A peer's time is its own reading, without Python's start-up; sessift's is the whole process.
-"""
+"""Times sessift beside its peers, and prints rows of Markdown. `benches/run` installs the peers and calls this."""
 
 import argparse
-import json
-import os
 import shutil
-import subprocess
 import sys
-import tempfile
-import time
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+
+import corpora
+from shapes import GROWTH
+from timing import Job, alternate, ratio
 
 
 @dataclass
-class Job:
-    command: list[str | Path]
-    is_peer: bool = False
-    # Removed before each run.
-    output: Path | None = None
-    seconds: list[float] = field(default_factory=list)
-    megabytes: list[float] = field(default_factory=list)
+class Bench:
+    sessift: Path
+    work: Path
+    rounds: int
 
-    def run(self) -> None:
-        if self.output:
-            shutil.rmtree(self.output, ignore_errors=True)
-        with tempfile.TemporaryFile() as out:
-            start = time.perf_counter()
-            process = subprocess.Popen(self.command, stdout=out, stderr=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            elapsed = time.perf_counter() - start
-            if status != 0:
-                sys.exit(f"failed: {self.command}")
-            out.seek(0)
-            self.seconds.append(json.load(out)["seconds"] if self.is_peer else elapsed)
-            self.megabytes.append(usage.ru_maxrss * 1024 / 1e6)
+    def corpus(self, name: str, fill: Callable[..., None], *arguments: object) -> Path:
+        folder, unfinished = self.work / name, self.work / "unfinished"
+        if not folder.exists():
+            shutil.rmtree(unfinished, ignore_errors=True)
+            fill(unfinished, *arguments)
+            unfinished.rename(folder)
+        return folder
 
-    def summary(self) -> str:
-        return f"{median(self.seconds):.3f} s, {max(self.megabytes):.0f} MB"
+    def ours(self, *words: str | Path) -> Job:
+        return Job([self.sessift, *words], self.work)
+
+    def writing(self, out: str, *words: str | Path) -> Job:
+        return Job([self.sessift, *words, "--out", out], self.work, output=self.work / out)
+
+    def peer(self, *words: str | Path) -> Job:
+        return Job(
+            [sys.executable, Path(__file__).resolve().with_name("peers.py"), *words], self.work, is_self_timed=True
+        )
+
+    def report(self, rows: list[tuple[str, Job, str, Job | None]]) -> None:
+        """Each row is some work, sessift's job, and the name and job of what it is compared with."""
+        jobs = {id(job): job for _, ours, _, peer in rows for job in (ours, peer) if job}
+        alternate(list(jobs.values()), self.rounds)
+        for work, ours, name, peer in rows:
+            compared = f"{name}, {peer} | {ratio(peer, ours)}" if peer else " | "
+            print(f"| {work} | {ours} | {compared} |", flush=True)
 
 
-def alternate(jobs: dict[str, Job], rounds: int, ratios: list[tuple[str, str]]) -> None:
-    """The first round only warms the cache. A ratio is the median of the rounds' own ratios."""
-    for _ in range(rounds + 1):
-        for job in jobs.values():
-            job.run()
-    for name, job in jobs.items():
-        del job.seconds[0]
-        print(f"| {name} | {job.summary()} |")
-    for over, under in ratios:
-        each = [a / b for a, b in zip(jobs[over].seconds, jobs[under].seconds, strict=True)]
-        print(f"| {over} / {under} | {median(each):.2f} ({min(each):.2f} to {max(each):.2f}) |", flush=True)
+def small(bench: Bench) -> None:
+    folder = bench.corpus("small", corpora.small)
+    polars = bench.peer("polars-audit", folder)
+    bench.report(
+        [
+            ("`audit`, `small`", bench.ours("audit", folder), "polars", polars),
+            ("`export`, `small`", bench.writing("archive", "export", folder), "polars' audit", polars),
+        ]
+    )
+
+
+def heavy(bench: Bench) -> None:
+    folder = bench.corpus("heavy", corpora.heavy)
+    one_file = bench.corpus("joined", corpora.joined, folder)
+    audit, export = bench.ours("audit", folder), bench.writing("archive", "export", folder)
+    bench.report(
+        [
+            ("`audit`, `heavy`", audit, "DuckDB", bench.peer("duckdb-audit", folder)),
+            ("`export`, `heavy`", export, "DuckDB", bench.peer("duckdb-export", folder, "peer.parquet")),
+            (
+                "`audit`, its archive",
+                bench.ours("audit", "archive"),
+                "DuckDB",
+                bench.peer("duckdb-parquet", "peer.parquet"),
+            ),
+            ("`audit`, `heavy` as one file", bench.ours("audit", one_file), "As many files", audit),
+        ]
+    )
+
+
+def transcripts(bench: Bench) -> None:
+    folder = bench.corpus("transcripts", corpora.transcripts)
+    session, word = min(folder.glob("projects/*/*.jsonl")).stem, "cache997 schema"
+    [program] = (path for path in bench.work.glob("node_modules/@ccusage/*/**/ccusage") if path.is_file())
+    places = {"CLAUDE_CONFIG_DIR": str(folder), "HOME": str(bench.work)}
+    ccusage = Job([program, *"claude session --offline --json --mode calculate".split()], bench.work, places)
+    ripgrep = Job([shutil.which("rg") or "rg", "--no-ignore", word, folder], bench.work)
+    audit, export = bench.ours("audit", folder), bench.writing("archive", "export", folder)
+    dataset = bench.writing("cases", "dataset", "archive", "--profile", "all", "--to", "chat")
+    bench.report(
+        [
+            ("`audit`, `transcripts`", audit, "ccusage", ccusage),
+            ("", audit, "DuckDB's sum of tokens", bench.peer("duckdb-tokens", folder)),
+            ("`inspect`, `transcripts`", bench.ours("inspect", folder), "ccusage", ccusage),
+            ("`export`, `transcripts`", export, "", None),
+            ("`dataset --to chat`, its archive", dataset, "The export", export),
+            ("`show`, its archive", bench.ours("show", session, "archive"), "", None),
+            ("`explain`, its archive", bench.ours("explain", session, "archive"), "", None),
+            ("`search`, its archive", bench.ours("search", word, "archive"), "ripgrep on the captures", ripgrep),
+        ]
+    )
+
+
+def trials(bench: Bench) -> None:
+    folder = bench.corpus("trials", corpora.trials)
+    stats = bench.ours("stats", folder, "--by", "run")
+    bench.report([("`stats`, `trials`", stats, "DuckDB", bench.peer("duckdb-stats", folder))])
+
+
+def million(bench: Bench) -> None:
+    bench.report([("`audit`, `million`", bench.ours("audit", bench.corpus("million", corpora.million)), "", None)])
+
+
+def growth(bench: Bench) -> None:
+    print("\n| Shape | Command | At 1,000 | At 10,000 | Growth in time |\n|---|---|---|---|---|")
+    for shape, words in GROWTH:
+        folders = [bench.corpus(f"{shape.__name__}-{size}", shape, size) for size in (1000, 10_000)]
+        less, more = (Job([bench.sessift, *words], folder) for folder in folders)
+        alternate([less, more], bench.rounds)
+        print(
+            f"| {shape.__name__.replace('_', ' ')} | `{words[0]}` | {less} | {more} | {ratio(more, less)} |", flush=True
+        )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("tools", type=Path, metavar="TOOLS")
-    parser.add_argument("work", type=Path, metavar="WORK", help="where corpora are kept between runs")
-    parser.add_argument("--sessift", default="sessift", help="a release build")
-    parser.add_argument("--rounds", type=int, default=5)
-    usual, growth = ["small", "heavy", "transcripts"], ["small-growth", "heavy-growth"]
-    parser.add_argument("--suite", choices=usual + growth, action="append", help="default: all but the growth suites")
+    suites = {suite.__name__: suite for suite in [small, heavy, transcripts, trials, million, growth]}
+    parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
+    parser.add_argument("--sessift", type=Path, required=True)
+    parser.add_argument("--work", type=Path, required=True, help="where corpora are kept between runs")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--suite", choices=suites, action="append", help="default: all")
     arguments = parser.parse_args()
-    work, rounds, chosen = arguments.work, arguments.rounds, arguments.suite or usual
-    archive, parquet = work / "archive", work / "peer.parquet"
-
-    def corpus(shape: str, scale: int = 1) -> Path:
-        folder = Path(work, shape if scale == 1 else f"{shape}{scale}")
-        generate = [arguments.tools / "corpus.py", shape, folder, "--scale", str(scale)]
-        if not folder.exists():
-            own = [Path(__file__).with_name("transcripts.py"), folder]
-            subprocess.run([sys.executable, *(own if shape == "transcripts" else generate)], check=True)
-        return folder
-
-    def ours(*words: str | Path, output: Path | None = None) -> Job:
-        return Job([arguments.sessift, *words], output=output)
-
-    def peer(*words: str | Path) -> Job:
-        return Job([sys.executable, arguments.tools / "peers.py", *words], is_peer=True)
-
-    def basics(folder: Path, label: str = "") -> dict[str, Job]:
-        out = Path(f"{archive}{label.strip()}")
-        export = ours("export", folder, "--out", out, output=out)
-        return {f"audit{label}": ours("audit", folder), f"export{label}": export}
-
-    if "small" in chosen:
-        print("\n| small | |\n|---|---|")
-        small = corpus("small")
-        jobs = basics(small) | {
-            "polars audit": peer("polars-audit", small),
-            "DuckDB audit": peer("duckdb-audit", small),
-        }
-        jobs["audit of 102 sessions"] = ours("audit", Path(__file__).parent.parent / "data-samples/audit102")
-        alternate(jobs, rounds, [("polars audit", "audit"), ("DuckDB audit", "audit"), ("polars audit", "export")])
-    if "heavy" in chosen:
-        print("\n| heavy | |\n|---|---|")
-        heavy = corpus("heavy")
-        jobs = {"DuckDB audit": peer("duckdb-audit", heavy), **basics(heavy)}
-        jobs |= {
-            "DuckDB export": peer("duckdb-export", heavy, parquet),
-            "export again": ours("export", heavy, "--out", archive),
-        }
-        jobs |= {"archive audit": ours("audit", archive), "archive sweep": ours("sweep", archive)}
-        jobs |= {"DuckDB on Parquet": peer("duckdb-parquet", parquet)}
-        ratios = [("DuckDB audit", "audit"), ("DuckDB export", "export"), ("export", "export again")]
-        alternate(jobs, rounds, ratios + [("DuckDB on Parquet", job) for job in ("archive audit", "archive sweep")])
-        size = sum(file.stat().st_size for file in archive.rglob("*") if file.is_file())
-        print(f"| bytes, sessift and DuckDB | {size:,} and {parquet.stat().st_size:,} |")
-    if "transcripts" in chosen:
-        print("\n| transcripts | |\n|---|---|")
-        transcripts, cases = corpus("transcripts"), work / "cases"
-        dataset = ours("dataset", transcripts, "--profile", "all", "--to", "chat", "--out", cases, output=cases)
-        alternate(basics(transcripts) | {"inspect": ours("inspect", transcripts), "dataset": dataset}, rounds, [])
-    for shape in ("small", "heavy"):
-        if f"{shape}-growth" in chosen:
-            print(f"\n| {shape}, ten times the size | |\n|---|---|")
-            jobs = basics(corpus(shape)) | basics(corpus(shape, 10), " x10")
-            alternate(jobs, rounds, [("audit x10", "audit"), ("export x10", "export")])
+    bench = Bench(arguments.sessift.resolve(), arguments.work.resolve(), arguments.rounds)
+    print("| Work | sessift | Peer | Ratio |\n|---|---|---|---|")
+    for name in arguments.suite or suites:
+        suites[name](bench)
 
 
 if __name__ == "__main__":

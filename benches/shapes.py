@@ -1,0 +1,91 @@
+"""Inputs that could make a command grow faster than they do. Each function fills a folder at a given size."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from records import Dice, Record, Transcript, chat_row, stamp, swarm_line, uuid, write
+
+
+def workers_on_one_file(folder: Path, size: int) -> None:
+    root = Transcript("root", "Share it out.")
+    for agent in (f"a{number}" for number in range(size)):
+        root.use("Agent", {"prompt": agent}, "done", details={"status": "completed", "agentId": agent})
+        worker = Transcript("root", agent, agent)
+        worker.use("Edit", {"file_path": "main.py"}, "updated")
+        worker.save(folder)
+    root.save(folder)
+
+
+def rejections_of_one_task(folder: Path, size: int) -> None:
+    lines = []
+    for second in range(size):
+        lines.append(swarm_line("root", second, "review_completed", "e", task_id="t", status="needs_changes"))
+        lines.append(swarm_line("root", second, "subtask_retry", "e", bead_id="t"))
+    write(folder / "root.jsonl", lines)
+
+
+def codex_forks(folder: Path, size: int) -> None:
+    def rollout(thread: int, turns: list[int], **header: str) -> None:
+        payloads: list[tuple[str, Record]] = [("session_meta", {"id": uuid(thread), **header})]
+        for turn in turns:
+            payloads.append(("event_msg", {"type": "task_started", "turn_id": uuid(turn)}))
+            payloads.append(("event_msg", {"type": "user_message", "message": f"Do {turn}."}))
+        records = ({"timestamp": stamp(0), "type": kind, "payload": payload} for kind, payload in payloads)
+        write(folder / f"rollout-2026-01-01T00-00-00-{uuid(thread)}.jsonl", records)
+
+    rollout(0, list(range(1, size + 1)))
+    for fork in range(10**6, 10**6 + size):
+        rollout(fork, [1, fork + 10**6], forked_from_id=uuid(0))
+
+
+def many_tasks(folder: Path, size: int) -> None:
+    write(folder / "rows.jsonl", (chat_row(task, n, f"{task} {n}") for task in range(size) for n in range(4)))
+
+
+def many_attempts(folder: Path, size: int) -> None:
+    write(folder / "rows.jsonl", (chat_row(task, n, f"{task} {n}") for task in range(4) for n in range(size)))
+
+
+def many_duplicates(folder: Path, size: int) -> None:
+    write(folder / "rows.jsonl", (chat_row(task, n, "Done.") for task in range(4) for n in range(size)))
+
+
+def many_labels(folder: Path, size: int) -> None:
+    many_tasks(folder, size)
+    write(folder / "labels.jsonl", ({"task": f"t{task}", "good": task % 2 == 0} for task in range(size)))
+
+
+def one_long_session(folder: Path, size: int) -> None:
+    """80 MB at a size of 10,000."""
+    dice, transcript = Dice(), Transcript("root", "Read it all.")
+    for number in range(size):
+        transcript.use("Read", {"file_path": f"{number}.rs"}, dice.text(3200))
+    transcript.save(folder)
+
+
+def two_long_lines(folder: Path, size: int) -> None:
+    """100 MB at a size of 10,000."""
+    text, transcript = Dice().text(4300) * size, Transcript("root", "Test it.")
+    for command in ["cat build.log", "pytest"]:
+        transcript.use("Bash", {"command": command}, text, details={"stdout": ""})
+    transcript.save(folder)
+
+
+CONTRAST = ["contrast", "run = 'run0'", "run = 'run1'"]
+DATASET = ["dataset", "--profile", "all", "--out", "../out", "--force", "--to"]
+#: Each shape with a command, which runs in its folder.
+GROWTH: list[tuple[Callable[[Path, int], None], list[str]]] = [
+    (workers_on_one_file, ["inspect", "."]),
+    (workers_on_one_file, ["show", "root", "."]),
+    (rejections_of_one_task, ["inspect", "."]),
+    (codex_forks, ["audit", "."]),
+    (many_tasks, ["stats", "."]),
+    (many_tasks, [*CONTRAST, "."]),
+    (many_tasks, [*DATASET, "preference", ".", "--split", "train=0.8,test=0.2"]),
+    (many_attempts, ["stats", "."]),
+    (many_attempts, [*DATASET, "preference", "."]),
+    (many_duplicates, ["audit", ".", "--profile", "clean", "--max-per-task", "2"]),
+    (many_labels, ["audit", "rows.jsonl", "--labels", "labels.jsonl", "--against", "label_good"]),
+    (one_long_session, [*DATASET, "chat", "."]),
+    (two_long_lines, ["inspect", "."]),
+]
