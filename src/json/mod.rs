@@ -19,6 +19,8 @@ use crate::model::identity;
 pub use opening::Opening;
 pub use scan::{Cursor, Fault, Scan};
 
+const LONG_STRING: usize = 1 << 20;
+
 /// The text of one valid JSON value, or the empty string for an absent one.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Json<'a>(&'a str);
@@ -139,8 +141,10 @@ impl<'a> Json<'a> {
             None
         } else if memchr::memchr(b'\\', self.0.as_bytes()).is_none() {
             Some(self.tag().into())
+        } else if self.0.len() > LONG_STRING {
+            unescaped_in_pieces(self.tag()).map(Cow::Owned)
         } else {
-            serde_json::Deserializer::from_str(self.0).deserialize_bytes(LossyString).ok().map(Cow::Owned)
+            unescaped(self.0).map(Cow::Owned)
         }
     }
 
@@ -253,6 +257,22 @@ pub fn non_finite_as_null(text: &str) -> Option<String> {
     let null_unless_string =
         |token: &Captures| if token[0].starts_with('"') { token[0].to_owned() } else { "null".into() };
     Some(TOKEN.replace_all(text, null_unless_string).into_owned()).filter(|replaced| replaced != text)
+}
+
+fn unescaped(quoted: &str) -> Option<String> {
+    serde_json::Deserializer::from_str(quoted).deserialize_bytes(LossyString).ok()
+}
+
+/// Whole, a long string would be held three times over. No escape has a space in it, so a piece can end at one.
+fn unescaped_in_pieces(mut rest: &str) -> Option<String> {
+    let mut text = String::with_capacity(rest.len());
+    while !rest.is_empty() {
+        let least = rest.floor_char_boundary(LONG_STRING);
+        let (piece, later) = rest.split_at(rest[least..].find(' ').map_or(rest.len(), |space| least + space));
+        text += &unescaped(&format!("\"{piece}\""))?;
+        rest = later;
+    }
+    Some(text)
 }
 
 struct LossyString;

@@ -309,6 +309,12 @@ mod tests {
     }
 
     #[test]
+    fn a_long_string_is_decoded_as_a_short_one_is() {
+        let quoted = format!("\"{}\"", r#"é\n\\ \"\ud83d\ude00"#.repeat(150_000));
+        assert!(Json::embedded(&quoted).text().unwrap() == "é\n\\ \"😀".repeat(150_000));
+    }
+
+    #[test]
     fn nesting_is_limited_exactly() {
         let nested = |depth: usize| "[".repeat(depth) + &"]".repeat(depth);
         assert!(Json::parse(&nested(8), 8).is_ok());
