@@ -51,6 +51,7 @@ mod report;
 mod scratch;
 mod side_files;
 mod source;
+mod timestamp;
 mod wording;
 
 pub use analysis::columns::column::SessionColumn;
@@ -81,12 +82,12 @@ pub use guard::silence_caught_panics;
 pub use ingest::options::{Observer, ReadOptions};
 pub use ingest::update::export::{ExportOptions, export};
 pub use ingest::update::forget::{ForgetOptions, forget};
-pub use model::time::Timestamp;
 pub use model::{Ledger, Locator, Warning, WarningKind};
 /// The version of polars whose frames this crate returns.
 pub use polars;
 pub use report::{Format, Report, printable};
 pub use source::{CaptureSelector, ColumnMap, Limits, capture, default_locations, source_names};
+pub use timestamp::Timestamp;
 
 /// What the questions return. Where a command prints one as JSON, its fields are that JSON's keys.
 pub mod results {

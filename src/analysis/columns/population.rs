@@ -10,8 +10,8 @@ use super::tables::{Tables, can_record};
 use crate::analysis::frame::{FrameExt, any, columns, count_rows, is, numbered};
 use crate::choice::{Choice, choices};
 use crate::error::{Error, Result};
-use crate::model::time::Timestamp;
 use crate::model::{Fact, Source};
+use crate::timestamp::Timestamp;
 
 choices! {
     /// What is judged and counted as one.

@@ -15,7 +15,7 @@ use crate::analysis::columns::definitions::SESSION_COLUMNS;
 use crate::analysis::expression::syntax::{self, is_comparison};
 use crate::analysis::expression::{Type, chained_comparison, is_unmistakable_time, mismatch, unquoted_time};
 use crate::error::{Error, Result};
-use crate::model::time::Timestamp;
+use crate::timestamp::Timestamp;
 
 #[derive(Debug, Clone, Default)]
 pub struct Rewritten {

@@ -7,7 +7,7 @@ use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveTime, Timelike};
 use super::operation::{Operation, rows};
 use crate::analysis::expression::value::Type::{Clock, Integer, Text, Time};
 use crate::analysis::expression::value::Value;
-use crate::model::time::Timestamp;
+use crate::timestamp::Timestamp;
 
 pub const SECOND: i64 = 1_000_000;
 pub const MINUTE: i64 = 60 * SECOND;
