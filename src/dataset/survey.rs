@@ -50,7 +50,8 @@ pub fn user_names(population: &Population, events: &KeptEvents, command: &str) -
     events.for_each_light_group(&population.member_keys()?, Case::needs_payload, |_, events| {
         for event in events {
             event.directory.into_iter().for_each(|directory| names.learn_from_path(directory));
-            event.text.or(event.payload).into_iter().for_each(|text| names.learn_from_text(text));
+            event.paths.into_iter().flat_map(str::lines).for_each(|path| names.learn_from_path(path));
+            event.text.or(event.payload).into_iter().chain(event.command).for_each(|text| names.learn_from_text(text));
         }
         Ok(())
     })?;

@@ -108,3 +108,22 @@ fn shared_reports_have_no_part_of_a_key_wherever_text_is_cut() {
     }
     assert_has(&sandbox.ok("query 'SELECT text FROM events' in --format json"), &[&key]);
 }
+
+#[test]
+fn a_name_that_only_an_edited_path_gives_away_is_replaced_everywhere() {
+    use crate::support::codex::{event, item, meta, rollout};
+
+    let sandbox = Sandbox::new();
+    let edit = json!({"call_id": "exec-1", "success": true, "changes": {"/home/zorblat/a.py": {"type": "add"}}});
+    let records = [
+        meta("t", json!({})),
+        event("user_message", json!({"message": "I am zorblat"})),
+        item("custom_tool_call", json!({"call_id": "c", "name": "exec", "input": "await tools.apply_patch(p)"})),
+        event("patch_apply_end", edit),
+        item("custom_tool_call_output", json!({"call_id": "c", "output": "ok"})),
+        item("message", json!({"role": "assistant", "content": [{"type": "output_text", "text": "Done."}]})),
+    ];
+    sandbox.lines(&rollout("t"), &records);
+    let cases = written(&sandbox, "--to inspect --cases task --anonymize", "samples");
+    assert_eq!(cases[0]["input"][0]["content"], "I am user1");
+}
