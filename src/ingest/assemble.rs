@@ -47,13 +47,12 @@ pub fn assemble(shards: &mut Vec<Shard>, job: &Job) -> Result<Assembled> {
 }
 
 /// Links are held as hashes, so the text of an overused id is looked up in a session that has it.
-fn name_hubs(hubs: &[Hub], sessions: &Sessions, shards: &mut [Shard], job: &Job) -> Result<Vec<SharedId>> {
+fn name_hubs(hubs: &[Hub], sessions: &Sessions, shards: &[Shard], job: &Job) -> Result<Vec<SharedId>> {
     let mut names = BTreeMap::new();
     let holders =
         hubs.iter().flat_map(|hub| sessions.fragments(hub.session)).map(|(shard, _)| *shard as usize).unique();
     for number in holders {
-        shards[number].ensure_part(job)?;
-        let Some(part) = &shards[number].part else { continue };
+        let Some(part) = shards[number].part_to_look_at(job)? else { continue };
         part.for_each_event(Columns::Only(&["epic_id", "task_id", "linked_ids"]), |event| {
             for id in event.shared_ids().filter(|id| hubs.iter().any(|hub| hub.id == id_hash(id))) {
                 names.entry(id_hash(id)).or_insert_with(|| id.to_owned());

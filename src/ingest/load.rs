@@ -14,7 +14,7 @@ use super::no_sessions;
 use super::options::ReadOptions;
 use super::purge::purge;
 use super::read::read_all;
-use super::shard::Shard;
+use super::shard::{Shard, fragments};
 use super::warnings::Warnings;
 use crate::analysis::Tables;
 use crate::analysis::behaviour::prices::Prices;
@@ -103,7 +103,7 @@ fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &W
     // What one archive has forgotten does not come back through another.
     shards.extend(if found.archives.len() > 1 { purge(imported, &forgotten, &job)?.0 } else { imported });
     let assembled = assemble(&mut shards, &job)?;
-    let watermarks = shards.iter().flat_map(|shard| &shard.fragments).filter_map(Watermark::of).collect();
+    let watermarks = fragments(&shards).filter_map(Watermark::of).collect();
     // In parallel, since this also frees every fragment.
     let parts = shards.into_par_iter().filter_map(|shard| shard.part).collect();
     let scratch = job.into_scratch();

@@ -119,6 +119,11 @@ impl<'a> Shard<'a> {
         Ok(())
     }
 
+    /// Its events, for a look that leaves the shard as it is.
+    pub fn part_to_look_at(&self, job: &Job) -> Result<Option<Part>> {
+        if self.part.is_some() { Ok(self.part.clone()) } else { Ok(Self::read(self.inputs, job, true)?.part) }
+    }
+
     /// Of a shard that was only counted, reads the captures of some fragments again, into a new one with a part.
     pub fn split_off(&mut self, fragments: &[u32], job: &Job) -> Result<Self> {
         let paths: HashSet<Arc<str>> =
