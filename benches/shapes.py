@@ -56,7 +56,7 @@ def many_labels(folder: Path, size: int) -> None:
 
 
 def one_long_session(folder: Path, size: int) -> None:
-    """80 MB at a size of 10,000."""
+    """75 MB at a size of 10,000."""
     dice, transcript = Dice(), Transcript("root", "Read it all.")
     for number in range(size):
         transcript.use("Read", {"file_path": f"{number}.rs"}, dice.text(3200))
@@ -64,7 +64,7 @@ def one_long_session(folder: Path, size: int) -> None:
 
 
 def two_long_lines(folder: Path, size: int) -> None:
-    """100 MB at a size of 10,000."""
+    """90 MB at a size of 10,000."""
     text, transcript = Dice().text(4300) * size, Transcript("root", "Test it.")
     for command in ["cat build.log", "pytest"]:
         transcript.use("Bash", {"command": command}, text, details={"stdout": ""})
