@@ -12,7 +12,7 @@ WORDS = 'fn let cache "token" parse error\n retry(queue) schema\tworker => lib.r
 
 
 class Dice(random.Random):
-    """Seeded. Text is cut from one long run of words, since making each afresh would take longer than the benchmarks."""
+    """Seeded. Text is cut from one long run of words, since making each afresh would outlast the benchmarks."""
 
     def __init__(self) -> None:
         super().__init__(1)
