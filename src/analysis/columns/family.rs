@@ -128,7 +128,7 @@ fn join_slice(slice: u64, shards: &[(Vec<Link>, &[u32])], is_coordinator: &[bool
     joined
 }
 
-/// Union-find.
+/// Union-find. Each set goes by its least item.
 pub struct DisjointSets(Vec<usize>);
 
 impl DisjointSets {

@@ -2,16 +2,17 @@
 //! Where no task is named, sessions that open with the same request are attempts at one.
 
 use foldhash::{HashMap, HashSet};
-use itertools::izip;
+use itertools::{Itertools, izip};
 use polars::prelude::*;
 
+use crate::analysis::columns::family::DisjointSets;
 use crate::error::Result;
 use crate::model::identity;
 
 /// A group goes by the least of its keys: by a task before a family, and then by name.
 type Key = (Kind, String, i64);
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Kind {
     Value,
     Family,
@@ -19,37 +20,8 @@ enum Kind {
     Request,
 }
 
-/// Sets of keys, each of which is led by its least.
-#[derive(Default)]
-struct Groups {
-    places: HashMap<i64, usize>,
-    keys: Vec<Key>,
-    leaders: Vec<usize>,
-}
-
-impl Groups {
-    fn place(&mut self, kind: Kind, parts: &[&str]) -> usize {
-        let hash = identity(parts);
-        *self.places.entry(hash).or_insert_with(|| {
-            self.keys.push((kind, parts.join("\n"), hash));
-            self.leaders.push(self.leaders.len());
-            self.leaders.len() - 1
-        })
-    }
-
-    fn leader(&mut self, mut place: usize) -> usize {
-        while self.leaders[place] != place {
-            self.leaders[place] = self.leaders[self.leaders[place]];
-            place = self.leaders[place];
-        }
-        place
-    }
-
-    fn join(&mut self, a: usize, b: usize) {
-        let (a, b) = (self.leader(a), self.leader(b));
-        let (least, other) = if self.keys[a] <= self.keys[b] { (a, b) } else { (b, a) };
-        self.leaders[other] = least;
-    }
+fn key(kind: Kind, parts: &[&str]) -> Key {
+    (kind, parts.join("\n"), identity(parts))
 }
 
 /// For each of the `chosen` units, a hash that all of its group have.
@@ -63,22 +35,25 @@ pub fn keys(units: &DataFrame, chosen: &[usize], by: Option<&str>, requests: &Ha
     let [sources, families] = ["source", "family_id"].map(|name| units.column(name)?.str());
     let [numbers, hashes] = ["unit", "conversation_hash"].map(|name| units.column(name)?.i64());
     let is_chosen: HashSet<usize> = chosen.iter().copied().collect();
-    let (mut groups, mut places) = (Groups::default(), HashMap::default());
+    let mut keys_of_unit: HashMap<usize, Vec<Key>> = HashMap::default();
     for (unit, source, family, value, hash) in
         izip!(numbers?.iter(), sources?.iter(), families?.iter(), values.str()?.iter(), hashes?.iter())
     {
         let unit = unit.unwrap_or_default() as usize;
-        let own = groups.place(Kind::Family, &["split", source.unwrap_or_default(), family.unwrap_or_default()]);
-        let by_value = value.map(|value| groups.place(Kind::Value, &["split by", value]));
         let hash = hash.filter(|_| is_chosen.contains(&unit));
-        let by_conversation = hash.map(|hash| groups.place(Kind::Conversation, &["conversation", &hash.to_string()]));
-        let by_request = requests.get(&unit).map(|hash| groups.place(Kind::Request, &["request", &hash.to_string()]));
-        by_value.into_iter().chain(by_conversation).chain(by_request).for_each(|other| groups.join(own, other));
-        places.insert(unit, own);
+        let mut own = vec![key(Kind::Family, &["split", source.unwrap_or_default(), family.unwrap_or_default()])];
+        own.extend(value.map(|value| key(Kind::Value, &["split by", value])));
+        own.extend(hash.map(|hash| key(Kind::Conversation, &["conversation", &hash.to_string()])));
+        own.extend(requests.get(&unit).map(|hash| key(Kind::Request, &["request", &hash.to_string()])));
+        keys_of_unit.insert(unit, own);
     }
-    let key_of = |unit: &usize| {
-        let leader = groups.leader(places[unit]);
-        groups.keys[leader].2
-    };
-    Ok(chosen.iter().map(key_of).collect())
+
+    // In order, so that the least place of a set is that of its least key.
+    let all = keys_of_unit.values().flatten().sorted_unstable().dedup().collect_vec();
+    let places: HashMap<&Key, usize> = all.iter().copied().zip(0..).collect();
+    let mut groups = DisjointSets::new(all.len());
+    for (a, b) in keys_of_unit.values().flat_map(|own| own.iter().tuple_windows()) {
+        groups.join(places[a], places[b]);
+    }
+    Ok(chosen.iter().map(|unit| all[groups.find(places[&keys_of_unit[unit][0]])].2).collect())
 }
