@@ -38,7 +38,7 @@ impl Selected<'_> {
         let command = command::of(&self.corpus.inputs, options);
         let user_names = options.anonymize.then(|| survey::user_names(&population, events, &command)).transpose()?;
 
-        let mut writer = DatasetWriter::begin(out, &plan, options, user_names)?;
+        let mut writer = DatasetWriter::begin(out, &plan, options, shape, user_names)?;
         observer.began("writing", plan.cases.len() as u64);
         events.for_each_light_group(&plan.members, Case::needs_payload, |index, events| {
             observer.advanced(1);

@@ -14,7 +14,7 @@ use super::output::Output;
 use super::output::about::About;
 use super::output::folder::Folder;
 use super::output::ledger::{Ledger, LeftOut, Pairing, Reason};
-use super::shape::Cases;
+use super::shape::{Cases, Shape};
 use crate::analysis::{Filter, Unit, Verdicts};
 use crate::error::{Error, Result};
 use crate::masking::{Masker, PeopleSeen, UserNames};
@@ -58,6 +58,7 @@ pub struct DatasetWriter<'a> {
     path: &'a Path,
     plan: &'a Plan,
     options: &'a DatasetOptions,
+    shape: Shape,
     format: Box<dyn CaseWriter>,
     out: Output,
 }
@@ -68,6 +69,7 @@ impl<'a> DatasetWriter<'a> {
         path: &'a Path,
         plan: &'a Plan,
         options: &'a DatasetOptions,
+        shape: Shape,
         user_names: Option<UserNames>,
     ) -> Result<Self> {
         let out = Output {
@@ -76,12 +78,12 @@ impl<'a> DatasetWriter<'a> {
             ledger: Ledger { omissions: plan.unchosen.clone(), ..Ledger::default() },
             front_matter: String::new(),
         };
-        Ok(Self { path, plan, options, format: (options.format.writer)(options.shape()?), out })
+        Ok(Self { path, plan, options, shape, format: (options.format.writer)(shape), out })
     }
 
     /// `events` are those of the plan's case number `index`, by session and in order.
     pub fn write(&mut self, index: usize, events: &[Event]) -> Result<()> {
-        self.format.write(Case::new(&self.plan.cases[index], events, self.options.shape()?)?, &mut self.out)
+        self.format.write(Case::new(&self.plan.cases[index], events, self.shape)?, &mut self.out)
     }
 
     /// `card` puts the description into words.
@@ -92,7 +94,7 @@ impl<'a> DatasetWriter<'a> {
         command: &str,
         card: fn(&About) -> Result<String>,
     ) -> Result<DatasetReport> {
-        let Self { path, plan, options, format, mut out } = self;
+        let Self { path, plan, options, format, mut out, .. } = self;
         format.finish(&mut out)?;
         if out.ledger.units.is_empty() {
             return Err(nothing_to_write(plan, &out.ledger));
