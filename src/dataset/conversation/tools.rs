@@ -41,7 +41,7 @@ impl Tools {
     }
 
     pub fn recorded(&self) -> Vec<Value> {
-        self.tools.iter().filter(|(_, is_inferred)| !is_inferred).map(|(tool, _)| tool.declaration()).collect()
+        self.declared().map(|tool| tool.declaration()).collect()
     }
 
     /// `recorded`, `inferred`, `partly inferred` or `none`.
