@@ -84,13 +84,14 @@ fn secret_value(name: &str, sign: &str, rest: &str) -> Option<Range<usize>> {
     let kind = kind_of(name)?;
     let line = rest.lines().next()?;
     let is_capitals = !name.contains(char::is_lowercase);
+    let is_cookie = name.to_lowercase().ends_with("cookie");
     let quote = line.chars().next().filter(|first| "\"'`".contains(*first));
     let (place, value) = match quote {
         Some(quote) => (
             if is_capitals && sign == "=" { Place::Environment } else { Place::Quoted },
             line[1..].split(quote).next()?,
         ),
-        None if name.to_lowercase().ends_with("cookie") => (Place::Bare, line.split(['"', '\'']).next()?.trim_end()),
+        None if is_cookie => (Place::Bare, line.split(['"', '\'']).next()?.trim_end()),
         None => {
             let word = line.split([' ', '\t', '"', '\'', '`']).next()?;
             let is_whole_line = word == line.trim_end() && !word.ends_with([',', ';']);
@@ -107,9 +108,7 @@ fn secret_value(name: &str, sign: &str, rest: &str) -> Option<Range<usize>> {
     };
     let start = usize::from(quote.is_some());
     let is_secret = match quote {
-        _ if name.to_lowercase().ends_with("cookie") => {
-            value.contains('=') && value.split(['=', ';']).any(looks_random)
-        }
+        _ if is_cookie => value.contains('=') && value.split(['=', ';']).any(looks_random),
         None if is_code(value) && (place != Place::Environment || is_surely_code(line)) => false,
         _ => !is_placeholder(value) && is_secret(kind, place, value),
     };
