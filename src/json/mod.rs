@@ -3,14 +3,16 @@
 //! Captures change a key's type from one record to the next, so a value of the wrong type reads as
 //! absent here and does not fail its whole record, as it would with a derived `Deserialize`.
 
+mod blocks;
+mod containers;
 mod opening;
 mod scan;
+mod strings;
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use serde::Deserializer;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -18,8 +20,6 @@ use crate::model::identity;
 
 pub use opening::Opening;
 pub use scan::{Cursor, Fault, Scan};
-
-const LONG_STRING: usize = 1 << 20;
 
 /// The text of one valid JSON value, or the empty string for an absent one.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -141,10 +141,8 @@ impl<'a> Json<'a> {
             None
         } else if memchr::memchr(b'\\', self.0.as_bytes()).is_none() {
             Some(self.tag().into())
-        } else if self.0.len() > LONG_STRING {
-            unescaped_in_pieces(self.tag()).map(Cow::Owned)
         } else {
-            unescaped(self.0).map(Cow::Owned)
+            strings::unescaped(self.tag()).map(Cow::Owned)
         }
     }
 
@@ -257,38 +255,4 @@ pub fn non_finite_as_null(text: &str) -> Option<String> {
     let null_unless_string =
         |token: &Captures| if token[0].starts_with('"') { token[0].to_owned() } else { "null".into() };
     Some(TOKEN.replace_all(text, null_unless_string).into_owned()).filter(|replaced| replaced != text)
-}
-
-fn unescaped(quoted: &str) -> Option<String> {
-    serde_json::Deserializer::from_str(quoted).deserialize_bytes(LossyString).ok()
-}
-
-/// Whole, a long string would be held three times over. No escape has a space in it, so a piece can end at one.
-fn unescaped_in_pieces(mut rest: &str) -> Option<String> {
-    let mut text = String::with_capacity(rest.len());
-    while !rest.is_empty() {
-        let least = rest.floor_char_boundary(LONG_STRING);
-        let (piece, later) = rest.split_at(rest[least..].find(' ').map_or(rest.len(), |space| least + space));
-        text += &unescaped(&format!("\"{piece}\""))?;
-        rest = later;
-    }
-    Some(text)
-}
-
-struct LossyString;
-
-impl serde::de::Visitor<'_> for LossyString {
-    type Value = String;
-
-    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str("a string")
-    }
-
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
-        Ok(match simdutf8::basic::from_utf8(bytes) {
-            Ok(text) => text.to_owned(),
-            // serde_json hands over a lone surrogate as three bytes, each of which decodes as invalid.
-            Err(_) => String::from_utf8_lossy(bytes).replace("\u{fffd}\u{fffd}\u{fffd}", "\u{fffd}"),
-        })
-    }
 }

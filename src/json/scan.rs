@@ -1,11 +1,11 @@
 //! A validating JSON cursor that hands out slices of its input and builds nothing.
 //!
 //! Most bytes of a capture are in strings that an audit never looks at, so the cursor's one trick is
-//! to cross them sixteen bytes at a time. It accepts exactly what serde_json accepts when skipping.
+//! to cross them a block at a time. It accepts exactly what serde_json accepts when skipping.
 
-use wide::u8x16;
+use smallvec::SmallVec;
 
-use super::Json;
+use super::{Json, containers, strings};
 
 /// Why a scan stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub struct Cursor<'a> {
     text: &'a str,
     at: usize,
     depth_left: usize,
-    /// The text has been checked before, so the escapes in its strings need not be.
+    /// The text has been checked before, so only the brackets of what is skipped matter.
     is_valid: bool,
 }
 
@@ -61,6 +61,7 @@ impl<'a> Cursor<'a> {
     pub fn value(&mut self) -> Scan<Json<'a>> {
         self.spanning(|cursor| match cursor.byte() {
             b'"' => cursor.string().map(drop),
+            b'{' | b'[' if cursor.is_valid => cursor.valid_container(),
             b'{' | b'[' => cursor.container(),
             _ => cursor.scalar(),
         })
@@ -111,9 +112,14 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
+    fn valid_container(&mut self) -> Scan<()> {
+        self.at = containers::end_of_valid(self.text.as_bytes(), self.at).ok_or(Fault::Syntax)?;
+        Ok(())
+    }
+
     /// Skips an object or array with a loop, so that depth costs no stack.
     fn container(&mut self) -> Scan<()> {
-        let mut outer_closers = Vec::new();
+        let mut outer_closers = SmallVec::<[u8; 16]>::new();
         let mut closer = 0;
         loop {
             match self.peek() {
@@ -158,21 +164,9 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn string(&mut self) -> Scan<bool> {
         self.expect(b'"')?;
-        let bytes = self.text.as_bytes();
-        let mut escaped = false;
-        let mut at = self.at;
-        loop {
-            at = next_special(bytes, at);
-            match bytes.get(at) {
-                Some(b'"') => break,
-                Some(b'\\') if self.is_valid => at = closing_quote(bytes, at),
-                Some(b'\\') => at += escape_length(&bytes[at..])?,
-                _ => return Err(Fault::Syntax),
-            }
-            escaped = true;
-        }
-        self.at = at + 1;
-        Ok(escaped)
+        let (end, has_escape) = strings::closing_quote(self.text.as_bytes(), self.at).ok_or(Fault::Syntax)?;
+        self.at = end + 1;
+        Ok(has_escape)
     }
 
     fn scalar(&mut self) -> Scan<()> {
@@ -230,49 +224,6 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn byte(&self) -> u8 {
         self.text.as_bytes().get(self.at).copied().unwrap_or(0)
-    }
-}
-
-/// The index of the next quote, backslash or control character, or the length of `bytes`.
-#[inline(always)]
-fn next_special(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(chunk) = bytes[at..].first_chunk::<16>() {
-        let chunk = u8x16::from_array(*chunk);
-        let special = chunk.simd_eq(u8x16::splat(b'"'))
-            | chunk.simd_eq(u8x16::splat(b'\\'))
-            | chunk.simd_eq(chunk.min(u8x16::splat(0x1f)));
-        match special.to_bitmask() {
-            0 => at += 16,
-            mask => return at + mask.trailing_zeros() as usize,
-        }
-    }
-    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
-}
-
-/// The index of the next quote that is not escaped, or the length of `bytes`. `from` is not inside an escape.
-fn closing_quote(bytes: &[u8], from: usize) -> usize {
-    let is_escaped = |quote: usize| bytes[from..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
-    let mut quotes = memchr::memchr_iter(b'"', &bytes[from..]).map(|offset| from + offset);
-    quotes.find(|quote| !is_escaped(*quote)).unwrap_or(bytes.len())
-}
-
-/// Half of a surrogate pair is accepted: agents write them when they cut text short.
-#[inline(always)]
-fn escape_length(escape: &[u8]) -> Scan<usize> {
-    // A table, because a branch per escape letter is mispredicted about half the time.
-    const IS_SHORT_ESCAPE: [bool; 256] = {
-        let mut table = [false; 256];
-        let mut letters: &[u8] = br#""\/bfnrt"#;
-        while let [letter, rest @ ..] = letters {
-            table[*letter as usize] = true;
-            letters = rest;
-        }
-        table
-    };
-    match escape {
-        [_, letter, ..] if IS_SHORT_ESCAPE[usize::from(*letter)] => Ok(2),
-        [_, b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(|digit| digit.is_ascii_hexdigit()) => Ok(6),
-        _ => Err(Fault::Syntax),
     }
 }
 
