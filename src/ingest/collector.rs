@@ -59,7 +59,7 @@ impl<'a> Collector<'a> {
         let part = self.writer.map(|writer| writer.finish(&self.taken_back)).transpose();
         let part = part.map_err(|error| error.during("cannot write events"))?;
         let unflagged = self.has_unflagged.then_some(self.taken_back);
-        Ok((Digest { tallied: self.tally.finish()?, copy_keys: self.copy_keys, unflagged }, part))
+        Ok((Digest { tallied: self.tally.finish(), copy_keys: self.copy_keys, unflagged }, part))
     }
 
     #[inline]
@@ -69,7 +69,7 @@ impl<'a> Collector<'a> {
             self.copy_keys.push((key, fragment as u32));
         }
         if event.seq.is_some() {
-            self.tally.push(event)?;
+            self.tally.push(event);
         } else {
             self.superseded.resize(self.superseded.len().max(fragment + 1), 0);
             self.superseded[fragment] += event.records.unwrap_or(0).unsigned_abs();

@@ -133,7 +133,7 @@ impl<'a> Shard<'a> {
         if let Some(digest) = &mut self.digest {
             let stays = |fragment: u32| !self.fragments[fragment as usize].is_removed;
             digest.copy_keys.retain(|(_, fragment)| stays(*fragment));
-            digest.tallied.retain(stays)?;
+            digest.tallied.retain(stays);
         }
         Self::read_each(&self.inputs.iter().filter(|input| paths.contains(&*input.name())).collect_vec(), job, true)
     }

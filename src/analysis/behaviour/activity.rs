@@ -30,6 +30,14 @@ impl Activity {
         }
     }
 
+    pub fn start(&self) -> Option<i64> {
+        self.current.iter().chain(&self.others).map(|(start, _)| *start).min()
+    }
+
+    pub fn end(&self) -> Option<i64> {
+        self.current.iter().chain(&self.others).map(|(_, end)| *end).max()
+    }
+
     /// Nothing if no event has a time.
     pub fn millis(&self) -> Option<i64> {
         let (start, end) = self.current?;
@@ -62,6 +70,7 @@ mod tests {
             let [mut whole, other] = halves;
             whole.include(&other);
             times.sort_unstable();
+            assert_eq!((whole.start(), whole.end()), (times.first().copied(), times.last().copied()));
             let gaps = times.windows(2).map(|pair| pair[1] - pair[0]);
             assert_eq!(whole.millis(), Some(gaps.filter(|gap| *gap <= LONGEST_GAP_MICROS).sum::<i64>() / 1000));
         }

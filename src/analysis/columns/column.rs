@@ -142,6 +142,12 @@ impl SessionColumn {
         Self { is_about_storage: true, ..self }
     }
 
+    /// False where what comes from a session's events would read as 0, although they cannot tell.
+    pub(super) fn is_recorded_in(&self, session: &Observed) -> bool {
+        let is_from_events = matches!(self.value, Value::Count(_) | Value::Followed(_));
+        !is_from_events || self.needs.is_none_or(|fact| session.records(fact))
+    }
+
     pub(crate) fn counted(&self) -> Option<Counted> {
         match self.value {
             Value::Count(counted) => Some(counted),

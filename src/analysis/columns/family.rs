@@ -37,6 +37,9 @@ pub struct Hub {
 }
 
 pub struct Families<'a> {
+    /// By session, the number of its family.
+    pub numbers: Vec<u32>,
+    /// By that number.
     pub ids: Vec<&'a str>,
     /// By session, its reviews and outcomes whose task was spawned only in other sessions.
     pub split_events: Vec<i64>,
@@ -87,11 +90,17 @@ pub fn find<'a>(
         });
     }
     // A family is named after its root or coordinator; among several, after the smallest id.
-    for index in 0..sessions.len() {
-        let head = sets.find(index);
-        candidates[head] = candidates[head].min(candidates[index]);
+    let (mut numbers, mut names): (Vec<u32>, Vec<(u8, &str)>) = (Vec::with_capacity(sessions.len()), Vec::new());
+    for (index, candidate) in candidates.into_iter().enumerate() {
+        // A family's first session starts it.
+        let number = numbers.get(sets.find(index)).map_or(names.len(), |number| *number as usize);
+        match names.get_mut(number) {
+            Some(name) => *name = candidate.min(*name),
+            None => names.push(candidate),
+        }
+        numbers.push(number as u32);
     }
-    Families { ids: (0..sessions.len()).map(|index| candidates[sets.find(index)].1).collect(), split_events, hubs }
+    Families { numbers, ids: names.into_iter().map(|(_, id)| id).collect(), split_events, hubs }
 }
 
 #[derive(Default)]

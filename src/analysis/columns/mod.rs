@@ -3,11 +3,10 @@
 pub mod added;
 pub mod attributes;
 pub mod catalogue;
+mod cells;
 pub mod column;
 pub mod definitions;
 pub mod family;
-mod followed;
-mod from_origins;
 mod observed;
 pub mod origins;
 pub mod population;
@@ -16,3 +15,4 @@ pub mod scores;
 pub mod session_type;
 pub mod tables;
 pub mod tally;
+mod totals;

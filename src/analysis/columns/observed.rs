@@ -1,53 +1,118 @@
-//! What following each session's events has shown, as the columns' definitions see it.
+//! All that is known of one session, as the columns' definitions see it.
 
 use std::sync::LazyLock;
 
 use itertools::Itertools;
 
+use super::family::Families;
 use super::origins::SessionOrigins;
+use super::totals::{Totals, Usage};
 use crate::analysis::behaviour::Cost;
 use crate::analysis::behaviour::family::FamilyBehaviour;
 use crate::analysis::behaviour::follower::{Behaviour, Conversation};
+use crate::model::{Fact, Source};
 
 /// What a column's definition can look at.
 pub struct Observed<'a> {
+    pub row: usize,
     pub origins: &'a SessionOrigins<'a>,
     pub own: &'a Behaviour,
     pub conversation: &'a Conversation,
-    pub family: FamilyBehaviour,
+    pub usage: Option<&'a Usage<'a>>,
     pub cost: Cost,
-    pub is_attempt: bool,
+    pub attempt: Option<i64>,
+    pub family_id: &'a str,
+    pub family: &'a FamilyBehaviour,
+    pub split_events: i64,
+    /// Absent if only a later release knows it.
+    source: Option<&'static Source>,
 }
 
 impl Observed<'_> {
     /// A run says how its attempts ended. A transcript only shows it.
     pub fn ending(&self) -> Option<&str> {
-        let shown = self.conversation.talk.ending.filter(|_| !self.is_attempt);
+        let shown = self.conversation.talk.ending.filter(|_| !self.source_records(Fact::Attempts));
         self.origins.detail(|details| details.ending.as_deref()).or(shown)
     }
-}
 
-/// The behaviour of each session's family, without its housekeeping agents.
-pub fn of_families(sessions: &[SessionOrigins], behaviours: &[Behaviour], family_ids: &[&str]) -> Vec<FamilyBehaviour> {
-    let family_of = |row: &usize| (sessions[*row].key().0, family_ids[*row]);
-    let rows = (0..sessions.len()).sorted_by_key(family_of).collect_vec();
-    let mut families = vec![FamilyBehaviour::default(); sessions.len()];
-    for members in rows.chunk_by(|a, b| family_of(a) == family_of(b)) {
-        let counted = members.iter().filter(|row| !sessions[**row].most_trusted().housekeeping);
-        let family = FamilyBehaviour::of(counted.map(|row| &behaviours[*row]));
-        members.iter().for_each(|row| families[*row] = family);
+    pub fn source_records(&self, fact: Fact) -> bool {
+        self.source.is_some_and(|source| source.records(fact))
     }
-    families
+
+    /// A session can lack what others of its source record.
+    pub fn records(&self, fact: Fact) -> bool {
+        self.source_records(fact) && self.origins.most_trusted().details.as_ref().is_none_or(|own| !own.lacks(fact))
+    }
 }
 
-pub fn observe<'a>(
-    origins: &'a SessionOrigins<'a>,
-    own: &'a Behaviour,
-    family: FamilyBehaviour,
-    is_attempt: bool,
-) -> Observed<'a> {
-    static NONE: LazyLock<Conversation> = LazyLock::new(Conversation::default);
-    let conversation = own.conversation.as_deref().unwrap_or(&NONE);
-    let cost = conversation.spending.cost(family.has_recorded_total && origins.most_trusted().is_child);
-    Observed { origins, own, conversation, family, cost, is_attempt }
+/// The same of every session.
+pub struct Observations<'a> {
+    sessions: &'a [SessionOrigins<'a>],
+    behaviours: &'a [Behaviour],
+    totals: &'a Totals<'a>,
+    families: &'a Families<'a>,
+    sources: &'a [&'static Source],
+    attempts: Vec<Option<i64>>,
+    family_behaviours: Vec<FamilyBehaviour>,
+}
+
+impl<'a> Observations<'a> {
+    pub fn new(
+        sessions: &'a [SessionOrigins<'a>],
+        behaviours: &'a [Behaviour],
+        totals: &'a Totals<'a>,
+        families: &'a Families<'a>,
+        sources: &'a [&'static Source],
+    ) -> Self {
+        let (attempts, family_behaviours) =
+            rayon::join(|| attempt_numbers(sessions, behaviours), || family_behaviours(sessions, behaviours, families));
+        Self { sessions, behaviours, totals, families, sources, attempts, family_behaviours }
+    }
+
+    pub fn of(&self, row: usize) -> Observed<'_> {
+        static NONE: LazyLock<Conversation> = LazyLock::new(Conversation::default);
+        let (origins, own, number) = (&self.sessions[row], &self.behaviours[row], self.families.numbers[row] as usize);
+        let (conversation, family) = (own.conversation.as_deref().unwrap_or(&NONE), &self.family_behaviours[number]);
+        Observed {
+            row,
+            origins,
+            own,
+            conversation,
+            usage: self.totals.usage(row),
+            cost: conversation.spending.cost(family.has_recorded_total && origins.most_trusted().is_child),
+            attempt: self.attempts[row],
+            family_id: self.families.ids[number],
+            family,
+            split_events: self.families.split_events[row],
+            source: self.sources.iter().copied().find(|source| source.name == origins.key().0),
+        }
+    }
+}
+
+/// By family, its behaviour without its housekeeping agents.
+fn family_behaviours(sessions: &[SessionOrigins], behaviours: &[Behaviour], families: &Families) -> Vec<FamilyBehaviour> {
+    let family_of = |row: &usize| families.numbers[*row];
+    let rows = (0..sessions.len()).sorted_by_key(family_of).collect_vec();
+    let of_members = |members: &[usize]| {
+        let counted = members.iter().filter(|row| !sessions[**row].most_trusted().housekeeping);
+        FamilyBehaviour::of(counted.map(|row| &behaviours[*row]))
+    };
+    rows.chunk_by(|a, b| family_of(a) == family_of(b)).map(of_members).collect()
+}
+
+/// The source's own numbers, and else the order in time among a run's attempts at one task.
+fn attempt_numbers(sessions: &[SessionOrigins], behaviours: &[Behaviour]) -> Vec<Option<i64>> {
+    let (mut numbers, mut unnumbered) = (Vec::with_capacity(sessions.len()), Vec::new());
+    for (row, (session, behaviour)) in sessions.iter().zip(behaviours).enumerate() {
+        numbers.push(session.detail(|details| details.attempt));
+        if let (Some(task), None) = (session.detail(|details| details.task.as_deref()), numbers[row]) {
+            let run = session.detail(|details| details.run.as_deref());
+            unnumbered.push(((session.key().0, run, task), behaviour.activity.start().unwrap_or(i64::MAX), row));
+        }
+    }
+    unnumbered.sort_unstable();
+    for attempts in unnumbered.chunk_by(|a, b| a.0 == b.0) {
+        (1..).zip(attempts).for_each(|(number, (.., row))| numbers[*row] = Some(number));
+    }
+    numbers
 }

@@ -97,12 +97,15 @@ pub fn head_first(sessions: LazyFrame) -> LazyFrame {
 
 /// Adds what follows from the other columns, for a session or a family.
 pub fn with_derived(frame: LazyFrame) -> Result<LazyFrame> {
+    with_task_figures(with_duration_and_type(frame)?)
+}
+
+pub fn with_duration_and_type(frame: LazyFrame) -> Result<LazyFrame> {
     let micros = |name| col(name).cast(DataType::Int64);
-    let frame = frame.with_columns([
+    Ok(frame.with_columns([
         (micros("end_time") - micros("start_time")).floor_div(lit(1000)).alias("duration_ms"),
         compile(&session_type_sql())?.alias("session_type"),
-    ]);
-    with_task_figures(frame)
+    ]))
 }
 
 /// Adds the columns that are about all the rows with one task. An unscored row counts as its harness counts it.

@@ -1,18 +1,14 @@
 //! Reduces events as they stream past, so that memory follows the number of sessions and not of events.
 
 use foldhash::HashMap;
-use polars::prelude::*;
+use itertools::Itertools;
 
 use super::family::{Link, id_hash};
 use crate::analysis::behaviour::follower::{Behaviour, Follower};
 use crate::analysis::behaviour::prices::Pricer;
 use crate::analysis::expression::Type;
-use crate::analysis::frame::known_sum;
-use crate::error::Result;
 use crate::model::vocabulary::{REVIEW_COMPLETED, SUBTASK_FAILED, SUBTASK_SUCCESS, WORKER_SPAWNED, is_real_id};
 use crate::model::{Event, Fact, Source};
-
-const BATCH_ROWS: usize = 1 << 16;
 
 /// The columns of `events` that a count can go by. Of an exit code, only whether it is 0 is kept.
 pub const COUNTED_BY: [(&str, Type); 6] = [
@@ -24,13 +20,21 @@ pub const COUNTED_BY: [(&str, Type); 6] = [
     ("exit_code", Type::Integer),
 ];
 
+/// The values of [`Event::TOKENS`].
+pub type TokenCounts = [Option<i64>; 6];
+/// A fragment, and the number of a label.
+type Key = (u32, u32);
+
 /// A shard's events, reduced.
 #[derive(Default)]
 pub struct Tallied {
-    /// Per `fragment` and [`COUNTED_BY`]: `events`, and their `start_time` and `end_time`.
-    pub counts: Vec<DataFrame>,
-    /// Per `fragment` and `model`: the [`Event::TOKENS`].
-    pub usage: Vec<DataFrame>,
+    /// Each distinct combination of [`COUNTED_BY`].
+    pub kinds: Vec<[Option<String>; 6]>,
+    /// How many events each fragment has of each of those.
+    pub counts: Vec<(Key, i64)>,
+    pub models: Vec<[Option<String>; 1]>,
+    /// The tokens that each fragment spent on each of those.
+    pub usage: Vec<(Key, TokenCounts)>,
     /// Sorted by id.
     pub links: Vec<Link>,
     /// By fragment. Those at the end that have no events are left out.
@@ -39,17 +43,21 @@ pub struct Tallied {
 
 impl Tallied {
     /// Forgets the other fragments.
-    pub fn retain(&mut self, stays: impl Fn(u32) -> bool) -> Result<()> {
-        for frame in self.counts.iter_mut().chain(&mut self.usage) {
-            let mask: BooleanChunked = frame.column("fragment")?.u32()?.into_no_null_iter().map(&stays).collect();
-            *frame = frame.filter(&mask)?;
-        }
+    pub fn retain(&mut self, stays: impl Fn(u32) -> bool) {
+        self.counts.retain(|((fragment, _), _)| stays(*fragment));
+        self.usage.retain(|((fragment, _), _)| stays(*fragment));
         self.links.retain(|link| stays(link.holder));
-        Ok(())
     }
 }
 
-/// Numbers the distinct combinations of some strings, so that polars can group on one integer.
+/// A sum stays unknown until something is known.
+pub fn add_tokens(sums: &mut TokenCounts, counts: TokenCounts) {
+    for (sum, count) in sums.iter_mut().zip(counts) {
+        *sum = count.map(|count| count.saturating_add(sum.unwrap_or(0))).or(*sum);
+    }
+}
+
+/// Numbers the distinct combinations of some strings.
 struct Labels<const N: usize> {
     numbers: HashMap<Vec<u8>, u32>,
     values: Vec<[Option<String>; N]>,
@@ -61,55 +69,36 @@ impl<const N: usize> Labels<N> {
         Self { numbers: HashMap::default(), values: Vec::new(), scratch: Vec::new() }
     }
 
-    /// The fragment in the high half and the label in the low.
     #[inline]
-    fn key(&mut self, fragment: u32, label: [Option<&str>; N]) -> u64 {
+    fn number_of(&mut self, label: [Option<&str>; N]) -> u32 {
         self.scratch.clear();
         for part in label {
+            if let Some(text) = part {
+                self.scratch.extend_from_slice(text.as_bytes());
+            }
             // Neither byte occurs in UTF-8.
-            self.scratch.extend_from_slice(part.map_or(&[0xfe], str::as_bytes));
-            self.scratch.push(0xff);
+            self.scratch.push(if part.is_some() { 0xff } else { 0xfe });
         }
-        let number = self.numbers.get(&self.scratch).copied().unwrap_or_else(|| {
+        self.numbers.get(&self.scratch).copied().unwrap_or_else(|| {
             self.numbers.insert(self.scratch.clone(), self.values.len() as u32);
             self.values.push(label.map(|part| part.map(str::to_owned)));
             self.values.len() as u32 - 1
-        });
-        u64::from(fragment) << 32 | u64::from(number)
-    }
-
-    /// Groups a batch by `key`, and turns the key back into a fragment and its strings.
-    fn reduce(&self, batch: Vec<Column>, aggregates: &[Expr], names: [&str; N]) -> Result<DataFrame> {
-        let mut reduced =
-            DataFrame::new_infer_height(batch)?.lazy().group_by_stable([col("key")]).agg(aggregates).collect()?;
-        let keys: Vec<u64> = reduced.drop_in_place("key")?.u64()?.into_no_null_iter().collect();
-        reduced.with_column(Column::new(
-            "fragment".into(),
-            keys.iter().map(|key| (key >> 32) as u32).collect::<Vec<_>>(),
-        ))?;
-        let labels = IdxCa::from_vec("".into(), keys.iter().map(|key| *key as IdxSize).collect());
-        for (index, name) in names.into_iter().enumerate() {
-            let values: StringChunked = self.values.iter().map(|label| label[index].as_deref()).collect();
-            reduced.with_column(values.take(&labels)?.with_name(name.into()).into_column())?;
-        }
-        Ok(reduced)
+        })
     }
 }
 
 pub struct Tally {
     linking_sources: Vec<&'static str>,
     kinds: Labels<6>,
+    counts: HashMap<Key, i64>,
     models: Labels<1>,
-    kind_keys: Vec<u64>,
-    times: Vec<Option<i64>>,
-    model_keys: Vec<u64>,
-    spent: [Vec<Option<i64>>; 6],
+    usage: HashMap<Key, TokenCounts>,
     followers: Vec<Follower>,
     pricer: Pricer,
-    /// The ids of the fragment being read, which are moved to `done` when another fragment's event comes.
+    /// The ids of the fragment being read, which are moved to `links` when another fragment's event comes.
     open_links: HashMap<u64, Link>,
     open_fragment: u32,
-    done: Tallied,
+    links: Vec<Link>,
 }
 
 impl Tally {
@@ -139,32 +128,28 @@ impl Tally {
                 .map(|source| source.name)
                 .collect(),
             kinds: Labels::new(),
+            counts: HashMap::default(),
             models: Labels::new(),
-            kind_keys: Vec::new(),
-            times: Vec::new(),
-            model_keys: Vec::new(),
-            spent: Default::default(),
+            usage: HashMap::default(),
             followers: Vec::new(),
             pricer,
             open_links: HashMap::default(),
             open_fragment: 0,
-            done: Tallied::default(),
+            links: Vec::new(),
         }
     }
 
     #[inline]
-    pub fn push(&mut self, event: &Event) -> Result<()> {
+    pub fn push(&mut self, event: &Event) {
         let fragment = event.fragment.unwrap_or(0) as u32;
         let exit_code = event.exit_code.map(|code| if code == 0 { "0" } else { "1" });
         let kind = [event.event_type, event.subtype, event.status, event.action, event.layer, exit_code];
-        self.kind_keys.push(self.kinds.key(fragment, kind));
-        self.times.push(event.timestamp);
+        *self.counts.entry((fragment, self.kinds.number_of(kind))).or_default() += 1;
         if event.tokens().iter().any(Option::is_some)
             || event.cost_usd.is_some()
             || event.model.is_some() && event.reply.is_some()
         {
-            self.model_keys.push(self.models.key(fragment, [event.model]));
-            self.spent.iter_mut().zip(event.tokens()).for_each(|(column, amount)| column.push(amount));
+            add_tokens(self.usage.entry((fragment, self.models.number_of([event.model]))).or_default(), event.tokens());
         }
         if self.followers.len() <= fragment as usize {
             self.followers.resize_with(fragment as usize + 1, Follower::default);
@@ -173,10 +158,6 @@ impl Tally {
         if event.source.is_some_and(|source| self.linking_sources.contains(&source)) {
             self.link(fragment, event);
         }
-        if self.kind_keys.len() >= BATCH_ROWS {
-            self.reduce()?;
-        }
-        Ok(())
     }
 
     #[inline]
@@ -204,37 +185,20 @@ impl Tally {
     }
 
     fn close_links(&mut self) {
-        self.done.links.extend(self.open_links.drain().map(|(_, link)| link));
+        self.links.extend(self.open_links.drain().map(|(_, link)| link));
     }
 
-    fn reduce(&mut self) -> Result<()> {
-        let keys = |keys: &mut Vec<u64>| UInt64Chunked::from_vec("key".into(), std::mem::take(keys)).into_column();
-        let numbers = |name: &str, values: &mut Vec<Option<i64>>| {
-            Int64Chunked::from_iter_options(name.into(), values.drain(..)).into_column()
-        };
-        let batch = vec![keys(&mut self.kind_keys), numbers("time", &mut self.times)];
-        let aggregates = [
-            len().cast(DataType::Int64).alias("events"),
-            col("time").min().alias("start_time"),
-            col("time").max().alias("end_time"),
-        ];
-        let mut counts = self.kinds.reduce(batch, &aggregates, COUNTED_BY.map(|(name, _)| name))?;
-        counts.with_column(counts.column("exit_code")?.cast(&DataType::Int64)?)?;
-        self.done.counts.push(counts);
-        if !self.model_keys.is_empty() {
-            let mut batch = vec![keys(&mut self.model_keys)];
-            batch.extend(Event::TOKENS.into_iter().zip(&mut self.spent).map(|(name, values)| numbers(name, values)));
-            self.done.usage.push(self.models.reduce(batch, &Event::TOKENS.map(known_sum), ["model"])?);
-        }
-        Ok(())
-    }
-
-    pub fn finish(mut self) -> Result<Tallied> {
-        self.reduce()?;
+    pub fn finish(mut self) -> Tallied {
         self.close_links();
-        self.done.links.sort_unstable_by_key(|link| link.id);
-        self.done.links.shrink_to_fit();
-        self.done.behaviours = self.followers.into_iter().map(|follower| follower.finish(&mut self.pricer)).collect();
-        Ok(self.done)
+        self.links.sort_unstable_by_key(|link| link.id);
+        self.links.shrink_to_fit();
+        Tallied {
+            kinds: self.kinds.values,
+            counts: self.counts.into_iter().sorted_unstable_by_key(|(key, _)| *key).collect(),
+            models: self.models.values,
+            usage: self.usage.into_iter().collect(),
+            links: self.links,
+            behaviours: self.followers.into_iter().map(|follower| follower.finish(&mut self.pricer)).collect(),
+        }
     }
 }

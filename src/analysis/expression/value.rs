@@ -4,6 +4,8 @@ use std::fmt;
 
 use polars::prelude::*;
 
+use crate::analysis::frame::TIME;
+
 /// The four kinds of time are all held as whole microseconds, in every engine, so that no time zone can touch them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Type {
@@ -39,6 +41,11 @@ impl Type {
             number if number.is_float() => Self::Float,
             _ => return None,
         })
+    }
+
+    /// Its type in a table.
+    pub fn stored_as(self) -> DataType {
+        if self == Self::Time { TIME } else { self.held_as() }
     }
 
     pub(super) fn held_as(self) -> DataType {
