@@ -6,6 +6,7 @@
 mod blocks;
 mod containers;
 mod opening;
+mod record;
 mod scan;
 mod strings;
 
@@ -19,52 +20,13 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::model::identity;
 
 pub use opening::Opening;
+pub(crate) use record::json_record;
+pub use record::{Fields, List, Object};
 pub use scan::{Cursor, Fault, Scan};
 
 /// The text of one valid JSON value, or the empty string for an absent one.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Json<'a>(&'a str);
-
-/// Declares a struct with one [`Json`] field per key, filled by a single pass over an object.
-macro_rules! json_record {
-    ($(#[$doc:meta])* $visibility:vis $name:ident { $($field:ident $(= $key:literal)?),* $(,)? }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Default)]
-        $visibility struct $name<'a> {
-            $(pub $field: $crate::json::Json<'a>,)*
-        }
-
-        impl<'a> $crate::json::Fields<'a> for $name<'a> {
-            #[inline]
-            fn take(&mut self, key: &str, value: $crate::json::Json<'a>) {
-                $(if key == [$($key,)? stringify!($field)][0] {
-                    return self.$field = value;
-                })*
-            }
-        }
-
-        impl<'a> From<$crate::json::Json<'a>> for $name<'a> {
-            fn from(object: $crate::json::Json<'a>) -> Self {
-                let mut fields = Self::default();
-                object.for_each_member(|key, value| $crate::json::Fields::take(&mut fields, key, value));
-                fields
-            }
-        }
-    };
-}
-pub(crate) use json_record;
-
-/// What [`json_record`] declares.
-pub trait Fields<'a>: Default {
-    fn take(&mut self, key: &str, value: Json<'a>);
-
-    /// Checks an object and takes its fields, in one pass.
-    fn parse(text: &'a str, max_depth: usize) -> Scan<Self> {
-        let (mut cursor, mut fields) = (Cursor::new(text, max_depth), Self::default());
-        cursor.object(|cursor, key| cursor.value().map(|value| fields.take(key, value)))?;
-        cursor.end().map(|()| fields)
-    }
-}
 
 impl<'a> Json<'a> {
     pub fn parse(text: &'a str, max_depth: usize) -> Scan<Self> {
@@ -114,7 +76,7 @@ impl<'a> Json<'a> {
 
     /// A whole number, even if it was written in quotes.
     pub fn integer(self) -> Option<i64> {
-        let digits = if self.is_string() { self.tag() } else { self.0 };
+        let digits = if self.is_string() { self.tag() } else { self.raw()? };
         let whole = |number: &f64| number.fract() == 0.0 && number.abs() < 9e15;
         digits.parse().ok().or_else(|| digits.parse().ok().filter(whole).map(|number: f64| number as i64))
     }

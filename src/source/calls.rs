@@ -158,7 +158,11 @@ pub fn one_a_line(parts: impl IntoIterator<Item = impl std::fmt::Display>) -> Op
 pub fn joined_text(parts: Json<'_>) -> Cow<'_, str> {
     let texts =
         parts.items().into_iter().filter_map(|part| part.get("text").text().or_else(|| part.get("tool_name").text()));
-    texts.reduce(|joined, next| format!("{joined}\n\n{next}").into()).unwrap_or_default()
+    paragraphs(texts)
+}
+
+pub fn paragraphs<'a>(texts: impl Iterator<Item = Cow<'a, str>>) -> Cow<'a, str> {
+    texts.reduce(|joined, next| (joined.into_owned() + "\n\n" + &next).into()).unwrap_or_default()
 }
 
 /// The text between `<tag>` and `</tag>`.

@@ -2,20 +2,17 @@
 
 use super::branches::Role;
 use super::delegation::{Delegation, Notice};
-use super::entry::Entry;
+use super::entry::{Block, Entry, Message};
 use super::prompts::{Prompt, is_slash_command, marked_if_interruption, prompt_text, slash_command};
 use super::tools;
 use super::usage::{Replies, Spent};
 use super::worker_files::{WorkerFiles, worker_id};
-use crate::json::{Json, json_record};
+use crate::json::Json;
 use crate::model::vocabulary::*;
 use crate::model::{Event, Tokens, identity};
 use crate::source::calls::{Call, CallBook, DENIED, STOPPED, detail, tagged, with_failure};
 use crate::source::record::{Held, Record};
 use crate::source::sink::{SessionRef, Sink};
-
-json_record!(Message { id, model, content, usage, stop_reason });
-json_record!(Block { kind = "type", thinking, id, name, input, tool_use_id, content, is_error });
 
 /// A result that has waited behind this many others has no call.
 const MOST_EARLY_RESULTS: usize = 64;
@@ -74,7 +71,7 @@ impl<'a> Conversation<'a> {
         let time = sink.time(record, entry.timestamp);
         match entry.kind.tag() {
             "assistant" if entry.is_api_error.is_true() || entry.is_of_stream() && json.get("error").is_string() => {
-                self.lose_turn(sink, record, entry, time, &prompt_text(entry.message.get("content")));
+                self.lose_turn(sink, record, entry, time, &entry.message().text());
                 Role::Step
             }
             "assistant" => {
@@ -100,8 +97,8 @@ impl<'a> Conversation<'a> {
     }
 
     fn read_reply(&mut self, sink: &mut Sink, record: &mut Record, entry: &Entry, time: Option<i64>) {
-        let message = Message::from(entry.message);
-        let (reply, spent) = self.count_reply(entry, &message);
+        let message = entry.message();
+        let (reply, spent) = self.count_reply(entry, message);
         let model = message.model.text();
         // `<synthetic>` marks a reply that the harness made up.
         let model = model.as_deref().filter(|model| *model != "<synthetic>");
@@ -111,17 +108,16 @@ impl<'a> Conversation<'a> {
         let (mut spent, place) = (spent, record.place.in_text());
         let mut emit = |this: &Self, sink: &mut Sink, part: &str, event: Event| {
             let event = std::mem::take(&mut spent).give_to(Event { model, reply: Some(reply), ..event });
-            this.emit(sink, record, entry, &format!("{} {part}", message.id.tag()), event);
+            this.emit(sink, record, entry, &[message.id.tag(), part].join(" "), event);
         };
-        let blocks: Vec<Block> = message.content.items().into_iter().map(Block::from).collect();
         let mut has_text = false;
         let mut has_event = false;
         let text_event = |text| {
             let status = (message.stop_reason.tag() == "end_turn").then_some(status::FINAL);
             Event { text, status, ..Event::of(ASSISTANT_MESSAGE, time) }
         };
-        let text = prompt_text(message.content);
-        for (index, block) in blocks.iter().enumerate() {
+        let text = message.text();
+        for (index, block) in message.content.items.iter().enumerate() {
             match block.kind.tag() {
                 "text" if !std::mem::replace(&mut has_text, true) => emit(self, sink, "", text_event(Some(&text))),
                 "thinking" | "redacted_thinking" => {
@@ -140,10 +136,10 @@ impl<'a> Conversation<'a> {
             has_event = true;
         }
         if !has_event {
-            let event = if message.content.is_string() { text_event(Some(&text)) } else { Event::of(USAGE, time) };
+            let event = if message.content.json.is_string() { text_event(Some(&text)) } else { Event::of(USAGE, time) };
             emit(self, sink, "", event);
         }
-        for (index, (advisor, spent)) in self.replies.count_advice(reply, message.usage).into_iter().enumerate() {
+        for (index, (advisor, spent)) in self.replies.count_advice(reply, &message.usage.fields).into_iter().enumerate() {
             let advisor = advisor.text();
             let event = spent.give_to(Event { model: advisor.as_deref(), ..Event::of(USAGE, time) });
             self.emit(sink, record, entry, &format!("advice {index}"), event);
@@ -152,7 +148,7 @@ impl<'a> Conversation<'a> {
 
     fn count_reply(&mut self, entry: &Entry, message: &Message) -> (i64, Spent) {
         self.has_retried = false;
-        let (reply, mut spent) = self.replies.count(message.id.or(entry.uuid).tag(), message.usage);
+        let (reply, mut spent) = self.replies.count(message.id.or(entry.uuid).tag(), &message.usage.fields);
         if self.has_placeholders {
             let [_, output, ..] = &mut spent.tokens;
             *output = None;
@@ -201,15 +197,14 @@ impl<'a> Conversation<'a> {
     }
 
     fn read_user(&mut self, sink: &mut Sink, record: &mut Record, entry: &Entry, time: Option<i64>) -> Role {
-        let content = entry.message.get("content");
-        let results = results_in(content);
-        if results.is_empty() {
+        let results = || entry.message().results();
+        if results().next().is_none() {
             let is_harness = entry.is_meta.is_true() || entry.is_compact_summary.is_true();
-            return self.read_prompt(sink, record, entry, time, &prompt_text(content), is_harness);
+            return self.read_prompt(sink, record, entry, time, &entry.message().text(), is_harness);
         }
-        let call_ids = || results.iter().map(|result| result.tool_use_id.tag());
+        let call_ids = || results().map(|result| result.tool_use_id.tag());
         if call_ids().all(|id| self.calls.find(id).is_some()) {
-            results.iter().for_each(|result| self.read_result(sink, record, entry, time, result));
+            results().for_each(|result| self.read_result(sink, record, entry, time, result));
         } else {
             let is_overdue = self.early_results.len() == MOST_EARLY_RESULTS;
             self.read_early_results(sink, is_overdue);
@@ -226,8 +221,8 @@ impl<'a> Conversation<'a> {
             sink.read_held(&held, |sink, record, json| {
                 let entry = Entry::from(json);
                 let time = crate::model::time::parse(entry.timestamp.tag());
-                for result in results_in(entry.message.get("content")) {
-                    self.read_result(sink, record, &entry, time, &result);
+                for result in entry.message().results() {
+                    self.read_result(sink, record, &entry, time, result);
                 }
             });
         }
@@ -325,8 +320,4 @@ impl<'a> Conversation<'a> {
         fragment.housekeeping = self.is_housekeeping || is_lone_greeting && !fragment.is_printout;
         self.delegation.finish(sink);
     }
-}
-
-fn results_in(content: Json<'_>) -> Vec<Block<'_>> {
-    content.items().into_iter().map(Block::from).filter(|block| block.kind.tag() == "tool_result").collect()
 }

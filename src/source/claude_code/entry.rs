@@ -1,13 +1,16 @@
 //! The fields of one record, and the identity that its events take from it.
 
+use std::borrow::Cow;
+
+use super::usage::Usage;
 use crate::json::json_record;
 use crate::model::{Event, Fragment, identity, identity_after};
+use crate::source::calls::paragraphs;
 use crate::source::record::Malformed;
 
 json_record!(pub Entry {
     kind = "type",
     uuid,
-    message,
     timestamp,
     cwd,
     subtype,
@@ -27,9 +30,27 @@ json_record!(pub Entry {
     forked_from = "forkedFrom",
     stream_session_id = "session_id",
     stream_tool_use_result = "tool_use_result",
-});
+} nested { message: Object<Message> });
+json_record!(pub Message { id, model, stop_reason } nested { content: List<Block>, usage: Object<Usage> });
+json_record!(pub Block { kind = "type", text, tool_name, thinking, id, name, input, tool_use_id, content, is_error });
+
+impl<'a> Message<'a> {
+    /// Its content if that is a string, else its text blocks.
+    pub fn text(&self) -> Cow<'a, str> {
+        let texts = self.content.items.iter().filter_map(|block| block.text.text().or_else(|| block.tool_name.text()));
+        self.content.json.text().unwrap_or_else(|| paragraphs(texts))
+    }
+
+    pub fn results(&self) -> impl Iterator<Item = &Block<'a>> {
+        self.content.items.iter().filter(|block| block.kind.tag() == "tool_result")
+    }
+}
 
 impl<'a> Entry<'a> {
+    pub fn message(&self) -> &Message<'a> {
+        &self.message.fields
+    }
+
     pub fn is_message(&self) -> bool {
         matches!(self.kind.tag(), "user" | "assistant")
     }
@@ -39,7 +60,7 @@ impl<'a> Entry<'a> {
     }
 
     pub fn check(&self) -> Result<(), Malformed> {
-        if self.is_message() && !self.message.is_object() {
+        if self.is_message() && !self.message.json.is_object() {
             return Err(Malformed::shape(format!("a {} record has no message", self.kind.tag())));
         }
         Ok(())

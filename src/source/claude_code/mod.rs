@@ -97,7 +97,7 @@ impl Reader for ClaudeCode {
     fn complete<'e>(&self, event: Event<'e>) -> Event<'e> {
         let mut event = prompts::marked_if_interruption(event);
         if let Some(payload) = event.payload.filter(|_| event.input_tokens.is_some() && event.reply.is_some()) {
-            event = usage::Spent::of(Json::embedded(payload).at("message.usage")).complete(event);
+            event = usage::Spent::of(&Json::embedded(payload).at("message.usage").into()).complete(event);
         }
         let is_unexplained = event.is(TOOL_RESULT) && event.status == Some(status::ERROR) && event.layer.is_none();
         match event.text.filter(|_| is_unexplained).and_then(|text| tools::failure(text, "")) {

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::conversation::Conversation;
 use super::delegation::Notice;
 use super::entry::Entry;
-use super::usage::tokens_of;
+use super::usage::Usage;
 use crate::json::{Json, json_record};
 use crate::model::vocabulary::{SESSION_CREATED, USAGE, status};
 use crate::model::{Event, identity};
@@ -42,7 +42,7 @@ pub fn is_record(line: Json) -> bool {
     entry.is_of_stream()
         && match entry.kind.tag() {
             "user" | "assistant" => {
-                entry.message.get("content").is_set() && line.get("parent_tool_use_id").raw().is_some()
+                entry.message().content.json.is_set() && line.get("parent_tool_use_id").raw().is_some()
             }
             "system" => entry.subtype.tag() == "init" && line.get("tools").is_set(),
             "result" => line.get("num_turns").is_set(),
@@ -138,7 +138,7 @@ impl Stream {
                 self.has_lost_turn |= index == 0 && entry.is_message() && json.get("error").is_string();
                 if index > 0 {
                     let calls =
-                        entry.message.get("content").items().into_iter().filter_map(|block| block.get("id").filled());
+                        entry.message().content.items.iter().filter_map(|block| block.id.filled());
                     self.spawned_in.extend(calls.map(|id| (id.into(), index)));
                 }
                 self.conversations[index].read(sink, record, json, entry);
@@ -173,7 +173,7 @@ impl Stream {
     /// The turn's totals leave the workers out. Its cost has them, and is the total so far.
     fn end_turn(&mut self, sink: &mut Sink, record: &mut Record, entry: &Entry, line: &Line) {
         let root = &mut self.conversations[0];
-        let uncounted = rise(tokens_of(line.usage), &mut std::mem::take(&mut root.tokens));
+        let uncounted = rise(Usage::from(line.usage).tokens(), &mut std::mem::take(&mut root.tokens));
         let cost_usd = line.total_cost_usd.number().map(|total| {
             let before = std::mem::replace(&mut self.cost_usd, total);
             // A resumed run counts from zero again.

@@ -5,7 +5,6 @@ use foldhash::{HashMap, HashSet};
 use super::branches::{Branches, Role};
 use super::conversation::Conversation;
 use super::entry::Entry;
-use super::prompts::prompt_text;
 use super::worker_files::{Sidecar, WorkerFiles, session_of, sidecar_text, worker_id};
 use crate::json::Json;
 use crate::model::{AliasedSpawn, identity, identity_after, time};
@@ -40,7 +39,7 @@ pub fn is_record(line: Json) -> bool {
     let has_id = entry.uuid.is_string() || entry.session_id.is_string();
     match kind {
         _ if entry.is_of_stream() => false,
-        "user" | "assistant" => has_id && entry.message.get("content").is_set(),
+        "user" | "assistant" => has_id && entry.message().content.json.is_set(),
         "summary" => line.get("leafUuid").is_string(),
         "file-history-snapshot" => true,
         _ if OWN_BOOKKEEPING.contains(&kind) => entry.session_id.is_string(),
@@ -151,7 +150,7 @@ impl<'a> Root<'a> {
 
     /// A fork may write each record twice, under its old `uuid` and its new one.
     fn is_repeat(&mut self, entry: &Entry) -> bool {
-        let content = identity(&[entry.message.or(entry.attachment).or(entry.timestamp).raw().unwrap_or_default()]);
+        let content = identity(&[entry.message.json.or(entry.attachment).or(entry.timestamp).raw().unwrap_or_default()]);
         let uuids = entry.uuids();
         let distinct = [uuids.own, uuids.copied_from.filter(|uuid| Some(*uuid) != uuids.own)].into_iter().flatten();
         distinct.filter(|uuid| !self.seen.insert(identity_after(content, &[uuid]))).count() > 0
@@ -215,7 +214,7 @@ impl<'a> Root<'a> {
         let latest = || self.by_sidechain_uuid.values().max().filter(|_| entry.parent_uuid.is_set());
         let index = self.by_sidechain_uuid.get(entry.parent_uuid.tag()).or_else(latest).copied().unwrap_or_else(|| {
             if let Some(main) = &mut self.main {
-                main.delegation.saw_inline_worker(&prompt_text(entry.message.get("content")), uuid);
+                main.delegation.saw_inline_worker(&entry.message().text(), uuid);
             }
             self.open_worker(sink, entry, uuid, files)
         });

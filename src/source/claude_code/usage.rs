@@ -2,10 +2,30 @@
 
 use foldhash::HashMap;
 
-use crate::json::Json;
+use crate::json::{Json, json_record};
 use crate::model::vocabulary::tier;
 use crate::model::{Event, Tokens};
 use crate::source::calls::rise;
+
+json_record!(pub Usage {
+    fresh = "input_tokens",
+    output = "output_tokens",
+    cache_read = "cache_read_input_tokens",
+    cache_write = "cache_creation_input_tokens",
+    cache_creation,
+    server_tool_use,
+    speed,
+    iterations,
+});
+
+impl Usage<'_> {
+    pub fn tokens(&self) -> Tokens {
+        let [fresh, output, cache_read, cache_write] =
+            [self.fresh, self.output, self.cache_read, self.cache_write].map(Json::amount);
+        let input = [fresh, cache_read, cache_write].into_iter().flatten().reduce(|sum, part| sum + part);
+        [input, output, cache_read, cache_write, None]
+    }
+}
 
 /// What a request is billed for.
 #[derive(Clone, Copy, Default)]
@@ -17,10 +37,10 @@ pub struct Spent {
 }
 
 impl Spent {
-    pub fn of(usage: Json) -> Self {
-        let [creation, tools, speed] = usage.pick(["cache_creation", "server_tool_use", "speed"]);
-        let extras = [creation.get("ephemeral_1h_input_tokens"), tools.get("web_search_requests")].map(Json::amount);
-        Self { tokens: tokens_of(usage), extras, is_fast: speed.tag() == tier::FAST }
+    pub fn of(usage: &Usage) -> Self {
+        let for_an_hour = usage.cache_creation.get("ephemeral_1h_input_tokens");
+        let extras = [for_an_hour, usage.server_tool_use.get("web_search_requests")].map(Json::amount);
+        Self { tokens: usage.tokens(), extras, is_fast: usage.speed.tag() == tier::FAST }
     }
 
     /// How far this is above `most`, which it then raises.
@@ -56,7 +76,7 @@ impl Replies {
     }
 
     /// The reply's number, and how far this line raises what it spent.
-    pub fn count(&mut self, id: &str, usage: Json) -> (i64, Spent) {
+    pub fn count(&mut self, id: &str, usage: &Usage) -> (i64, Spent) {
         let next = self.by_id.len() as i64;
         let id = if id.is_empty() { next.to_string() } else { id.to_owned() };
         let (reply, most) = self.by_id.entry(id).or_insert((next, Spent::default()));
@@ -64,24 +84,17 @@ impl Replies {
     }
 
     /// The model and the rise of each request to an advisor, which the reply's own figures leave out.
-    pub fn count_advice<'j>(&mut self, reply: i64, usage: Json<'j>) -> Vec<(Json<'j>, Spent)> {
+    pub fn count_advice<'j>(&mut self, reply: i64, usage: &Usage<'j>) -> Vec<(Json<'j>, Spent)> {
         let mut rises = Vec::new();
-        if !usage.raw().is_some_and(|raw| raw.contains("advisor_message")) {
+        if !usage.iterations.raw().is_some_and(|raw| raw.contains("advisor_message")) {
             return rises;
         }
-        for (index, request) in usage.get("iterations").items().into_iter().enumerate() {
+        for (index, request) in usage.iterations.items().into_iter().enumerate() {
             if request.get("type").tag() == "advisor_message" {
-                let rise = Spent::of(request).rise(self.advice.entry((reply, index)).or_default());
+                let rise = Spent::of(&request.into()).rise(self.advice.entry((reply, index)).or_default());
                 rises.extend(rise.tokens.iter().any(|count| *count > Some(0)).then(|| (request.get("model"), rise)));
             }
         }
         rises
     }
-}
-
-pub fn tokens_of(usage: Json) -> Tokens {
-    let keys = ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
-    let [fresh, output, cache_read, cache_write] = usage.pick(keys).map(Json::amount);
-    let input = [fresh, cache_read, cache_write].into_iter().flatten().reduce(|sum, part| sum + part);
-    [input, output, cache_read, cache_write, None]
 }

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::entry::Entry;
-use super::prompts::prompt_text;
 use crate::json::{Json, json_record};
 use crate::model::{identity, time};
 use crate::source::input::compression::plain_or_compressed;
@@ -76,7 +75,7 @@ fn is_started_by(file: &Input, wanted: &Wanted, limits: Limits) -> bool {
         let began = time::parse(first.timestamp.tag());
         let (called, answered) = wanted.during;
         let is_meanwhile = began.is_none() || called <= began && (answered.is_none() || began <= answered);
-        let has_prompt = identity(&[&prompt_text(first.message.get("content"))]) == wanted.prompt;
+        let has_prompt = identity(&[&first.message().text()]) == wanted.prompt;
         Some(first.session_id.tag() == wanted.root && is_meanwhile && has_prompt)
     });
     opens_with_its_prompt == Some(true)
