@@ -24,7 +24,7 @@ impl KeptEvents {
     /// Every event, scanned from Parquet so that only the columns in use are read.
     pub fn scan(&self) -> Result<LazyFrame> {
         let parts = in_parallel(self.parts.iter().collect(), |part| {
-            part.events.verify()?;
+            part.events.check()?;
             let path =
                 part.events.location.to_str().ok_or_else(|| Error::input("an archive's path must be valid UTF-8"))?;
             Ok((part.events.column_names()?, PlRefPath::new(path)))

@@ -70,7 +70,9 @@ const SHORT_ESCAPES: [u8; 256] = {
 #[inline(always)]
 fn escape_at(after_backslash: &[u8]) -> Option<(u16, usize)> {
     match after_backslash {
-        [letter, ..] if SHORT_ESCAPES[usize::from(*letter)] != 0 => Some((SHORT_ESCAPES[usize::from(*letter)].into(), 1)),
+        [letter, ..] if SHORT_ESCAPES[usize::from(*letter)] != 0 => {
+            Some((SHORT_ESCAPES[usize::from(*letter)].into(), 1))
+        }
         [b'u', digits @ ..] => {
             let add_digit = |unit: u16, digit: &u8| Some(unit << 4 | char::from(*digit).to_digit(16)? as u16);
             Some((digits.first_chunk::<4>()?.iter().try_fold(0, add_digit)?, 5))
@@ -146,7 +148,11 @@ mod tests {
             let (content, quoted) = (parts.concat(), format!("\"{}\"", parts.concat()));
             let expected = serde_json::from_str::<String>(&quoted).ok();
             let end = closing_quote(quoted.as_bytes(), 1).filter(|(end, _)| *end == quoted.len() - 1);
-            assert_eq!(end.map(|(_, has_escape)| has_escape), expected.as_ref().map(|_| content.contains('\\')), "{quoted}");
+            assert_eq!(
+                end.map(|(_, has_escape)| has_escape),
+                expected.as_ref().map(|_| content.contains('\\')),
+                "{quoted}"
+            );
             if expected.is_some() {
                 assert_eq!(unescaped(&content), expected, "{quoted}");
                 accepted += 1;

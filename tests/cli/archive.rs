@@ -172,6 +172,31 @@ fn damage_is_an_error_that_names_the_part() {
 }
 
 #[test]
+fn damage_shows_in_a_file_that_has_only_a_sha256_and_verify_checks_both_digests() {
+    let sandbox = Sandbox::new();
+    sandbox.lines("a.jsonl", &passing("a")).ok("export a.jsonl --out archive");
+    let (part, sound) = (files_in(&sandbox, "archive/events").remove(0), sandbox.read_json("archive/manifest.json"));
+    let mut bytes = fs::read(sandbox.path(&part)).unwrap();
+    let entry = &sound["parts"][0]["events"];
+    assert_eq!(entry["xxh3"], format!("{:032x}", xxhash_rust::xxh3::xxh3_128(&bytes)));
+    let with_digest = |key: &str, digest: serde_json::Value| {
+        let mut manifest = sound.clone();
+        manifest["parts"][0]["events"][key] = digest;
+        sandbox.write("archive/manifest.json", manifest.to_string());
+    };
+    // A file is named by the start of its SHA-256.
+    let other_sha256 = format!("{:0<64}", &entry["sha256"].as_str().unwrap()[..20]);
+    for (key, digest) in [("sha256", other_sha256), ("xxh3", "0".repeat(32))] {
+        with_digest(key, digest.into());
+        sandbox.run("verify archive").says(1, &[&part]);
+    }
+    with_digest("xxh3", json!(null));
+    sandbox.ok("show a archive");
+    bytes[10] ^= 1;
+    sandbox.write(&part, bytes).run("show a archive").says(1, &[&part, "digest"]);
+}
+
+#[test]
 fn a_manifest_cannot_name_a_file_outside_its_archive() {
     let sandbox = Sandbox::new();
     sandbox.lines("a.jsonl", &passing("a")).ok("export a.jsonl --out theirs/archive");

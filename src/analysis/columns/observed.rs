@@ -90,7 +90,11 @@ impl<'a> Observations<'a> {
 }
 
 /// By family, its behaviour without its housekeeping agents.
-fn family_behaviours(sessions: &[SessionOrigins], behaviours: &[Behaviour], families: &Families) -> Vec<FamilyBehaviour> {
+fn family_behaviours(
+    sessions: &[SessionOrigins],
+    behaviours: &[Behaviour],
+    families: &Families,
+) -> Vec<FamilyBehaviour> {
     let family_of = |row: &usize| families.numbers[*row];
     let rows = (0..sessions.len()).sorted_by_key(family_of).collect_vec();
     let of_members = |members: &[usize]| {

@@ -39,7 +39,8 @@ impl Tables {
         sources: Vec<&'static Source>,
     ) -> Result<(Self, Vec<Hub>)> {
         let links = tallies.iter_mut().map(|(tallied, rows)| (std::mem::take(&mut tallied.links), *rows)).collect_vec();
-        let (totals, attributes) = rayon::join(|| Totals::new(&tallies, sessions.len()), || attributes::build(sessions));
+        let (totals, attributes) =
+            rayon::join(|| Totals::new(&tallies, sessions.len()), || attributes::build(sessions));
         let totals = totals?;
         let decisions_in = totals.counts_of("coordinator_decisions");
         let is_coordinator = (0..sessions.len()).map(|row| decisions_in(row) > 0).collect_vec();

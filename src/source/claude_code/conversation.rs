@@ -139,7 +139,8 @@ impl<'a> Conversation<'a> {
             let event = if message.content.json.is_string() { text_event(Some(&text)) } else { Event::of(USAGE, time) };
             emit(self, sink, "", event);
         }
-        for (index, (advisor, spent)) in self.replies.count_advice(reply, &message.usage.fields).into_iter().enumerate() {
+        for (index, (advisor, spent)) in self.replies.count_advice(reply, &message.usage.fields).into_iter().enumerate()
+        {
             let advisor = advisor.text();
             let event = spent.give_to(Event { model: advisor.as_deref(), ..Event::of(USAGE, time) });
             self.emit(sink, record, entry, &format!("advice {index}"), event);

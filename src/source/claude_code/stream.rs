@@ -137,8 +137,7 @@ impl Stream {
                 let index = line.parent_tool_use_id.filled().map_or(0, |call_id| self.worker_of(sink, &call_id));
                 self.has_lost_turn |= index == 0 && entry.is_message() && json.get("error").is_string();
                 if index > 0 {
-                    let calls =
-                        entry.message().content.items.iter().filter_map(|block| block.id.filled());
+                    let calls = entry.message().content.items.iter().filter_map(|block| block.id.filled());
                     self.spawned_in.extend(calls.map(|id| (id.into(), index)));
                 }
                 self.conversations[index].read(sink, record, json, entry);

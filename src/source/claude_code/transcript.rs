@@ -150,7 +150,8 @@ impl<'a> Root<'a> {
 
     /// A fork may write each record twice, under its old `uuid` and its new one.
     fn is_repeat(&mut self, entry: &Entry) -> bool {
-        let content = identity(&[entry.message.json.or(entry.attachment).or(entry.timestamp).raw().unwrap_or_default()]);
+        let content =
+            identity(&[entry.message.json.or(entry.attachment).or(entry.timestamp).raw().unwrap_or_default()]);
         let uuids = entry.uuids();
         let distinct = [uuids.own, uuids.copied_from.filter(|uuid| Some(*uuid) != uuids.own)].into_iter().flatten();
         distinct.filter(|uuid| !self.seen.insert(identity_after(content, &[uuid]))).count() > 0
