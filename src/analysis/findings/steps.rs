@@ -8,8 +8,22 @@ use crate::model::Event;
 use crate::model::vocabulary::*;
 use crate::wording::counted;
 
-/// Its kind and its text.
-pub type Step = (&'static str, String);
+pub struct Step {
+    pub kind: &'static str,
+    pub text: String,
+    /// Something went wrong in it.
+    pub is_trouble: bool,
+}
+
+impl Step {
+    pub fn plain(kind: &'static str, text: String) -> Self {
+        Self { kind, text, is_trouble: false }
+    }
+
+    fn trouble(kind: &'static str, text: String) -> Self {
+        Self { kind, text, is_trouble: true }
+    }
+}
 
 fn joined(parts: &[Option<&str>]) -> String {
     parts.iter().flatten().unique().join(": ")
@@ -17,24 +31,21 @@ fn joined(parts: &[Option<&str>]) -> String {
 
 pub fn taken_back(events: &[&Event]) -> Step {
     let prompt = events.iter().find(|event| event.is(USER_MESSAGE)).and_then(|event| event.text);
-    ("taken back", joined(&[Some(&counted(events.len(), "event")), prompt]))
+    Step::plain("taken back", joined(&[Some(&counted(events.len(), "event")), prompt]))
 }
 
 /// Each edited file, each validation, and whatever failed. A call that went well and only looked is left out.
 pub fn of_tool(event: &Event, is_answered: bool) -> Vec<Step> {
-    let edits = |effect: &str, reason: Option<&str>| {
-        event
-            .paths
-            .unwrap_or_default()
-            .lines()
-            .map(|path| ("edit", joined(&[Some(effect), Some(path), reason])))
-            .collect()
+    let edits = |step: fn(&'static str, String) -> Step, effect: &str, reason: Option<&str>| {
+        let paths = event.paths.unwrap_or_default().lines();
+        paths.map(|path| step("edit", joined(&[Some(effect), Some(path), reason]))).collect()
     };
-    if event.is(TOOL_CALL) {
-        return if is_answered { Vec::new() } else { edits("no result", None) };
-    }
-    if event.paths.is_some() {
-        return if event.took_effect() { edits("applied", None) } else { edits("not applied", event.detail) };
+    match event.paths {
+        _ if event.is(TOOL_CALL) && is_answered => return Vec::new(),
+        _ if event.is(TOOL_CALL) => return edits(Step::plain, "no result", None),
+        Some(_) if event.took_effect() => return edits(Step::plain, "applied", None),
+        Some(_) => return edits(Step::trouble, "not applied", event.detail),
+        None => {}
     }
     let is_error = event.exit_code.map_or(event.status == Some(status::ERROR), |code| code != 0);
     let exit = event.exit_code.map(|code| format!("exit {code}"));
@@ -42,14 +53,15 @@ pub fn of_tool(event: &Event, is_answered: bool) -> Vec<Step> {
     vec![match event.command {
         Some(line) if is_validation(line) => {
             let is_hidden_failure = !is_error && outcome_of(event) == Some(Outcome::Failed);
-            (
-                "validation",
-                joined(&[if is_hidden_failure { Some("failed, by its output") } else { ending }, event.command]),
-            )
+            let ending = if is_hidden_failure { Some("failed, by its output") } else { ending };
+            let is_trouble = is_hidden_failure || is_error && event.failure.is_none();
+            Step { kind: "validation", text: joined(&[ending, event.command]), is_trouble }
         }
-        Some(_) if is_error && event.layer.is_none() => ("failed command", joined(&[ending, event.command])),
+        Some(_) if is_error && event.layer.is_none() => {
+            Step::trouble("failed command", joined(&[ending, event.command]))
+        }
         _ if is_error || event.layer.is_some() => {
-            ("failed call", joined(&[event.tool, event.failure, event.command, event.detail]))
+            Step::trouble("failed call", joined(&[event.tool, event.failure, event.command, event.detail]))
         }
         _ => return Vec::new(),
     }]
@@ -59,7 +71,7 @@ pub fn of_other(event: &Event, is_worker: bool, with_reasoning: bool) -> Option<
     let text = || event.text.unwrap_or_default().to_owned();
     let subject = event.task_id.or(event.peer_id);
     let is = |kind| event.is(kind);
-    Some(match event.event_type? {
+    let (kind, text) = match event.event_type? {
         MESSAGE if event.text.is_none_or(|text| text.trim().is_empty()) => return None,
         _ if is(USER_MESSAGE) => (if is_worker { "assignment" } else { "user" }, text()),
         _ if is(ASSISTANT_MESSAGE) => {
@@ -83,5 +95,6 @@ pub fn of_other(event: &Event, is_worker: bool, with_reasoning: bool) -> Option<
             joined(&[event.subtype, event.task_id]),
         ),
         _ => return None,
-    })
+    };
+    Some(Step { kind, text, is_trouble: is(SUBTASK_FAILED) || event.event_type == Some(VIOLATION) })
 }

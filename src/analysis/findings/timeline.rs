@@ -8,7 +8,7 @@ use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::steps;
+use super::steps::{self, Step};
 use super::story_order::in_story_order;
 use super::workers::Workers;
 use crate::analysis::frame::{FrameExt, columns};
@@ -67,16 +67,8 @@ pub struct Entry {
     /// All of it, with a tool's output, where that is more than `text`.
     #[serde(skip)]
     pub(crate) whole: Option<String>,
-}
-
-impl Entry {
-    pub(crate) fn is_trouble(&self) -> bool {
-        let is_failed_check = self.kind == "validation"
-            && !self.text.starts_with("exit 0")
-            && ["exit ", "error", "failed"].iter().any(|ending| self.text.starts_with(ending));
-        let is_lost_edit = self.kind == "edit" && self.text.starts_with("not applied");
-        self.kind.starts_with("failed") || self.kind == "violation" || is_failed_check || is_lost_edit
-    }
+    #[serde(skip)]
+    pub(crate) is_trouble: bool,
 }
 
 /// A message from one session to another.
@@ -237,7 +229,7 @@ impl<'a> Story<'a> {
         let next_action = admission.and_then(|(events, index)| {
             let next = events[index..].iter().find(|event| event.is(TOOL_CALL) || event.is(ASSISTANT_MESSAGE))?;
             let (kind, lead) = next.tool.map_or(("update", String::new()), |tool| ("tool call", format!("{tool} ")));
-            Some(entry(next, numbering(events), 0, kind, &(lead + next.text.unwrap_or_default())))
+            Some(entry(next, numbering(events), 0, Step::plain(kind, lead + next.text.unwrap_or_default())))
         });
         Mail {
             id: mail.call_id.unwrap_or_default().into(),
@@ -300,7 +292,7 @@ impl<'a> Walk<'a> {
                 Some(TOOL) => steps::of_tool(event, answered.contains(&event.call_id)),
                 _ => Vec::from_iter(steps::of_other(event, is_worker, self.with_reasoning)),
             };
-            self.entries.extend(steps.into_iter().map(|(kind, text)| entry(event, number, depth, kind, &text)));
+            self.entries.extend(steps.into_iter().map(|step| entry(event, number, depth, step)));
             if event.is(WORKER_SPAWNED)
                 && let Some(worker) =
                     self.workers.of(event, arguments.get(&event.call_id).copied().flatten(), &self.told)
@@ -311,12 +303,13 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn entry(event: &Event, number: fn(&Event) -> Option<i64>, depth: usize, kind: &'static str, text: &str) -> Entry {
-    let start = preview(text, PREVIEW);
+fn entry(event: &Event, number: fn(&Event) -> Option<i64>, depth: usize, step: Step) -> Entry {
+    let Step { kind, text, is_trouble } = step;
+    let start = preview(&text, PREVIEW);
     let is_output = event.is(TOOL_RESULT) && kind != "edit";
     let whole = match event.text.filter(|output| is_output && !text.contains(output.trim())) {
         Some(output) => Some(format!("{text}\n\n{output}")),
-        None => (start != text.trim()).then(|| text.to_owned()),
+        None => (start != text.trim()).then_some(text),
     };
     Entry {
         session_id: event.session_id.unwrap_or_default().into(),
@@ -327,5 +320,6 @@ fn entry(event: &Event, number: fn(&Event) -> Option<i64>, depth: usize, kind: &
         kind,
         text: start,
         whole,
+        is_trouble,
     }
 }

@@ -28,7 +28,7 @@ pub fn write_timeline(out: &mut dyn Write, timeline: &Timeline) -> Result<()> {
             depth => entry.depth.min(4),
             seq => entry.seq,
             kind => entry.kind,
-            is_trouble => entry.is_trouble(),
+            is_trouble => entry.is_trouble,
             text => entry.text,
             lines => entry.whole.as_deref().map(|whole| lines_of(whole, most_bytes)),
         }

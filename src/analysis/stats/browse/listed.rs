@@ -67,7 +67,7 @@ impl Listed {
         self.entries = entries.len();
         let is_between = |place: usize| place >= AT_EACH_END && place + AT_EACH_END < self.entries;
         let by_worth =
-            entries.into_iter().enumerate().sorted_by_key(|(place, entry)| (is_between(*place), !entry.is_trouble()));
+            entries.into_iter().enumerate().sorted_by_key(|(place, entry)| (is_between(*place), !entry.is_trouble));
         let kept = by_worth.take(MOST_ENTRIES).sorted_by_key(|(place, _)| *place);
         self.timeline = kept.map(|(_, entry)| Entry { whole: None, ..entry }).collect();
     }

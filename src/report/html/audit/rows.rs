@@ -72,7 +72,7 @@ fn row(session: &Listed, audit: &Audit, figures: &[Figure]) -> Value {
         context! { check => finding.check, state => finding.state, summary => finding.summary, place }
     });
     let timeline = session.timeline.iter().map(|entry| {
-        context! { kind => entry.kind, text => entry.text, is_trouble => entry.is_trouble() }
+        context! { kind => entry.kind, text => entry.text, is_trouble => entry.is_trouble }
     });
     let cells = figures.iter().zip(&session.figures).map(|(figure, value)| {
         context! { title => title(figure), is_numeric => figure.is_numeric, number => value.as_f64(), text => written(figure, value) }
