@@ -198,50 +198,61 @@ impl<'a> Story<'a> {
         let places: HashMap<_, usize> =
             sent.iter().enumerate().rev().map(|(place, mail)| (mail.call_id, place)).collect();
         let position = |id| places.get(&id).copied();
-        let mut admissions = HashMap::default();
-        for events in self.events.values() {
-            let admitted = events
-                .iter()
-                .enumerate()
-                .rev()
-                .filter(|(_, event)| event.is(MAIL_DELIVERED) && event.sequence.is_some());
-            admissions.extend(admitted.map(|(index, event)| ((event.session_id, event.call_id), (*events, index))));
-        }
+        let deliveries = self.events.values().flat_map(|events| deliveries(events)).collect_vec();
+        let admitted = deliveries.iter().rev().filter(|delivery| delivery.event.sequence.is_some());
+        let admissions: HashMap<_, _> = admitted.map(|it| ((it.event.session_id, it.event.call_id), it)).collect();
         let threaded = sent.iter().sorted_by_cached_key(|mail| position(mail.reply_to).or(position(mail.call_id)));
         let describe = |mail: &&Event<'a>| {
             let admission = admissions.get(&(mail.peer_id, mail.call_id)).copied();
-            self.describe_mail(mail, mail.status.unwrap_or(status::QUEUED), admission)
+            describe_mail(mail, mail.status.unwrap_or(status::QUEUED), admission)
         };
         let mut mail = threaded.map(describe).collect_vec();
         // Some sources record only a mail's arrival.
-        for events in self.events.values() {
-            for (index, event) in
-                events.iter().enumerate().filter(|(_, event)| event.is(MAIL_DELIVERED) && event.text.is_some())
-            {
-                let arrival = Event { sender_id: event.detail, peer_id: event.session_id, ..*event };
-                mail.push(self.describe_mail(&arrival, status::ADMITTED, Some((events, index))));
-            }
+        for delivery in deliveries.iter().filter(|delivery| delivery.event.text.is_some()) {
+            let event = delivery.event;
+            let arrival = Event { sender_id: event.detail, peer_id: event.session_id, ..*event };
+            mail.push(describe_mail(&arrival, status::ADMITTED, Some(delivery)));
         }
         Correspondence { sessions: self.participants.to_vec(), mail }
     }
+}
 
-    fn describe_mail(&self, mail: &Event, state: &str, admission: Option<(&[Event], usize)>) -> Mail {
-        let next_action = admission.and_then(|(events, index)| {
-            let next = events[index..].iter().find(|event| event.is(TOOL_CALL) || event.is(ASSISTANT_MESSAGE))?;
-            let (kind, lead) = next.tool.map_or(("update", String::new()), |tool| ("tool call", format!("{tool} ")));
-            Some(entry(next, numbering(events), 0, Step::plain(kind, lead + next.text.unwrap_or_default())))
-        });
-        Mail {
-            id: mail.call_id.unwrap_or_default().into(),
-            from: mail.sender_id.map(Into::into),
-            to: mail.peer_id.map(Into::into),
-            class: mail.action.map(Into::into),
-            timestamp: mail.timestamp.map(time::format),
-            state: state.into(),
-            text: preview(mail.text.unwrap_or_default(), PREVIEW),
-            reply_to: mail.reply_to.map(Into::into),
-            next_action,
+/// A mail's arrival, with what its recipient did first after it.
+struct Delivery<'a> {
+    event: &'a Event<'a>,
+    next: Option<&'a Event<'a>>,
+    number: fn(&Event) -> Option<i64>,
+}
+
+fn deliveries<'a>(session: &'a [Event<'a>]) -> Vec<Delivery<'a>> {
+    let (number, mut next, mut deliveries) = (numbering(session), None, Vec::new());
+    for event in session.iter().rev() {
+        if event.is(TOOL_CALL) || event.is(ASSISTANT_MESSAGE) {
+            next = Some(event);
+        } else if event.is(MAIL_DELIVERED) {
+            deliveries.push(Delivery { event, next, number });
         }
+    }
+    deliveries.reverse();
+    deliveries
+}
+
+fn describe_mail(mail: &Event, state: &str, delivery: Option<&Delivery>) -> Mail {
+    let next_action = delivery.and_then(|delivery| {
+        let next = delivery.next?;
+        let (kind, lead) = next.tool.map_or(("update", String::new()), |tool| ("tool call", format!("{tool} ")));
+        Some(entry(next, delivery.number, 0, Step::plain(kind, lead + next.text.unwrap_or_default())))
+    });
+    Mail {
+        id: mail.call_id.unwrap_or_default().into(),
+        from: mail.sender_id.map(Into::into),
+        to: mail.peer_id.map(Into::into),
+        class: mail.action.map(Into::into),
+        timestamp: mail.timestamp.map(time::format),
+        state: state.into(),
+        text: preview(mail.text.unwrap_or_default(), PREVIEW),
+        reply_to: mail.reply_to.map(Into::into),
+        next_action,
     }
 }
 
