@@ -25,7 +25,7 @@ pub fn write_contrast(out: &mut dyn Write, contrast: &Contrast) -> Result<()> {
     write(out, scores::contrast(contrast), &scores::sides_of(contrast), Some(contrast), &contrast.reading)
 }
 
-/// The charts come between the document's lead and the rest of it.
+/// The charts come after the document's lead and its conclusion, and before the rest of it.
 fn write(
     out: &mut dyn Write,
     mut document: Document,
@@ -35,6 +35,7 @@ fn write(
 ) -> Result<()> {
     let mut templates = page::templates()?;
     templates.add_template("scores.html", include_str!("page.html"))?;
+    document.blocks.retain(|block| !matches!(block, Block::Conclusion(_)));
     let content = context! {
         title => if contrast.is_some() { "Contrast" } else { "Statistics" },
         own_style => page::own_code(include_str!("page.css")),
