@@ -125,14 +125,16 @@ impl<'a> Selected<'a> {
             })?;
             Ok(cited)
         };
-        Explanation::new(
+        let mut explanation = Explanation::new(
             &self.corpus.loaded.tables,
             &self.for_filter(filter, &[])?,
             events.scan()?,
             session,
             filter,
             cite,
-        )
+        )?;
+        explanation.reading = self.corpus.reading();
+        Ok(explanation)
     }
 
     /// What a filter keeps and drops, and why.
@@ -171,19 +173,26 @@ impl<'a> Selected<'a> {
     ///
     /// With no `thresholds`, the values of `minEvents` are taken from the data.
     pub fn sweep(&self, filter: &Filter, thresholds: &[u32], target: Option<u64>) -> Result<Sweep> {
-        Sweep::new(&self.for_filter(filter, &[])?, filter, thresholds, target)
+        let mut sweep = Sweep::new(&self.for_filter(filter, &[])?, filter, thresholds, target)?;
+        sweep.reading = self.corpus.reading();
+        Ok(sweep)
     }
 
     /// What each threshold on a column would pass, on top of `filter`.
     pub fn vary(&self, filter: &Filter, column: &str, options: &VaryOptions) -> Result<Thresholds> {
         let population = self.for_filter(filter, &[column, options.against.as_deref().unwrap_or_default()])?;
-        Thresholds::new(&population, filter, column, options)
+        let mut thresholds = Thresholds::new(&population, filter, column, options)?;
+        thresholds.reading = self.corpus.reading();
+        Ok(thresholds)
     }
 
     /// Compares two filters, each with the name that the result calls it by.
     pub fn compare(&self, a: (&str, &Filter), b: (&str, &Filter)) -> Result<Comparison> {
         let ((name_a, a), (name_b, b)) = (a, b);
-        Comparison::new((name_a, a, &self.for_filter(a, &[])?), (name_b, b, &self.for_filter(b, &[])?))
+        let (of_a, of_b) = (self.for_filter(a, &[])?, self.for_filter(b, &[])?);
+        let mut comparison = Comparison::new((name_a, a, &of_a), (name_b, b, &of_b))?;
+        comparison.reading = self.corpus.reading();
+        Ok(comparison)
     }
 
     /// The scores, tokens and cost of those that pass, in groups.

@@ -64,13 +64,14 @@ pub trait Report {
     fn write(&self, out: &mut dyn Write, format: Format) -> Result<()>;
 }
 
-/// Results that are their own JSON, and in other formats a document with this title.
+/// Results that are their own JSON, and in other formats a document with this title. A page also says what was read.
 macro_rules! documents {
-    ($($result:ty: $title:literal, $document:expr;)*) => {$(
+    ($($result:ty: $title:literal, $document:expr $(, $reading:ident)?;)*) => {$(
         impl Report for $result {
             fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
                 match format {
                     Format::Json => write_json(out, self),
+                    $(Format::Html => html::write_document(out, $title, &$document(self), Some(&self.$reading)),)?
                     _ => write_document(out, format, $title, &$document(self)),
                 }
             }
@@ -79,10 +80,11 @@ macro_rules! documents {
 }
 
 documents! {
-    Explanation: "Verdict", explain::document;
-    Sweep: "Sweep", what_if::sweep;
-    Thresholds: "Sweep", thresholds::document;
-    Comparison: "Comparison", what_if::comparison;
+    Explanation: "Verdict", explain::document, reading;
+    Sweep: "Sweep", what_if::sweep, reading;
+    Thresholds: "Sweep", thresholds::document, reading;
+    Comparison: "Comparison", what_if::comparison, reading;
+    Inspection: "Findings", inspect::document, reading;
     Correspondence: "Mail", timeline::mail;
     ExportReport: "Export", outcomes::export;
 }
@@ -93,16 +95,6 @@ impl Report for Audit {
             (Format::Json, _) => write_json(out, self),
             (Format::Html, Some(browse)) => html::write_audit(out, self, browse),
             _ => write_document(out, format, "Filter audit", &audit::document(self)),
-        }
-    }
-}
-
-impl Report for Inspection {
-    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
-        match format {
-            Format::Json => write_json(out, self),
-            Format::Html => html::write_document(out, "Findings", &inspect::document(self), Some(&self.reading)),
-            _ => write_document(out, format, "Findings", &inspect::document(self)),
         }
     }
 }

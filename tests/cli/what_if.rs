@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use crate::support::swarm::passing;
 use crate::support::*;
 
 #[test]
@@ -32,4 +33,14 @@ fn a_comparison_names_the_rule_that_flips_each_verdict() {
     assert_like(&comparison, json!({"both": 3, "neither": 102 - 3 - 5 - 17}));
     assert_eq!(pluck(&comparison["only_a"], "rule"), json!(vec!["requireReview"; 5]));
     assert_eq!(pluck(&comparison["only_b"], "rule"), json!(vec!["requireWorkerSpawn"; 17]));
+}
+
+#[test]
+fn the_pages_of_a_verdict_and_of_what_ifs_name_their_inputs() {
+    let sandbox = Sandbox::new();
+    sandbox.lines("nightly/a.jsonl", &passing("a")).write("nightly/notes.json", "{}");
+    for command in ["explain a", "sweep", "sweep --vary events", "compare all full-cycle"] {
+        let page = sandbox.ok(&format!("{command} nightly --format html"));
+        assert_has(&page, &["id=\"inputs\"", "nightly", "1 file skipped"]);
+    }
 }

@@ -16,7 +16,7 @@ use crate::analysis::behaviour::citations::Topic;
 use crate::analysis::frame::{FrameExt, Row, columns, is, rows, typed};
 use crate::analysis::{Population, SessionKey, Tables, Unit, find_session};
 use crate::error::{Error, Result};
-use crate::model::{Event, Fact, Locator};
+use crate::model::{Event, Fact, Locator, Reading};
 use crate::wording::counted;
 
 const MOST_EVIDENCE: usize = 1000;
@@ -63,6 +63,8 @@ pub struct Explanation {
     pub members: Vec<Member>,
     /// Its bad or doubtful records.
     pub problems: Vec<SessionProblem>,
+    #[serde(skip)]
+    pub(crate) reading: Reading,
 }
 
 /// The part of a file that holds a session.
@@ -221,6 +223,7 @@ impl Explanation {
         ]);
         Ok(Self {
             schema_version: 1,
+            reading: Reading::default(),
             unit: population.unit,
             type_reason: subject.type_reason(),
             session_id: subject.session_id,

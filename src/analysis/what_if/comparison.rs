@@ -10,6 +10,7 @@ use crate::analysis::filter::verdicts::Verdicts;
 use crate::analysis::frame::{count_rows, typed};
 use crate::analysis::{Population, Unit};
 use crate::error::Result;
+use crate::model::Reading;
 
 /// What two filters agree and disagree on.
 #[derive(Debug, Serialize)]
@@ -32,6 +33,8 @@ pub struct Comparison {
     pub only_b: Vec<Flip>,
     /// What the sources cannot record, and which reviews are inferred.
     pub notes: Vec<String>,
+    #[serde(skip)]
+    pub(crate) reading: Reading,
 }
 
 /// A session that one filter passes and the other drops.
@@ -60,6 +63,7 @@ impl Comparison {
         let side_by_side = beside(&a, &b)?;
         Ok(Self {
             schema_version: 1,
+            reading: Reading::default(),
             unit: population.unit,
             a: name_a.into(),
             b: name_b.into(),

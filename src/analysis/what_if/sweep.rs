@@ -10,6 +10,7 @@ use crate::analysis::filter::verdicts::Verdicts;
 use crate::analysis::frame::every_row;
 use crate::analysis::{Population, Unit};
 use crate::error::{Error, Result};
+use crate::model::Reading;
 use crate::wording::counted;
 
 /// The rules that a sweep turns on and off, in the order of the cascade.
@@ -45,6 +46,8 @@ pub struct Sweep {
     pub relaxations: Option<Vec<Relaxation>>,
     /// What the sources cannot record, and which reviews are inferred.
     pub notes: Vec<String>,
+    #[serde(skip)]
+    pub(crate) reading: Reading,
 }
 
 /// One combination of settings.
@@ -118,6 +121,7 @@ impl Sweep {
         let names = verdicts.rules.iter().map(|rule| rule.name.clone());
         Ok(Self {
             schema_version: 1,
+            reading: Reading::default(),
             unit: population.unit,
             sessions: population.units.height() as u64,
             passed,

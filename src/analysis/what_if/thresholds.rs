@@ -11,6 +11,7 @@ use crate::analysis::filter::survivors::Tally;
 use crate::analysis::frame::every_row;
 use crate::analysis::{Filter, Population, Unit, Verdicts};
 use crate::error::{Error, Result};
+use crate::model::Reading;
 
 /// What a sweep over one column works out beyond the counts.
 #[derive(Debug, Clone, Default)]
@@ -55,6 +56,8 @@ pub struct Thresholds {
     /// In each direction, the strictest threshold that keeps that many.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub for_target: Option<Vec<Cut>>,
+    #[serde(skip)]
+    pub(crate) reading: Reading,
 }
 
 /// The sessions that a condition calls good and bad.
@@ -183,6 +186,7 @@ impl Thresholds {
         });
         Ok(Self {
             schema_version: 1,
+            reading: Reading::default(),
             unit: population.unit,
             sessions: units.height() as u64,
             passed: whole.all,
