@@ -77,6 +77,7 @@ impl<'a> DatasetWriter<'a> {
             folder: Folder::begin(path, options.force)?,
             ledger: Ledger { omissions: plan.unchosen.clone(), ..Ledger::default() },
             front_matter: String::new(),
+            is_loaded_as_json: false,
         };
         Ok(Self { path, plan, options, shape, format: (options.format.writer)(shape), out })
     }
@@ -156,7 +157,7 @@ fn doubts(about: &About, plan: &Plan, out: &Output) -> Vec<String> {
         doubts.push(format!("the references include {attempts}; --where success keeps only those that succeeded"));
     }
     let long_rows = out.ledger.tokens.iter().filter(|tokens| **tokens > LONG_ROW).count();
-    if long_rows > 0 && out.front_matter.contains(".jsonl") {
+    if long_rows > 0 && out.is_loaded_as_json {
         doubts.push(format!(
             "{} may pass 1 MB, which pyarrow 27 cannot load as JSON; use pyarrow 26, or --max-tokens {LONG_ROW}",
             counted(long_rows, "row")

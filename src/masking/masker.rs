@@ -13,7 +13,7 @@ use super::replaced;
 use crate::error::Result;
 
 /// The kind of what the user's own patterns match.
-const OWN: &str = "custom";
+pub const OWN_KIND: &str = "custom";
 
 pub struct Masker {
     masks_credentials: bool,
@@ -38,7 +38,7 @@ impl Masker {
     }
 
     pub fn own_matches(&self) -> u64 {
-        self.counts.get(OWN).copied().unwrap_or(0)
+        self.counts.get(OWN_KIND).copied().unwrap_or(0)
     }
 
     pub fn people_seen(&self) -> PeopleSeen {
@@ -127,7 +127,8 @@ impl Masker {
             }));
         }
         let own = self.own_patterns.iter().flat_map(|pattern| pattern.find_iter(text));
-        secrets.extend(own.filter(|found| !found.is_empty()).map(|found| Secret { span: found.range(), kind: OWN }));
+        secrets
+            .extend(own.filter(|found| !found.is_empty()).map(|found| Secret { span: found.range(), kind: OWN_KIND }));
         credentials::merged(secrets)
     }
 }

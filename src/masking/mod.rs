@@ -10,7 +10,7 @@ mod private_keys;
 #[cfg(test)]
 mod tests;
 
-pub use masker::Masker;
+pub use masker::{Masker, OWN_KIND};
 pub use names::UserNames;
 pub use people::PeopleSeen;
 

@@ -72,7 +72,9 @@ impl Rule {
             condition: format!("{ESTIMATED_TOKENS} <= {}", most.min(i64::MAX as u64)),
             observes: vec![ESTIMATED_TOKENS.into()],
             shortfall: "too long".into(),
-            ..Self::excluding_overlap()
+            threshold: None,
+            is_built_in: true,
+            thinning: None,
         }
     }
 

@@ -33,7 +33,7 @@ impl CaseWriter for Chat {
     }
 
     fn finish(self: Box<Self>, out: &mut Output) -> Result<()> {
-        out.declare_splits(|split| format!("{}.jsonl", split.unwrap_or("chat")), "");
+        out.declare_rows("chat", "");
         Ok(())
     }
 }

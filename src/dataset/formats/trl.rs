@@ -51,5 +51,5 @@ impl CaseWriter for Trl {
 pub fn declare(out: &mut Output, conversations: &[&str]) {
     let lists = conversations.iter().chain(&["tools"]).map(|name| format!("  - name: {name}\n    list: json\n"));
     let features = lists.collect::<String>() + "  - name: metadata\n    dtype: json\n";
-    out.declare_splits(|split| format!("{}.jsonl", split.unwrap_or("train")), &features);
+    out.declare_rows("train", &features);
 }

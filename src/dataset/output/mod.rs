@@ -18,6 +18,8 @@ pub struct Output {
     pub ledger: Ledger,
     /// For a format that Hugging Face `datasets` loads: the card's YAML that says how.
     pub front_matter: String,
+    /// It loads them from JSON lines.
+    pub is_loaded_as_json: bool,
 }
 
 impl Output {
@@ -25,6 +27,12 @@ impl Output {
     pub fn row(&mut self, label: &Label, unsplit: &str, row: &Value) -> Result<()> {
         self.ledger.wrote(&[label]);
         self.folder.append_line(&label.file(unsplit, "jsonl"), row)
+    }
+
+    /// Declares the files that [`Self::row`] wrote.
+    pub fn declare_rows(&mut self, unsplit: &str, features: &str) {
+        self.is_loaded_as_json = true;
+        self.declare_splits(|split| format!("{}.jsonl", split.unwrap_or(unsplit)), features);
     }
 
     /// Names each split's file in the card. `features` is YAML, and may be empty.

@@ -7,6 +7,7 @@ use crate::choice::Choice;
 use crate::dataset::output::about::About;
 use crate::dataset::output::ledger::Pairing;
 use crate::dataset::writer::people_in_words;
+use crate::masking::OWN_KIND;
 use crate::masking::PeopleSeen;
 use crate::report::{Document, Table};
 use crate::wording::{counted, grouped};
@@ -102,7 +103,7 @@ fn privacy(card: &mut Document, about: &About) {
     let kinds = redaction
         .by_kind
         .iter()
-        .filter(|(kind, _)| **kind != "custom")
+        .filter(|(kind, _)| **kind != OWN_KIND)
         .map(|(kind, count)| format!("{kind} {}", grouped(*count)));
     points.push(match redaction.masked {
         _ if !redaction.enabled => "Credentials are not masked.".into(),
