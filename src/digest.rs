@@ -1,27 +1,31 @@
-//! SHA-256 of what is written or read.
+//! SHA-256 of what is written or read. polars needs `ring` anyway, and its assembly is quick on any processor.
 
 use std::fs::File;
 use std::io::{self, BufReader, Write};
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
+use ring::digest::{Context, Digest, SHA256};
 
 use crate::error::{AtPath, Result};
+
+pub fn sha256(text: &str) -> Digest {
+    ring::digest::digest(&SHA256, text.as_bytes())
+}
 
 /// Counts and hashes what passes through it.
 pub struct Hashing<W> {
     inner: W,
-    hasher: Sha256,
+    hasher: Context,
     pub bytes: u64,
 }
 
 impl<W> Hashing<W> {
     pub fn new(inner: W) -> Self {
-        Self { inner, hasher: Sha256::new(), bytes: 0 }
+        Self { inner, hasher: Context::new(&SHA256), bytes: 0 }
     }
 
     pub fn digest(&self) -> String {
-        hex::encode(self.hasher.clone().finalize())
+        hex::encode(self.hasher.clone().finish())
     }
 }
 

@@ -8,7 +8,6 @@ use std::sync::{Arc, OnceLock};
 
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::digest::Hashing;
@@ -146,7 +145,7 @@ impl Staging {
     pub fn create(&self, table: &'static str, extension: &'static str) -> Result<NewFile> {
         let location = self.path().join(self.next.fetch_add(1, Ordering::Relaxed).to_string());
         let out = BufWriter::with_capacity(1 << 16, private::create_file(&location)?);
-        let hashers = self.is_durable.then(|| Box::new((Sha256::new(), Xxh3::new())));
+        let hashers = self.is_durable.then(|| Box::new((Hashing::new(io::sink()), Xxh3::new())));
         Ok(NewFile { out, bytes: 0, hashers, location, table, extension })
     }
 }
@@ -154,7 +153,7 @@ impl Staging {
 pub struct NewFile {
     out: BufWriter<File>,
     bytes: u64,
-    hashers: Option<Box<(Sha256, Xxh3)>>,
+    hashers: Option<Box<(Hashing<io::Sink>, Xxh3)>>,
     location: PathBuf,
     table: &'static str,
     extension: &'static str,
@@ -163,7 +162,7 @@ pub struct NewFile {
 impl NewFile {
     pub fn finish(mut self) -> Result<StoredFile> {
         self.out.flush().at("write", &self.location)?;
-        let digests = self.hashers.map(|hashers| (hex::encode(hashers.0.finalize()), in_hex(&hashers.1)));
+        let digests = self.hashers.map(|hashers| (hashers.0.digest(), in_hex(&hashers.1)));
         let (sha256, xxh3) = digests.unzip();
         Ok(StoredFile {
             path: sha256.as_ref().map(|sha256| path_for(self.table, sha256, self.extension)).unwrap_or_default(),
@@ -181,7 +180,7 @@ impl Write for NewFile {
         let written = self.out.write(bytes)?;
         self.bytes += written as u64;
         if let Some((sha256, xxh3)) = self.hashers.as_deref_mut() {
-            sha256.update(&bytes[..written]);
+            sha256.write_all(&bytes[..written])?;
             xxh3.update(&bytes[..written]);
         }
         Ok(written)

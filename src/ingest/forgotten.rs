@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
-
+use crate::digest::sha256;
 use crate::source::{self, READERS};
 
 /// Strings longer than this are not taken for ids.
@@ -20,7 +19,7 @@ pub struct Forgotten {
 
 /// Archives store this, so it must never change.
 pub fn tombstone((source, session_id): (&str, &str)) -> String {
-    hex::encode(Sha256::digest(format!("{source}\n{session_id}")))
+    hex::encode(sha256(&format!("{source}\n{session_id}")))
 }
 
 impl Forgotten {

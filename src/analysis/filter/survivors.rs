@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use itertools::{Itertools, izip};
 use polars::prelude::*;
-use sha2::{Digest, Sha256};
 
+use crate::digest::sha256;
 use crate::error::Result;
 
 /// The columns that name who took a session's place.
@@ -43,8 +43,8 @@ impl Lots {
             let mut numbers = HashMap::default();
             let drawn = izip!(0.., tasks?.iter(), sources?.iter(), ids?.iter()).map(|(row, task, source, id)| {
                 let number = *numbers.entry(task?).or_insert(row);
-                let digest = Sha256::digest(format!("{seed}:{}:{}", source?, id?));
-                Some((number, u64::from_be_bytes(*digest.first_chunk()?)))
+                let digest = sha256(&format!("{seed}:{}:{}", source?, id?));
+                Some((number, u64::from_be_bytes(*digest.as_ref().first_chunk()?)))
             });
             (lots.tasks, lots.most_per_task) = (drawn.collect(), most as usize);
         }

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::path::Path;
 
 use foldhash::HashMap;
-use sha2::{Digest, Sha256};
 
 use super::store::Store;
+use crate::digest::Hashing;
 use crate::error::{Error, Result};
 use crate::json::Json;
 use crate::model::Event;
@@ -96,7 +96,7 @@ fn verify(database: &Database, id: &str, out: &mut dyn Write) -> Result<Blob> {
             [0, 1].map(|column| sqlite::integer(row, column).unwrap_or(-1))
         })?;
     let Some(&[bytes, chunks]) = sizes.first() else { return Ok(Blob::Missing) };
-    let (mut hasher, mut seen_chunks, mut seen_bytes, mut fault) = (Sha256::new(), 0, 0, None);
+    let (mut out, mut seen_chunks, mut seen_bytes, mut fault) = (Hashing::new(out), 0, 0, None);
     database.for_each(
         "SELECT chunk_index, data FROM artifact_chunks WHERE digest = ? ORDER BY chunk_index",
         [&digest],
@@ -107,7 +107,6 @@ fn verify(database: &Database, id: &str, out: &mut dyn Write) -> Result<Blob> {
                 fault.get_or_insert(format!("chunk {} is not full", seen_chunks - 1));
             }
             let data = sqlite::bytes(row, 1);
-            hasher.update(data);
             (seen_chunks, seen_bytes) = (seen_chunks + 1, seen_bytes + data.len() as i64);
             Ok(out.write_all(data)?)
         },
@@ -120,7 +119,7 @@ fn verify(database: &Database, id: &str, out: &mut dyn Write) -> Result<Blob> {
                 "it should be {bytes} bytes in {chunks} chunks, but {seen_bytes} bytes are stored in {seen_chunks}"
             ))
         }
-        None if hasher.finalize()[..] != digest[..] => Blob::Corrupt("its content does not match its digest".into()),
+        None if out.digest() != hex::encode(&digest) => Blob::Corrupt("its content does not match its digest".into()),
         None => Blob::Whole { bytes },
     })
 }
