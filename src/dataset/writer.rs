@@ -132,7 +132,7 @@ fn write_excluded(out: &mut Output, verdicts: &Verdicts) -> Result<()> {
     let dropped = verdicts.rows(dropped, &["source", "session_id", "dropped_by"])?.map(Value::from);
     for mut line in dropped.update(|line| line["reason"] = "failed_rule".into()).chain(out.ledger.excluded_lines()) {
         ["session_id", "dropped_by", "failed_rules"].iter().for_each(|key| out.masker.values_in(&mut line[key]));
-        out.folder.append_line(FILE, &line)?;
+        out.folder.append_line(FILE, line)?;
     }
     Ok(())
 }

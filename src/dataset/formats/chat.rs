@@ -29,7 +29,7 @@ impl CaseWriter for Chat {
         }
         let metadata = case.metadata(&mut out.masker, recording.workers);
         // `json!` would copy the messages.
-        out.row(&label, "chat", &Value::from_iter([("messages", recording.messages.into()), ("metadata", metadata)]))
+        out.row(&label, "chat", Value::from_iter([("messages", recording.messages.into()), ("metadata", metadata)]))
     }
 
     fn finish(self: Box<Self>, out: &mut Output) -> Result<()> {

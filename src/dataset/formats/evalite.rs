@@ -58,7 +58,7 @@ impl Evalite {
         let file = label.file("cases", "json");
         out.ledger.wrote(&[label]);
         out.folder.append(&file, if self.files.insert(file.clone()) { "[\n" } else { ",\n" })?;
-        out.folder.append(&file, &row.to_string())
+        out.folder.append(&file, row.to_string())
     }
 }
 

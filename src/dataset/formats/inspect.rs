@@ -32,7 +32,7 @@ impl CaseWriter for Inspect {
     fn write(&mut self, mut case: Case, out: &mut Output) -> Result<()> {
         if case.shape.cut != Cut::Whole {
             return case
-                .for_each_example(out, |example, out| out.row(&example.label, "samples", &self.sample(&example)));
+                .for_each_example(out, |example, out| out.row(&example.label, "samples", self.sample(&example)));
         }
         let (label, recording) = (case.label(), case.recording(&mut out.masker, message));
         let events = Value::from(case.coordination(&mut out.masker));
@@ -45,7 +45,7 @@ impl CaseWriter for Inspect {
             Value::from(recording.messages)
         };
         let id = self.unique(&out.masker.copy_of(&case.plan.unique_id));
-        out.row(&label, "samples", &json!({"id": id, "input": input, "target": CRITERION, "metadata": metadata}))
+        out.row(&label, "samples", json!({"id": id, "input": input, "target": CRITERION, "metadata": metadata}))
     }
 
     fn finish(self: Box<Self>, out: &mut Output) -> Result<()> {

@@ -167,7 +167,7 @@ fn write_pair(chosen: &Attempt, rejected: &Attempt, out: &mut Output) -> Result<
     });
     let [first, second] = [better, worse].map(|draft| Label { tokens: draft.tokens(), ..draft.label.clone() });
     out.ledger.wrote(&[&first, &second]);
-    out.folder.append_line(&first.file("train", "jsonl"), &row)
+    out.folder.append_line(&first.file("train", "jsonl"), row)
 }
 
 fn digest(turns: &[Turn]) -> i64 {

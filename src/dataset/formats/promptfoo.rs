@@ -32,7 +32,7 @@ impl CaseWriter for Promptfoo {
                     "vars": {"request": openai::request(&example), "reference": openai::reference(&example.goal)},
                     "metadata": example.metadata,
                 });
-                out.row(&example.label, "tests", &test)
+                out.row(&example.label, "tests", test)
             });
         }
         let (label, recording) = (case.label(), case.recording(&mut out.masker, openai::message));
@@ -48,7 +48,7 @@ impl CaseWriter for Promptfoo {
             }},
             "metadata": case.metadata(&mut out.masker, Vec::new()),
         });
-        out.row(&label, "tests", &test)
+        out.row(&label, "tests", test)
     }
 
     fn finish(self: Box<Self>, out: &mut Output) -> Result<()> {

@@ -37,7 +37,7 @@ impl CaseWriter for Trl {
             };
             row["tools"] = example.tools.declarations().into();
             row["metadata"] = example.metadata;
-            out.row(&example.label, "train", &row)
+            out.row(&example.label, "train", row)
         })
     }
 

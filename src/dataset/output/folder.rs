@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-use serde_json::ser::Formatter;
-use serde_json::{Serializer, Value, json};
+use serde_json::{Value, json};
 
+use super::stream::{Piece, Stream};
 use crate::digest::Hashing;
 use crate::error::{AtPath, Error, Result};
 use crate::private;
@@ -22,7 +21,7 @@ pub struct Folder {
     force: bool,
     /// Holds the new dataset and, for a moment, the one it replaces.
     scratch: Scratch,
-    open: BTreeMap<String, BufWriter<File>>,
+    open: BTreeMap<String, Stream>,
     names: Vec<String>,
 }
 
@@ -73,34 +72,34 @@ impl Folder {
         self.create(name)?.write_all(text.as_bytes()).at("write", &self.out.join(name))
     }
 
-    fn open_file(&mut self, name: &str) -> Result<&mut BufWriter<File>> {
+    fn open_file(&mut self, name: &str) -> Result<&mut Stream> {
         let file = match self.open.remove(name) {
             Some(file) => file,
-            None => BufWriter::with_capacity(1 << 16, self.create(name)?),
+            None => Stream::to(self.create(name)?).at("write", &self.out.join(name))?,
         };
         Ok(self.open.entry(name.into()).or_insert(file))
     }
 
-    pub fn append(&mut self, name: &str, text: &str) -> Result<()> {
-        self.open_file(name)?.write_all(text.as_bytes()).at("write", &self.out.join(name))
+    pub fn append(&mut self, name: &str, text: impl Into<String>) -> Result<()> {
+        self.open_file(name)?.add(Piece::Text(text.into())).at("write", &self.out.join(name))
     }
 
-    pub fn append_line(&mut self, name: &str, value: &Value) -> Result<()> {
-        let mut line = Serializer::with_formatter(self.open_file(name)?, OnOneLine);
-        value.serialize(&mut line).map_err(io::Error::from).at("write", &self.out.join(name))?;
-        self.append(name, "\n")
+    pub fn append_line(&mut self, name: &str, value: Value) -> Result<()> {
+        self.open_file(name)?.add(Piece::Line(value)).at("write", &self.out.join(name))
     }
 
     /// Adds the format and the files' digests to `description`, writes it as the manifest, and moves the folder into place.
     pub fn commit(mut self, description: Value) -> Result<()> {
-        for (name, mut file) in std::mem::take(&mut self.open) {
-            file.flush().at("write", &self.out.join(name))?;
-        }
         let mut manifest = json!({"format": FORMAT});
         description.as_object().into_iter().flatten().for_each(|(key, value)| manifest[key] = value.clone());
         for name in self.names() {
-            let digest = Hashing::of_file(&self.path(&name))?;
-            manifest["files"][&name] = json!({"sha256": digest.digest(), "bytes": digest.bytes});
+            let (sha256, bytes) = match self.open.remove(&name) {
+                Some(stream) => {
+                    stream.finish().map(|file| (file.digest(), file.bytes)).at("write", &self.out.join(&name))
+                }
+                None => Hashing::of_file(&self.path(&name)).map(|file| (file.digest(), file.bytes)),
+            }?;
+            manifest["files"][&name] = json!({"sha256": sha256, "bytes": bytes});
         }
         fs::write(self.path(MANIFEST), serde_json::to_string_pretty(&manifest)? + "\n")
             .at("write", &self.out.join(MANIFEST))?;
@@ -114,19 +113,5 @@ impl Folder {
         fs::rename(self.path(""), &self.out)
             .inspect_err(|_| drop(fs::rename(&replaced, &self.out)))
             .at("create", &self.out)
-    }
-}
-
-/// Escapes the characters at which some line readers break, although JSON allows them as they are.
-struct OnOneLine;
-
-impl Formatter for OnOneLine {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
-        const BREAKS: [(char, &str); 3] = [('\u{2028}', r"\u2028"), ('\u{2029}', r"\u2029"), ('\u{85}', r"\u0085")];
-        if text.is_ascii() {
-            return out.write_all(text.as_bytes());
-        }
-        let escaped = BREAKS.iter().fold(text.to_owned(), |text, (letter, escape)| text.replace(*letter, escape));
-        out.write_all(escaped.as_bytes())
     }
 }

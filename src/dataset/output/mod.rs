@@ -4,6 +4,7 @@ pub mod about;
 pub mod command;
 pub mod folder;
 pub mod ledger;
+mod stream;
 
 use serde_json::Value;
 
@@ -24,7 +25,7 @@ pub struct Output {
 
 impl Output {
     /// Adds a row to the JSONL file of its split, or to `unsplit` if there are none.
-    pub fn row(&mut self, label: &Label, unsplit: &str, row: &Value) -> Result<()> {
+    pub fn row(&mut self, label: &Label, unsplit: &str, row: Value) -> Result<()> {
         self.ledger.wrote(&[label]);
         self.folder.append_line(&label.file(unsplit, "jsonl"), row)
     }

@@ -1,0 +1,113 @@
+//! A file that a thread of its own writes and hashes, while the next rows are being made.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::{self, JoinHandle};
+
+use serde::Serialize;
+use serde_json::ser::Formatter;
+use serde_json::{Serializer, Value};
+
+use crate::digest::Hashing;
+
+/// How many pieces may wait for the thread. One can be a whole session.
+const WAITING_PIECES: usize = 4;
+
+pub enum Piece {
+    Text(String),
+    Line(Value),
+}
+
+type Writer = JoinHandle<io::Result<Hashing<File>>>;
+
+pub struct Stream {
+    pieces: SyncSender<Piece>,
+    /// Absent once it has failed.
+    writer: Option<Writer>,
+}
+
+impl Stream {
+    pub fn to(file: File) -> io::Result<Self> {
+        let (pieces, waiting) = sync_channel::<Piece>(WAITING_PIECES);
+        let writer = thread::Builder::new().spawn(move || {
+            let mut out = BufWriter::with_capacity(1 << 18, Hashing::new(file));
+            waiting.into_iter().try_for_each(|piece| piece.write_to(&mut out))?;
+            out.into_inner().map_err(|failure| failure.into_error())
+        })?;
+        Ok(Self { pieces, writer: Some(writer) })
+    }
+
+    pub fn add(&mut self, piece: Piece) -> io::Result<()> {
+        // The thread only stops listening when a write has failed.
+        self.pieces.send(piece).or_else(|_| outcome_of(self.writer.take()).map(drop))
+    }
+
+    /// Waits until all of it is written.
+    pub fn finish(self) -> io::Result<Hashing<File>> {
+        drop(self.pieces);
+        outcome_of(self.writer)
+    }
+}
+
+fn outcome_of(writer: Option<Writer>) -> io::Result<Hashing<File>> {
+    writer.and_then(|writer| writer.join().ok()).unwrap_or_else(|| Err(io::Error::other("an earlier write failed")))
+}
+
+impl Piece {
+    fn write_to(self, out: &mut impl Write) -> io::Result<()> {
+        match self {
+            Self::Text(text) => out.write_all(text.as_bytes()),
+            Self::Line(value) => {
+                value.serialize(&mut Serializer::with_formatter(&mut *out, OnOneLine))?;
+                out.write_all(b"\n")
+            }
+        }
+    }
+}
+
+/// Escapes the characters at which some line readers break, although JSON allows them as they are.
+struct OnOneLine;
+
+impl Formatter for OnOneLine {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        const BREAKS: [(char, &str); 3] = [('\u{2028}', r"\u2028"), ('\u{2029}', r"\u2029"), ('\u{85}', r"\u0085")];
+        // In UTF-8, each starts with one of these bytes.
+        if memchr::memchr2(0xe2, 0xc2, text.as_bytes()).is_none() {
+            return out.write_all(text.as_bytes());
+        }
+        let escaped = BREAKS.iter().fold(text.to_owned(), |text, (letter, escape)| text.replace(*letter, escape));
+        out.write_all(escaped.as_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sha2::{Digest, Sha256};
+
+    use super::*;
+
+    #[test]
+    fn it_writes_and_hashes_every_piece_in_order() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let (mut stream, mut expected) = (Stream::to(file.reopen().unwrap()).unwrap(), String::new());
+        for number in 0..100 {
+            stream.add(Piece::Text(format!("{number}:"))).unwrap();
+            stream.add(Piece::Line("é…\u{2028}\u{2029}\u{85}".into())).unwrap();
+            expected += &format!("{number}:\"é…\\u2028\\u2029\\u0085\"\n");
+        }
+        assert_eq!(stream.finish().unwrap().digest(), hex::encode(Sha256::digest(&expected)));
+        assert_eq!(std::fs::read_to_string(file.path()).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_failed_write_is_reported_with_its_cause_however_much_follows() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let cause = File::open(file.path()).unwrap().write(b"x").unwrap_err().raw_os_error();
+        for pieces in [1, 100] {
+            let mut read_only = Stream::to(File::open(file.path()).unwrap()).unwrap();
+            let added = (0..pieces).try_for_each(|_| read_only.add(Piece::Text("x".repeat(100_000))));
+            assert_eq!(added.and_then(|()| read_only.finish().map(drop)).unwrap_err().raw_os_error(), cause);
+        }
+    }
+}
