@@ -63,11 +63,14 @@ impl Case<'_> {
     }
 
     pub fn for_each_example(
-        &self,
+        self,
         out: &mut Output,
         mut write: impl FnMut(Example, &mut Output) -> Result<()>,
     ) -> Result<()> {
-        for mut draft in self.drafts(out) {
+        let drafts = self.drafts(out);
+        // They have their own copy of every turn.
+        drop(self);
+        for mut draft in drafts {
             draft.mask(&mut out.masker);
             draft.rows.iter().try_for_each(|row| write(draft.example(*row), out))?;
         }

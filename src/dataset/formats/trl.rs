@@ -1,6 +1,6 @@
 //! Rows for TRL's supervised trainer, which a chat template renders as they are.
 
-use serde_json::json;
+use serde_json::Value;
 
 use super::openai::{for_template, for_templates};
 use crate::dataset::case::Case;
@@ -28,12 +28,13 @@ struct Trl {
 impl CaseWriter for Trl {
     fn write(&mut self, case: Case, out: &mut Output) -> Result<()> {
         case.for_each_example(out, |example, out| {
+            // `json!` would copy the messages.
             let mut row = match example.goal {
                 Goal::Reply(reply) => {
                     let completion = for_template(Message::Assistant(reply, reply.calls.iter().collect()));
-                    json!({"prompt": for_templates(example.input), "completion": [completion]})
+                    Value::from_iter([("prompt", for_templates(example.input)), ("completion", vec![completion])])
                 }
-                _ => json!({"messages": for_templates(example.input)}),
+                _ => Value::from_iter([("messages", for_templates(example.input))]),
             };
             row["tools"] = example.tools.declarations().into();
             row["metadata"] = example.metadata;
