@@ -50,7 +50,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     args.fail_on.iter().filter(|name| *name != ANY).try_for_each(|name| options.require(name))?;
     let mut selection = args.select.narrow(Selection::default());
     selection.unit = Unit::Family;
-    let mut inspection = args.inputs.read_without_payloads()?.select(&selection)?.inspect(&options)?;
+    let mut inspection = args.inputs.read_for_checks()?.select(&selection)?.inspect(&options)?;
     inspection.show_all = args.all;
     if let Some(rows) = inspection.rows_after_cutoff {
         let noun = if rows == 1 { "row" } else { "rows" };

@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use crate::analysis::behaviour::prices::Pricer;
 use crate::analysis::columns::tally::{Tallied, Tally};
+use crate::analysis::conduct::validation::needs_output;
 use crate::archive::{Part, PartWriter, Staging};
 use crate::error::{Error, Result};
-use crate::model::{Event, Fragment, TakenBack};
+use crate::model::vocabulary::TOOL_RESULT;
+use crate::model::{Event, Fragment, TakenBack, identity};
 use crate::source::{self, EventOutput};
 
 /// What is learnt from a shard's events.
@@ -29,6 +31,8 @@ pub struct Collector<'a> {
     has_unflagged: bool,
     /// Leave out the payloads that finding duplicates does not need.
     pub drops_payloads: bool,
+    /// Leave out the text of results that no column and no check reads.
+    pub drops_outputs: bool,
     failure: Option<Error>,
 }
 
@@ -45,6 +49,7 @@ impl<'a> Collector<'a> {
             taken_back: TakenBack::default(),
             has_unflagged: false,
             drops_payloads: false,
+            drops_outputs: false,
             failure: None,
         })
     }
@@ -74,14 +79,27 @@ impl<'a> Collector<'a> {
             self.superseded.resize(self.superseded.len().max(fragment + 1), 0);
             self.superseded[fragment] += event.records.unwrap_or(0).unsigned_abs();
         }
-        match &mut self.writer {
-            None => Ok(()),
-            Some(writer) if self.drops_payloads && event.copy_key.is_some() => {
-                writer.push(&Event { payload: None, ..*event }, &self.taken_back)
-            }
-            Some(writer) => writer.push(event, &self.taken_back),
+        let Some(writer) = &mut self.writer else { return Ok(()) };
+        if !self.drops_payloads && !self.drops_outputs {
+            return writer.push(event, &self.taken_back);
         }
+        let mut event = if self.drops_outputs { without_output(*event) } else { *event };
+        if self.drops_payloads && event.copy_key.is_some() {
+            event.payload = None;
+        }
+        writer.push(&event, &self.taken_back)
     }
+}
+
+/// The hash stands in for the text when the session is followed again.
+fn without_output(event: Event<'_>) -> Event<'_> {
+    // That a command has no hash says something itself: it has not finished.
+    let must_stay = || event.command.is_some() && (event.output_hash.is_none() || needs_output(&event));
+    if !event.is(TOOL_RESULT) || must_stay() {
+        return event;
+    }
+    let output_hash = event.output_hash.unwrap_or_else(|| identity(&[event.text.unwrap_or_default()]));
+    Event { text: None, output_hash: Some(output_hash), ..event }
 }
 
 impl EventOutput for Collector<'_> {

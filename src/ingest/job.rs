@@ -40,6 +40,10 @@ impl<'a> Job<'a> {
         self.staging.is_some() || self.options.keep_events && self.options.keep_payloads
     }
 
+    pub fn needs_outputs(&self) -> bool {
+        self.staging.is_some() || self.options.keep_events && self.options.keep_outputs
+    }
+
     pub fn context(&self) -> Context<'_> {
         let read_as = self.options.read_as.as_deref().and_then(|name| source::reader_of(name).ok());
         Context { related: self.related, sources: &self.options.sources, read_as, columns: &self.options.columns }

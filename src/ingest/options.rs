@@ -40,6 +40,10 @@ pub struct ReadOptions {
     ///
     /// It is most of their size. Only `query`, a dataset and a family's `record` need it.
     pub keep_payloads: bool,
+    /// Keep all that tools returned, as the `text` of their results. This too is on to begin with and in an export.
+    ///
+    /// Without it, only what `inspect` reads is sure to be kept. A result that loses its text has an `output_hash`.
+    pub keep_outputs: bool,
     /// Files whose columns become the `label_*` columns. An export takes none.
     pub labels: Vec<PathBuf>,
     /// A file of prices, which come before the built-in ones. An export takes none.
@@ -59,6 +63,7 @@ impl Default for ReadOptions {
             limits: Limits::default(),
             keep_events: false,
             keep_payloads: true,
+            keep_outputs: true,
             labels: Vec::new(),
             prices: None,
             from_export: None,

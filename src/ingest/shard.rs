@@ -48,6 +48,7 @@ impl<'a> Shard<'a> {
     fn read_each(inputs: &[&Input], job: &Job, keep_events: bool) -> Result<Self> {
         let mut collector = Collector::new(keep_events.then(|| job.staging()).transpose()?, job.pricer())?;
         collector.drops_payloads = !job.needs_payloads();
+        collector.drops_outputs = !job.needs_outputs();
         let mut sink = Sink::new(&mut collector, job.options.limits);
         sink.origins.reserve(inputs.len());
         sink.fragments.reserve(inputs.len());

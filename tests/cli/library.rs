@@ -105,3 +105,30 @@ fn the_released_types_can_cross_threads_and_unwinding() {
     let passed = std::thread::spawn(move || corpus.judge(&Filter::default()).unwrap().passed().unwrap());
     assert_eq!(passed.join().unwrap(), 3);
 }
+
+#[test]
+fn leaving_out_outputs_changes_no_session_even_where_a_copy_has_it_followed_again() {
+    let sandbox = Sandbox::new();
+    let read = |second: i64, content: &str| {
+        let id = format!("read{second}");
+        let call = claude_code::call(second, &id, "Read", json!({"file_path": "a.py"}));
+        vec![call, claude_code::result(second + 1, &id, content, false, json!({}))]
+    };
+    let hidden_failure = claude_code::shell(7, "pytest | tail", 0, "1 failed in 0.1s");
+    let lines =
+        [vec![claude_code::user(0, "go")], read(1, "one"), read(3, "two"), read(5, "two"), hidden_failure].concat();
+    sandbox.lines("in/whole.jsonl", &lines).lines("in/start.jsonl", &lines[..3]);
+    let open = |keep_outputs: bool| {
+        let mut options = ReadOptions::default();
+        (options.keep_events, options.keep_outputs) = (true, keep_outputs);
+        Corpus::open_with([sandbox.path("in")], options).unwrap()
+    };
+    let (full, lean) = (open(true), open(false));
+    let sessions = lean.sessions();
+    assert!(sessions.equals_missing(&full.sessions()));
+    assert_eq!(sessions["longest_loop"].i64().unwrap().get(0), Some(2));
+    assert_eq!(sessions["last_validation"].str().unwrap().get(0), Some("failed"));
+    let events = lean.select(&Selection::default()).unwrap().events().unwrap();
+    let outputs = events.filter(col("subtype").eq(lit("tool_result"))).select([col("text").drop_nulls()]);
+    assert_eq!(outputs.collect().unwrap().height(), 1, "only the validation's is kept");
+}

@@ -35,6 +35,12 @@ pub fn is_validation(line: &str) -> bool {
     shell::commands(line).iter().any(|command| validation_in(&command.words).is_some())
 }
 
+/// True for the result of a validation whose exit code does not settle how it went.
+pub fn needs_output(result: &Event) -> bool {
+    let validation = result.command.and_then(|line| Validation::in_line(&shell::commands(line), None));
+    validation.is_some_and(|validation| !validation.has_passed_by_exit_code(result))
+}
+
 pub fn outcome_of(result: &Event) -> Option<Outcome> {
     Validation::in_line(&shell::commands(result.command?), None)?.outcome(result)
 }
@@ -76,6 +82,10 @@ impl Validation {
         })
     }
 
+    fn has_passed_by_exit_code(&self, result: &Event) -> bool {
+        result.exit_code == Some(0) && self.zero_is_pass
+    }
+
     /// Nothing if it never ran.
     pub fn outcome(&self, result: &Event) -> Option<Outcome> {
         // These are a time limit's code, and those of a signal.
@@ -86,7 +96,7 @@ impl Validation {
         if result.layer.is_some() || matches!(result.exit_code, Some(126 | 127)) {
             return None;
         }
-        if result.exit_code == Some(0) && self.zero_is_pass {
+        if self.has_passed_by_exit_code(result) {
             return Some(Outcome::Passed);
         }
         let summary = Summary::of(result.text.or(result.detail).unwrap_or_default());

@@ -119,10 +119,10 @@ impl Inputs {
         self.read_with(options)
     }
 
-    /// For a command that needs the events, and never their original JSON.
-    pub fn read_without_payloads(&self) -> Result<Corpus> {
+    /// The checks need the events, but never their original JSON, and few of the tools' outputs.
+    pub fn read_for_checks(&self) -> Result<Corpus> {
         let mut options = self.options()?;
-        (options.keep_events, options.keep_payloads) = (true, false);
+        (options.keep_events, options.keep_payloads, options.keep_outputs) = (true, false, false);
         self.read_with(options)
     }
 
