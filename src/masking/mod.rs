@@ -2,6 +2,7 @@
 
 mod assignments;
 pub mod credentials;
+mod cued;
 mod masker;
 mod names;
 mod people;

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::{Regex, RegexBuilder};
 
+use super::cued::Cued;
 use super::plain::{ends_a_word, last_bytes};
 use crate::error::{Error, Result};
 
@@ -96,8 +97,8 @@ impl NameFinder {
 /// The name in each home folder, whether that is written as a path, in a URL's encoding, or as a project's name.
 fn in_homes(text: &str) -> impl Iterator<Item = Range<usize>> {
     const SLASH: &str = r"(?:\\*/|\\+|%2[Ff]|%5[Cc])";
-    static HOMES: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(&format!(r"{SLASH}(?:home|Users){SLASH}|:{SLASH}users{SLASH}|-(?:home|Users)-")).expect("valid")
+    static HOMES: LazyLock<Cued> = LazyLock::new(|| {
+        Cued::new("home|[Uu]sers", &format!(r"{SLASH}(?:home|Users){SLASH}|:{SLASH}users{SLASH}|-(?:home|Users)-"))
     });
     HOMES.find_iter(text).filter_map(|homes| {
         let (before, rest) = (&text[..homes.start()], &text[homes.end()..]);

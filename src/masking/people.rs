@@ -10,6 +10,7 @@ use itertools::{Itertools, chain};
 use regex::Regex;
 use serde::Serialize;
 
+use super::cued::Cued;
 use super::names::NameFinder;
 use super::plain::{ends_a_word, last_bytes};
 
@@ -114,7 +115,7 @@ fn code_length(before: &str, word: &str) -> usize {
 }
 
 fn ipv4_addresses(text: &str) -> impl Iterator<Item = Range<usize>> {
-    static DOTTED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[0-9]+(?:\.[0-9]+){3,}").expect("valid"));
+    static DOTTED: LazyLock<Cued> = LazyLock::new(|| Cued::new(r"\.[0-9]+\.[0-9]+\.[0-9]", r"[0-9]+(?:\.[0-9]+){3,}"));
     DOTTED.find_iter(text).map(|found| found.range()).filter(|span| {
         let (before, after) = (&text[..span.start], &text[span.end..]);
         let is_word = ends_a_word(before) && !after.starts_with(char::is_alphanumeric);
@@ -147,8 +148,9 @@ fn is_public(address: Ipv4Addr) -> bool {
 
 /// Public ones all start with 2 or 3.
 fn ipv6_addresses(text: &str) -> impl Iterator<Item = Range<usize>> {
-    static GROUPS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i-u)[23][0-9a-f]{3}:[0-9a-f]{1,4}(?:::?[0-9a-f]{1,4})+").expect("valid"));
+    static GROUPS: LazyLock<Cued> = LazyLock::new(|| {
+        Cued::new(r"(?i-u):[0-9a-f]{1,4}:", r"(?i-u)[23][0-9a-f]{3}:[0-9a-f]{1,4}(?:::?[0-9a-f]{1,4})+")
+    });
     GROUPS.find_iter(text).map(|found| found.range()).filter(|span| {
         let is_word = ends_a_word(&text[..span.start]) && !text[span.end..].starts_with(char::is_alphanumeric);
         is_word && text[span.clone()].parse::<Ipv6Addr>().is_ok()
