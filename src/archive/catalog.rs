@@ -31,10 +31,10 @@ impl Catalog {
         Ok(catalog)
     }
 
-    pub fn write(&self, staging: &Staging) -> Result<StoredFile> {
+    pub fn write(self, staging: &Staging) -> Result<StoredFile> {
         let mut encoder = zstd::Encoder::new(staging.create("catalog", "json.zst")?, 1)?;
         let mut out = BufWriter::with_capacity(1 << 16, &mut encoder);
-        serde_json::to_writer(&mut out, self)?;
+        serde_json::to_writer(&mut out, &self)?;
         out.flush()?;
         drop(out);
         encoder.finish()?.finish()

@@ -4,23 +4,46 @@ use std::sync::Arc;
 
 use arrow::array::{
     ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray,
+    new_null_array,
 };
+use arrow::datatypes::Field;
 use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, compute_leaves};
 use polars::prelude::{Column, DataFrame, DataType, ParquetReader, SerReader, TimeUnit};
+use rayon::prelude::*;
 
 use super::{Staging, StoredFile, parquet_options};
 use crate::error::{AtPath, Result};
 
+const GROUP_ROWS: usize = 1 << 20;
+/// How much of a column is copied at a time.
 const SLICE_ROWS: usize = 16_384;
 
 pub fn write_table(frame: &DataFrame, staging: &Staging, table: &'static str) -> Result<StoredFile> {
     let schema = frame_to_batch(&frame.head(Some(0)))?.schema();
-    let mut writer =
-        ArrowWriter::try_new(staging.create(table, "parquet")?, schema, Some(parquet_options(3)?.build()))?;
-    for start in (0..frame.height()).step_by(SLICE_ROWS) {
-        writer.write(&frame_to_batch(&frame.slice(start as i64, SLICE_ROWS))?)?;
+    let options = Some(parquet_options(3)?.build());
+    let (mut file, groups) =
+        ArrowWriter::try_new(staging.create(table, "parquet")?, schema.clone(), options)?.into_serialized_writer()?;
+    for (number, start) in (0..frame.height()).step_by(GROUP_ROWS).enumerate() {
+        let rows = frame.slice(start as i64, GROUP_ROWS);
+        let columns = (groups.create_column_writers(number)?, rows.columns(), &schema.fields()[..]).into_par_iter();
+        let chunks =
+            columns.map(|(writer, column, field)| encode(writer, column, field)).collect::<Result<Vec<_>>>()?;
+        let mut group = file.next_row_group()?;
+        chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
+        group.close()?;
     }
-    writer.into_inner()?.finish()
+    file.into_inner()?.finish()
+}
+
+fn encode(mut writer: ArrowColumnWriter, column: &Column, field: &Field) -> Result<ArrowColumnChunk> {
+    for start in (0..column.len()).step_by(SLICE_ROWS) {
+        let slice = column.slice(start as i64, SLICE_ROWS);
+        let array =
+            if slice.is_full_null() { new_null_array(field.data_type(), slice.len()) } else { to_array(&slice)? };
+        compute_leaves(field, &array)?.iter().try_for_each(|leaf| writer.write(leaf))?;
+    }
+    Ok(writer.close()?)
 }
 
 /// Times come back without their zone, which is always UTC, so that SQL can compare them with plain dates.
