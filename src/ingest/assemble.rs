@@ -6,9 +6,10 @@ use itertools::Itertools;
 
 use super::aliases::link_workers;
 use super::behaviours::behaviours;
-use super::deduplicate::{Sessions, deduplicate};
+use super::deduplicate::deduplicate;
 use super::job::Job;
 use super::namesakes::separate_namesakes;
+use super::sessions::Sessions;
 use super::shard::{Shard, fragment};
 use super::summary::summarise;
 use crate::analysis::Tables;

@@ -7,8 +7,8 @@ use arrow::compute::filter_record_batch;
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::deduplicate::Sessions;
 use super::job::Job;
+use super::sessions::Sessions;
 use super::shard::Shard;
 use crate::analysis::behaviour::follower::{Behaviour, Follower};
 use crate::archive::Columns;

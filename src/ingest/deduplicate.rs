@@ -11,7 +11,8 @@ use rayon::slice::ParallelSliceMut;
 
 use super::job::Job;
 use super::parallel::in_parallel;
-use super::shard::{FragmentRef, Shard, fragment, fragment_mut, fragment_refs};
+use super::sessions::Sessions;
+use super::shard::{FragmentRef, Shard, fragment, fragment_mut};
 use crate::analysis::columns::family::DisjointSets;
 use crate::archive::Columns;
 use crate::error::Result;
@@ -21,67 +22,31 @@ use crate::model::{Event, Fragment, identity};
 /// How many events are compared at a time, which bounds memory when everything is found twice.
 const ROUND_EVENTS: usize = 2_000_000;
 
-/// Every fragment, sorted by session and then by trust.
-pub struct Sessions {
-    order: Vec<FragmentRef>,
-    /// Where each session starts in `order`, and where the last one ends.
-    starts: Vec<usize>,
-    /// By shard and fragment, the session's number.
-    pub numbers: Vec<Vec<u32>>,
-}
-
-impl Sessions {
-    fn index(shards: &[Shard]) -> Self {
-        let mut order = fragment_refs(shards).filter(|at| !fragment(shards, *at).is_sessionless).collect_vec();
-        order.par_sort_by(|a, b| {
-            let (a, b) = (fragment(shards, *a), fragment(shards, *b));
-            a.session().cmp(&b.session()).then_with(|| a.trust().cmp(&b.trust()))
-        });
-        let mut numbers: Vec<Vec<u32>> = shards.iter().map(|shard| vec![0; shard.fragments.len()]).collect();
-        let mut starts = vec![0];
-        for (number, run) in
-            order.chunk_by(|a, b| fragment(shards, *a).session() == fragment(shards, *b).session()).enumerate()
-        {
-            run.iter().for_each(|(shard, index)| numbers[*shard as usize][*index as usize] = number as u32);
-            starts.push(starts[number] + run.len());
-        }
-        Self { order, starts, numbers }
+/// The groups of sessions whose events must be compared, or numbered afresh after an earlier comparison.
+fn overlapping_groups(sessions: &Sessions, shards: &[Shard]) -> Vec<Vec<usize>> {
+    let mut holders: Vec<(i64, u32)> = Vec::new();
+    for (shard, numbers) in shards.iter().zip(&sessions.numbers) {
+        let keys = shard.digest.iter().flat_map(|digest| &digest.copy_keys);
+        holders.extend(keys.filter_map(|(key, index)| Some((*key, *numbers.get(*index as usize)?))));
     }
-
-    pub fn len(&self) -> usize {
-        self.starts.len() - 1
-    }
-
-    pub fn fragments(&self, session: usize) -> &[FragmentRef] {
-        &self.order[self.starts[session]..self.starts[session + 1]]
-    }
-
-    /// The groups of sessions whose events must be compared, or numbered afresh after an earlier comparison.
-    fn overlapping_groups(&self, shards: &[Shard]) -> Vec<Vec<usize>> {
-        let mut holders: Vec<(i64, u32)> = Vec::new();
-        for (shard, numbers) in shards.iter().zip(&self.numbers) {
-            let keys = shard.digest.iter().flat_map(|digest| &digest.copy_keys);
-            holders.extend(keys.filter_map(|(key, index)| Some((*key, *numbers.get(*index as usize)?))));
-        }
-        holders.par_sort_unstable();
-        holders.dedup();
-        let mut sets = DisjointSets::new(self.len());
-        let mut overlapping = BTreeSet::new();
-        for run in holders.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1) {
-            if run.iter().any(|(_, session)| fragment(shards, self.fragments(*session as usize)[0]).may_hold_copies) {
-                for (_, session) in run {
-                    sets.join(run[0].1 as usize, *session as usize);
-                    overlapping.insert(*session as usize);
-                }
+    holders.par_sort_unstable();
+    holders.dedup();
+    let mut sets = DisjointSets::new(sessions.len());
+    let mut overlapping = BTreeSet::new();
+    for run in holders.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1) {
+        if run.iter().any(|(_, session)| fragment(shards, sessions.fragments(*session as usize)[0]).may_hold_copies) {
+            for (_, session) in run {
+                sets.join(run[0].1 as usize, *session as usize);
+                overlapping.insert(*session as usize);
             }
         }
-        overlapping.extend((0..self.len()).filter(|session| match self.fragments(*session) {
-            [only] => fragment(shards, *only).overlaps,
-            _ => true,
-        }));
-        let groups = overlapping.into_iter().into_group_map_by(|session| sets.find(*session));
-        groups.into_values().sorted_by_key(|group| self.fragments(group[0])[0]).collect()
     }
+    overlapping.extend((0..sessions.len()).filter(|session| match sessions.fragments(*session) {
+        [only] => fragment(shards, *only).overlaps,
+        _ => true,
+    }));
+    let groups = overlapping.into_iter().into_group_map_by(|session| sets.find(*session));
+    groups.into_values().sorted_by_key(|group| sessions.fragments(group[0])[0]).collect()
 }
 
 /// Brings every shard's part and digest to the state in which each event counts once.
@@ -89,7 +54,7 @@ pub fn deduplicate(shards: &mut Vec<Shard>, job: &Job) -> Result<Sessions> {
     in_parallel(shards.iter_mut().collect(), |shard| shard.ensure_digest(job))?;
     let (sessions, groups_to_compare) = loop {
         let sessions = Sessions::index(shards);
-        let groups_to_compare = sessions.overlapping_groups(shards);
+        let groups_to_compare = overlapping_groups(&sessions, shards);
         let involved = groups_to_compare.iter().flatten().flat_map(|session| sessions.fragments(*session));
         let uncompared = involved.copied().filter(|(shard, _)| shards[*shard as usize].part.is_none()).into_group_map();
         if uncompared.is_empty() {

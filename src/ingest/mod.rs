@@ -18,6 +18,7 @@ pub mod options;
 pub mod parallel;
 mod purge;
 mod read;
+mod sessions;
 mod shard;
 mod spool;
 mod summary;

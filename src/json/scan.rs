@@ -81,13 +81,12 @@ impl<'a> Cursor<'a> {
     pub fn object(&mut self, mut member: impl FnMut(&mut Self, &str) -> Scan<()>) -> Scan<()> {
         self.sequence(b'{', b'}', |cursor| {
             cursor.peek();
-            let start = cursor.at;
-            let escaped = cursor.string()?;
-            let quoted = &cursor.text[start..cursor.at];
+            let start = cursor.at + 1;
+            let has_escape = cursor.string()?;
+            let key = &cursor.text[start..cursor.at - 1];
             cursor.expect(b':')?;
-            let key =
-                if escaped { Json(quoted).text().unwrap_or_default() } else { quoted[1..quoted.len() - 1].into() };
-            member(cursor, &key)
+            let decoded = if has_escape { strings::unescaped(key) } else { None };
+            member(cursor, decoded.as_deref().unwrap_or(key))
         })
     }
 

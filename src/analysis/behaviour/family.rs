@@ -19,6 +19,9 @@ impl FamilyBehaviour {
         let mut activity = Activity::default();
         members.clone().for_each(|member| activity.include(&member.activity));
         let conversations = members.filter_map(|member| member.conversation.as_deref());
+        if conversations.clone().next().is_none() {
+            return Self { active_ms: activity.millis(), ..Self::default() };
+        }
         let works = || conversations.clone().map(|conversation| &conversation.work);
         let files: HashSet<i64> = works().flat_map(|work| &work.files).copied().collect();
 

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::family::Families;
 use super::origins::SessionOrigins;
@@ -101,7 +102,7 @@ fn family_behaviours(
         let counted = members.iter().filter(|row| !sessions[**row].most_trusted().housekeeping);
         FamilyBehaviour::of(counted.map(|row| &behaviours[*row]))
     };
-    rows.chunk_by(|a, b| family_of(a) == family_of(b)).map(of_members).collect()
+    rows.par_chunk_by(|a, b| family_of(a) == family_of(b)).map(of_members).collect()
 }
 
 /// The source's own numbers, and else the order in time among a run's attempts at one task.

@@ -24,7 +24,10 @@ pub fn trim(line: &str) -> &str {
 /// UTF-8 as it is, and UTF-16 with a BOM as UTF-8.
 pub fn decoded(input: impl Read + 'static) -> Box<dyn Read> {
     // Buffered, so that looking for the BOM does not cost a small file a system call.
-    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(io::BufReader::new(input)))
+    let (input, for_utf16) = (io::BufReader::new(input), [0; 512]);
+    let decoder =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build_with_buffer(input, for_utf16);
+    Box::new(decoder.expect("it needs four bytes"))
 }
 
 /// A file's text, whether it is plain, compressed or a pipe.

@@ -1,0 +1,63 @@
+//! Brings each session's fragments together, wherever they were read.
+
+use itertools::Itertools;
+use rayon::slice::ParallelSliceMut;
+
+use super::shard::{FragmentRef, Shard, fragment, fragment_refs, fragments};
+
+/// Every fragment, sorted by session and then by trust.
+pub struct Sessions {
+    order: Vec<FragmentRef>,
+    /// Where each session starts in `order`, and where the last one ends.
+    starts: Vec<usize>,
+    /// By shard and fragment, the session's number.
+    pub numbers: Vec<Vec<u32>>,
+}
+
+/// A source's place by name, and the start of an id. That orders most sessions without a look at their fragments.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SortKey(usize, [u64; 2]);
+
+impl SortKey {
+    fn new(source: usize, id: &str) -> Self {
+        let mut start = [[0; 8]; 2];
+        let length = id.len().min(16);
+        start.as_flattened_mut()[..length].copy_from_slice(&id.as_bytes()[..length]);
+        Self(source, start.map(u64::from_be_bytes))
+    }
+}
+
+impl Sessions {
+    pub fn index(shards: &[Shard]) -> Self {
+        let mut keyed: Vec<(SortKey, FragmentRef)> = Vec::new();
+        let sources = fragments(shards).map(|fragment| &*fragment.source).dedup().unique().sorted().collect_vec();
+        for at in fragment_refs(shards).filter(|at| !fragment(shards, *at).is_sessionless) {
+            let (source, id) = fragment(shards, at).session();
+            keyed.push((SortKey::new(sources.partition_point(|other| *other < source), id), at));
+        }
+        keyed.par_sort_by(|(a_key, a), (b_key, b)| {
+            a_key.cmp(b_key).then_with(|| {
+                let (a, b) = (fragment(shards, *a), fragment(shards, *b));
+                a.session_id.cmp(&b.session_id).then_with(|| a.trust().cmp(&b.trust()))
+            })
+        });
+        let is_one_session = |(a_key, a): &(SortKey, FragmentRef), (b_key, b): &(SortKey, FragmentRef)| {
+            a_key == b_key && fragment(shards, *a).session_id == fragment(shards, *b).session_id
+        };
+        let mut numbers: Vec<Vec<u32>> = shards.iter().map(|shard| vec![0; shard.fragments.len()]).collect();
+        let mut starts = vec![0];
+        for (number, run) in keyed.chunk_by(is_one_session).enumerate() {
+            run.iter().for_each(|(_, (shard, index))| numbers[*shard as usize][*index as usize] = number as u32);
+            starts.push(starts[number] + run.len());
+        }
+        Self { order: keyed.iter().map(|(_, at)| *at).collect(), starts, numbers }
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn fragments(&self, session: usize) -> &[FragmentRef] {
+        &self.order[self.starts[session]..self.starts[session + 1]]
+    }
+}
