@@ -14,7 +14,7 @@ pub fn only_looks(command: &Command) -> bool {
     let is_active = |word: &String| match command.program() {
         "sed" | "awk" if word.starts_with("-i") || has("-Ei -ri -ni", word) => true,
         "tail" if has("-f -F", word) => true,
-        _ => has(ACTIVE_OPTIONS, word),
+        _ => word.starts_with('-') && has(ACTIVE_OPTIONS, word),
     };
     let is_passive = match command.program() {
         "git" => arguments.iter().find(|word| !word.starts_with('-')).is_some_and(|word| has(GIT, word)),

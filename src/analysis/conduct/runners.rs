@@ -1,5 +1,10 @@
 //! The programs that test, build or lint, and those that only start another. To add one, add a row to [`RUNNERS`].
 
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
 use super::shell::{is_assignment, program_in};
 use Role::{Always, Launches, Script, Subcommand, Targets};
 
@@ -107,14 +112,22 @@ pub fn validation_in(words: &[String]) -> Option<Target<'_>> {
 }
 
 pub fn is_idle(words: &[String]) -> bool {
-    words.iter().any(|word| has(IDLE_OPTIONS, word))
+    words.iter().any(|word| word.starts_with('-') && has(IDLE_OPTIONS, word))
+}
+
+fn runners_of(program: &str) -> &'static [&'static Runner] {
+    static BY_PROGRAM: LazyLock<HashMap<&str, Vec<&Runner>>> = LazyLock::new(|| {
+        let listed = RUNNERS.iter().flat_map(|runner| runner.programs.split(' ').map(move |program| (program, runner)));
+        listed.into_group_map().into_iter().collect()
+    });
+    BY_PROGRAM.get(program).map_or(&[], Vec::as_slice)
 }
 
 fn recognise(words: &[String], launchers: usize) -> Option<Target<'_>> {
     let (first, arguments) = words.split_first().filter(|_| launchers < 8)?;
     let program = program_in(first);
     let program = if program.starts_with("python3.") { "python3" } else { program };
-    RUNNERS.iter().filter(|runner| has(runner.programs, program)).find_map(|runner| {
+    runners_of(program).iter().find_map(|runner| {
         let (operands, mut target) = runner.read(arguments);
         let operand = |index: usize| operands.get(index).map(|at| arguments[*at].as_str());
         let is_validation = match runner.role {

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 use polars::prelude::*;
+use rayon::prelude::*;
 
 use crate::analysis::conduct::repeats::Repeats;
 use crate::analysis::conduct::validation::is_validation;
@@ -20,28 +21,17 @@ pub struct Conduct {
     pub repeats: Repeats,
 }
 
-const TEXTS: [&str; 12] = [
-    "event_type",
-    "subtype",
-    "status",
-    "tool",
-    "call_id",
-    "action",
-    "command",
-    "directory",
-    "paths",
-    "failure",
-    "layer",
-    "project",
-];
-const NUMBERS: [&str; 6] = ["row", "unit", "seq", "timestamp", "exit_code", "output_hash"];
+#[rustfmt::skip]
+const TEXTS: [&str; 11] =
+    ["event_type", "subtype", "status", "tool", "call_id", "action", "command", "directory", "paths", "failure", "layer"];
+const NUMBERS: [&str; 4] = ["seq", "timestamp", "exit_code", "output_hash"];
 
 /// `matching` gives the events that meet a condition, with their sessions' columns.
 pub fn walk(matching: impl Fn(Expr) -> LazyFrame) -> Result<Vec<Conduct>> {
     let others =
         [USER_MESSAGE, HARNESS_MESSAGE, COMPACTED, MAIL_DELIVERED, WORKER_SPAWNED, SUBTASK_SUCCESS, SUBTASK_FAILED];
     let numbers = NUMBERS.map(|name| col(name).cast(DataType::Int64));
-    let without_text = [columns(TEXTS), numbers.to_vec()].concat();
+    let without_text = [columns(["row", "unit", "project"]), columns(TEXTS), numbers.to_vec()].concat();
     let mut events = matching(is("event_type", TOOL).or(any(others.map(is_kind)))).select(without_text).collect()?;
     // Outputs are most of an archive, and only those of validations are needed.
     let commands = events.column("command")?.unique()?;
@@ -59,27 +49,29 @@ pub fn walk(matching: impl Fn(Expr) -> LazyFrame) -> Result<Vec<Conduct>> {
 
     let texts: Vec<&StringChunked> = TEXTS.iter().map(|name| events.column(name)?.str()).try_collect()?;
     let numbers: Vec<&Int64Chunked> = NUMBERS.iter().map(|name| events.column(name)?.i64()).try_collect()?;
-    let mut sessions: Vec<Conduct> = Vec::new();
-    for index in order.column("index")?.i64()?.into_no_null_iter().map(|index| index as usize) {
-        let [event_type, subtype, status, tool, call_id, action, command, directory, paths, failure, layer, project] =
-            std::array::from_fn(|column| texts[column].get(index));
-        let [row, unit, seq, timestamp, exit_code, output_hash] =
-            std::array::from_fn(|column| numbers[column].get(index));
-        let text = outputs.get(&(row, seq)).copied().flatten();
-        #[rustfmt::skip]
-        let event = Event {
-            event_type, subtype, status, tool, call_id, action, command, directory, paths, failure, layer, text, seq,
-            timestamp, exit_code, output_hash, ..Event::default()
-        };
-        let (row, unit) = (row.unwrap_or(0), unit.unwrap_or(0));
-        if sessions.last().is_none_or(|session| session.row != row) {
-            sessions.push(Conduct { row, unit, validations: Validations::new(project), repeats: Repeats::default() });
+    let (units, projects) = (events.column("unit")?.i64()?, events.column("project")?.str()?);
+    let [rows, indexes] = ["row", "index"].map(|name| order.column(name)?.i64());
+    let order = rows?.into_no_null_iter().zip(indexes?.into_no_null_iter().map(|index| index as usize)).collect_vec();
+    let follow = |session: &[(i64, usize)]| {
+        let (row, first) = session[0];
+        let (unit, project) = (units.get(first).unwrap_or(0), projects.get(first));
+        let mut conduct = Conduct { row, unit, validations: Validations::new(project), repeats: Repeats::default() };
+        for (_, index) in session {
+            let [event_type, subtype, status, tool, call_id, action, command, directory, paths, failure, layer] =
+                std::array::from_fn(|column| texts[column].get(*index));
+            let [seq, timestamp, exit_code, output_hash] = std::array::from_fn(|column| numbers[column].get(*index));
+            let text = outputs.get(&(Some(row), seq)).copied().flatten();
+            #[rustfmt::skip]
+            let event = Event {
+                event_type, subtype, status, tool, call_id, action, command, directory, paths, failure, layer, text, seq,
+                timestamp, exit_code, output_hash, ..Event::default()
+            };
+            conduct.repeats.push(&event);
+            if event_type == Some(TOOL) {
+                conduct.validations.push(&event);
+            }
         }
-        let Some(session) = sessions.last_mut() else { continue };
-        session.repeats.push(&event);
-        if event_type == Some(TOOL) {
-            session.validations.push(&event);
-        }
-    }
-    Ok(sessions)
+        conduct
+    };
+    Ok(order.par_chunk_by(|a, b| a.0 == b.0).map(follow).collect())
 }
