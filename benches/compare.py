@@ -115,8 +115,9 @@ def growth(bench: Bench) -> None:
         folders = [bench.corpus(f"{shape.__name__}-{size}", shape, size) for size in (1000, 10_000)]
         less, more = (Job([bench.sessift, *words], folder) for folder in folders)
         alternate([less, more], bench.rounds)
+        command = " ".join([words[0], *(words[words.index("--to") :][:2] if "--to" in words else [])])
         print(
-            f"| {shape.__name__.replace('_', ' ')} | `{words[0]}` | {less} | {more} | {ratio(more, less)} |", flush=True
+            f"| {shape.__name__.replace('_', ' ')} | `{command}` | {less} | {more} | {ratio(more, less)} |", flush=True
         )
 
 

@@ -87,5 +87,6 @@ GROWTH: list[tuple[Callable[[Path, int], None], list[str]]] = [
     (many_duplicates, ["audit", ".", "--profile", "clean", "--max-per-task", "2"]),
     (many_labels, ["audit", "rows.jsonl", "--labels", "labels.jsonl", "--against", "label_good"]),
     (one_long_session, [*DATASET, "chat", "."]),
+    (one_long_session, [*DATASET, "trl", "."]),
     (two_long_lines, ["inspect", "."]),
 ]
