@@ -175,8 +175,13 @@ impl Audit {
     ) -> Result<Self> {
         let event_counts: Vec<EventCount> =
             verdicts.lazy().group_by([col("events")]).agg([len().alias("sessions")]).order_by(&["events"]).records()?;
-        let singles = verdicts.lazy().filter(col("events").eq(lit(1))).select([col("unit")]);
-        let kinds = population.kinds().collect()?;
+        let of_profiles = || {
+            let (coordination, quality) = PROFILES.split_at(COORDINATION_PROFILES);
+            [coordination, quality].map(|profiles| breakdowns::profiles(population, profiles))
+        };
+        let (kinds, ([profiles, quality_profiles], representation)) =
+            rayon::join(|| breakdowns::kinds(population, verdicts), || (of_profiles(), Representation::new(verdicts)));
+        let [event_types, single_event_sessions] = kinds?;
         let passing = verdicts.lazy().filter(col("passed")).select(columns([
             "source",
             "session_id",
@@ -199,16 +204,16 @@ impl Audit {
             cascade: verdicts.cascade()?,
             near_misses: breakdowns::by_rule(verdicts, |index| verdicts.passes_all_but(index))?,
             session_types: breakdowns::session_types(verdicts)?,
-            event_types: breakdowns::kind_counts(kinds.clone().lazy())?,
-            single_event_sessions: breakdowns::kind_counts(kinds.lazy().join_on(singles, &["unit"], JoinType::Semi))?,
+            event_types,
+            single_event_sessions,
             multi_event_failures: breakdowns::by_rule(verdicts, |index| {
                 col("events").gt(lit(1)).and(Verdicts::passes_all(0..index))
             })?,
             event_counts,
             passing_sessions: passing.order_by(&["-events"]).limit(LISTED).records()?,
-            profiles: breakdowns::profiles(population, &PROFILES[..COORDINATION_PROFILES])?,
-            quality_profiles: breakdowns::profiles(population, &PROFILES[COORDINATION_PROFILES..])?,
-            representation: Representation::new(verdicts)?,
+            profiles: profiles?,
+            quality_profiles: quality_profiles?,
+            representation: representation?,
             against: None,
             suggestion: None,
             diagnosis: Vec::new(),

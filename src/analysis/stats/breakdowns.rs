@@ -146,6 +146,13 @@ pub fn session_types(verdicts: &Verdicts) -> Result<Vec<TypeCount>> {
     Ok(types.filter(|count| count.sessions > 0).collect())
 }
 
+/// The kinds of event in all the units, and in those that have only one event.
+pub fn kinds(population: &Population, verdicts: &Verdicts) -> Result<[Vec<KindCount>; 2]> {
+    let singles = verdicts.lazy().filter(col("events").eq(lit(1))).select([col("unit")]);
+    let kinds = population.kinds().collect()?.lazy();
+    Ok([kind_counts(kinds.clone())?, kind_counts(kinds.join_on(singles, &["unit"], JoinType::Semi))?])
+}
+
 pub fn kind_counts(kinds: LazyFrame) -> Result<Vec<KindCount>> {
     kinds
         .group_by(columns(["event_type", "subtype"]))

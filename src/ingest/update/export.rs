@@ -187,6 +187,8 @@ fn count_sessions(report: &mut ExportReport, shards: &[Shard], before: &HashSet<
     report.sessions = after.len();
     report.sessions_added = after.difference(before).count();
     report.sessions_removed = before.difference(after).count();
-    let arrived = sessions_of(shards.iter().filter(|shard| shard.arrival != Arrival::Stored));
-    report.sessions_updated = arrived.intersection(before).count();
+    if !before.is_empty() {
+        let arrived = sessions_of(shards.iter().filter(|shard| shard.arrival != Arrival::Stored));
+        report.sessions_updated = arrived.intersection(before).count();
+    }
 }
