@@ -229,3 +229,14 @@ fn an_archive_of_every_source_holds_what_its_captures_do() {
     assert_eq!(stored, read);
     assert_eq!(by_name(&stored, "source", "events").as_object().unwrap().len(), sessift::source_names().len());
 }
+
+/// `archive-v2-xxh3` was written from the sample of Claude Code, and has both digests of each file.
+#[test]
+fn an_archive_with_both_digests_opens_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.copy(&fixture("archive-v2-xxh3"), "archive").ok("verify archive");
+    assert!(sandbox.read_json("archive/manifest.json")["parts"][0]["events"]["xxh3"].is_string());
+    assert_like(&sandbox.json("sessions archive"), json!([{"tool_calls": 3, "output_tokens": 200}]));
+    let calls = "query \"SELECT count(*) AS calls FROM events WHERE subtype = 'tool_call'\" archive";
+    assert_eq!(sandbox.table(calls, "calls"), json!([3]));
+}
