@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::added::SCORES;
 use super::cells::Cells;
-use super::definitions::{SESSION_COLUMNS, column_names};
+use super::definitions::{SESSION_COLUMNS, column_names, counting_columns};
 use super::family::{self, Hub};
 use super::observed::{Observations, Observed};
 use super::origins::SessionOrigins;
@@ -39,8 +39,10 @@ impl Tables {
         sources: Vec<&'static Source>,
     ) -> Result<(Self, Vec<Hub>)> {
         let links = tallies.iter_mut().map(|(tallied, rows)| (std::mem::take(&mut tallied.links), *rows)).collect_vec();
+        let counted = counting_columns().map(|(column, counted)| Ok((column.name, counted.condition()?)));
+        let counted = counted.collect::<Result<Vec<_>>>()?;
         let (totals, attributes) =
-            rayon::join(|| Totals::new(&tallies, sessions.len()), || attributes::build(sessions));
+            rayon::join(|| Totals::new(&tallies, sessions.len(), &counted), || attributes::build(sessions));
         let totals = totals?;
         let decisions_in = totals.counts_of("coordinator_decisions");
         let is_coordinator = (0..sessions.len()).map(|row| decisions_in(row) > 0).collect_vec();

@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use polars::prelude::*;
 
-use super::definitions::counting_columns;
 use super::tally::{COUNTED_BY, Tallied, TokenCounts, add_tokens};
 use crate::error::Result;
 
@@ -28,7 +27,8 @@ pub struct Usage<'a> {
 }
 
 impl<'a> Totals<'a> {
-    pub fn new(tallies: &'a [Numbered], sessions: usize) -> Result<Self> {
+    /// `counted` has each counting column's name, and its condition over [`COUNTED_BY`].
+    pub fn new(tallies: &'a [Numbered], sessions: usize, counted: &[(&'static str, Expr)]) -> Result<Self> {
         let (mut rows, mut kind_numbers, mut events, mut earlier_kinds) = (Vec::new(), Vec::new(), Vec::new(), 0);
         for (tallied, numbers) in tallies {
             rows.extend(tallied.counts.iter().map(|((fragment, _), _)| i64::from(numbers[*fragment as usize])));
@@ -39,17 +39,17 @@ impl<'a> Totals<'a> {
 
         // There are few kinds, so each column's condition is tried on those and not on the sessions.
         let distinct = distinct_kinds(tallies)?;
-        let conditions = counting_columns().map(|(column, counted)| Ok(counted.condition()?.alias(column.name)));
-        let verdicts = distinct.clone().lazy().with_columns(conditions.collect::<Result<Vec<_>>>()?).collect()?;
+        let conditions = counted.iter().map(|(name, condition)| condition.clone().alias(*name));
+        let verdicts = distinct.clone().lazy().with_columns(conditions.collect_vec()).collect()?;
         let mut counts = Vec::new();
-        for (column, _) in counting_columns() {
-            let is_counted = verdicts.column(column.name)?.bool()?.iter().map(|met| met == Some(true)).collect_vec();
+        for (name, _) in counted {
+            let is_counted = verdicts.column(name)?.bool()?.iter().map(|met| met == Some(true)).collect_vec();
             if is_counted.contains(&true) {
                 let mut sums = vec![0; sessions];
                 for (row, kind, events) in itertools::izip!(&rows, &kind_numbers, &events) {
                     sums[*row as usize] += events * i64::from(is_counted[*kind as usize]);
                 }
-                counts.push((column.name, sums));
+                counts.push((*name, sums));
             }
         }
 
