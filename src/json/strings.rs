@@ -146,15 +146,12 @@ mod tests {
                 parts.insert(dice.usize(..=parts.len()), faults[dice.usize(..faults.len())]);
             }
             let (content, quoted) = (parts.concat(), format!("\"{}\"", parts.concat()));
-            let expected = serde_json::from_str::<String>(&quoted).ok();
+            let is_valid = serde_json::from_str::<serde::de::IgnoredAny>(&quoted).is_ok();
             let end = closing_quote(quoted.as_bytes(), 1).filter(|(end, _)| *end == quoted.len() - 1);
-            assert_eq!(
-                end.map(|(_, has_escape)| has_escape),
-                expected.as_ref().map(|_| content.contains('\\')),
-                "{quoted}"
-            );
-            if expected.is_some() {
-                assert_eq!(unescaped(&content), expected, "{quoted}");
+            assert_eq!(end.map(|(_, has_escape)| has_escape), is_valid.then(|| content.contains('\\')), "{quoted}");
+            // serde_json skips half of a surrogate pair, but does not decode it.
+            if let Ok(expected) = serde_json::from_str::<String>(&quoted) {
+                assert_eq!(unescaped(&content), Some(expected), "{quoted}");
                 accepted += 1;
             }
         }
