@@ -67,6 +67,18 @@ impl Part {
         is_wanted: impl Fn(&str, &str) -> bool,
         visit: impl FnMut(&RecordBatch) -> Result<()>,
     ) -> Result<()> {
+        match self.rows_of(is_wanted)? {
+            rows if rows.selects_any() => for_each_batch(&self.events, Columns::All, Some(rows), visit),
+            _ => Ok(()),
+        }
+    }
+
+    /// True if it has an event of a session that is wanted, by its source and id.
+    pub fn has_any_of(&self, is_wanted: impl Fn(&str, &str) -> bool) -> Result<bool> {
+        Ok(self.rows_of(is_wanted)?.selects_any())
+    }
+
+    fn rows_of(&self, is_wanted: impl Fn(&str, &str) -> bool) -> Result<RowSelection> {
         let mut masks = Vec::new();
         self.for_each_batch(Columns::Only(&["source", "session_id"]), |batch| {
             let [sources, ids] = ["source", "session_id"].map(|name| batch[name].as_string::<i32>());
@@ -77,10 +89,7 @@ impl Part {
             masks.push(BooleanArray::from(mask.collect::<Vec<bool>>()));
             Ok(())
         })?;
-        match RowSelection::from_filters(&masks) {
-            rows if rows.selects_any() => for_each_batch(&self.events, Columns::All, Some(rows), visit),
-            _ => Ok(()),
-        }
+        Ok(RowSelection::from_filters(&masks))
     }
 }
 

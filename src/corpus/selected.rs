@@ -128,9 +128,9 @@ impl<'a> Selected<'a> {
         let mut explanation = Explanation::new(
             &self.corpus.loaded.tables,
             &self.for_filter(filter, &[])?,
-            events.scan()?,
             session,
             filter,
+            |sessions| events.scan_of(sessions),
             cite,
         )?;
         explanation.reading = self.corpus.reading();

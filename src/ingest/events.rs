@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow::array::{ArrayRef, RecordBatch, StringArray, UInt32Array, new_null_array};
 use arrow::compute::take_record_batch;
 use arrow::datatypes::DataType as ArrowType;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use polars::prelude::*;
 
@@ -14,6 +14,7 @@ use super::parallel::in_parallel;
 use super::spool::Spool;
 use crate::analysis::SessionKey;
 use crate::analysis::frame::TIME;
+use crate::archive::Part;
 use crate::error::{Error, Result};
 use crate::model::{Event, EventRows};
 
@@ -23,20 +24,20 @@ const EVENTS_AT_A_TIME: usize = 8192;
 impl KeptEvents {
     /// Every event, scanned from Parquet so that only the columns in use are read.
     pub fn scan(&self) -> Result<LazyFrame> {
-        let parts = in_parallel(self.parts.iter().collect(), |part| {
-            part.events.check()?;
-            let path =
-                part.events.location.to_str().ok_or_else(|| Error::input("an archive's path must be valid UTF-8"))?;
-            Ok((part.events.column_names()?, PlRefPath::new(path)))
-        })?;
-        // Archives of different releases have different columns, and one scan takes only one set of them.
-        let runs = parts.chunk_by(|a, b| a.0 == b.0);
-        let scans: Vec<LazyFrame> =
-            runs.map(|run| scan_alike(&run[0].0, run.iter().map(|part| part.1.clone()))).try_collect()?;
-        match <[LazyFrame; 1]>::try_from(scans) {
-            Ok([only]) => Ok(only),
-            Err(several) => Ok(concat(several, UnionArgs::default())?),
+        scan(self.parts.iter().collect())
+    }
+
+    /// The same for a few sessions, and any namesakes in other sources. Only the parts that have them are scanned.
+    pub fn scan_of(&self, sessions: &[SessionKey]) -> Result<LazyFrame> {
+        let ids: HashSet<&str> = sessions.iter().map(|session| session.session_id.as_str()).collect();
+        let if_holder = |part| Ok(Part::has_any_of(part, |_, id| ids.contains(id))?.then_some(part));
+        let mut holders = in_parallel(self.parts.iter().collect(), if_holder)?.into_iter().flatten().collect_vec();
+        if holders.is_empty() {
+            // A scan takes its columns from a part.
+            holders.extend(self.parts.first());
         }
+        let ids = Series::new("ids".into(), ids.into_iter().collect_vec());
+        Ok(scan(holders)?.filter(col("session_id").is_in(lit(ids).implode(false), false)))
     }
 
     /// Visits each group of sessions in turn with its events, by session and then by `seq`.
@@ -106,6 +107,23 @@ impl KeptEvents {
             }
         }
         Ok(())
+    }
+}
+
+fn scan(parts: Vec<&Part>) -> Result<LazyFrame> {
+    let parts = in_parallel(parts, |part| {
+        part.events.check()?;
+        let path =
+            part.events.location.to_str().ok_or_else(|| Error::input("an archive's path must be valid UTF-8"))?;
+        Ok((part.events.column_names()?, PlRefPath::new(path)))
+    })?;
+    // Archives of different releases have different columns, and one scan takes only one set of them.
+    let runs = parts.chunk_by(|a, b| a.0 == b.0);
+    let scans: Vec<LazyFrame> =
+        runs.map(|run| scan_alike(&run[0].0, run.iter().map(|part| part.1.clone()))).try_collect()?;
+    match <[LazyFrame; 1]>::try_from(scans) {
+        Ok([only]) => Ok(only),
+        Err(several) => Ok(concat(several, UnionArgs::default())?),
     }
 }
 

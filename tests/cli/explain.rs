@@ -40,14 +40,16 @@ fn a_database_row_is_cited_by_table_and_key() {
 
 #[test]
 fn members_are_listed_with_the_id_that_links_them() {
-    let explanation = Sandbox::new().json("explain ses_checker @swarm-tools --unit family");
-    assert_like(&explanation, json!({"session_id": "ses_planner", "passed": true}));
-    assert_like(
-        &explanation["members"],
-        json!([
-            {"session_id": "ses_planner", "linked_by": "shop-t1"},
-            {"session_id": "ses_builder", "linked_by": "shop-t1"},
-            {"session_id": "ses_checker", "linked_by": "shop-t1"},
-        ]),
-    );
+    for (unit, subject, passed) in [("family", "ses_planner", true), ("session", "ses_checker", false)] {
+        let explanation = Sandbox::new().json(&format!("explain ses_checker @swarm-tools --unit {unit}"));
+        assert_like(&explanation, json!({"session_id": subject, "passed": passed}));
+        assert_like(
+            &explanation["members"],
+            json!([
+                {"session_id": "ses_planner", "linked_by": "shop-t1"},
+                {"session_id": "ses_builder", "linked_by": "shop-t1"},
+                {"session_id": "ses_checker", "linked_by": "shop-t1"},
+            ]),
+        );
+    }
 }

@@ -67,6 +67,10 @@ pub struct SessionKey {
     pub events: usize,
 }
 
+impl SessionKey {
+    pub const COLUMNS: [&str; 4] = ["source", "session_id", "family_id", "events"];
+}
+
 #[derive(Clone)]
 pub struct Population {
     pub unit: Unit,
@@ -190,7 +194,7 @@ impl Population {
             key: SessionKey,
         }
         let members =
-            head_first(self.counted_members()).select(columns(["unit", "source", "session_id", "family_id", "events"]));
+            head_first(self.counted_members()).select(columns(SessionKey::COLUMNS.into_iter().chain(["unit"])));
         let mut groups = vec![Vec::new(); self.units.column("unit")?.i64()?.max().map_or(0, |last| last as usize + 1)];
         members.records::<Member>()?.into_iter().for_each(|member| groups[member.unit].push(member.key));
         Ok(groups)
@@ -207,8 +211,7 @@ pub fn find_session(sessions: &DataFrame, query: &str) -> Result<SessionKey> {
         id().str().starts_with(lit(query)),
     ];
     for attempt in attempts {
-        let matches =
-            sessions.clone().lazy().filter(attempt).select(columns(["source", "session_id", "family_id", "events"]));
+        let matches = sessions.clone().lazy().filter(attempt).select(columns(SessionKey::COLUMNS));
         let mut matches: Vec<SessionKey> = matches.limit(6).records()?;
         if matches.len() > 1 {
             let listed = matches.iter().take(5).map(|key| format!("{} ({})", key.session_id, key.source)).join(", ");

@@ -164,13 +164,14 @@ struct Subject {
 }
 
 impl Explanation {
-    /// `all` is everyone that it is judged among. `cite` gives the evidence of some sessions' followed columns.
+    /// `all` is everyone that it is judged among. `events_of` gives the events of some sessions, and `cite` the
+    /// evidence of their followed columns.
     pub(crate) fn new(
         tables: &Tables,
         all: &Population,
-        events: LazyFrame,
         query: &str,
         filter: &Filter,
+        events_of: impl FnOnce(&[SessionKey]) -> Result<LazyFrame>,
         cite: impl FnOnce(Vec<SessionKey>) -> Result<Vec<(Topic, Evidence)>>,
     ) -> Result<Self> {
         let key = find_session(&tables.sessions, query)?;
@@ -184,9 +185,10 @@ impl Explanation {
             let verdicts = Verdicts::new(&all.units, filter.rules())?;
             Ok(Verdicts { judged: verdicts.judged.slice(unit, 1), ..verdicts })
         };
-        // The scan can use a filter to skip rows, and cannot use a join.
-        let ids = population.members.column("session_id")?.as_materialized_series().clone();
-        let events = events.filter(col("session_id").is_in(lit(ids).implode(false), false));
+        // The whole family's, since they show what links its members.
+        let family =
+            tables.sessions.clone().lazy().filter(is("source", &key.source).and(is("family_id", &key.family_id)));
+        let events = events_of(&family.clone().select(columns(SessionKey::COLUMNS)).records()?)?;
         let verdicts = judge(filter)?;
         let row = rows(verdicts.judged.clone()).next().unwrap_or_default();
         let needs_following = verdicts.rules.iter().any(|rule| !evidence::topics_of(rule).is_empty());
@@ -238,7 +240,7 @@ impl Explanation {
             rules,
             profiles,
             quality_profiles,
-            members: members(tables, events, &key.source, &key.family_id)?,
+            members: members(tables, family, events, &key)?,
             source: key.source,
             family_id: key.family_id,
             problems,
@@ -305,8 +307,8 @@ struct Mention {
     linked_ids: Option<String>,
 }
 
-fn members(tables: &Tables, events: LazyFrame, source: &str, family_id: &str) -> Result<Vec<Member>> {
-    let family = tables.sessions.clone().lazy().filter(is("source", source).and(is("family_id", family_id)));
+fn members(tables: &Tables, family: LazyFrame, events: LazyFrame, key: &SessionKey) -> Result<Vec<Member>> {
+    let (source, family_id) = (key.source.as_str(), key.family_id.as_str());
     let listed = columns(["session_id", "session_type", "events", "housekeeping"])
         .into_iter()
         .chain([col("parent_id").alias("linked_by")]);
