@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::built_in::{COORDINATION_PROFILES, PROFILES};
 use super::evidence::{self, Evidence, LOCATOR};
+use super::passing::passing_each_profile;
 use super::rule::Rule;
 use super::settings::Filter;
 use super::verdicts::Verdicts;
@@ -181,15 +182,12 @@ impl Explanation {
                 Error::input(format!("`{query}` is not in the selection")).with_hint("widen --since and --until")
             );
         };
-        let judge = |filter: &Filter| -> Result<Verdicts> {
-            let verdicts = Verdicts::new(&all.units, filter.rules())?;
-            Ok(Verdicts { judged: verdicts.judged.slice(unit, 1), ..verdicts })
-        };
+        let verdicts = Verdicts::new(&all.units, filter.rules())?;
+        let verdicts = Verdicts { judged: verdicts.judged.slice(unit, 1), ..verdicts };
         // The whole family's, since they show what links its members.
         let family =
             tables.sessions.clone().lazy().filter(is("source", &key.source).and(is("family_id", &key.family_id)));
         let events = events_of(&family.clone().select(columns(SessionKey::COLUMNS)).records()?)?;
-        let verdicts = judge(filter)?;
         let row = rows(verdicts.judged.clone()).next().unwrap_or_default();
         let needs_following = verdicts.rules.iter().any(|rule| !evidence::topics_of(rule).is_empty());
         let cited = if needs_following { cite(population.member_keys()?.concat())? } else { Vec::new() };
@@ -213,9 +211,8 @@ impl Explanation {
             rules.push(RuleVerdict::new(rule, verdict, &row, evidence));
         }
         let mut profiles = Vec::new();
-        for profile in PROFILES {
-            let passed = judge(&Filter::of(profile))?.passed()? == 1;
-            profiles.push(ProfileVerdict { profile: profile.name, passed });
+        for (profile, passes) in PROFILES.iter().zip(passing_each_profile(&all.units)?) {
+            profiles.push(ProfileVerdict { profile: profile.name, passed: passes.get(unit as usize) == Some(true) });
         }
         let quality_profiles = profiles.split_off(COORDINATION_PROFILES);
         let origins = population.own(events.clone()).group_by([col("file")]).agg([

@@ -7,6 +7,7 @@ pub mod explain;
 pub mod goodness;
 pub mod listing;
 pub mod overlap;
+pub mod passing;
 pub mod profile_file;
 pub mod rule;
 pub mod settings;

@@ -6,9 +6,8 @@ use serde::Serialize;
 
 use super::built_in::rule_names;
 use super::rule::Rule;
-use super::settings::Filter;
 use super::survivors::{Lots, Survivors};
-use crate::analysis::frame::{FrameExt, Row, columns, count, count_rows, counts, every_row, is_known, rows};
+use crate::analysis::frame::{FrameExt, Row, columns, count, counts, every_row, is_known, rows};
 use crate::error::{Error, Result};
 
 /// The one column of a row that is a list.
@@ -155,18 +154,6 @@ impl Verdicts {
             .collect()
     }
 
-    /// How many of `units` a filter passes.
-    pub(crate) fn count_passing(units: &DataFrame, filter: &Filter) -> Result<u64> {
-        let rules = filter.rules();
-        let mut passes = every_row();
-        for rule in rules.iter().filter(|rule| rule.thinning.is_none()) {
-            passes = passes.and(lit(rule.evaluate(units)?.take_materialized_series()));
-        }
-        let lots = Lots::draw(units, rules.iter().filter_map(|rule| rule.thinning))?;
-        let unjudged = Self { rules, judged: units.clone(), lots };
-        Ok(unjudged.survivors_of(&unjudged.rows_where(passes)?, &[]).tally.all)
-    }
-
     /// Each rule's verdict on one unit. None means that its source cannot tell.
     pub(crate) fn of_row(&self, judged: &DataFrame, row: usize) -> Result<Vec<Option<bool>>> {
         (0..self.rules.len()).map(|index| Ok(judged.column(&Self::column(index))?.bool()?.get(row))).collect()
@@ -174,7 +161,7 @@ impl Verdicts {
 
     /// How many sessions pass every rule.
     pub fn passed(&self) -> Result<u64> {
-        count_rows(&self.judged, col("passed"))
+        Ok(self.judged.column("passed")?.bool()?.num_trues() as u64)
     }
 
     /// What each rule did, in order.

@@ -12,7 +12,7 @@ use super::representation::Representation;
 use super::scores::{self, ScoreSummary};
 use super::suggestion::Suggestion;
 use crate::analysis::columns::tables::names_in;
-use crate::analysis::filter::built_in::{COORDINATION_PROFILES, PROFILES};
+use crate::analysis::filter::built_in::COORDINATION_PROFILES;
 use crate::analysis::filter::verdicts::Group;
 use crate::analysis::frame::{FrameExt, columns};
 use crate::analysis::{CascadeStep, Filter, Population, Rule, Unit, Verdicts};
@@ -175,12 +175,12 @@ impl Audit {
     ) -> Result<Self> {
         let event_counts: Vec<EventCount> =
             verdicts.lazy().group_by([col("events")]).agg([len().alias("sessions")]).order_by(&["events"]).records()?;
-        let of_profiles = || {
-            let (coordination, quality) = PROFILES.split_at(COORDINATION_PROFILES);
-            [coordination, quality].map(|profiles| breakdowns::profiles(population, profiles))
-        };
-        let (kinds, ([profiles, quality_profiles], representation)) =
-            rayon::join(|| breakdowns::kinds(population, verdicts), || (of_profiles(), Representation::new(verdicts)));
+        let (kinds, (profiles, representation)) = rayon::join(
+            || breakdowns::kinds(population, verdicts),
+            || (breakdowns::profiles(population), Representation::new(verdicts)),
+        );
+        let mut profiles = profiles?;
+        let quality_profiles = profiles.split_off(COORDINATION_PROFILES);
         let [event_types, single_event_sessions] = kinds?;
         let passing = verdicts.lazy().filter(col("passed")).select(columns([
             "source",
@@ -211,8 +211,8 @@ impl Audit {
             })?,
             event_counts,
             passing_sessions: passing.order_by(&["-events"]).limit(LISTED).records()?,
-            profiles: profiles?,
-            quality_profiles: quality_profiles?,
+            profiles,
+            quality_profiles,
             representation: representation?,
             against: None,
             suggestion: None,

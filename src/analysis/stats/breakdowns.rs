@@ -5,9 +5,10 @@ use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::columns::session_type::SESSION_TYPES;
-use crate::analysis::filter::built_in::Profile;
+use crate::analysis::filter::built_in::PROFILES;
+use crate::analysis::filter::passing::passing_each_profile;
 use crate::analysis::frame::{FrameExt, columns, counts, is};
-use crate::analysis::{Filter, Population, Verdicts};
+use crate::analysis::{Population, Verdicts};
 use crate::error::Result;
 use crate::model::Summary;
 
@@ -161,14 +162,11 @@ pub fn kind_counts(kinds: LazyFrame) -> Result<Vec<KindCount>> {
         .records()
 }
 
-pub fn profiles(population: &Population, profiles: &[Profile]) -> Result<Vec<ProfileCount>> {
-    let count = |profile: &Profile| {
-        Ok(ProfileCount {
-            profile: profile.name,
-            passed: Verdicts::count_passing(&population.units, &Filter::of(profile))?,
-        })
-    };
-    profiles.iter().map(count).collect()
+pub fn profiles(population: &Population) -> Result<Vec<ProfileCount>> {
+    let judged = PROFILES.iter().zip(passing_each_profile(&population.units)?);
+    Ok(judged
+        .map(|(profile, passes)| ProfileCount { profile: profile.name, passed: passes.num_trues() as u64 })
+        .collect())
 }
 
 /// Unknown types first, since they are the ones that need a look.

@@ -5,6 +5,7 @@ use polars::prelude::*;
 use serde::Serialize;
 
 use crate::analysis::filter::built_in::{IS_COORDINATOR, MIN_EVENTS, REQUIRE_REVIEW, REQUIRE_SPAWN, Setting};
+use crate::analysis::filter::passing::passing;
 use crate::analysis::filter::settings::Filter;
 use crate::analysis::filter::verdicts::Verdicts;
 use crate::analysis::frame::every_row;
@@ -107,7 +108,7 @@ impl Sweep {
         thresholds: &[u32],
         target: Option<u64>,
     ) -> Result<Self> {
-        let passed = Verdicts::count_passing(&population.units, filter)?;
+        let passed = passing(&population.units, std::slice::from_ref(filter))?[0].num_trues() as u64;
         let active = Cell::new(filter.threshold(MIN_EVENTS), SWITCHES.map(|rule| filter.is_on(rule)), passed);
         let thresholds = match thresholds {
             [] => thresholds_from_data(population, active.min_events)?,
