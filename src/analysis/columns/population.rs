@@ -1,6 +1,6 @@
 //! Chooses the sessions that a command is about, and groups them into the units that are judged.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use polars::prelude::*;
 use serde::Deserialize;
 
@@ -70,6 +70,8 @@ pub struct SessionKey {
 impl SessionKey {
     pub const COLUMNS: [&str; 4] = ["source", "session_id", "family_id", "events"];
 }
+
+pub type TypeAndSubtype<'a> = (&'a str, Option<&'a str>);
 
 #[derive(Clone)]
 pub struct Population {
@@ -177,6 +179,26 @@ impl Population {
             &["row"],
             JoinType::Inner,
         )
+    }
+
+    /// Visits the same rows, each as its unit, its type and subtype, and its events. That is quicker than a join.
+    pub fn for_each_kind<'a>(&'a self, mut visit: impl FnMut(usize, TypeAndSubtype<'a>, u64)) -> Result<()> {
+        let members = self.counted_members().select(columns(["row", "unit"])).collect()?;
+        let [rows, units] = ["row", "unit"].map(|name| members.column(name)?.i64());
+        let (rows, units) = (rows?, units?);
+        let mut unit_of_row = vec![None; rows.max().map_or(0, |last| last as usize + 1)];
+        for (row, unit) in rows.into_no_null_iter().zip(units.into_no_null_iter()) {
+            unit_of_row[row as usize] = Some(unit as usize);
+        }
+        let [rows, events] = ["row", "events"].map(|name| self.kinds.column(name)?.i64());
+        let [types, subtypes] = ["event_type", "subtype"].map(|name| self.kinds.column(name)?.str());
+        let kinds = types?.iter().map(Option::unwrap_or_default).zip(subtypes?.iter());
+        for (row, kind, events) in izip!(rows?.into_no_null_iter(), kinds, events?.into_no_null_iter()) {
+            if let Some(Some(unit)) = unit_of_row.get(row as usize) {
+                visit(*unit, kind, events.unsigned_abs());
+            }
+        }
+        Ok(())
     }
 
     /// The events of the counted members, each with its `unit`.

@@ -4,7 +4,7 @@ use polars::prelude::*;
 
 use super::added;
 use super::added::SCORES;
-use super::column::RollUp;
+use super::column::{RollUp, SessionColumn};
 use super::definitions::{SESSION_COLUMNS, column_names};
 use super::session_type::session_type_sql;
 use crate::analysis::expression::{Expression, Type};
@@ -39,9 +39,19 @@ pub fn compile(definition: &str) -> Result<Expr> {
 }
 
 pub fn families(sessions: &DataFrame) -> Result<LazyFrame> {
+    let mut names: Vec<&str> = column_names().chain([MEMBERS]).collect();
+    names.extend(added::names_in(sessions));
+    families_with(sessions, &names)
+}
+
+/// The same with only some columns.
+pub fn families_with(sessions: &DataFrame, names: &[&str]) -> Result<LazyFrame> {
+    let is_named = |column: &SessionColumn| names.contains(&column.name);
+    // One that is worked out again can rest on any other.
+    let has_derived = SESSION_COLUMNS.iter().any(|column| is_named(column) && column.family == RollUp::Recomputed);
     let mut without_housekeeping = Vec::new();
     let mut aggregates = vec![len().cast(DataType::Int64).alias(MEMBERS)];
-    for column in SESSION_COLUMNS {
+    for column in SESSION_COLUMNS.iter().filter(|column| has_derived || is_named(column)) {
         let value = || col(column.name);
         without_housekeeping.extend(match column.family {
             // A family of housekeeping agents alone was not free.
@@ -71,14 +81,8 @@ pub fn families(sessions: &DataFrame) -> Result<LazyFrame> {
         .group_by(columns(keys))
         .agg(aggregates)
         .with_column(col("family_id").alias("session_id"));
-    Ok(with_derived(grouped)?
-        .select(
-            columns(column_names().chain([MEMBERS]))
-                .into_iter()
-                .chain(added::names_in(sessions).map(col))
-                .collect::<Vec<_>>(),
-        )
-        .order_by(&keys))
+    let families = if has_derived { with_derived(grouped)? } else { grouped };
+    Ok(families.order_by(&keys).select(columns(names.iter().copied())))
 }
 
 fn for_housekeeping(name: &str, instead: Expr) -> Expr {

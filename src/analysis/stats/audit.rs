@@ -173,15 +173,26 @@ impl Audit {
         summary: &Summary,
         by: Option<&str>,
     ) -> Result<Self> {
+        // Each takes a few small queries, which one after another would leave a core idle.
+        let (of_filter, (profiles, kinds)) = rayon::join(
+            || Self::of_filter(population, filter, verdicts, summary, by),
+            || (breakdowns::profiles(population), breakdowns::kinds(population)),
+        );
+        let (mut profiles, [event_types, single_event_sessions]) = (profiles?, kinds?);
+        let quality_profiles = profiles.split_off(COORDINATION_PROFILES);
+        Ok(Self { profiles, quality_profiles, event_types, single_event_sessions, ..of_filter? })
+    }
+
+    /// The parts that depend on the filter.
+    fn of_filter(
+        population: &Population,
+        filter: &Filter,
+        verdicts: &Verdicts,
+        summary: &Summary,
+        by: Option<&str>,
+    ) -> Result<Self> {
         let event_counts: Vec<EventCount> =
             verdicts.lazy().group_by([col("events")]).agg([len().alias("sessions")]).order_by(&["events"]).records()?;
-        let (kinds, (profiles, representation)) = rayon::join(
-            || breakdowns::kinds(population, verdicts),
-            || (breakdowns::profiles(population), Representation::new(verdicts)),
-        );
-        let mut profiles = profiles?;
-        let quality_profiles = profiles.split_off(COORDINATION_PROFILES);
-        let [event_types, single_event_sessions] = kinds?;
         let passing = verdicts.lazy().filter(col("passed")).select(columns([
             "source",
             "session_id",
@@ -204,16 +215,16 @@ impl Audit {
             cascade: verdicts.cascade()?,
             near_misses: breakdowns::by_rule(verdicts, |index| verdicts.passes_all_but(index))?,
             session_types: breakdowns::session_types(verdicts)?,
-            event_types,
-            single_event_sessions,
+            event_types: Vec::new(),
+            single_event_sessions: Vec::new(),
             multi_event_failures: breakdowns::by_rule(verdicts, |index| {
                 col("events").gt(lit(1)).and(Verdicts::passes_all(0..index))
             })?,
             event_counts,
             passing_sessions: passing.order_by(&["-events"]).limit(LISTED).records()?,
-            profiles,
-            quality_profiles,
-            representation: representation?,
+            profiles: Vec::new(),
+            quality_profiles: Vec::new(),
+            representation: Representation::new(verdicts)?,
             against: None,
             suggestion: None,
             diagnosis: Vec::new(),

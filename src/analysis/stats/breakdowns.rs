@@ -1,13 +1,17 @@
 //! The audit's counts: by category, rule, type, kind of event and profile.
 
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
 use itertools::Itertools;
 use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::columns::population::TypeAndSubtype;
 use crate::analysis::columns::session_type::SESSION_TYPES;
 use crate::analysis::filter::built_in::PROFILES;
 use crate::analysis::filter::passing::passing_each_profile;
-use crate::analysis::frame::{FrameExt, columns, counts, is};
+use crate::analysis::frame::{counts, is};
 use crate::analysis::{Population, Verdicts};
 use crate::error::Result;
 use crate::model::Summary;
@@ -148,18 +152,46 @@ pub fn session_types(verdicts: &Verdicts) -> Result<Vec<TypeCount>> {
 }
 
 /// The kinds of event in all the units, and in those that have only one event.
-pub fn kinds(population: &Population, verdicts: &Verdicts) -> Result<[Vec<KindCount>; 2]> {
-    let singles = verdicts.lazy().filter(col("events").eq(lit(1))).select([col("unit")]);
-    let kinds = population.kinds().collect()?.lazy();
-    Ok([kind_counts(kinds.clone())?, kind_counts(kinds.join_on(singles, &["unit"], JoinType::Semi))?])
+pub fn kinds(population: &Population) -> Result<[Vec<KindCount>; 2]> {
+    let lengths = population.units.column("events")?.i64()?.iter().collect_vec();
+    let (mut all, mut singles) = (KindHolders::default(), KindHolders::default());
+    population.for_each_kind(|unit, kind, events| {
+        all.add(unit, kind, events);
+        if lengths[unit] == Some(1) {
+            singles.add(unit, kind, events);
+        }
+    })?;
+    Ok([all.counts(), singles.counts()])
 }
 
-pub fn kind_counts(kinds: LazyFrame) -> Result<Vec<KindCount>> {
-    kinds
-        .group_by(columns(["event_type", "subtype"]))
-        .agg([col("events").sum(), col("unit").n_unique().alias("sessions")])
-        .order_by(&["-events", "event_type", "subtype"])
-        .records()
+/// By type and subtype, the events and the units that hold them.
+#[derive(Default)]
+struct KindHolders<'a>(HashMap<TypeAndSubtype<'a>, (u64, Vec<u32>)>);
+
+impl<'a> KindHolders<'a> {
+    fn add(&mut self, unit: usize, kind: TypeAndSubtype<'a>, events: u64) {
+        let (total, units) = self.0.entry(kind).or_default();
+        *total += events;
+        units.push(unit as u32);
+    }
+
+    /// The commonest first.
+    fn counts(self) -> Vec<KindCount> {
+        let mut counts = Vec::new();
+        for ((event_type, subtype), (events, units)) in self.0 {
+            let sessions = units.into_iter().sorted_unstable().dedup().count() as u64;
+            counts.push(KindCount {
+                event_type: event_type.into(),
+                subtype: subtype.map(Into::into),
+                events,
+                sessions,
+            });
+        }
+        counts.sort_by_cached_key(|count| {
+            (Reverse(count.events), count.event_type.clone(), count.subtype.is_none(), count.subtype.clone())
+        });
+        counts
+    }
 }
 
 pub fn profiles(population: &Population) -> Result<Vec<ProfileCount>> {

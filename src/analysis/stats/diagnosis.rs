@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use super::audit::{Audit, Statement};
 use super::representation::HANDFUL;
 use crate::analysis::columns::added::SCORES;
-use crate::analysis::columns::roll_up::{MEMBERS, families};
+use crate::analysis::columns::roll_up::{MEMBERS, families_with};
 use crate::analysis::columns::tables::{can_record, can_record_sql};
 use crate::analysis::filter::built_in::{PROFILES, REQUIRE_REVIEW};
-use crate::analysis::frame::{FrameExt, any, columns, count, count_rows, every_row, is, is_positive, quoted};
+use crate::analysis::frame::{FrameExt, any, count, count_rows, every_row, is, is_positive, quoted};
 use crate::analysis::{Filter, Population, Unit, Verdicts};
 use crate::error::Result;
 use crate::model::{Fact, Summary};
@@ -151,7 +151,7 @@ impl Diagnosis<'_> {
                 let judging = self.verdicts.rules.iter().filter(|rule| rule.thinning.is_none());
                 let observed = judging.flat_map(|rule| &rule.observes).map(String::as_str);
                 let needed = observed.chain(["source", "session_id", "task", "conversation_hash"]).unique();
-                families(members)?.select(columns(needed)).collect()?
+                families_with(members, &needed.collect_vec())?.collect()?
             }
             // A rule about a family's size must still run, so each session is a family of one.
             Unit::Family => members.hstack(&[Column::new_scalar(MEMBERS.into(), 1_i64.into(), members.height())])?,
@@ -210,12 +210,14 @@ impl Diagnosis<'_> {
     fn never_captured(&mut self) -> Result<()> {
         let (sources, judged) = (&self.population.sources, &self.verdicts.judged);
         for Needed { kind, columns, fact, effect } in NEEDED {
-            let able = fact.map_or("events >= 0".into(), |fact| can_record_sql(sources, fact));
-            let could = count_rows(judged, fact.map_or_else(every_row, |fact| can_record(sources, fact)))?;
-            let did = count_rows(judged, any(columns.iter().copied().map(is_positive)))?;
-            if could == 0 || did > 0 {
+            if count_rows(judged, any(columns.iter().copied().map(is_positive)))? > 0 {
                 continue;
             }
+            let could = count_rows(judged, fact.map_or_else(every_row, |fact| can_record(sources, fact)))?;
+            if could == 0 {
+                continue;
+            }
+            let able = fact.map_or("events >= 0".into(), |fact| can_record_sql(sources, fact));
             let present = self.verdicts.judged.column("source")?.str()?.iter().flatten().dedup().collect_vec();
             let gaps =
                 sources.iter().filter(|source| present.contains(&source.name)).flat_map(|source| source.known_gaps);
@@ -236,8 +238,9 @@ impl Diagnosis<'_> {
     }
 
     fn test_data(&mut self) -> Result<()> {
-        let tests = self.verdicts.lazy().filter(col("test_reason").is_not_null()).collect()?;
-        let (total, passing) = (tests.height() as u64, count_rows(&tests, col("passed"))?);
+        let tests = self.verdicts.judged.select(["session_id", "passed"])?;
+        let tests = tests.filter(&self.verdicts.judged.column("test_reason")?.is_not_null())?;
+        let (total, passing) = (tests.height() as u64, tests.column("passed")?.bool()?.num_trues() as u64);
         if let Some(example) = tests.column("session_id")?.str()?.iter().flatten().next() {
             let statement = format!(
                 "Test residue makes up {} of {} ({}) and {} of the {} that pass, for example {example}. `--exclude-tests` drops it.",

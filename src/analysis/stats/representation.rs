@@ -44,6 +44,9 @@ pub struct HardHit {
 impl Representation {
     pub(crate) fn new(verdicts: &Verdicts) -> Result<Self> {
         let groups_of = |column: &str| -> Result<Vec<HardHit>> {
+            if verdicts.judged.column(column)?.is_full_null() {
+                return Ok(Vec::new());
+            }
             let known = verdicts.lazy().filter(is_known(column));
             let groups = known
                 .group_by([col(column).alias("value")])
