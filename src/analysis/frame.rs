@@ -22,6 +22,11 @@ pub fn is_one_of(column: &str, values: &[impl AsRef<str>]) -> Expr {
     any(values.iter().map(|value| is(column, value.as_ref())))
 }
 
+/// The same for many values.
+pub fn is_among(column: &str, values: Series) -> Expr {
+    col(column).is_in(lit(values).implode(false), false)
+}
+
 pub fn is_positive(column: &str) -> Expr {
     col(column).gt(lit(0))
 }

@@ -13,7 +13,7 @@ use super::load::KeptEvents;
 use super::parallel::in_parallel;
 use super::spool::Spool;
 use crate::analysis::SessionKey;
-use crate::analysis::frame::TIME;
+use crate::analysis::frame::{TIME, is_among};
 use crate::archive::Part;
 use crate::error::{Error, Result};
 use crate::model::{Event, EventRows};
@@ -37,7 +37,7 @@ impl KeptEvents {
             holders.extend(self.parts.first());
         }
         let ids = Series::new("ids".into(), ids.into_iter().collect_vec());
-        Ok(scan(holders)?.filter(col("session_id").is_in(lit(ids).implode(false), false)))
+        Ok(scan(holders)?.filter(is_among("session_id", ids)))
     }
 
     /// Visits each group of sessions in turn with its events, by session and then by `seq`.

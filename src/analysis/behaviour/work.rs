@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::citations::{Citations, Topic};
 use crate::analysis::conduct::outcome::Outcome;
+use crate::analysis::conduct::shell;
 use crate::analysis::conduct::validations::Validations;
 use crate::model::vocabulary::{TOOL_CALL, TOOL_STEP, action, status};
 use crate::model::{Event, identity};
@@ -79,7 +80,8 @@ impl WorkFollower {
             return;
         }
         let is_first_answer = self.unanswered.remove(&id);
-        if event.command.is_some() && self.validations.push(event) && is_first_answer {
+        let is_validation = event.command.is_some_and(|line| self.validations.push(event, &shell::commands(line)));
+        if is_validation && is_first_answer {
             self.work.validations += 1;
             citations.add(Topic::Validation, event.seq);
         }

@@ -4,7 +4,7 @@ mod looking;
 pub mod outcome;
 pub mod repeats;
 mod runners;
-mod shell;
+pub mod shell;
 mod summaries;
 pub mod validation;
 pub mod validations;

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::looking::{looks_or_validates, only_looks, tool_only_looks};
-use super::shell::{self, Then};
+use super::shell::{Command, Then};
 use crate::model::vocabulary::{SUBTASK_FAILED, SUBTASK_SUCCESS, TOOL_CALL, WORKER_SPAWNED, action};
 use crate::model::{Event, identity};
 
@@ -19,7 +19,8 @@ pub struct Repeats {
 
 impl Repeats {
     /// To be given, in order, the session's tool events, prompts, compactions, spawns and outcomes.
-    pub fn push(&mut self, event: &Event) {
+    /// `commands` are those of the event's line.
+    pub fn push(&mut self, event: &Event, commands: &[Command]) {
         if event.is(TOOL_CALL) {
             return;
         }
@@ -32,7 +33,6 @@ impl Repeats {
             }
             return;
         };
-        let commands = shell::commands(line);
         let is_unfinished = event.exit_code.is_none() && event.output_hash.is_none() && event.layer.is_none();
         self.has_background_process |= is_unfinished || commands.iter().any(|command| command.then == Then::Background);
         if !commands.iter().all(looks_or_validates) || event.paths.is_some() {

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::looking::only_looks;
 use super::outcome::Outcome;
 use super::runners::{has, is_idle};
-use super::shell::{self, Command};
+use super::shell::Command;
 use super::validation::{Place, Validation};
 use crate::model::Event;
 use crate::model::vocabulary::{TOOL_CALL, action, status};
@@ -46,11 +46,12 @@ impl Validations {
         Self { project: project.map(|project| paths::resolve(None, project)), ..Self::default() }
     }
 
-    /// To be given the session's tool events in order. Returns true for the result of a validation that ran.
-    pub fn push(&mut self, event: &Event) -> bool {
-        let commands = event.command.map(shell::commands).unwrap_or_default();
+    /// To be given the session's tool events in order, each with the commands of its line.
+    ///
+    /// Returns true for the result of a validation that ran.
+    pub fn push(&mut self, event: &Event, commands: &[Command]) -> bool {
         let start = event.directory.or(self.project.as_deref());
-        let validation = Validation::in_line(&commands, start);
+        let validation = Validation::in_line(commands, start);
         let call_id = event.call_id.unwrap_or_default();
         if event.is(TOOL_CALL) {
             self.in_flight.extend(validation.map(|_| call_id.to_owned()));
@@ -63,7 +64,7 @@ impl Validations {
         if event.took_effect() {
             self.saw_edit(event);
         }
-        let involves_stash = self.follow_stash(&commands);
+        let involves_stash = self.follow_stash(commands);
         match validation {
             Some(validation) => {
                 let outcome = validation.outcome(event);

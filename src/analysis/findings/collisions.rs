@@ -67,7 +67,7 @@ pub fn collisions(facts: &Facts) -> Result<LazyFrame> {
     }
     let evidence = evidence.into_iter().unique_by(|(path, edit)| (*path, edit.row)).collect_vec();
     let (groups, files): (Vec<i64>, Vec<&str>) = (0..).zip(evidence.iter().map(|(path, _)| path.as_str())).unzip();
-    let edits = facts.tool_events(evidence.iter().zip(0..).map(|((_, edit), group)| (edit.row, edit.seq, group)))?;
+    let edits = facts.events_at(evidence.iter().zip(0..).map(|((_, edit), group)| (edit.row, edit.seq, group)))?;
     let files = df!["group" => groups, "shared" => files]?.lazy();
     Ok(edits.join_on(files, &["group"], JoinType::Inner).with_column(col("shared").alias("paths")))
 }
@@ -103,7 +103,7 @@ fn looks_of(facts: &Facts, rows: Vec<i64>) -> Result<HashMap<i64, Vec<Look>>> {
     let is_look = is_kind(TOOL_CALL).and(is("action", action::EDIT).fill_null(lit(false)).not());
     let text = when(is_kind(TOOL_CALL)).then(col("text").fill_null(lit(""))).otherwise(lit(NULL));
     let looks: Vec<Look> = facts
-        .matching(is_look.or(is_kind(USER_MESSAGE)).and(is_known("timestamp")))
+        .matching_with_text(is_look.or(is_kind(USER_MESSAGE)).and(is_known("timestamp")))
         .join_on(df!["row" => rows]?.lazy(), &["row"], JoinType::Semi)
         .select([col("row"), micros("timestamp"), text.alias("text")])
         .order_by(&["timestamp"])

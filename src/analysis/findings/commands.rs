@@ -59,7 +59,7 @@ fn repeated_commands(facts: &Facts) -> Result<LazyFrame> {
             .flat_map(|(seq, first)| [(session.row, *first, *first), (session.row, *seq, *first)])
     });
     let cost = when(col("seq").gt(col("group"))).then(col("duration_ms")).otherwise(lit(NULL));
-    Ok(facts.tool_events(runs.unique())?.with_column(cost.alias("duration_ms")).unresolved(&["group"]))
+    Ok(facts.events_at(runs.unique())?.with_column(cost.alias("duration_ms")).unresolved(&["group"]))
 }
 
 /// Each failure's `group` is the `seq` of the session's last validation.
@@ -69,7 +69,7 @@ fn failed_validation(facts: &Facts) -> Result<LazyFrame> {
         session.validations.standing_failures().iter().map(move |failure| (session.row, failure.seq, last))
     });
     let status = when(col("seq").eq(col("group"))).then(lit(LAST)).otherwise(col("status"));
-    Ok(without_cost(facts.tool_events(failures)?).with_column(status.alias("status")).unresolved(&["seq"]))
+    Ok(without_cost(facts.events_at(failures)?).with_column(status.alias("status")).unresolved(&["seq"]))
 }
 
 /// The validation, followed by the edits that came after it. Another session of the family may have checked those.
@@ -87,5 +87,5 @@ fn stale_validation(facts: &Facts) -> Result<LazyFrame> {
         let last = session.validations.last.as_ref().filter(|_| !edits.is_empty());
         evidence.extend(last.map(|last| last.seq).into_iter().chain(edits).map(|seq| (session.row, seq, 0)));
     }
-    Ok(without_cost(facts.tool_events(evidence)?.filter(col("in_progress").not())).unresolved(&[]))
+    Ok(without_cost(facts.events_at(evidence)?.filter(col("in_progress").not())).unresolved(&[]))
 }

@@ -97,7 +97,7 @@ fn totals(facts: &Facts) -> Result<Vec<Totals>> {
         let last = session.validations.last.as_ref()?;
         (last.outcome == Outcome::Passed).then_some((session.row, last.seq, 0))
     });
-    let passed = facts.tool_events(passed)?.order_by(&["is_child", "row"]);
+    let passed = facts.events_at(passed)?.order_by(&["is_child", "row"]);
     let is_opaque = is("action", action::SCRIPT).and(col("status").neq_missing(lit(status::ITEMISED)));
     let units = facts.population.units.clone().lazy();
     units

@@ -2,89 +2,123 @@
 
 use std::cell::OnceCell;
 
-use foldhash::HashSet;
-use itertools::Itertools;
+use foldhash::HashMap;
+use itertools::{Itertools, izip};
 use polars::prelude::*;
 
 use super::walk::{Conduct, walk};
 use crate::analysis::Population;
-use crate::analysis::frame::{FrameExt, any, columns, is, is_kind};
+use crate::analysis::frame::{FrameExt, any, columns, is_among, is_kind, numbered};
 use crate::error::Result;
-use crate::model::vocabulary::{Kind, TOOL};
+use crate::model::vocabulary::Kind;
+
+/// Naming up to so many sessions lets a scan skip the others. More would cost it more than that saves.
+const FEW_SESSIONS: usize = 1000;
+const SESSION_KEY: [&str; 2] = ["source", "session_id"];
+/// What a check can see of an event. Its `text` is most of an archive, and is read only where it is needed.
+#[rustfmt::skip]
+const OF_EVENT: [&str; 26] = [
+    "seq", "timestamp", "event_type", "subtype", "task_id", "peer_id", "reply_to", "status", "tool", "call_id", "reply",
+    "action", "command", "directory", "paths", "exit_code", "output_hash", "failure", "layer", "detail", "duration_ms",
+    "file", "line", "table_name", "record_key", "sequence",
+];
+/// What it can see of the event's session. `unit` is the number of its family.
+#[rustfmt::skip]
+const OF_SESSION: [&str; 13] = [
+    "source", "session_id", "row", "unit", "family_id", "parent_id", "name", "project", "is_child", "in_progress",
+    "problems", "start_time", "end_time",
+];
 
 pub struct Facts<'a> {
     pub population: &'a Population,
-    events: LazyFrame,
-    /// Most checks are about kinds of event that a source never has, and then no part need be read for them.
-    subtypes: HashSet<String>,
-    no_events: LazyFrame,
+    sessions: DataFrame,
+    /// Read once for all the checks. Each has its session's `row`.
+    events: DataFrame,
+    scan: LazyFrame,
     conduct: OnceCell<Vec<Conduct>>,
 }
 
 impl<'a> Facts<'a> {
     pub fn new(population: &'a Population, events: LazyFrame) -> Result<Self> {
-        let mut events = events.filter(col("taken_back").neq_missing(lit(true)));
-        let subtypes = population.kinds().select([col("subtype").unique()]).collect()?;
-        let subtypes = subtypes.column("subtype")?.str()?.iter().flatten().map(String::from).collect();
-        let no_events = DataFrame::empty_with_schema(&*events.collect_schema()?).lazy();
-        Ok(Self { population, events, subtypes, no_events, conduct: OnceCell::new() })
+        let sessions = population.counted_members().select(columns(OF_SESSION)).collect()?;
+        let mut scan = events.filter(col("taken_back").neq_missing(lit(true)));
+        if sessions.height() <= FEW_SESSIONS {
+            scan = scan.filter(is_among("session_id", sessions.column("session_id")?.as_materialized_series().clone()));
+        }
+        let events = read_once(&scan, &sessions)?;
+        Ok(Self { population, sessions, events, scan, conduct: OnceCell::new() })
     }
 
     pub fn conduct(&self) -> Result<&[Conduct]> {
-        match self.conduct.get() {
-            Some(conduct) => Ok(conduct),
-            None => {
-                walk(|condition| self.matching(condition)).map(|walked| self.conduct.get_or_init(|| walked).as_slice())
-            }
+        if let Some(conduct) = self.conduct.get() {
+            return Ok(conduct);
         }
+        let walked = walk(&self.sessions, &self.events, |condition| self.matching_with_text(condition))?;
+        Ok(self.conduct.get_or_init(|| walked))
     }
 
-    /// The tool events at these `row`s and `seq`s. Each comes with a number as its `group`.
-    pub fn tool_events(&self, wanted: impl IntoIterator<Item = (i64, i64, i64)>) -> Result<LazyFrame> {
+    /// The events at these `row`s and `seq`s. Each comes with a number as its `group`.
+    pub fn events_at(&self, wanted: impl IntoIterator<Item = (i64, i64, i64)>) -> Result<LazyFrame> {
         let (rows, seqs, groups): (Vec<i64>, Vec<i64>, Vec<i64>) = wanted.into_iter().multiunzip();
-        let events = self.matching_if(!rows.is_empty(), is("event_type", TOOL));
         let wanted = df!["row" => rows, "seq" => seqs, "group" => groups]?.lazy();
-        Ok(events.join_on(wanted, &["row", "seq"], JoinType::Inner))
+        let places = numbered(self.events.select(["row", "seq"])?.lazy(), "index");
+        let found = places.join_on(wanted, &["row", "seq"], JoinType::Inner).collect()?;
+        let mut events = self.events.take(found.column("index")?.cast(&IDX_DTYPE)?.idx()?)?;
+        events.with_column(found.column("group")?.clone())?;
+        Ok(self.with_sessions(events.lazy(), &["row"]))
     }
 
-    /// The events that meet a condition, each with its session's `row`, its family's `unit` and a few facts about both.
+    /// The events that meet a condition, each with the columns of its session.
     pub fn matching(&self, condition: Expr) -> LazyFrame {
-        self.matching_if(true, condition)
+        self.with_sessions(self.events.clone().lazy().filter(condition), &["row"])
     }
 
-    fn matching_if(&self, may_match: bool, condition: Expr) -> LazyFrame {
-        let session = columns([
-            "source",
-            "session_id",
-            "row",
-            "unit",
-            "family_id",
-            "parent_id",
-            "name",
-            "project",
-            "is_child",
-            "in_progress",
-            "problems",
-            "start_time",
-            "end_time",
-        ]);
-        let sessions = self.population.counted_members().select(session);
-        let events = if may_match { &self.events } else { &self.no_events };
-        events.clone().filter(condition).join_on(sessions, &["source", "session_id"], JoinType::Inner)
+    /// The same with every column of `events`, which takes another pass over them all.
+    pub fn matching_with_text(&self, condition: Expr) -> LazyFrame {
+        self.with_sessions(self.scan.clone().filter(condition), &SESSION_KEY)
+    }
+
+    fn with_sessions(&self, events: LazyFrame, keys: &[&str]) -> LazyFrame {
+        events.join_on(self.sessions.clone().lazy(), keys, JoinType::Inner)
     }
 
     pub fn of(&self, kind: Kind) -> LazyFrame {
-        self.any_of(&[kind])
+        self.matching(is_kind(kind))
     }
 
     pub fn of_where(&self, kind: Kind, condition: Expr) -> LazyFrame {
-        self.matching_if(self.subtypes.contains(kind.subtype), is_kind(kind).and(condition))
+        self.matching(is_kind(kind).and(condition))
     }
 
     pub fn any_of(&self, kinds: &[Kind]) -> LazyFrame {
-        let has_any = kinds.iter().any(|kind| self.subtypes.contains(kind.subtype));
-        self.matching_if(has_any, any(kinds.iter().copied().map(is_kind)))
+        self.matching(any(kinds.iter().copied().map(is_kind)))
     }
+}
+
+/// A few columns at a time, since each is held twice while it is made whole, and many turn out to be empty.
+fn read_once(scan: &LazyFrame, sessions: &DataFrame) -> Result<DataFrame> {
+    let read = |names: &[&str]| scan.clone().select(columns(names.iter().copied())).collect();
+    let rows = rows_of(&read(&SESSION_KEY)?, sessions)?;
+    let mut events = DataFrame::new(rows.len(), vec![rows])?;
+    for names in OF_EVENT.chunks(9) {
+        for column in read(names)?.into_columns() {
+            events.with_column(match column.is_full_null() {
+                true => Column::full_null(column.name().clone(), column.len(), column.dtype()),
+                false => column.rechunk(),
+            })?;
+        }
+    }
+    Ok(events)
+}
+
+/// The `row` of each event's session. It is null where that was not selected.
+fn rows_of(events: &DataFrame, sessions: &DataFrame) -> Result<Column> {
+    let [sources, ids] = SESSION_KEY.map(|name| sessions.column(name)?.str());
+    let keys = izip!(sources?.iter(), ids?.iter());
+    let by_key: HashMap<_, Option<i64>> = keys.zip(sessions.column("row")?.i64()?.iter()).collect();
+    let [sources, ids] = SESSION_KEY.map(|name| events.column(name)?.str());
+    let rows = izip!(sources?.iter(), ids?.iter()).map(|key| *by_key.get(&key)?);
+    Ok(Int64Chunked::from_iter_options("row".into(), rows).into_column())
 }
 
 pub trait CheckFrame: Sized {

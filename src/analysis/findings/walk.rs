@@ -1,14 +1,15 @@
 //! Takes each session's events through the followers of `conduct`, once for all the checks that need them.
 
 use foldhash::HashMap;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use polars::prelude::*;
 use rayon::prelude::*;
 
 use crate::analysis::conduct::repeats::Repeats;
-use crate::analysis::conduct::validation::is_validation;
+use crate::analysis::conduct::shell;
+use crate::analysis::conduct::validation::needs_output;
 use crate::analysis::conduct::validations::Validations;
-use crate::analysis::frame::{FrameExt, all, any, columns, is, is_kind, is_known, numbered};
+use crate::analysis::frame::{FrameExt, all, any, columns, is, is_among, is_kind, is_known, numbered};
 use crate::error::Result;
 use crate::model::Event;
 use crate::model::vocabulary::*;
@@ -25,36 +26,32 @@ pub struct Conduct {
 const TEXTS: [&str; 11] =
     ["event_type", "subtype", "status", "tool", "call_id", "action", "command", "directory", "paths", "failure", "layer"];
 const NUMBERS: [&str; 4] = ["seq", "timestamp", "exit_code", "output_hash"];
+/// What is followed beside the tool events.
+const OTHER_KINDS: [Kind; 7] =
+    [USER_MESSAGE, HARNESS_MESSAGE, COMPACTED, MAIL_DELIVERED, WORKER_SPAWNED, SUBTASK_SUCCESS, SUBTASK_FAILED];
 
-/// `matching` gives the events that meet a condition, with their sessions' columns.
-pub fn walk(matching: impl Fn(Expr) -> LazyFrame) -> Result<Vec<Conduct>> {
-    let others =
-        [USER_MESSAGE, HARNESS_MESSAGE, COMPACTED, MAIL_DELIVERED, WORKER_SPAWNED, SUBTASK_SUCCESS, SUBTASK_FAILED];
-    let numbers = NUMBERS.map(|name| col(name).cast(DataType::Int64));
-    let without_text = [columns(["row", "unit", "project"]), columns(TEXTS), numbers.to_vec()].concat();
-    let mut events = matching(is("event_type", TOOL).or(any(others.map(is_kind)))).select(without_text).collect()?;
-    // Outputs are most of an archive, and only those of validations are needed.
-    let commands = events.column("command")?.unique()?;
-    let validations = commands.str()?.iter().flatten().filter(|line| is_validation(line)).collect_vec();
-    let is_listed = col("command").is_in(lit(Series::new("command".into(), validations)).implode(false), false);
-    let outputs = matching(all([is_known("command"), is_kind(TOOL_CALL).not(), is_listed]));
-    let outputs = outputs.select([col("row").cast(DataType::Int64), col("seq"), col("text")]);
-    let outputs = outputs.collect()?;
+/// `events` have no text. `with_text` gives those that meet a condition with it.
+pub fn walk(sessions: &DataFrame, events: &DataFrame, with_text: impl Fn(Expr) -> LazyFrame) -> Result<Vec<Conduct>> {
+    // Without a command there is nothing to find, and a capture can have millions of other events.
+    if events.column("command")?.is_full_null() {
+        return Ok(Vec::new());
+    }
+    let outputs = outputs_of_validations(events, with_text)?;
     let [rows, seqs] = ["row", "seq"].map(|name| outputs.column(name)?.i64());
-    let places = rows?.iter().zip(seqs?.iter());
-    let outputs: HashMap<_, Option<&str>> = places.zip(outputs.column("text")?.str()?.iter()).collect();
-    // Only the order is sorted, since moving every column would hold them all twice.
-    let order = numbered(events.select(["row", "seq"])?.lazy(), "index").order_by(&["row", "seq"]).collect()?;
-    events.rechunk_mut();
+    let outputs: HashMap<_, Option<&str>> =
+        izip!(rows?.iter(), seqs?.iter()).zip(outputs.column("text")?.str()?.iter()).collect();
+
+    let [rows, units] = ["row", "unit"].map(|name| sessions.column(name)?.i64());
+    let projects = sessions.column("project")?.str()?.iter();
+    let by_row: HashMap<i64, (i64, Option<&str>)> =
+        rows?.into_no_null_iter().zip(units?.into_no_null_iter().zip(projects)).collect();
 
     let texts: Vec<&StringChunked> = TEXTS.iter().map(|name| events.column(name)?.str()).try_collect()?;
-    let numbers: Vec<&Int64Chunked> = NUMBERS.iter().map(|name| events.column(name)?.i64()).try_collect()?;
-    let (units, projects) = (events.column("unit")?.i64()?, events.column("project")?.str()?);
-    let [rows, indexes] = ["row", "index"].map(|name| order.column(name)?.i64());
-    let order = rows?.into_no_null_iter().zip(indexes?.into_no_null_iter().map(|index| index as usize)).collect_vec();
+    let numbers = events.clone().lazy().select(NUMBERS.map(|name| col(name).cast(DataType::Int64))).collect()?;
+    let numbers: Vec<&Int64Chunked> = numbers.columns().iter().map(Column::i64).try_collect()?;
     let follow = |session: &[(i64, usize)]| {
-        let (row, first) = session[0];
-        let (unit, project) = (units.get(first).unwrap_or(0), projects.get(first));
+        let (row, _) = session[0];
+        let (unit, project) = by_row[&row];
         let mut conduct = Conduct { row, unit, validations: Validations::new(project), repeats: Repeats::default() };
         for (_, index) in session {
             let [event_type, subtype, status, tool, call_id, action, command, directory, paths, failure, layer] =
@@ -66,12 +63,36 @@ pub fn walk(matching: impl Fn(Expr) -> LazyFrame) -> Result<Vec<Conduct>> {
                 event_type, subtype, status, tool, call_id, action, command, directory, paths, failure, layer, text, seq,
                 timestamp, exit_code, output_hash, ..Event::default()
             };
-            conduct.repeats.push(&event);
+            let commands = command.map(shell::commands).unwrap_or_default();
+            conduct.repeats.push(&event, &commands);
             if event_type == Some(TOOL) {
-                conduct.validations.push(&event);
+                conduct.validations.push(&event, &commands);
             }
         }
         conduct
     };
-    Ok(order.par_chunk_by(|a, b| a.0 == b.0).map(follow).collect())
+    Ok(in_order(events)?.par_chunk_by(|a, b| a.0 == b.0).map(follow).collect())
+}
+
+/// Of each event that is followed, its session's row and its index, by session and `seq`.
+fn in_order(events: &DataFrame) -> Result<Vec<(i64, usize)>> {
+    let is_followed = is_known("row").and(is("event_type", TOOL).or(any(OTHER_KINDS.map(is_kind))));
+    let followed = numbered(events.clone().lazy(), "index").filter(is_followed);
+    let order = followed.select(columns(["row", "seq", "index"])).order_by(&["row", "seq"]).collect()?;
+    let [rows, indexes] = ["row", "index"].map(|name| order.column(name)?.i64());
+    Ok(rows?.into_no_null_iter().zip(indexes?.into_no_null_iter().map(|index| index as usize)).collect())
+}
+
+/// The `text` by `row` and `seq`, for the commands whose exit code does not always settle how they went.
+fn outputs_of_validations(events: &DataFrame, with_text: impl Fn(Expr) -> LazyFrame) -> Result<DataFrame> {
+    let is_result = || all([is_known("command"), is_kind(TOOL_CALL).not()]);
+    let endings = events.clone().lazy().filter(is_result()).select(columns(["command", "exit_code"]));
+    let endings = endings.unique(None, UniqueKeepStrategy::Any).collect()?;
+    let endings =
+        endings.column("command")?.str()?.iter().zip(endings.column("exit_code")?.i64()?.iter()).collect_vec();
+    let unsettled =
+        endings.into_par_iter().map(|(command, exit_code)| Event { command, exit_code, ..Event::default() });
+    let unsettled: Vec<&str> = unsettled.filter(needs_output).filter_map(|result| result.command).collect();
+    let is_unsettled = is_among("command", Series::new("command".into(), unsettled));
+    Ok(with_text(is_result().and(is_unsettled)).select(columns(["row", "seq", "text"])).collect()?)
 }
