@@ -10,7 +10,7 @@ use itertools::Itertools;
 use polars::prelude::*;
 
 use super::load::KeptEvents;
-use super::parallel::in_parallel;
+use super::parallel::{for_each_made_ahead, in_parallel};
 use super::spool::Spool;
 use crate::analysis::SessionKey;
 use crate::analysis::frame::{TIME, is_among};
@@ -94,7 +94,7 @@ impl KeptEvents {
             )
         })?;
 
-        for (groups, batches) in loads.into_iter().zip(spool.into_loads()?) {
+        for_each_made_ahead(loads.into_iter().zip(spool.into_loads()?), |(groups, batches)| {
             let batches = batches?;
             let mut events = batches.iter().flat_map(|batch| EventRows::new(batch).events()).collect_vec();
             events.sort_by_cached_key(|event| (place_of(event), event.seq));
@@ -105,8 +105,8 @@ impl KeptEvents {
                 visit(group, own)?;
                 rest = later;
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Shares work between threads.
 
 use std::sync::Mutex;
+use std::sync::mpsc::sync_channel;
 
 use crate::error::Result;
 
@@ -29,4 +30,18 @@ pub fn in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> Result<R
     });
     drop(queue);
     results.into_iter().flatten().collect()
+}
+
+/// Visits `items` in order, while another thread makes the next one.
+pub fn for_each_made_ahead<T: Send>(
+    mut items: impl Iterator<Item = T> + Send,
+    visit: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let (sender, made) = sync_channel(0);
+    std::thread::scope(|scope| {
+        // A send fails once the visits have ended, which ends the thread too.
+        std::thread::Builder::new()
+            .spawn_scoped(scope, move || items.try_for_each(|item| sender.send(item)).is_ok())?;
+        made.into_iter().try_for_each(visit)
+    })
 }

@@ -21,7 +21,7 @@ pub enum Spool {
     },
 }
 
-type Loads = Box<dyn Iterator<Item = Result<Vec<RecordBatch>>>>;
+type Loads = Box<dyn Iterator<Item = Result<Vec<RecordBatch>>> + Send>;
 
 impl Spool {
     pub fn new(loads: usize) -> Result<Self> {

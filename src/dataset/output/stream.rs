@@ -72,12 +72,16 @@ struct OnOneLine;
 impl Formatter for OnOneLine {
     fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
         const BREAKS: [(char, &str); 3] = [('\u{2028}', r"\u2028"), ('\u{2029}', r"\u2029"), ('\u{85}', r"\u0085")];
+        let (bytes, mut done) = (text.as_bytes(), 0);
         // In UTF-8, each starts with one of these bytes.
-        if memchr::memchr2(0xe2, 0xc2, text.as_bytes()).is_none() {
-            return out.write_all(text.as_bytes());
+        for at in memchr::memchr2_iter(0xe2, 0xc2, bytes) {
+            if let Some((letter, escape)) = BREAKS.iter().find(|(letter, _)| text[at..].starts_with(*letter)) {
+                out.write_all(&bytes[done..at])?;
+                out.write_all(escape.as_bytes())?;
+                done = at + letter.len_utf8();
+            }
         }
-        let escaped = BREAKS.iter().fold(text.to_owned(), |text, (letter, escape)| text.replace(*letter, escape));
-        out.write_all(escaped.as_bytes())
+        out.write_all(&bytes[done..])
     }
 }
 
