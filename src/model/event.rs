@@ -210,6 +210,15 @@ event_columns! {
 
 /// Token counts in the order input, output, cache read, cache write, reasoning.
 pub type Tokens = [Option<i64>; 5];
+/// The values of [`Event::TOKENS`].
+pub type TokenCounts = [Option<i64>; 6];
+
+/// A sum stays unknown until something is known.
+pub fn add_tokens(sums: &mut TokenCounts, counts: TokenCounts) {
+    for (sum, count) in sums.iter_mut().zip(counts) {
+        *sum = count.map(|count| count.saturating_add(sum.unwrap_or(0))).or(*sum);
+    }
+}
 
 impl<'a> Event<'a> {
     /// Columns that only the archive itself needs.
@@ -240,8 +249,7 @@ impl<'a> Event<'a> {
         SCHEMA.fields().iter().map(|field| field.name().clone()).collect()
     }
 
-    /// The values of [`Self::TOKENS`].
-    pub fn tokens(&self) -> [Option<i64>; 6] {
+    pub fn tokens(&self) -> TokenCounts {
         [
             self.input_tokens,
             self.output_tokens,

@@ -15,7 +15,7 @@ mod warning;
 
 pub use briefing::{Briefing, Seen, Tool, Voice};
 pub use details::{Details, UNFINISHED_RUN};
-pub use event::{Event, EventBatchBuilder, EventRows, Tokens};
+pub use event::{Event, EventBatchBuilder, EventRows, TokenCounts, Tokens, add_tokens};
 pub use fragment::{AliasedSpawn, Fragment};
 pub use ledger::{Ledger, SharedId, SourceRead, SourceSummary, Summary};
 pub use origin::{Dependency, Locator, Origin, OriginKey, Problem, Replayed, Stamp};

@@ -8,7 +8,7 @@ use crate::analysis::behaviour::follower::{Behaviour, Follower};
 use crate::analysis::behaviour::prices::Pricer;
 use crate::analysis::expression::Type;
 use crate::model::vocabulary::{REVIEW_COMPLETED, SUBTASK_FAILED, SUBTASK_SUCCESS, WORKER_SPAWNED, is_real_id};
-use crate::model::{Event, Fact, Source};
+use crate::model::{Event, Fact, Source, TokenCounts, add_tokens};
 
 /// The columns of `events` that a count can go by. Of an exit code, only whether it is 0 is kept.
 pub const COUNTED_BY: [(&str, Type); 6] = [
@@ -20,8 +20,6 @@ pub const COUNTED_BY: [(&str, Type); 6] = [
     ("exit_code", Type::Integer),
 ];
 
-/// The values of [`Event::TOKENS`].
-pub type TokenCounts = [Option<i64>; 6];
 /// A fragment, and the number of a label.
 type Key = (u32, u32);
 
@@ -47,13 +45,6 @@ impl Tallied {
         self.counts.retain(|((fragment, _), _)| stays(*fragment));
         self.usage.retain(|((fragment, _), _)| stays(*fragment));
         self.links.retain(|link| stays(link.holder));
-    }
-}
-
-/// A sum stays unknown until something is known.
-pub fn add_tokens(sums: &mut TokenCounts, counts: TokenCounts) {
-    for (sum, count) in sums.iter_mut().zip(counts) {
-        *sum = count.map(|count| count.saturating_add(sum.unwrap_or(0))).or(*sum);
     }
 }
 
@@ -103,22 +94,7 @@ pub struct Tally {
 
 impl Tally {
     /// The columns that a tally looks at, beside the tokens and what a [`Follower`] does.
-    pub const COLUMNS: [&str; 14] = [
-        "fragment",
-        "source",
-        "timestamp",
-        "event_type",
-        "subtype",
-        "status",
-        "action",
-        "layer",
-        "exit_code",
-        "model",
-        "reply",
-        "epic_id",
-        "task_id",
-        "linked_ids",
-    ];
+    pub const COLUMNS: [&str; 5] = ["fragment", "source", "epic_id", "task_id", "linked_ids"];
 
     pub fn new(sources: Vec<&'static Source>, pricer: Pricer) -> Self {
         Self {

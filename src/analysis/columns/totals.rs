@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use polars::prelude::*;
 
-use super::tally::{COUNTED_BY, Tallied, TokenCounts, add_tokens};
+use super::tally::{COUNTED_BY, Tallied};
 use crate::error::Result;
+use crate::model::{TokenCounts, add_tokens};
 
 /// A shard's tally, with the session number of each of its fragments.
 pub type Numbered<'a> = (Tallied, &'a [u32]);

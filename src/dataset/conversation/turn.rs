@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::masking::Masker;
-use crate::model::{Event, Voice};
+use crate::model::{Event, TokenCounts, Voice, add_tokens};
 
 /// `docs/datasets.md` says how near these come to a real tokenizer.
 const BYTES_PER_TOKEN: f64 = 3.3;
@@ -55,7 +55,7 @@ pub struct Call {
 /// The sums of [`Event::TOKENS`] and of the recorded cost.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Spent {
-    pub tokens: [Option<i64>; 6],
+    pub tokens: TokenCounts,
     pub cost: Option<f64>,
 }
 
@@ -159,9 +159,7 @@ impl Spent {
     }
 
     pub fn plus(mut self, other: Self) -> Self {
-        for (sum, count) in self.tokens.iter_mut().zip(other.tokens) {
-            *sum = sum.iter().copied().chain(count).reduce(i64::saturating_add);
-        }
+        add_tokens(&mut self.tokens, other.tokens);
         Self { cost: self.cost.into_iter().chain(other.cost).reduce(|sum, cost| sum + cost), ..self }
     }
 }
