@@ -1,7 +1,7 @@
 //! Files that never change once written, and are named and checked by their digest.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -10,7 +10,7 @@ use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::digest::Hashing;
+use crate::digest::{Hashing, copy_file};
 use crate::error::{AtPath, Error, Result};
 use crate::private;
 use crate::scratch::Scratch;
@@ -60,15 +60,10 @@ impl StoredFile {
         }
     }
 
-    /// Makes sure, once, that it has not been damaged.
+    /// Makes sure, once, that it has not been damaged. One digest is enough for that.
     pub fn check(&self) -> Result<()> {
         if self.verified.get().is_none() {
-            self.check_size()?;
-            if self.xxh3.is_some() {
-                self.check_xxh3()?
-            } else {
-                self.check_sha256()?
-            }
+            self.compare(Digests::new(self.xxh3.is_none(), self.xxh3.is_some()))?;
             self.verified.get_or_init(|| ());
         }
         Ok(())
@@ -76,22 +71,18 @@ impl StoredFile {
 
     /// Holds it against all that the manifest says of it.
     pub fn verify(&self) -> Result<()> {
+        self.compare(Digests::new(true, self.xxh3.is_some()))
+    }
+
+    fn compare(&self, mut digests: Digests) -> Result<()> {
         self.check_size()?;
-        self.check_sha256()?;
-        self.check_xxh3()
-    }
-
-    fn check_sha256(&self) -> Result<()> {
-        self.expect_digest(Hashing::of_file(&self.location)?.digest() == self.sha256)
-    }
-
-    fn check_xxh3(&self) -> Result<()> {
-        let Some(expected) = &self.xxh3 else { return Ok(()) };
-        self.expect_digest(xxh3_of_file(&self.location).at("read", &self.location)? == *expected)
-    }
-
-    fn expect_digest(&self, matches: bool) -> Result<()> {
-        if matches { Ok(()) } else { Err(self.damaged("does not match its digest")) }
+        copy_file(&self.location, &mut digests)?;
+        let has_its_sha256 = digests.sha256().is_none_or(|found| found == self.sha256);
+        if has_its_sha256 && digests.xxh3() == self.xxh3 {
+            Ok(())
+        } else {
+            Err(self.damaged("does not match its digest"))
+        }
     }
 
     fn damaged(&self, how: impl std::fmt::Display) -> Error {
@@ -100,18 +91,36 @@ impl StoredFile {
     }
 }
 
-fn xxh3_of_file(path: &Path) -> io::Result<String> {
-    let (mut file, mut hasher) = (BufReader::with_capacity(1 << 17, File::open(path)?), Xxh3::new());
-    while let bytes @ [_, ..] = file.fill_buf()? {
-        hasher.update(bytes);
-        let length = bytes.len();
-        file.consume(length);
-    }
-    Ok(in_hex(&hasher))
+/// Takes either digest, or both, of what is written to it.
+struct Digests {
+    sha256: Option<Hashing<io::Sink>>,
+    xxh3: Option<Box<Xxh3>>,
 }
 
-fn in_hex(hasher: &Xxh3) -> String {
-    format!("{:032x}", hasher.digest128())
+impl Digests {
+    fn new(with_sha256: bool, with_xxh3: bool) -> Self {
+        Self { sha256: with_sha256.then(|| Hashing::new(io::sink())), xxh3: with_xxh3.then(Box::default) }
+    }
+
+    fn sha256(&self) -> Option<String> {
+        self.sha256.as_ref().map(Hashing::digest)
+    }
+
+    fn xxh3(&self) -> Option<String> {
+        self.xxh3.as_ref().map(|hasher| format!("{:032x}", hasher.digest128()))
+    }
+}
+
+impl Write for Digests {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.sha256.iter_mut().try_for_each(|hasher| hasher.write_all(bytes))?;
+        self.xxh3.iter_mut().for_each(|hasher| hasher.update(bytes));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// A private folder for files on their way into an archive, or needed only while one command runs.
@@ -145,15 +154,15 @@ impl Staging {
     pub fn create(&self, table: &'static str, extension: &'static str) -> Result<NewFile> {
         let location = self.path().join(self.next.fetch_add(1, Ordering::Relaxed).to_string());
         let out = BufWriter::with_capacity(1 << 16, private::create_file(&location)?);
-        let hashers = self.is_durable.then(|| Box::new((Hashing::new(io::sink()), Xxh3::new())));
-        Ok(NewFile { out, bytes: 0, hashers, location, table, extension })
+        let digests = Digests::new(self.is_durable, self.is_durable);
+        Ok(NewFile { out, bytes: 0, digests, location, table, extension })
     }
 }
 
 pub struct NewFile {
     out: BufWriter<File>,
     bytes: u64,
-    hashers: Option<Box<(Hashing<io::Sink>, Xxh3)>>,
+    digests: Digests,
     location: PathBuf,
     table: &'static str,
     extension: &'static str,
@@ -162,13 +171,12 @@ pub struct NewFile {
 impl NewFile {
     pub fn finish(mut self) -> Result<StoredFile> {
         self.out.flush().at("write", &self.location)?;
-        let digests = self.hashers.map(|hashers| (hashers.0.digest(), in_hex(&hashers.1)));
-        let (sha256, xxh3) = digests.unzip();
+        let sha256 = self.digests.sha256();
         Ok(StoredFile {
             path: sha256.as_ref().map(|sha256| path_for(self.table, sha256, self.extension)).unwrap_or_default(),
             bytes: self.bytes,
             sha256: sha256.unwrap_or_default(),
-            xxh3,
+            xxh3: self.digests.xxh3(),
             location: self.location,
             verified: Arc::new(OnceLock::from(())),
         })
@@ -179,10 +187,7 @@ impl Write for NewFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.out.write(bytes)?;
         self.bytes += written as u64;
-        if let Some((sha256, xxh3)) = self.hashers.as_deref_mut() {
-            sha256.write_all(&bytes[..written])?;
-            xxh3.update(&bytes[..written]);
-        }
+        self.digests.write_all(&bytes[..written])?;
         Ok(written)
     }
 
