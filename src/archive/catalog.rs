@@ -31,6 +31,7 @@ impl Catalog {
         Ok(catalog)
     }
 
+    /// This uses it up, so that a large one is freed on the thread that writes it.
     pub fn write(self, staging: &Staging) -> Result<StoredFile> {
         let mut encoder = zstd::Encoder::new(staging.create("catalog", "json.zst")?, 1)?;
         let mut out = BufWriter::with_capacity(1 << 16, &mut encoder);

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray,
-    new_null_array,
+    ArrayRef, BooleanArray, Float64Array, Int64Array, StringArray, TimestampMicrosecondArray, new_null_array,
 };
-use arrow::datatypes::Field;
+use arrow::datatypes::{Field, Schema, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, compute_leaves};
 use polars::prelude::{Column, DataFrame, DataType, ParquetReader, SerReader, TimeUnit};
@@ -20,7 +19,7 @@ const GROUP_ROWS: usize = 1 << 20;
 const SLICE_ROWS: usize = 16_384;
 
 pub fn write_table(frame: &DataFrame, staging: &Staging, table: &'static str) -> Result<StoredFile> {
-    let schema = frame_to_batch(&frame.head(Some(0)))?.schema();
+    let schema = schema_of(frame)?;
     let options = Some(parquet_options(3)?.build());
     let (mut file, groups) =
         ArrowWriter::try_new(staging.create(table, "parquet")?, schema.clone(), options)?.into_serialized_writer()?;
@@ -58,9 +57,12 @@ pub fn read_table(file: &StoredFile) -> Result<DataFrame> {
     Ok(DataFrame::new(frame.height(), frame.columns().iter().map(zoneless).collect::<Result<_, _>>()?)?)
 }
 
-fn frame_to_batch(frame: &DataFrame) -> Result<RecordBatch> {
-    let fields = frame.columns().iter().map(|column| Ok((column.name().as_str(), to_array(column)?, true)));
-    Ok(RecordBatch::try_from_iter_with_nullable(fields.collect::<Result<Vec<_>>>()?)?)
+fn schema_of(frame: &DataFrame) -> Result<SchemaRef> {
+    let mut fields = Vec::new();
+    for column in frame.columns() {
+        fields.push(Field::new(column.name().as_str(), to_array(&column.clear())?.data_type().clone(), true));
+    }
+    Ok(Arc::new(Schema::new(fields)))
 }
 
 fn to_array(column: &Column) -> Result<ArrayRef> {

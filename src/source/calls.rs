@@ -154,14 +154,14 @@ pub fn one_a_line(parts: impl IntoIterator<Item = impl std::fmt::Display>) -> Op
     Some(itertools::join(parts, "\n")).filter(|joined| !joined.is_empty())
 }
 
-/// The `text` of each part in a list, with a blank line between them. A reference to a tool gives its name.
+/// The `text` of each part in a list, with a blank line between them.
 pub fn joined_text(parts: Json<'_>) -> Cow<'_, str> {
-    let texts =
-        parts.items().into_iter().filter_map(|part| part.get("text").text().or_else(|| part.get("tool_name").text()));
-    paragraphs(texts)
+    paragraphs(parts.items().into_iter().map(|part| part.pick(["text", "tool_name"])))
 }
 
-pub fn paragraphs<'a>(texts: impl Iterator<Item = Cow<'a, str>>) -> Cow<'a, str> {
+/// The same, given each part's `text` and `tool_name`. A reference to a tool has only the name.
+pub fn paragraphs<'a>(parts: impl Iterator<Item = [Json<'a>; 2]>) -> Cow<'a, str> {
+    let texts = parts.filter_map(|[text, tool_name]| text.text().or_else(|| tool_name.text()));
     texts.reduce(|joined, next| (joined.into_owned() + "\n\n" + &next).into()).unwrap_or_default()
 }
 

@@ -37,8 +37,8 @@ json_record!(pub Block { kind = "type", text, tool_name, thinking, id, name, inp
 impl<'a> Message<'a> {
     /// Its content if that is a string, else its text blocks.
     pub fn text(&self) -> Cow<'a, str> {
-        let texts = self.content.items.iter().filter_map(|block| block.text.text().or_else(|| block.tool_name.text()));
-        self.content.json.text().unwrap_or_else(|| paragraphs(texts))
+        let blocks = self.content.items.iter().map(|block| [block.text, block.tool_name]);
+        self.content.json.text().unwrap_or_else(|| paragraphs(blocks))
     }
 
     pub fn results(&self) -> impl Iterator<Item = &Block<'a>> {
