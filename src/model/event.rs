@@ -241,6 +241,8 @@ impl<'a> Event<'a> {
         Self { event_type: Some(kind.event_type), subtype: Some(kind.subtype), timestamp, ..Self::default() }
     }
 
+    /// Inlined, the comparison with a constant needs no call.
+    #[inline(always)]
     pub fn is(&self, kind: Kind) -> bool {
         self.subtype == Some(kind.subtype) && self.event_type == Some(kind.event_type)
     }

@@ -72,7 +72,7 @@ pub fn marked_if_interruption(event: Event<'_>) -> Event<'_> {
 
 /// The start of a slash command as it was typed.
 pub fn slash_command(text: &str) -> Option<String> {
-    typed_command(text).filter(|_| is_slash_command(text)).map(|command| detail(&command))
+    if is_slash_command(text) { typed_command(text).map(|command| detail(&command)) } else { None }
 }
 
 fn typed_command(text: &str) -> Option<String> {

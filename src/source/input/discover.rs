@@ -1,6 +1,5 @@
 //! Turns the paths that a user names into a sorted list of things to read.
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
@@ -35,7 +34,7 @@ pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool + Sync, ne
         let whole = READERS.iter().find_map(|reader| reader.folder_for(&real)).map(Path::to_owned);
         pending.push(whole.unwrap_or(real));
     }
-    let named: HashSet<OsString> = pending.iter().map(|path| path.clone().into()).collect();
+    let named = pending.clone();
     let mut found = Discovery::default();
     let mut candidates = Vec::new();
     let mut visited = HashSet::default();
@@ -67,11 +66,15 @@ pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool + Sync, ne
         .map(|(path, is_folder)| Input {
             stamp: stamp(&path),
             form: if is_folder { Form::Folder } else { Form::File },
-            is_named: named.contains(path.as_os_str()),
             path,
             ..Input::default()
         })
         .collect();
+    for path in named {
+        if let Ok(place) = found.inputs.binary_search_by(|input| input.path.as_os_str().cmp(path.as_os_str())) {
+            found.inputs[place].is_named = true;
+        }
+    }
     found.archives.sort();
     found.warnings.sort();
     Ok(found)
