@@ -115,10 +115,9 @@ def growth(bench: Bench) -> None:
         folders = [bench.corpus(f"{shape.__name__}-{size}", shape, size) for size in (1000, 10_000)]
         less, more = (Job([bench.sessift, *words], folder) for folder in folders)
         alternate([less, more], bench.rounds)
-        command = " ".join([words[0], *(words[words.index("--to") :][:2] if "--to" in words else [])])
-        print(
-            f"| {shape.__name__.replace('_', ' ')} | `{command}` | {less} | {more} | {ratio(more, less)} |", flush=True
-        )
+        command = f"dataset --to {words[words.index('--to') + 1]}" if words[0] == "dataset" else words[0]
+        name = shape.__name__.replace("_", " ")
+        print(f"| {name} | `{command}` | {less} | {more} | {ratio(more, less)} |", flush=True)
 
 
 def main() -> None:
