@@ -105,3 +105,13 @@ fn an_array_is_read_a_row_at_a_time() {
     sandbox.write("in/rows.json", rows.to_string());
     assert_eq!(sandbox.json("stats in --max-line 2K")["groups"][0]["successes"], 300);
 }
+
+#[test]
+fn results_within_results_at_any_depth_are_one_result() {
+    let sandbox = Sandbox::new();
+    let nested = r#"[{"type":"tool_result","content":"#.repeat(50_000) + "[]" + &"}]".repeat(50_000);
+    // Held in a string, so that no limit on nesting has seen it.
+    let messages = format!(r#"[{},{{"role":"user","content":{nested}}}]"#, said("user", "Go."));
+    sandbox.lines("in/rows.jsonl", &[json!({"messages": messages})]);
+    assert_eq!(events(&sandbox, "subtype", "event_type = 'TOOL'"), json!(["tool_result"]));
+}

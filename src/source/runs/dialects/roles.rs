@@ -6,6 +6,9 @@ use super::message::{Answer, Message, Request, Role, owned, time_of};
 use super::usage::Usage;
 use crate::json::{Json, json_record};
 
+/// A result's content can hold results. Past this depth it stays JSON, since following it could overflow the stack.
+const MOST_NESTED_RESULTS: usize = 16;
+
 json_record!(Fields {
     role,
     from,
@@ -82,10 +85,14 @@ pub fn request_of(call: Json) -> Option<Request> {
 
 /// Reads content that is a string or a list of blocks. Images and sound are left out.
 pub fn content_of(content: Json) -> Message {
+    content_within(content, MOST_NESTED_RESULTS)
+}
+
+fn content_within(content: Json, levels: usize) -> Message {
     let mut message = Message::default();
     let items = content.items();
     let is_block = |item: &Json| item.is_string() || item.pick(["type", "text"]).iter().any(|value| value.is_string());
-    if !content.is_array() || !items.iter().all(is_block) {
+    if levels == 0 || !content.is_array() || !items.iter().all(is_block) {
         // A tool's result may be any JSON.
         message.text = owned(content).unwrap_or_default();
         return message;
@@ -94,7 +101,7 @@ pub fn content_of(content: Json) -> Message {
         let block = Block::from(item);
         let answer = |call_id: Json, content: Json, is_error| Answer {
             call_id: owned(call_id),
-            text: content_of(content).text,
+            text: content_within(content, levels - 1).text,
             is_error,
             ..Answer::default()
         };
