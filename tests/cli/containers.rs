@@ -1,6 +1,7 @@
 //! Inputs as people send them: compressed, packed, piped, or passed through `jq` or Python.
 
 use std::fs::File;
+use std::io::Write;
 
 use serde_json::{Value, json};
 
@@ -193,4 +194,18 @@ fn records_are_counted_apart_from_what_became_of_them() {
     rusqlite::Connection::open(sandbox.path("opencode.db")).unwrap().execute_batch(schema).unwrap();
     assert_like(&ledger(&sandbox, "opencode.db"), json!({"records": 3, "kept": 1, "ignored": 1, "malformed": 0}));
     sandbox.run("audit opencode.db --strict").says(3, &["holds 3 records", "accounted for 2"]);
+}
+
+#[test]
+fn compressed_labels_can_come_through_a_pipe() {
+    let sandbox = Sandbox::new();
+    sandbox.lines("in/a.jsonl", &passing("a"));
+    for compress in [gzip, zst] {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        writer.write_all(&compress(b"session_id,rating\na,4\n")).unwrap();
+        drop(writer);
+        let mut command =
+            sandbox.command("query 'SELECT label_rating FROM sessions' in --labels /dev/stdin --format csv");
+        assert_eq!(finish(command.stdin(reader)).says(0, &[]).out, "label_rating\n4\n");
+    }
 }

@@ -26,11 +26,10 @@ impl Compression {
         }
     }
 
-    pub fn open(self, path: &Path) -> io::Result<Box<dyn Read>> {
-        let file = File::open(path)?;
+    pub fn decoder(self, compressed: impl Read + 'static) -> io::Result<Box<dyn Read>> {
         Ok(match self {
-            Self::Gzip => Box::new(MultiGzDecoder::new(file)),
-            Self::Zstd => Box::new(zstd::Decoder::new(file)?),
+            Self::Gzip => Box::new(MultiGzDecoder::new(compressed)),
+            Self::Zstd => Box::new(zstd::Decoder::new(compressed)?),
         })
     }
 }
@@ -40,9 +39,12 @@ pub fn open(path: &Path) -> io::Result<(Box<dyn Read>, bool)> {
     let mut head = Vec::new();
     let mut file = File::open(path)?;
     file.by_ref().take(4).read_to_end(&mut head)?;
-    Ok(match Compression::of(&head) {
-        Some(compression) => (compression.open(path)?, true),
-        None => (Box::new(io::Cursor::new(head).chain(file)), false),
+    let compression = Compression::of(&head);
+    // A pipe cannot be opened a second time.
+    let whole = io::Cursor::new(head).chain(file);
+    Ok(match compression {
+        Some(compression) => (compression.decoder(whole)?, true),
+        None => (Box::new(whole), false),
     })
 }
 

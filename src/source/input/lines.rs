@@ -58,7 +58,7 @@ impl<'a> Lines<'a> {
         let mut lines =
             Self::over(decoded(File::open(&input.path)?), buffer, limits.line_bytes, u64::MAX, fingerprint());
         if let Some(compression) = Compression::of(lines.head()) {
-            let text = decoded(compression.open(&input.path)?);
+            let text = decoded(compression.decoder(File::open(&input.path)?)?);
             lines = Self::over(text, lines.buffer, limits.line_bytes, limits.decompressed_bytes, fingerprint());
             lines.is_compressed = true;
         }
