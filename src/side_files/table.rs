@@ -1,6 +1,5 @@
 //! Reads a small table as people save one: CSV, TSV, JSON, JSON lines, TOML or Parquet.
 
-use std::io::Read;
 use std::path::Path;
 
 use itertools::Itertools;
@@ -53,8 +52,8 @@ pub fn read_rows(path: &Path, keys: &[&str]) -> Result<Vec<Row>> {
 
 pub fn read(path: &Path, keys: &[&str]) -> Result<Content> {
     let limit = Limits::default().decompressed_bytes;
-    let mut bytes = Vec::new();
-    source::open_text(path).and_then(|text| text.take(limit).read_to_end(&mut bytes)).at("read", path)?;
+    let refusal = format!("it holds more than {limit} bytes; keep only the rows and columns that are needed");
+    let bytes = source::read_whole(path, limit, &refusal).at("read", path)?;
     let refuse = |cause: &str, hint: &str| Err(Error::input(format!("{} {cause}", path.display())).with_hint(hint));
     if bytes.starts_with(b"PAR1") {
         return Ok(Content::Rows(json_rows(path, source::parquet_rows(path).at("read", path)?, keys)));

@@ -27,7 +27,7 @@ pub use input::container::{Container, Unpacker};
 pub use input::discover::{discover, stamp};
 pub use input::lines::record_hashes;
 pub use input::related::Related;
-pub use input::text::{open_text, read_small_file};
+pub use input::text::{read_small_file, read_whole};
 pub use input::{Earlier, Form, Input};
 pub use open::read;
 pub use polly::{Capture, CaptureSelector, capture};

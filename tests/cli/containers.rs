@@ -209,3 +209,18 @@ fn compressed_labels_can_come_through_a_pipe() {
         assert_eq!(finish(command.stdin(reader)).says(0, &[]).out, "label_rating\n4\n");
     }
 }
+
+#[test]
+fn a_sound_file_past_a_limit_is_not_called_damaged() {
+    let sandbox = Sandbox::new();
+    sandbox.lines("in/a.jsonl", &passing("a"));
+    // Only its size is looked at, so its start is enough to make it Parquet.
+    sandbox.write("in/rows.parquet.gz", gzip(&[b"PAR1".as_slice(), &[0; 4096]].concat()));
+    sandbox.run("audit in --max-decompressed 1K").says(0, &["rows.parquet.gz", "--max-decompressed"]);
+
+    sandbox.write_json("storage/session/p/ses_1.json", &json!({"id": "ses_1"}));
+    sandbox.write_json("storage/message/ses_1/m.json", &json!({"role": "user", "time": {"created": 1}}));
+    sandbox.write_json("storage/part/m/p.json", &json!({"type": "text", "text": "x".repeat(4096)}));
+    sandbox.run("audit storage --max-line 1K").says(0, &["p.json", "--max-line"]);
+    assert_like(&ledger(&sandbox, "storage"), json!({"malformed": 0}));
+}

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 
+use super::limit::{copy_at_most, too_large};
 use super::sqlite::beside;
 
 const ENDINGS: [&str; 2] = [".zst", ".gz"];
@@ -55,7 +56,7 @@ pub fn open_seekable(path: &Path, most_bytes: u64) -> io::Result<File> {
         return File::open(path);
     }
     let mut plain = tempfile::tempfile()?;
-    io::copy(&mut content.take(most_bytes), &mut plain)?;
+    copy_at_most(content, &mut plain, most_bytes, &too_large(most_bytes))?;
     Ok(plain)
 }
 

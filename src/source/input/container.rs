@@ -7,6 +7,7 @@ use std::io::{self, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
 
 use super::compression::{self, plain_name, plain_or_compressed};
+use super::limit::{is_past_limit, past_limit, too_large};
 use super::{Form, Input, sqlite};
 use crate::error::{Error, Result};
 use crate::private;
@@ -103,7 +104,7 @@ impl Unpacker<'_> {
         // Two tars that were concatenated have end marks between them.
         tar.set_ignore_zeros(true);
         for member in tar.entries().map_err(damaged)? {
-            let mut member = member.map_err(damaged)?;
+            let mut member = member.map_err(damaged_or_too_large)?;
             let kind = member.header().entry_type();
             // Links are left out: one could lead anywhere on this machine.
             if kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous() {
@@ -157,7 +158,7 @@ impl Unpacker<'_> {
             Err(error) if error.kind() == io::ErrorKind::StorageFull => {
                 Err(Error::from(error).with_hint("set TMPDIR to a folder with room for its members"))
             }
-            copied => copied.map(drop).map_err(damaged),
+            copied => copied.map(drop).map_err(damaged_or_too_large),
         }
     }
 }
@@ -179,7 +180,7 @@ impl<R> Metered<R> {
 impl<R: Read> Read for Metered<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.read > self.limit {
-            return Err(io::Error::other(too_large(self.limit)));
+            return Err(past_limit(&too_large(self.limit)));
         }
         let count = self.inner.read(buffer)?;
         self.read += count as u64;
@@ -189,15 +190,10 @@ impl<R: Read> Read for Metered<R> {
     }
 }
 
-pub fn too_large(limit: u64) -> String {
-    format!("it decompresses to more than {limit} bytes; raise the limit with --max-decompressed")
+pub fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::input(format!("it is truncated, damaged or encrypted ({cause})"))
 }
 
-pub fn damaged(error: impl std::fmt::Display) -> Error {
-    let cause = error.to_string();
-    Error::input(if cause.contains("--max-decompressed") {
-        cause
-    } else {
-        format!("it is truncated, damaged or encrypted ({cause})")
-    })
+fn damaged_or_too_large(error: io::Error) -> Error {
+    if is_past_limit(&error) { Error::input(error) } else { damaged(error) }
 }

@@ -9,8 +9,8 @@ use foldhash::HashSet;
 
 use super::Input;
 use super::compression::Compression;
-use super::container::too_large;
 use super::fingerprint::Fingerprint;
+use super::limit::too_large;
 use super::outer::Outer;
 use super::spliced;
 use super::text::{decoded, text_of, trim};

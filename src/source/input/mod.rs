@@ -4,6 +4,7 @@ pub mod compression;
 pub mod container;
 pub mod discover;
 mod fingerprint;
+pub mod limit;
 pub mod lines;
 pub mod outer;
 pub mod related;

@@ -7,7 +7,9 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::compression;
+use super::limit::copy_at_most;
 use crate::source::Limits;
+use crate::source::record::Malformed;
 
 /// `String::from_utf8_lossy`, with the usual case checked faster.
 #[inline]
@@ -30,9 +32,11 @@ pub fn decoded(input: impl Read + 'static) -> Box<dyn Read> {
     Box::new(decoder.expect("it needs four bytes"))
 }
 
-/// A file's text, whether it is plain, compressed or a pipe.
-pub fn open_text(path: &Path) -> io::Result<Box<dyn Read>> {
-    Ok(decoded(compression::open(path)?.0))
+/// All of a file's text, whether it is plain, compressed or a pipe.
+pub fn read_whole(path: &Path, most_bytes: u64, refusal: &str) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    copy_at_most(decoded(compression::open(path)?.0), &mut bytes, most_bytes, refusal)?;
+    Ok(bytes)
 }
 
 /// The whole of a small text file, plain or compressed, such as a sidecar.
@@ -40,7 +44,6 @@ pub fn read_small_file(path: &Path, limits: Limits) -> io::Result<String> {
     if !path.is_file() {
         return Err(io::Error::new(io::ErrorKind::NotFound, "not a regular file"));
     }
-    let mut text = String::new();
-    open_text(path)?.take(limits.line_bytes as u64).read_to_string(&mut text)?;
-    Ok(text)
+    let bytes = read_whole(path, limits.line_bytes as u64, &Malformed::too_long(limits.line_bytes).message)?;
+    String::from_utf8(bytes).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
 }

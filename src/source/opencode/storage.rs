@@ -8,6 +8,7 @@ use super::session::{ORPHANS, Session, SessionInfo};
 use crate::error::Result;
 use crate::json::Json;
 use crate::source::input::compression::plain_name;
+use crate::source::input::limit::is_past_limit;
 use crate::source::input::text::read_small_file;
 use crate::source::record::{Malformed, Place, Record};
 use crate::source::sink::Sink;
@@ -68,7 +69,11 @@ fn read_document(sink: &mut Sink, path: &Path, read: impl FnOnce(&mut Sink, &mut
     let (file, text) = (sink.name_of(path), read_small_file(path, sink.limits));
     sink.expect_records(1);
     sink.read(Place { file: Some(&file), ..Place::line(1) }, text.as_deref().unwrap_or_default(), |sink, record| {
-        text.as_ref().map_err(|error| Malformed::shape(format!("cannot be read: {error}")))?;
+        match &text {
+            Err(error) if is_past_limit(error) => return Err(Malformed::too_long(sink.limits.line_bytes)),
+            Err(error) => return Err(Malformed::shape(format!("cannot be read: {error}"))),
+            Ok(_) => {}
+        }
         read(sink, record, sink.object(record)?);
         Ok(())
     });
