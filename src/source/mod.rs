@@ -26,12 +26,13 @@ pub use input::compression::plain_name;
 pub use input::container::{Container, Unpacker};
 pub use input::discover::{discover, stamp};
 pub use input::lines::record_hashes;
+pub use input::parquet::parquet_rows;
 pub use input::related::Related;
 pub use input::text::{read_small_file, read_whole};
 pub use input::{Earlier, Form, Input};
 pub use open::read;
 pub use polly::{Capture, CaptureSelector, capture};
-pub use runs::{ColumnMap, parquet_rows};
+pub use runs::ColumnMap;
 pub use sink::{EventOutput, Sink};
 
 use crate::error::{Error, Result};

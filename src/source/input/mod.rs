@@ -7,6 +7,7 @@ mod fingerprint;
 pub mod limit;
 pub mod lines;
 pub mod outer;
+pub mod parquet;
 pub mod related;
 mod spliced;
 pub mod sqlite;

@@ -13,7 +13,7 @@ mod otel;
 mod swe_bench;
 mod tau_bench;
 
-pub use chat::{Chat, ColumnMap, parquet_rows};
+pub use chat::{Chat, ColumnMap};
 pub use harbor::Harbor;
 pub use inspect::Inspect;
 pub use openhands::OpenHands;

@@ -1,11 +1,9 @@
 //! Data sets in which each row is a conversation: JSONL, a JSON array, or Parquet.
 
 mod columns;
-mod parquet;
 mod rows;
 
 pub use columns::ColumnMap;
-pub use parquet::parquet_rows;
 
 use super::attempt::open_run_source;
 use super::dialects::conversation;
@@ -16,6 +14,7 @@ use crate::model::Source;
 use crate::model::{Briefing, Event};
 use crate::source::briefings::{first_payload, targets_in, tools_in};
 use crate::source::input::lines::find_in;
+use crate::source::input::parquet;
 use crate::source::input::text::text_of;
 use crate::source::{Context, Input, Lines, Reader, Sink};
 use rows::Rows;

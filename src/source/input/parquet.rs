@@ -4,16 +4,16 @@ use arrow::json::WriterBuilder;
 use arrow::json::writer::LineDelimited;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
+use super::compression::open_seekable;
+use super::container::damaged;
 use crate::error::{Error, Result};
 use crate::guard::caught;
 use crate::json::Json;
-use crate::source::input::compression::open_seekable;
-use crate::source::input::container::damaged;
 use crate::source::record::{Malformed, Place, Record};
 use crate::source::{Input, Limits, Sink};
 
 const BATCH_ROWS: usize = 64;
-/// How many rows are tried before a file is given up as holding no chats.
+/// How many rows are tried before a file is given up as holding none that is wanted.
 const SAMPLED_ROWS: usize = 200;
 
 pub struct File {
