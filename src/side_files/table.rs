@@ -56,7 +56,7 @@ pub fn read(path: &Path, keys: &[&str]) -> Result<Content> {
     let bytes = source::read_whole(path, limit, &refusal).at("read", path)?;
     let refuse = |cause: &str, hint: &str| Err(Error::input(format!("{} {cause}", path.display())).with_hint(hint));
     if bytes.starts_with(b"PAR1") {
-        return Ok(Content::Rows(json_rows(path, source::parquet_rows(path).at("read", path)?, keys)));
+        return Ok(Content::Rows(json_rows(path, source::parquet_rows(&bytes).at("read", path)?, keys)));
     }
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
         return refuse("is a workbook or a zip", "save the sheet as CSV UTF-8");

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Write;
 
 use serde_json::{Value, json};
+use sessift::polars::prelude::{ParquetWriter, df};
 
 use crate::support::packing::*;
 use crate::support::swarm::passing;
@@ -197,12 +198,15 @@ fn records_are_counted_apart_from_what_became_of_them() {
 }
 
 #[test]
-fn compressed_labels_can_come_through_a_pipe() {
+fn labels_in_any_form_can_come_through_a_pipe() {
     let sandbox = Sandbox::new();
     sandbox.lines("in/a.jsonl", &passing("a"));
-    for compress in [gzip, zst] {
+    let csv = b"session_id,rating\na,4\n";
+    let mut parquet = Vec::new();
+    ParquetWriter::new(&mut parquet).finish(&mut df!["session_id" => ["a"], "rating" => [4]].unwrap()).unwrap();
+    for labels in [csv.to_vec(), gzip(csv), zst(csv), parquet] {
         let (reader, mut writer) = std::io::pipe().unwrap();
-        writer.write_all(&compress(b"session_id,rating\na,4\n")).unwrap();
+        writer.write_all(&labels).unwrap();
         drop(writer);
         let mut command =
             sandbox.command("query 'SELECT label_rating FROM sessions' in --labels /dev/stdin --format csv");

@@ -1,5 +1,7 @@
 //! A Parquet file's rows as JSON, a few at a time.
 
+use std::io::Write;
+
 use arrow::json::WriterBuilder;
 use arrow::json::writer::LineDelimited;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
@@ -23,7 +25,10 @@ pub struct File {
 
 impl File {
     pub fn open(input: &Input, limits: Limits) -> Result<Self> {
-        let file = open_seekable(&input.path, limits.decompressed_bytes)?;
+        Self::of(open_seekable(&input.path, limits.decompressed_bytes)?)
+    }
+
+    fn of(file: std::fs::File) -> Result<Self> {
         // Parquet's own types are enough, and give times in UTC whatever zone the writer named.
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
         let metadata = unless_it_panics(|| ArrowReaderMetadata::load(&file, options).map_err(damaged))?;
@@ -76,10 +81,12 @@ impl File {
     }
 }
 
-/// All the rows of a small file.
-pub fn parquet_rows(path: &std::path::Path) -> Result<Vec<serde_json::Value>> {
+/// All the rows of a small file that has been read already, as a pipe can be only once.
+pub fn parquet_rows(bytes: &[u8]) -> Result<Vec<serde_json::Value>> {
     let mut rows = Vec::new();
-    File::open(&Input { path: path.into(), ..Input::default() }, Limits::default())?.visit(|row| {
+    let mut copy = tempfile::tempfile()?;
+    copy.write_all(bytes)?;
+    File::of(copy)?.visit(|row| {
         rows.push(Json::trusted(row).to_value());
         true
     })?;
