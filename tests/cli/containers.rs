@@ -228,3 +228,19 @@ fn a_sound_file_past_a_limit_is_not_called_damaged() {
     sandbox.run("audit storage --max-line 1K").says(0, &["p.json", "--max-line"]);
     assert_like(&ledger(&sandbox, "storage"), json!({"malformed": 0}));
 }
+
+#[test]
+fn no_named_file_is_passed_over_in_silence() {
+    let sandbox = Sandbox::new();
+    sandbox.lines("agent-journal", &passing("a")).lines("b.jsonl.migrated", &passing("b"));
+    sandbox.run("audit agent-journal b.jsonl.migrated").says(0, &["b.jsonl.migrated", "rename it"]);
+    assert_eq!(sandbox.table("sessions agent-journal b.jsonl.migrated", "session_id"), json!(["a"]));
+
+    // A shell's `*` also names the files that belong to others.
+    sandbox.lines("agent-c.jsonl", &passing("c")).write("agent-c.meta.json", "{}").write("agent-c.jsonl-shm", "");
+    assert_eq!(
+        sandbox.run("audit agent-c.jsonl agent-c.meta.json agent-c.jsonl-shm").says(0, &[]).err.lines().count(),
+        1,
+        "only what was read"
+    );
+}

@@ -1,5 +1,6 @@
 //! Turns the paths that a user names into a sorted list of things to read.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
@@ -7,7 +8,7 @@ use std::time::UNIX_EPOCH;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::compression::plain_name;
+use super::compression::{plain_name, plain_or_compressed};
 use super::{Form, Input, sqlite};
 use crate::error::{AtPath, Error, Result};
 use crate::model::{Stamp, Warning, WarningKind};
@@ -70,14 +71,29 @@ pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool + Sync, ne
             ..Input::default()
         })
         .collect();
+    let mut passed_over = BTreeSet::new();
     for path in named {
         if let Ok(place) = found.inputs.binary_search_by(|input| input.path.as_os_str().cmp(path.as_os_str())) {
             found.inputs[place].is_named = true;
+        } else if path.is_file() && is_passed_over(&path) && !is_sqlite_log(&path, plain_name(&file_name(&path))) {
+            passed_over.insert(path);
         }
     }
+    found.warnings.extend(warnings_about(passed_over, &found.inputs));
     found.archives.sort();
     found.warnings.sort();
     Ok(found)
+}
+
+/// For files that the user named and that are not read, not even along with another.
+fn warnings_about(mut passed_over: BTreeSet<PathBuf>, inputs: &[Input]) -> Vec<Warning> {
+    if !passed_over.is_empty() {
+        for sidecar in inputs.iter().flat_map(|input| sidecars(&input.path)) {
+            passed_over.remove(&sidecar);
+        }
+    }
+    let message = "its name says that it is no capture, so it is skipped; to read it, rename it";
+    passed_over.iter().map(|path| Warning::about_file(WarningKind::Skipped, path.display(), message)).collect()
 }
 
 /// What one path turned out to be, or to hold.
@@ -141,8 +157,20 @@ fn is_passed_over(path: &Path) -> bool {
     let name = plain_name(&name);
     // macOS puts a `._` file beside each one that it packs.
     name.starts_with("._")
-        || ["-wal", "-shm", "-journal", ".DS_Store"].iter().any(|ending| name.ends_with(ending))
+        || name.ends_with(".DS_Store")
+        || is_sqlite_log(path, name)
         || READERS.iter().any(|reader| reader.passes_over(path, name))
+}
+
+/// One of the files that SQLite keeps beside a database. `name` is its name without any compression.
+fn is_sqlite_log(path: &Path, name: &str) -> bool {
+    let database = ["-wal", "-shm", "-journal"].iter().find_map(|ending| name.strip_suffix(ending));
+    database.is_some_and(|database| plain_or_compressed(path.with_file_name(database)).is_file())
+}
+
+fn sidecars(path: &Path) -> Vec<PathBuf> {
+    let name = file_name(path);
+    READERS.iter().flat_map(|reader| reader.sidecars(path, &name)).collect()
 }
 
 /// The stamp of a file with the files read along with it, or of everything in a folder.
@@ -154,9 +182,8 @@ pub fn stamp(path: &Path) -> Stamp {
     }
     // A database is a whole number of pages, which spares most text files a second look-up.
     let log = metadata.len().is_multiple_of(512).then(|| sqlite::beside(path, "-wal"));
-    let name = file_name(path);
-    let sidecars = READERS.iter().flat_map(|reader| reader.sidecars(path, &name)).chain(log);
-    sidecars.filter_map(|path| fs::metadata(path).ok()).chain([metadata]).fold(Stamp::default(), including)
+    let others = sidecars(path).into_iter().chain(log);
+    others.filter_map(|path| fs::metadata(path).ok()).chain([metadata]).fold(Stamp::default(), including)
 }
 
 fn including(stamp: Stamp, metadata: fs::Metadata) -> Stamp {
