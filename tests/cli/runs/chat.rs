@@ -115,3 +115,12 @@ fn results_within_results_at_any_depth_are_one_result() {
     sandbox.lines("in/rows.jsonl", &[json!({"messages": messages})]);
     assert_eq!(events(&sandbox, "subtype", "event_type = 'TOOL'"), json!(["tool_result"]));
 }
+
+#[test]
+fn two_runs_of_bare_message_lists_each_keep_a_conversation_that_both_had() {
+    let sandbox = Sandbox::new();
+    sandbox.lines("in/a.jsonl", &[conversation("both"), conversation("only a")]);
+    sandbox.lines("in/b.jsonl", &[conversation("both"), conversation("only b")]);
+    let expected = json!([["a", "both"], ["a", "only a"], ["b", "both"], ["b", "only b"]]);
+    assert_eq!(columns(&sandbox, "run first_prompt"), expected);
+}

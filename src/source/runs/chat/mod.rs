@@ -27,7 +27,7 @@ fn is_list_of_messages(opening: &Opening) -> bool {
 
 impl Reader for Chat {
     fn source(&self) -> &'static Source {
-        &const { open_run_source("chat", 1) }
+        &const { open_run_source("chat", 2) }
     }
 
     /// Other sources have messages too, and may show whose they are only at the end of a record.

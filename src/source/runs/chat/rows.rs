@@ -6,7 +6,9 @@ use super::columns::{Cell, ColumnMap, Row};
 use crate::json::Json;
 use crate::model::{Details, identity, identity_after};
 use crate::source::record::{Malformed, Record};
-use crate::source::runs::attempt::labels::{content_id, describe, describe_all, digest, lineage, run_name, score_of};
+use crate::source::runs::attempt::labels::{
+    attempt_id, content_id, describe, describe_all, digest, lineage, run_name, score_of,
+};
 use crate::source::runs::attempt::{Attempt, Ending};
 use crate::source::runs::dialects::{Conversation, Usage, owned};
 use crate::source::{Input, Sink};
@@ -103,9 +105,10 @@ impl<'a> Rows<'a> {
 
     /// For a row that is only a list of messages.
     pub fn read_conversation(&mut self, sink: &mut Sink, record: &mut Record, conversation: Conversation) {
-        let details =
+        let mut details =
             Details { run: Some(self.run.clone()), lineage: lineage("row", &conversation), ..Details::default() };
-        if let Some(mut attempt) = self.begin(sink, record, content_id("row", digest(&conversation)), details) {
+        let id = attempt_id(&mut details, "row", digest(&conversation));
+        if let Some(mut attempt) = self.begin(sink, record, id, details) {
             attempt.say_all(sink, record, &conversation);
             attempt.end(sink, record, Ending::default(), None);
         }
