@@ -5,13 +5,14 @@ use crate::json::Json;
 use crate::model::time;
 use crate::source::calls::Failure;
 
+/// Session ids that go by content take in these numbers, so they must never change.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Role {
-    System,
+    System = 0,
     #[default]
-    User,
-    Assistant,
-    Tool,
+    User = 1,
+    Assistant = 2,
+    Tool = 3,
 }
 
 #[derive(Debug, Clone, Default)]
