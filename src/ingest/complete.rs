@@ -25,7 +25,7 @@ pub fn complete<'a>(mut shards: Vec<Shard<'a>>, job: &Job) -> Result<Vec<Shard<'
     if outdated.is_empty() {
         return Ok(shards);
     }
-    // Only conversations have gained anything, and rewriting a large archive of other events would take long.
+    // Only readers of conversations complete events, and rewriting a large archive of others would take long.
     let can_gain = |fragment: &Fragment| {
         outdated.contains(&fragment.origin_key()) && source::records(&fragment.source, Fact::Conversation)
     };

@@ -25,7 +25,7 @@ pub fn read_all<'a>(inputs: &'a [Input], job: &Job, keep_events: bool) -> Result
     Ok(shards)
 }
 
-/// Cuts the inputs into runs by size alone, so that the thread count changes no byte of the result.
+/// Cuts the inputs into runs by their size and count, so that the thread count changes no byte of the result.
 fn plan(inputs: &[Input]) -> Vec<&[Input]> {
     let total: u64 = inputs.iter().map(|input| input.stamp.bytes).sum();
     let target = (total / 16).clamp(SHARD_BYTES.start, SHARD_BYTES.end);

@@ -164,6 +164,7 @@ pub trait Reader: Sync {
     }
 
     /// Fills in, from its payload, what an earlier version left out of a stored event whose capture is gone.
+    /// It is called only if the source records [`Fact::Conversation`].
     fn complete<'e>(&self, event: Event<'e>) -> Event<'e> {
         event
     }
