@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::options::Observer;
 use crate::analysis::frame::{FrameExt, is_unknown};
 use crate::error::Result;
+use crate::model::vocabulary::problem;
 use crate::model::{Locator, Summary, Warning, WarningKind};
 use crate::wording::counted;
 
@@ -93,7 +94,7 @@ impl<'a> Warnings<'a> {
 
 impl ListedProblem {
     fn into_warning(self) -> Warning {
-        let kind = if self.kind == "unreadable_file" { WarningKind::Unread } else { WarningKind::BadRecord };
+        let kind = if self.kind == problem::UNREADABLE_FILE { WarningKind::Unread } else { WarningKind::BadRecord };
         Warning { kind, locator: Some(self.locator), message: self.message }
     }
 }

@@ -157,3 +157,10 @@ pub mod layer {
     pub const USER: &str = "user cancellation";
     pub const UNKNOWN: &str = "unknown";
 }
+
+/// The values of `kind` in `problems` that can mean a missing session or score.
+pub mod problem {
+    pub const UNREADABLE_FILE: &str = "unreadable_file";
+    pub const BAD_REPORT: &str = "bad_report";
+    pub const BAD_SCORE: &str = "bad_score";
+}

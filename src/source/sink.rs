@@ -12,6 +12,7 @@ use super::input::{Form, Input};
 use super::record::{Held, Malformed, Place, Record};
 use super::unfamiliar::ToolCounts;
 use crate::json::{Fault, Fields, Json};
+use crate::model::vocabulary::problem;
 use crate::model::{
     Dependency, Event, Fact, Fragment, Locator, Origin, Problem, Replayed, Source, Stamp, Warning, WarningKind,
     identity,
@@ -157,7 +158,7 @@ impl<'a> Sink<'a> {
     pub(super) fn note_unreadable(&mut self, message: String) {
         self.leave_session();
         self.origin.is_partial = true;
-        self.note(&Record::reference(Place::default()), "unreadable_file", message);
+        self.note(&Record::reference(Place::default()), problem::UNREADABLE_FILE, message);
     }
 
     /// Adds to the count of the origin's lines or rows. Each must then be read, or be ignored by its type.

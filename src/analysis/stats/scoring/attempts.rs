@@ -10,6 +10,7 @@ use crate::analysis::stats::overview::cost_notes;
 use crate::analysis::{Population, Tables, Unit, Verdicts};
 use crate::choice::choices;
 use crate::error::{Error, Result};
+use crate::model::vocabulary::problem;
 use crate::model::vocabulary::{ASSISTANT_MESSAGE, USER_MESSAGE};
 use crate::model::{Event, Fact, UNFINISHED_RUN};
 use crate::wording::{counted, grouped};
@@ -22,7 +23,7 @@ const SPENT: [&str; 7] = {
     [input, output, cache_read, cache_write, reasoning, generated, "cost_usd"]
 };
 /// The problems that can cost a session or its score, beside malformed records.
-const COSTLY_PROBLEMS: [&str; 3] = ["unreadable_file", "bad_report", "bad_score"];
+const COSTLY_PROBLEMS: [&str; 3] = [problem::UNREADABLE_FILE, problem::BAD_REPORT, problem::BAD_SCORE];
 
 choices! {
     /// How a session without a score is counted.

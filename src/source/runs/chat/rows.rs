@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::columns::{Cell, ColumnMap, Row};
 use crate::json::Json;
+use crate::model::vocabulary::problem;
 use crate::model::{Details, identity, identity_after};
 use crate::source::record::{Malformed, Record};
 use crate::source::runs::attempt::labels::{
@@ -91,7 +92,7 @@ impl<'a> Rows<'a> {
             let shown = preview(value.raw().unwrap_or_default(), 40);
             sink.note(
                 record,
-                "bad_score",
+                problem::BAD_SCORE,
                 format!("its `{column}` is {shown}, which is no number or boolean, so it is unscored"),
             );
         }

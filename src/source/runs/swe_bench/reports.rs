@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 
 use crate::json::Json;
+use crate::model::vocabulary::problem;
 use crate::source::input::compression::plain_name;
 use crate::source::record::Record;
 use crate::source::runs::attempt::Attempt;
@@ -138,12 +139,14 @@ pub fn score_from_reports(
     details.awaits_report = verdict.is_none();
     match (verdict, &reports.damaged) {
         (Some(Some(is_resolved)), _) => details.score = Some(f64::from(u8::from(*is_resolved))),
-        (Some(None), _) => sink.note(record, "bad_report", "its run's reports disagree on it, so it is unscored"),
+        (Some(None), _) => {
+            sink.note(record, problem::BAD_REPORT, "its run's reports disagree on it, so it is unscored")
+        }
         (None, Some(report)) => {
             let report = report.display();
             sink.note(
                 record,
-                "bad_report",
+                problem::BAD_REPORT,
                 format!("it is unscored, since its run's {report} is truncated or damaged"),
             );
         }
