@@ -81,14 +81,19 @@ impl Details {
         }
     }
 
-    /// Keeps a scalar, under a name that SQL takes without quotes. Of two with one name, the first stays.
+    /// Keeps a scalar, under its [`column_name`]. Of two with one name, the first stays.
     pub fn set_attribute(&mut self, name: &str, value: impl Into<Value>) {
         let value = value.into();
         let is_short_text = value.as_str().is_some_and(|text| text.len() <= LONGEST_ATTRIBUTE);
-        let words = name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
-        let name = itertools::join(words, "_").to_lowercase();
+        let name = column_name(name);
         if !name.is_empty() && (is_short_text || value.is_number() || value.is_boolean()) {
             self.attributes.entry(name).or_insert(value);
         }
     }
+}
+
+/// In lower case with `_` between its words, so that SQL takes it without quotes.
+pub fn column_name(name: &str) -> String {
+    let words = name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    itertools::join(words, "_").to_lowercase()
 }

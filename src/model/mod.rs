@@ -14,7 +14,7 @@ pub mod vocabulary;
 mod warning;
 
 pub use briefing::{Briefing, Seen, Tool, Voice};
-pub use details::{Details, UNFINISHED_RUN};
+pub use details::{Details, UNFINISHED_RUN, column_name};
 pub use event::{Event, EventBatchBuilder, EventRows, TokenCounts, Tokens, add_tokens};
 pub use fragment::{AliasedSpawn, Fragment};
 pub use ledger::{Ledger, SharedId, SourceRead, SourceSummary, Summary};

@@ -5,10 +5,11 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::cells;
-use super::shapes::{KEY, plain_name};
+use super::shapes::KEY;
 use super::table::{self, Content, Row};
 use crate::analysis::filter::overlap::Benchmark;
 use crate::error::Result;
+use crate::model::column_name;
 
 const IDS: [&str; 9] = ["task", "task_id", "instance_id", "task_name", "problem_id", "question_id", "id", "name", KEY];
 
@@ -32,7 +33,7 @@ pub fn read_benchmark(path: &Path) -> Result<Benchmark> {
                 );
             }
             let header =
-                lines.take(1).flat_map(|line| line.split([',', ';', '\t'])).map(plain_name).collect::<Vec<_>>();
+                lines.take(1).flat_map(|line| line.split([',', ';', '\t'])).map(column_name).collect::<Vec<_>>();
             match table::delimited(path, &text, &IDS) {
                 rows if header.iter().any(|name| name != KEY && IDS.contains(&name.as_str())) => rows?,
                 rows if table::has_extension(path, &["csv", "tsv"]) => rows.unwrap_or_default(),

@@ -1,17 +1,13 @@
 //! Finds the rows in one JSON value, in each shape that pandas and scripts write a table.
 
-use itertools::Itertools;
 use serde_json::{Map, Value};
+
+use crate::model::column_name;
 
 /// The column that holds a row's key in its object, or a row that is a bare value.
 pub const KEY: &str = "";
 
 type Cells = Map<String, Value>;
-
-/// In lower case, with `_` between its words.
-pub fn plain_name(name: &str) -> String {
-    name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).join("_").to_lowercase()
-}
 
 pub fn as_row(value: Value) -> Cells {
     if let Value::Object(cells) = value { cells } else { Map::from_iter([(KEY.into(), value)]) }
@@ -24,7 +20,7 @@ pub fn rows_in(value: Value, keys: &[&str]) -> Vec<Cells> {
         other => as_row(other),
     };
     let is_nested = |value: &Value| value.is_array() || value.is_object();
-    let is_key = |name: &String| keys.contains(&plain_name(name).as_str());
+    let is_key = |name: &String| keys.contains(&column_name(name).as_str());
     if let (Some(Value::Array(names)), Some(Value::Array(rows))) = (object.get("columns"), object.get("data")) {
         let names = || names.iter().map(|name| name.as_str().unwrap_or_default().to_owned());
         return rows.iter().map(|row| names().zip(row.as_array().cloned().unwrap_or_default()).collect()).collect();

@@ -5,10 +5,11 @@ use std::path::Path;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::shapes::{self, KEY, plain_name};
+use super::shapes::{self, KEY};
 
 use crate::error::{AtPath, Error, Result};
 use crate::json::non_finite_as_null;
+use crate::model::column_name;
 use crate::source::{self, Limits};
 
 const MOST_ROWS_ABOVE_HEADER: usize = 20;
@@ -31,7 +32,7 @@ pub struct Row {
 
 impl Row {
     fn new(place: String, cells: impl IntoIterator<Item = (String, Value)>) -> Self {
-        let cells = cells.into_iter().map(|(name, value)| (plain_name(&name), value)).collect();
+        let cells = cells.into_iter().map(|(name, value)| (column_name(&name), value)).collect();
         Self { place, cells, has_decimal_commas: false }
     }
 
@@ -116,7 +117,7 @@ pub fn delimited(path: &Path, text: &str, keys: &[&str]) -> Result<Vec<Row>> {
         let opening =
             reader(delimiter).into_records().flatten().filter(is_filled).take(MOST_ROWS_ABOVE_HEADER).collect_vec();
         let names_a_key = |record: &csv::StringRecord| {
-            record.iter().map(plain_name).any(|name| name != KEY && keys.contains(&name.as_str()))
+            record.iter().map(column_name).any(|name| name != KEY && keys.contains(&name.as_str()))
         };
         let place = opening.iter().position(names_a_key);
         (place.is_some(), opening.get(place.unwrap_or(0)).map(|header| header.len()), place.unwrap_or(0), delimiter)
@@ -145,7 +146,7 @@ pub fn delimited(path: &Path, text: &str, keys: &[&str]) -> Result<Vec<Row>> {
             .with_hint("put quotes around a cell that holds the delimiter, such as a number with a decimal comma"));
         }
         let value = |cell: &str| Some(cell.trim()).filter(|cell| !cell.is_empty()).into();
-        let cells = header.iter().zip(&record).filter(|(name, _)| !plain_name(name).is_empty());
+        let cells = header.iter().zip(&record).filter(|(name, _)| !column_name(name).is_empty());
         let row = Row::new(place, cells.map(|(name, cell)| (name.to_owned(), value(cell))));
         rows.push(Row { has_decimal_commas: delimiter == b';', ..row });
     }
