@@ -1,6 +1,6 @@
 //! What a model was given, as far as its source keeps that in payloads and not as events.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 /// What holds for a whole session.
 #[derive(Debug, Default)]
@@ -25,14 +25,6 @@ pub struct Tool {
     pub description: String,
     /// A JSON Schema, unless the source kept none.
     pub parameters: Option<Value>,
-}
-
-impl Tool {
-    /// In the form of OpenAI's API, which chat templates take too.
-    pub fn declaration(&self) -> Value {
-        let parameters = self.parameters.clone().unwrap_or_else(|| json!({"type": "object", "properties": {}}));
-        json!({"type": "function", "function": {"name": self.name, "description": self.description, "parameters": parameters}})
-    }
 }
 
 /// Who a message is from.

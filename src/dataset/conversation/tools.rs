@@ -37,11 +37,11 @@ impl Tools {
     }
 
     pub fn declarations(&self) -> Vec<Value> {
-        self.tools.iter().map(|(tool, _)| tool.declaration()).collect()
+        self.tools.iter().map(|(tool, _)| declaration(tool)).collect()
     }
 
     pub fn recorded(&self) -> Vec<Value> {
-        self.declared().map(|tool| tool.declaration()).collect()
+        self.declared().map(|tool| declaration(&tool)).collect()
     }
 
     /// `recorded`, `inferred`, `partly inferred` or `none`.
@@ -100,4 +100,10 @@ fn type_of(values: &[&Value]) -> Value {
         [only] => json!({"type": only}),
         ref several => json!({"type": several}),
     }
+}
+
+/// In the form of OpenAI's API, which chat templates take too.
+fn declaration(tool: &Tool) -> Value {
+    let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters});
+    json!({"type": "function", "function": function})
 }
