@@ -6,15 +6,18 @@ mod briefings;
 mod calls;
 mod claude_code;
 mod codex;
+mod failures;
 mod input;
 mod open;
 mod opencode;
 mod polly;
 mod recognise;
 mod record;
+mod running_totals;
 mod runs;
 mod sink;
 mod swarm_tools;
+mod texts;
 mod unfamiliar;
 mod workers;
 

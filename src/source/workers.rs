@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::calls::detail;
-use crate::model::vocabulary::{SUBTASK_FAILED, SUBTASK_SUCCESS, TURN, WORKER_SPAWNED, layer, status};
+use super::failures::layer_of;
+use super::texts::detail;
+use crate::model::vocabulary::{SUBTASK_FAILED, SUBTASK_SUCCESS, WORKER_SPAWNED, status};
 use crate::model::{Event, identity};
 
 #[derive(Debug, Default)]
@@ -61,31 +62,4 @@ impl Worker {
         let peer_id = self.session_id.as_deref();
         Event { call_id: Some(&self.call_id), peer_id, task_id: peer_id.or(Some(&self.call_id)), ..event }
     }
-}
-
-/// The layer that an error message points to. Only unmistakable wording counts.
-pub fn layer_of(error: &str) -> &'static str {
-    static TELLTALES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
-        [
-            ("by (the )?user|interactive.stop", layer::USER),
-            ("retr(y|ies).*(exhausted|limit|budget)|exhausted.*retr", layer::RETRY_POLICY),
-            ("tool execution timed out", layer::TOOL_TIMEOUT),
-            ("sandbox|operation not permitted", layer::SANDBOX),
-            ("sqlite|database|disk (is )?full|no space left|lease|store.closed", layer::STORAGE),
-            ("iteration|execution (limit|budget)|thread limit", layer::SCHEDULER),
-            (
-                r"provider|api.?error|rate.?limit|overloaded|stream (error|disconnected)|\b(429|50[0234]|529)\b",
-                layer::PROVIDER,
-            ),
-        ]
-        .map(|(pattern, layer)| (Regex::new(&format!(r"(?i)\b({pattern})")).expect("valid"), layer))
-        .into()
-    });
-    TELLTALES.iter().find(|(pattern, _)| pattern.is_match(error)).map_or(layer::UNKNOWN, |(_, layer)| layer)
-}
-
-/// A turn that ended in an error.
-pub fn lost_turn(timestamp: Option<i64>, reason: &str) -> Event<'_> {
-    let layer = Some(layer_of(reason));
-    Event { status: Some(status::FAILED), layer, detail: Some(reason), ..Event::of(TURN, timestamp) }
 }

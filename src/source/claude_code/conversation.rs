@@ -10,9 +10,11 @@ use super::worker_files::{WorkerFiles, worker_id};
 use crate::json::Json;
 use crate::model::vocabulary::*;
 use crate::model::{Event, Tokens, identity};
-use crate::source::calls::{Call, CallBook, DENIED, STOPPED, detail, tagged, with_failure};
+use crate::source::calls::{Call, CallBook};
+use crate::source::failures::{DENIED, STOPPED, with_failure};
 use crate::source::record::{Held, Record};
 use crate::source::sink::{SessionRef, Sink};
+use crate::source::texts::{detail, tagged};
 
 /// A result that has waited behind this many others has no call.
 const MOST_EARLY_RESULTS: usize = 64;

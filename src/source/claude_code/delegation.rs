@@ -7,9 +7,10 @@ use super::worker_files::{Wanted, WorkerFiles, worker_id};
 use crate::json::Json;
 use crate::model::vocabulary::{action, failure, layer, status};
 use crate::model::{AliasedSpawn, Event, identity};
-use crate::source::calls::{Call, detail};
+use crate::source::calls::Call;
 use crate::source::record::{Place, Record};
 use crate::source::sink::{SessionRef, Sink};
+use crate::source::texts::detail;
 use crate::source::workers::Worker;
 
 struct Spawn {

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use super::usage::Usage;
 use crate::json::json_record;
 use crate::model::{Event, Fragment, identity, identity_after};
-use crate::source::calls::paragraphs;
 use crate::source::record::Malformed;
+use crate::source::texts::paragraphs;
 
 json_record!(pub Entry {
     kind = "type",

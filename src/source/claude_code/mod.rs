@@ -14,7 +14,7 @@ mod worker_files;
 
 use std::path::{Path, PathBuf};
 
-use super::calls::with_failure;
+use super::failures::with_failure;
 use super::{Context, Input, Lines, Reader, Sink, in_home, path_from_env};
 use crate::error::Result;
 use crate::json::Json;

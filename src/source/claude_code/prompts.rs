@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::json::Json;
 use crate::model::vocabulary::{HARNESS_MESSAGE, status};
 use crate::model::{Event, Seen};
-use crate::source::calls::{detail, joined_text, tagged};
+use crate::source::texts::{detail, joined_text, tagged};
 
 const INTERRUPTION: &str = "[Request interrupted by user";
 

@@ -9,8 +9,8 @@ use super::usage::Usage;
 use crate::json::{Json, json_record};
 use crate::model::vocabulary::{SESSION_CREATED, USAGE, status};
 use crate::model::{Event, identity};
-use crate::source::calls::rise;
 use crate::source::record::Record;
+use crate::source::running_totals::rise;
 use crate::source::sink::Sink;
 
 json_record!(Line {

@@ -2,8 +2,9 @@
 
 use crate::json::Json;
 use crate::model::vocabulary::action;
-use crate::source::calls::{
-    self, Call, DENIED, Failure, INTERRUPTED, INVALID_CALL, NO_CAPACITY, NOT_PERMITTED, TIMED_OUT, TOOL_FAILED,
+use crate::source::calls::Call;
+use crate::source::failures::{
+    DENIED, Failure, INTERRUPTED, INVALID_CALL, NO_CAPACITY, NOT_PERMITTED, TIMED_OUT, TOOL_FAILED, failure_by_prefix,
 };
 
 /// The tools that neither run a command, edit a file nor start a worker.
@@ -72,17 +73,14 @@ pub fn failure(text: &str, denial_kind: &str) -> Option<Failure> {
     let first = lines.next().unwrap_or_default();
     if first.starts_with("Exit code ") {
         let second = lines.next().unwrap_or_default();
-        return calls::failure_by_prefix(
-            second,
-            &[("Command timed out", TIMED_OUT), ("[Request interrupted", INTERRUPTED)],
-        );
+        return failure_by_prefix(second, &[("Command timed out", TIMED_OUT), ("[Request interrupted", INTERRUPTED)]);
     }
     let denial = match denial_kind {
         "" => first.contains(" was blocked. For security, ").then_some(NOT_PERMITTED),
         "user-rejected" => Some(DENIED),
         _ => Some(NOT_PERMITTED),
     };
-    calls::failure_by_prefix(text, OPENINGS).or(denial).or(inside_tag.map(|_| TOOL_FAILED))
+    failure_by_prefix(text, OPENINGS).or(denial).or(inside_tag.map(|_| TOOL_FAILED))
 }
 
 /// A shell command's exit code. A command left running in the background has none yet.

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::json::{Json, json_record};
 use crate::model::vocabulary::tier;
 use crate::model::{Event, Tokens};
-use crate::source::calls::rise;
+use crate::source::running_totals::rise;
 
 json_record!(pub Usage {
     fresh = "input_tokens",

@@ -5,7 +5,7 @@ use crate::json::Json;
 use crate::model::vocabulary::{HARNESS_MESSAGE, SESSION_CREATED};
 use crate::model::{Briefing, Event, Seen, Voice};
 use crate::source::briefings::tools_in;
-use crate::source::calls::joined_text;
+use crate::source::texts::joined_text;
 
 pub fn of(events: &[Event]) -> Briefing {
     let record = events.iter().find(|event| event.is(SESSION_CREATED)).and_then(|event| event.payload);

@@ -4,9 +4,10 @@ use foldhash::HashMap;
 
 use super::tools::ToolResult;
 use crate::json::Json;
-use crate::source::calls::{Call, detail, tagged};
+use crate::source::calls::Call;
 use crate::source::record::{Place, Record};
 use crate::source::sink::{SessionRef, Sink};
+use crate::source::texts::{detail, tagged};
 use crate::source::workers::Worker;
 use crate::wording::preview;
 

@@ -9,10 +9,13 @@ use super::usage::tokens_of;
 use crate::json::{Json, json_record};
 use crate::model::vocabulary::*;
 use crate::model::{Event, Tokens, identity};
-use crate::source::calls::{Call, CallBook, command_of, detail, joined_text, rise};
+use crate::source::calls::{Call, CallBook};
+use crate::source::failures::lost_turn;
 use crate::source::record::{Held, Record};
+use crate::source::running_totals::rise;
 use crate::source::sink::{SessionRef, Sink};
-use crate::source::workers::{Worker, lost_turn};
+use crate::source::texts::{command_of, detail, joined_text};
+use crate::source::workers::Worker;
 use crate::source::{Input, stem};
 use crate::wording::preview;
 

@@ -1,6 +1,6 @@
 //! Codex's own messages about a call that failed. Its results have no error flag.
 
-use crate::source::calls::{
+use crate::source::failures::{
     DENIED, Failure, INTERRUPTED, INVALID_CALL, NO_CAPACITY, NOT_PERMITTED, TOOL_FAILED, failure_by_prefix,
 };
 

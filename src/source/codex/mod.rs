@@ -17,7 +17,7 @@ mod usage;
 
 use std::path::{Path, PathBuf};
 
-use super::calls::with_failure;
+use super::failures::with_failure;
 use super::{Context, Database, Input, Lines, Reader, Sink, in_home, path_from_env};
 use crate::error::Result;
 use crate::json::Json;

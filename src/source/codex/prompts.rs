@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use super::item::Item;
 use crate::json::Json;
-use crate::source::calls::joined_text;
+use crate::source::texts::joined_text;
 
 /// The prompt in an event that says what the user typed.
 pub fn typed_text<'a>(event: &Item<'a>) -> Option<Cow<'a, str>> {

@@ -12,10 +12,11 @@ use super::usage::Requests;
 use crate::json::Json;
 use crate::model::vocabulary::*;
 use crate::model::{Event, Tokens, identity, time};
-use crate::source::calls::{Call, detail, joined_text, tagged};
+use crate::source::calls::Call;
+use crate::source::failures::lost_turn;
 use crate::source::record::{Held, Record};
 use crate::source::sink::{SessionRef, Sink};
-use crate::source::workers::lost_turn;
+use crate::source::texts::{detail, joined_text, tagged};
 use crate::source::{Context, Input};
 use crate::wording::counted;
 

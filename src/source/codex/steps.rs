@@ -8,7 +8,9 @@ use super::tools::{ToolResult, command_line};
 use crate::json::{Json, json_record};
 use crate::model::identity;
 use crate::model::vocabulary::action;
-use crate::source::calls::{Call, DENIED, TOOL_FAILED, detail, one_a_line};
+use crate::source::calls::Call;
+use crate::source::failures::{DENIED, TOOL_FAILED};
+use crate::source::texts::{detail, one_a_line};
 
 json_record!(pub Step { id, call_id, command, cwd, status, success, exit_code, aggregated_output, changes, stdout, stderr });
 

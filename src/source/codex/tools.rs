@@ -10,9 +10,9 @@ use crate::json::Json;
 use crate::model::vocabulary::{action, status};
 use crate::model::{Event, identity};
 use crate::paths;
-use crate::source::calls::{
-    Call, CallBook, Failure, TIMED_OUT, command_of, detail, joined_text, patched_paths, with_failure,
-};
+use crate::source::calls::{Call, CallBook};
+use crate::source::failures::{Failure, TIMED_OUT, with_failure};
+use crate::source::texts::{command_of, detail, joined_text, patched_paths};
 
 /// The tools that neither run a command, edit a file nor start a worker.
 #[rustfmt::skip]

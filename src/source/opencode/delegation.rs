@@ -6,7 +6,8 @@ use super::part::State;
 use crate::json::Json;
 use crate::model::Event;
 use crate::model::vocabulary::{failure, status};
-use crate::source::calls::{Call, detail, tagged};
+use crate::source::calls::Call;
+use crate::source::texts::{detail, tagged};
 use crate::source::workers::Worker;
 
 #[derive(Default)]

@@ -7,10 +7,10 @@ use super::{Era, usage};
 use crate::json::{Json, json_record};
 use crate::model::vocabulary::*;
 use crate::model::{Event, Tokens, identity, time};
-use crate::source::calls::detail;
+use crate::source::failures::lost_turn;
 use crate::source::record::Record;
 use crate::source::sink::{SessionRef, Sink};
-use crate::source::workers::lost_turn;
+use crate::source::texts::detail;
 
 json_record!(MessageInfo {
     id, role, kind = "type", time, tokens, model, finish, summary, text, error, status, metadata, model_id = "modelID",

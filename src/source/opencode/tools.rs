@@ -8,10 +8,11 @@ use crate::json::Json;
 use crate::model::vocabulary::{action, status};
 use crate::model::{Event, identity, time};
 use crate::paths;
-use crate::source::calls::{
-    Call, CallBook, DENIED, Failure, INTERRUPTED, INVALID_CALL, NOT_PERMITTED, TIMED_OUT, TOOL_FAILED, detail,
-    failure_by_prefix, joined_text, patched_paths, with_failure,
+use crate::source::calls::{Call, CallBook};
+use crate::source::failures::{
+    DENIED, Failure, INTERRUPTED, INVALID_CALL, NOT_PERMITTED, TIMED_OUT, TOOL_FAILED, failure_by_prefix, with_failure,
 };
+use crate::source::texts::{detail, joined_text, patched_paths};
 
 /// The tools that neither run a command, edit a file nor start a worker.
 #[rustfmt::skip]

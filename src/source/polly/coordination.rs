@@ -11,9 +11,9 @@ use crate::error::Result;
 use crate::json::Json;
 use crate::model::Event;
 use crate::model::vocabulary::{APPLY, DECOMPOSITION_COMPLETE, INTEGRATION, STATE, WORKER_SPAWNED};
-use crate::source::calls::detail;
 use crate::source::record::Record;
 use crate::source::sink::Sink;
+use crate::source::texts::detail;
 
 /// The order in which kinds are read, so that what caused a state comes before it.
 const ORDER: [&str; 7] = ["member", "run", "mail", "execution", "integration", "apply", "task"];
@@ -114,7 +114,7 @@ fn read_integration(id: &str, integration: Json, emit: &mut dyn FnMut(Event)) {
     let [status, conflicts, created, successor] = integration.pick(["status", "conflicts", "created", "successor"]);
     let conflicts =
         conflicts.items().into_iter().filter_map(|conflict| conflict.get("path").or(conflict).text_or_raw());
-    let conflicts = crate::source::calls::one_a_line(conflicts);
+    let conflicts = crate::source::texts::one_a_line(conflicts);
     emit(Event {
         call_id: Some(id),
         status: Some(status.tag()),

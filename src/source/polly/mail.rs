@@ -5,7 +5,7 @@ use super::swarm::Swarm;
 use crate::json::{Json, json_record};
 use crate::model::Event;
 use crate::model::vocabulary::{MAIL_DELIVERED, MAIL_SENT, REVIEW_COMPLETED, mail, status};
-use crate::source::calls::detail;
+use crate::source::texts::detail;
 
 json_record!(Mail { from, to, kind, text, posted, delivered, task, revision, workflow, start, reply_to = "replyTo" });
 

@@ -10,8 +10,8 @@ use crate::model::vocabulary::{
     EXECUTION, Kind, REVIEW_COMPLETED, SUBTASK_FAILED, SUBTASK_RETRY, SUBTASK_SUCCESS, TASK, TASK_ACCEPTED,
     TASK_APPLIED, TASK_COMPLETED, TASK_DELIVERED, failure, layer, status,
 };
-use crate::source::calls::detail;
-use crate::source::workers::layer_of;
+use crate::source::failures::layer_of;
+use crate::source::texts::detail;
 
 json_record!(Task { run, description, owner, status, requirement, execution, delivery, revision, accepted = "acceptedRevision" });
 json_record!(Execution { run, member, status, request, error, stop_reason = "stopReason", retry_pause = "retryPause" });

@@ -16,12 +16,13 @@ use crate::model::vocabulary::{
     SEQUENCE_GAP, USAGE, USER_MESSAGE, action, status,
 };
 use crate::model::{Event, Tokens, identity};
-use crate::source::calls::{
-    Call, CallBook, DENIED, Failure, INTERRUPTED, INVALID_CALL, NOT_PERMITTED, TIMED_OUT, detail, failure_by_prefix,
-    joined_text, one_a_line, with_failure,
+use crate::source::calls::{Call, CallBook};
+use crate::source::failures::{
+    DENIED, Failure, INTERRUPTED, INVALID_CALL, NOT_PERMITTED, TIMED_OUT, failure_by_prefix, with_failure,
 };
 use crate::source::record::{Place, Record};
 use crate::source::sink::Sink;
+use crate::source::texts::{detail, joined_text, one_a_line};
 
 json_record!(Message {
     role,

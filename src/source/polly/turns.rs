@@ -6,8 +6,8 @@ use super::instant;
 use crate::json::{Json, json_record};
 use crate::model::Event;
 use crate::model::vocabulary::{PROVIDER_RETRY, TURN, layer};
-use crate::source::calls::detail;
-use crate::source::workers::layer_of;
+use crate::source::failures::layer_of;
+use crate::source::texts::detail;
 
 json_record!(Audit {
     id,

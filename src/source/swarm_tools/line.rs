@@ -6,10 +6,10 @@ use super::fallback_session;
 use crate::json::{Cursor, Json, Scan};
 use crate::model::vocabulary::{self, COMPACTION, DECISION, OUTCOME, SUBTASK_FAILED, VIOLATION};
 use crate::model::{Event, Fragment, time};
-use crate::source::calls::{detail, one_a_line};
+use crate::source::failures::layer_of;
 use crate::source::record::{Malformed, Record};
 use crate::source::sink::Sink;
-use crate::source::workers::layer_of;
+use crate::source::texts::{detail, one_a_line};
 use crate::wording::preview;
 
 /// Each event type, the key that holds its subtype, and the subtypes that the upstream loader accepts.

@@ -6,8 +6,8 @@ use regex::Regex;
 
 use crate::model::Event;
 use crate::model::vocabulary::{TURN, ending, layer, status};
-use crate::source::calls::detail;
-use crate::source::workers::layer_of;
+use crate::source::failures::layer_of;
+use crate::source::texts::detail;
 
 /// The default is that the source does not say.
 #[derive(Default)]

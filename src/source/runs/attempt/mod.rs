@@ -21,6 +21,6 @@ pub const fn run_source(name: &'static str, reader_version: u32) -> Source {
 }
 
 /// One that holds any agent's sessions.
-pub const fn open_run_source(name: &'static str, reader_version: u32) -> Source {
+pub const fn any_agent_source(name: &'static str, reader_version: u32) -> Source {
     Source { name, reader_version, facts: FACTS, known_gaps: &[] }
 }

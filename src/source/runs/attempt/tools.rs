@@ -6,8 +6,10 @@ use regex::Regex;
 
 use crate::json::{Json, json_record};
 use crate::model::vocabulary::action;
-use crate::source::calls::{Call, Failure, TOOL_FAILED, command_of, failure_by_prefix, patched_paths};
+use crate::source::calls::Call;
+use crate::source::failures::{Failure, TOOL_FAILED, failure_by_prefix};
 use crate::source::runs::dialects::Request;
+use crate::source::texts::{command_of, patched_paths};
 
 #[rustfmt::skip]
 const SHELLS: &[&str] = &[

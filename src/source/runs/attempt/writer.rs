@@ -6,10 +6,12 @@ use super::ending::Ending;
 use super::tools;
 use crate::model::vocabulary::*;
 use crate::model::{Details, Event, identity};
-use crate::source::calls::{Call, CallBook, TOOL_FAILED, detail, with_failure};
+use crate::source::calls::{Call, CallBook};
+use crate::source::failures::{TOOL_FAILED, with_failure};
 use crate::source::record::Record;
 use crate::source::runs::dialects::{Answer, Conversation, Message, Request, Role, Usage};
 use crate::source::sink::{SessionRef, Sink};
+use crate::source::texts::detail;
 use crate::source::workers::Worker;
 
 pub struct Attempt {

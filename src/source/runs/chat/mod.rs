@@ -5,7 +5,7 @@ mod rows;
 
 pub use columns::ColumnMap;
 
-use super::attempt::open_run_source;
+use super::attempt::any_agent_source;
 use super::dialects::conversation;
 use super::documents::{read_arrays, read_rows};
 use crate::error::Result;
@@ -27,7 +27,7 @@ fn is_list_of_messages(opening: &Opening) -> bool {
 
 impl Reader for Chat {
     fn source(&self) -> &'static Source {
-        &const { open_run_source("chat", 2) }
+        &const { any_agent_source("chat", 2) }
     }
 
     /// Other sources have messages too, and may show whose they are only at the end of a record.

@@ -3,7 +3,7 @@
 use super::usage::Usage;
 use crate::json::Json;
 use crate::model::time;
-use crate::source::calls::Failure;
+use crate::source::failures::Failure;
 
 /// Session ids that go by content take in these numbers, so they must never change.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]

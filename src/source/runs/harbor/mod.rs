@@ -7,7 +7,7 @@ mod trial;
 use std::path::{Path, PathBuf};
 
 use super::ColumnMap;
-use super::attempt::open_run_source;
+use super::attempt::any_agent_source;
 use super::documents::read_rows;
 use crate::error::Result;
 use crate::json::Opening;
@@ -21,7 +21,7 @@ pub struct Harbor;
 
 impl Reader for Harbor {
     fn source(&self) -> &'static Source {
-        &const { open_run_source("harbor", 2) }
+        &const { any_agent_source("harbor", 2) }
     }
 
     fn recognises_folder(&self, path: &Path) -> bool {

@@ -12,7 +12,7 @@ use crate::json::{Json, json_record};
 use crate::model::Event;
 use crate::model::vocabulary::{COMPACTED, USAGE};
 use crate::source::Sink;
-use crate::source::calls::{DENIED, INVALID_CALL, TIMED_OUT, TOOL_FAILED};
+use crate::source::failures::{DENIED, INVALID_CALL, TIMED_OUT, TOOL_FAILED};
 use crate::source::record::Record;
 use crate::source::runs::attempt::{Attempt, Ending, History};
 use crate::source::runs::dialects::{self, Answer, Message, Request, Usage, content_of, owned, time_of};

@@ -6,7 +6,7 @@ use crate::json::{Json, json_record};
 use crate::model::Event;
 use crate::model::vocabulary::COMPACTED;
 use crate::source::Sink;
-use crate::source::calls::{DENIED, INVALID_CALL, TIMED_OUT, TOOL_FAILED};
+use crate::source::failures::{DENIED, INVALID_CALL, TIMED_OUT, TOOL_FAILED};
 use crate::source::record::Record;
 use crate::source::runs::attempt::Attempt;
 use crate::source::runs::dialects::{

@@ -12,8 +12,8 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::ColumnMap;
+use super::attempt::any_agent_source;
 use super::attempt::labels::run_name;
-use super::attempt::open_run_source;
 use super::dialects::owned;
 use super::documents::read_rows;
 use crate::error::Result;
@@ -42,7 +42,7 @@ fn holds_spans(input: &Input) -> bool {
 
 impl Reader for Otel {
     fn source(&self) -> &'static Source {
-        &const { open_run_source("otel", 1) }
+        &const { any_agent_source("otel", 1) }
     }
 
     fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {

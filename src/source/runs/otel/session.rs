@@ -8,12 +8,13 @@ use crate::json::Json;
 use crate::model::vocabulary::{SESSION_CREATED, USAGE, ending};
 use crate::model::{Details, Event};
 use crate::source::Sink;
-use crate::source::calls::detail;
+use crate::source::failures::lost_turn;
 use crate::source::record::{Place, Record};
 use crate::source::runs::attempt::labels::score_of;
 use crate::source::runs::attempt::{Attempt, Ending, History};
 use crate::source::runs::dialects::{Answer, Message, Request, Usage, owned};
-use crate::source::workers::{Worker, lost_turn};
+use crate::source::texts::detail;
+use crate::source::workers::Worker;
 
 /// A span that waits for the rest of its session.
 pub struct HeldSpan {

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::json::{Json, Opening};
 use crate::model::vocabulary::ending;
 use crate::model::{Details, Source};
-use crate::source::calls::{TIMED_OUT, TOOL_FAILED, tagged};
+use crate::source::failures::{TIMED_OUT, TOOL_FAILED};
 use crate::source::input::compression::plain_name;
 use crate::source::record::Malformed;
 use crate::source::runs::ColumnMap;
@@ -18,6 +18,7 @@ use crate::source::runs::attempt::labels::{attempt_id, describe, digest, lineage
 use crate::source::runs::attempt::{Attempt, Ending, run_source};
 use crate::source::runs::dialects::{self, Answer, Conversation, Message, Request, Role, Usage, owned, time_of};
 use crate::source::runs::documents::read_rows;
+use crate::source::texts::tagged;
 use crate::source::{Context, Input, Limits, Lines, Reader, Sink, file_name};
 
 pub struct MiniSweAgent;
