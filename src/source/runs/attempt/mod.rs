@@ -12,15 +12,17 @@ pub use writer::Attempt;
 
 use crate::model::{Fact, Source};
 
-const FACTS: &[Fact] =
+const OF_OWN_FORMAT: &[Fact] =
+    &[Fact::Attempts, Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns];
+const OF_ANY_AGENT: &[Fact] =
     &[Fact::OtherAgents, Fact::Attempts, Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns];
 
 /// A run source that is an agent's own format.
 pub const fn run_source(name: &'static str, reader_version: u32) -> Source {
-    Source { name, reader_version, facts: FACTS.split_at(1).1, known_gaps: &[] }
+    Source { name, reader_version, facts: OF_OWN_FORMAT, known_gaps: &[] }
 }
 
 /// One that holds any agent's sessions.
 pub const fn any_agent_source(name: &'static str, reader_version: u32) -> Source {
-    Source { name, reader_version, facts: FACTS, known_gaps: &[] }
+    Source { name, reader_version, facts: OF_ANY_AGENT, known_gaps: &[] }
 }
