@@ -14,6 +14,8 @@ use crate::model::vocabulary::Kind;
 
 /// Naming up to so many sessions lets a scan skip the others. More would cost it more than that saves.
 const FEW_SESSIONS: usize = 1000;
+/// A column is held twice while it is made whole, and many turn out to be empty.
+const COLUMNS_AT_A_TIME: usize = 9;
 const SESSION_KEY: [&str; 2] = ["source", "session_id"];
 /// What a check can see of an event. Its `text` is most of an archive, and is read only where it is needed.
 #[rustfmt::skip]
@@ -73,7 +75,7 @@ impl<'a> Facts<'a> {
         self.with_sessions(self.events.clone().lazy().filter(condition), &["row"])
     }
 
-    /// The same with every column of `events`, which takes another pass over them all.
+    /// The same with `text` and every other stored column, which takes another scan.
     pub fn matching_with_text(&self, condition: Expr) -> LazyFrame {
         self.with_sessions(self.scan.clone().filter(condition), &SESSION_KEY)
     }
@@ -95,13 +97,18 @@ impl<'a> Facts<'a> {
     }
 }
 
-/// A few columns at a time, since each is held twice while it is made whole, and many turn out to be empty.
+/// The events of `sessions`. Each scan gives its rows in the same order, so their columns line up.
 fn read_once(scan: &LazyFrame, sessions: &DataFrame) -> Result<DataFrame> {
     let read = |names: &[&str]| scan.clone().select(columns(names.iter().copied())).collect();
-    let rows = rows_of(&read(&SESSION_KEY)?, sessions)?;
-    let mut events = DataFrame::new(rows.len(), vec![rows])?;
-    for names in OF_EVENT.chunks(9) {
-        for column in read(names)?.into_columns() {
+    let rows = session_rows(&read(&SESSION_KEY)?, sessions)?;
+    let is_selected = rows.is_not_null();
+    let mut events = DataFrame::new(rows.len(), vec![rows])?.filter(&is_selected)?;
+    for names in OF_EVENT.chunks(COLUMNS_AT_A_TIME) {
+        let mut some = read(names)?;
+        if events.height() < some.height() {
+            some = some.filter(&is_selected)?;
+        }
+        for column in some.into_columns() {
             events.with_column(match column.is_full_null() {
                 true => Column::full_null(column.name().clone(), column.len(), column.dtype()),
                 false => column.rechunk(),
@@ -112,7 +119,7 @@ fn read_once(scan: &LazyFrame, sessions: &DataFrame) -> Result<DataFrame> {
 }
 
 /// The `row` of each event's session. It is null where that was not selected.
-fn rows_of(events: &DataFrame, sessions: &DataFrame) -> Result<Column> {
+fn session_rows(events: &DataFrame, sessions: &DataFrame) -> Result<Column> {
     let [sources, ids] = SESSION_KEY.map(|name| sessions.column(name)?.str());
     let keys = izip!(sources?.iter(), ids?.iter());
     let by_key: HashMap<_, Option<i64>> = keys.zip(sessions.column("row")?.i64()?.iter()).collect();
