@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::sync::mpsc::sync_channel;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Each thread holds a shard's buffers, so this bounds memory on large machines.
 const MOST_THREADS: usize = 8;
@@ -37,11 +37,15 @@ pub fn for_each_made_ahead<T: Send>(
     mut items: impl Iterator<Item = T> + Send,
     visit: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
+    if items.size_hint().1.is_some_and(|most| most <= 1) {
+        return items.try_for_each(visit);
+    }
     let (sender, made) = sync_channel(0);
     std::thread::scope(|scope| {
         // A send fails once the visits have ended, which ends the thread too.
         std::thread::Builder::new()
-            .spawn_scoped(scope, move || items.try_for_each(|item| sender.send(item)).is_ok())?;
+            .spawn_scoped(scope, move || items.try_for_each(|item| sender.send(item)).is_ok())
+            .map_err(|error| Error::from(error).during("cannot start a thread"))?;
         made.into_iter().try_for_each(visit)
     })
 }
