@@ -192,6 +192,7 @@ impl Population {
         }
         let [rows, events] = ["row", "events"].map(|name| self.kinds.column(name)?.i64());
         let [types, subtypes] = ["event_type", "subtype"].map(|name| self.kinds.column(name)?.str());
+        // Every event has a type.
         let kinds = types?.iter().map(Option::unwrap_or_default).zip(subtypes?.iter());
         for (row, kind, events) in izip!(rows?.into_no_null_iter(), kinds, events?.into_no_null_iter()) {
             if let Some(Some(unit)) = unit_of_row.get(row as usize) {

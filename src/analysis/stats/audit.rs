@@ -174,16 +174,19 @@ impl Audit {
         by: Option<&str>,
     ) -> Result<Self> {
         // Each takes a few small queries, which one after another would leave a core idle.
-        let (of_filter, (profiles, kinds)) = rayon::join(
-            || Self::of_filter(population, filter, verdicts, summary, by),
-            || (breakdowns::profiles(population), breakdowns::kinds(population)),
-        );
+        // The filter's stay on this thread: they nest as deep as it has rules, and a worker's stack is smaller.
+        let mut others = None;
+        let of_filter = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| others = Some((breakdowns::profiles(population), breakdowns::kinds(population))));
+            Self::of_filter(population, filter, verdicts, summary, by)
+        });
+        let (profiles, kinds) = others.expect("a scope waits for what it has spawned");
         let (mut profiles, [event_types, single_event_sessions]) = (profiles?, kinds?);
         let quality_profiles = profiles.split_off(COORDINATION_PROFILES);
         Ok(Self { profiles, quality_profiles, event_types, single_event_sessions, ..of_filter? })
     }
 
-    /// The parts that depend on the filter.
+    /// The parts that depend on the filter. The profiles and the kinds of event are left empty.
     fn of_filter(
         population: &Population,
         filter: &Filter,
