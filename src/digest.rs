@@ -45,12 +45,14 @@ impl<W: Write> Write for Hashing<W> {
 impl Hashing<io::Sink> {
     pub fn of_file(path: &Path) -> Result<Self> {
         let mut hashing = Self::new(io::sink());
-        copy_file(path, &mut hashing)?;
+        hash_file(path, &mut hashing)?;
         Ok(hashing)
     }
 }
 
 /// Gives a file's bytes to a hasher.
-pub fn copy_file(path: &Path, hasher: &mut impl Write) -> Result<u64> {
-    File::open(path).and_then(|file| io::copy(&mut BufReader::with_capacity(1 << 17, file), hasher)).at("read", path)
+pub fn hash_file(path: &Path, hasher: &mut impl Write) -> Result<()> {
+    let file = File::open(path).at("read", path)?;
+    io::copy(&mut BufReader::with_capacity(1 << 17, file), hasher).at("read", path)?;
+    Ok(())
 }

@@ -10,7 +10,7 @@ use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::digest::{Hashing, copy_file};
+use crate::digest::{Hashing, hash_file};
 use crate::error::{AtPath, Error, Result};
 use crate::private;
 use crate::scratch::Scratch;
@@ -63,7 +63,7 @@ impl StoredFile {
     /// Makes sure, once, that it has not been damaged. One digest is enough for that.
     pub fn check(&self) -> Result<()> {
         if self.verified.get().is_none() {
-            self.compare(Digests::new(self.xxh3.is_none(), self.xxh3.is_some()))?;
+            self.compare(Digests::new(Wanted { sha256: self.xxh3.is_none(), xxh3: self.xxh3.is_some() }))?;
             self.verified.get_or_init(|| ());
         }
         Ok(())
@@ -71,12 +71,12 @@ impl StoredFile {
 
     /// Holds it against all that the manifest says of it.
     pub fn verify(&self) -> Result<()> {
-        self.compare(Digests::new(true, self.xxh3.is_some()))
+        self.compare(Digests::new(Wanted { sha256: true, xxh3: self.xxh3.is_some() }))
     }
 
     fn compare(&self, mut digests: Digests) -> Result<()> {
         self.check_size()?;
-        copy_file(&self.location, &mut digests)?;
+        hash_file(&self.location, &mut digests)?;
         let has_its_sha256 = digests.sha256().is_none_or(|found| found == self.sha256);
         if has_its_sha256 && digests.xxh3() == self.xxh3 {
             Ok(())
@@ -97,9 +97,14 @@ struct Digests {
     xxh3: Option<Box<Xxh3>>,
 }
 
+struct Wanted {
+    sha256: bool,
+    xxh3: bool,
+}
+
 impl Digests {
-    fn new(with_sha256: bool, with_xxh3: bool) -> Self {
-        Self { sha256: with_sha256.then(|| Hashing::new(io::sink())), xxh3: with_xxh3.then(Box::default) }
+    fn new(wanted: Wanted) -> Self {
+        Self { sha256: wanted.sha256.then(|| Hashing::new(io::sink())), xxh3: wanted.xxh3.then(Box::default) }
     }
 
     fn sha256(&self) -> Option<String> {
@@ -154,7 +159,7 @@ impl Staging {
     pub fn create(&self, table: &'static str, extension: &'static str) -> Result<NewFile> {
         let location = self.path().join(self.next.fetch_add(1, Ordering::Relaxed).to_string());
         let out = BufWriter::with_capacity(1 << 16, private::create_file(&location)?);
-        let digests = Digests::new(self.is_durable, self.is_durable);
+        let digests = Digests::new(Wanted { sha256: self.is_durable, xxh3: self.is_durable });
         Ok(NewFile { out, bytes: 0, digests, location, table, extension })
     }
 }
