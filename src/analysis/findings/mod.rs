@@ -8,6 +8,7 @@ mod facts;
 pub mod finding;
 pub mod gaps;
 mod harness;
+mod original;
 mod phrase;
 mod process;
 mod steps;

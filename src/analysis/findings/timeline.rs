@@ -8,12 +8,12 @@ use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::original::original_of;
 use super::steps::{self, Step};
 use super::story_order::in_story_order;
 use super::workers::Workers;
 use crate::analysis::frame::{FrameExt, columns};
 use crate::error::{Error, Result};
-use crate::json::Json;
 use crate::model::vocabulary::*;
 use crate::model::{Event, Reading, time};
 use crate::wording::preview;
@@ -178,18 +178,12 @@ impl<'a> Story<'a> {
     pub fn record(&self, session_id: &str, wanted: i64, with_reasoning: bool) -> Result<Value> {
         let events = self.events_of(session_id);
         let number = numbering(events);
-        let locator = events.iter().find(|event| number(event) == Some(wanted)).map(Event::locator);
-        let of_record = events.iter().filter(|event| Some(event.locator()) == locator).collect_vec();
-        let Some(original) = of_record.iter().find_map(|event| event.envelope.or(event.payload)) else {
+        let event = events.iter().find(|event| number(event) == Some(wanted));
+        event.and_then(|event| original_of(event, events, with_reasoning)).ok_or_else(|| {
             let last = events.iter().filter_map(number).max().unwrap_or(0);
-            return Err(Error::input(format!("session {session_id} has no record {wanted}"))
-                .with_hint(format!("its records are numbered up to {last}")));
-        };
-        let mut record = Json::trusted(original).to_value();
-        if !with_reasoning && of_record.iter().any(|event| event.is(REASONING)) {
-            withhold_reasoning(&mut record);
-        }
-        Ok(record)
+            Error::input(format!("session {session_id} has no record {wanted}"))
+                .with_hint(format!("its records are numbered up to {last}"))
+        })
     }
 
     pub fn mail(&self) -> Correspondence {
@@ -253,25 +247,6 @@ fn describe_mail(mail: &Event, state: &str, delivery: Option<&Delivery>) -> Mail
         text: preview(mail.text.unwrap_or_default(), PREVIEW),
         reply_to: mail.reply_to.map(Into::into),
         next_action,
-    }
-}
-
-/// Every source keeps reasoning under a key or in a block of that name.
-fn withhold_reasoning(value: &mut Value) {
-    const NAMES: [&str; 3] = ["reasoning", "thinking", "redacted_thinking"];
-    let withheld = || Value::from("(private reasoning; --reasoning shows it)");
-    match value {
-        Value::Object(members) if members.get("type").is_some_and(|kind| NAMES.iter().any(|name| kind == name)) => {
-            *value = withheld()
-        }
-        Value::Object(members) => {
-            members.iter_mut().for_each(|(key, member)| match NAMES.contains(&key.as_str()) && !member.is_number() {
-                true => *member = withheld(),
-                false => withhold_reasoning(member),
-            })
-        }
-        Value::Array(items) => items.iter_mut().for_each(withhold_reasoning),
-        _ => {}
     }
 }
 
