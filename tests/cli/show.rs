@@ -86,3 +86,29 @@ fn each_edit_says_whether_it_took_effect_and_failures_are_marked() {
         ]),
     );
 }
+
+#[test]
+fn each_message_of_a_run_has_its_number_and_keeps_its_reasoning_private() {
+    use crate::support::runs::said;
+    let messages = json!([
+        said("user", "Go."),
+        {"role": "assistant", "content": "First.", "reasoning_content": "secret one"},
+        said("user", "Again."),
+        said("assistant", "<think>secret two</think>Second."),
+    ]);
+    let row = |messages: &serde_json::Value| json!({"id": "it", "messages": messages});
+    let sandbox = Sandbox::new();
+    sandbox.lines("lines.jsonl", &[row(&messages)]).lines("held.jsonl", &[row(&messages.to_string().into())]);
+    sandbox
+        .write("array.json", json!([{"id": "other", "messages": [said("user", "No.")]}, row(&messages)]).to_string());
+    for file in ["lines.jsonl", "held.jsonl", "array.json"] {
+        let show = |seq: usize, flags: &str| sandbox.ok(&format!("show it {file} --seq {seq} {flags}"));
+        // The session starts with an event of its own, and each reply is two: its reasoning and its text.
+        for (seq, message) in [(1, 0), (2, 1), (3, 1), (4, 2), (5, 3), (6, 3)] {
+            let shown: serde_json::Value = serde_json::from_str(&show(seq, "--reasoning")).unwrap();
+            assert_eq!(shown, messages[message], "{file} {seq}");
+        }
+        assert_has(&show(0, ""), &["Go.", "First.", "Second."]);
+        assert!((0..=6).all(|seq| !show(seq, "").contains("secret")), "{file}");
+    }
+}
