@@ -181,3 +181,11 @@ fn reading_only_the_overlapping_files_again_changes_no_figure() {
     assert_eq!(sandbox.json("sessions in"), sandbox.json("sessions archive"));
     assert_eq!(ledger(&sandbox, "in"), json!({"records": 15, "kept": 9, "duplicate": 5, "malformed": 1, "ignored": 0}));
 }
+
+#[test]
+fn what_did_not_happen_is_not_called_unrecorded() {
+    use crate::support::codex::{exchange, meta, rollout};
+    let sandbox = Sandbox::new();
+    let lines = [vec![meta("a", json!({}))], exchange("1", "exec_command", json!({"cmd": "ls"}), "a.txt")];
+    assert_has(&sandbox.lines(&rollout("a"), &lines.concat()).ok("audit in"), &["passes none of these sessions"]);
+}

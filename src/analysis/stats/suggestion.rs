@@ -44,9 +44,12 @@ impl Suggestion {
         if !default.rules.is_empty() && default.passed()? > 0 || count_rows(units, is_known("tool_calls"))? == 0 {
             return Ok(None);
         }
-        let reason = match default.rules.is_empty() {
-            true => "The default profile for runs, `all`, has no rules.",
-            false => "The default profile asks for workers and their reviews, which these sessions do not record.",
+        let reason = if default.rules.is_empty() {
+            "The default profile for runs, `all`, has no rules."
+        } else if count_rows(units, is_known("reviews"))? == 0 {
+            "The default profile asks for workers and their reviews, which these sessions do not record."
+        } else {
+            "The default profile asks for workers and their reviews, and passes none of these sessions."
         };
         let verdicts = Verdicts::new(units, Filter::profile(CLEAN)?.rules())?;
         let mut cascade = verdicts.cascade()?;
