@@ -140,3 +140,12 @@ fn a_time_and_a_length_of_time_are_not_compared_with_a_bare_number() {
     let matching = |condition: &str| sandbox.json(&format!("sessions @audit102 --matching '{condition}'"));
     assert_eq!(matching("end_time::date - start_time::date = 0"), matching("end_time::date = start_time::date"));
 }
+
+#[test]
+fn a_keyword_in_a_string_leaves_the_rows_in_their_order() {
+    use crate::support::runs::said;
+    let sandbox = Sandbox::new();
+    sandbox.lines("in/rows.jsonl", &[json!({"messages": [said("user", "z join"), said("assistant", "a join")]})]);
+    let texts = sandbox.table(r#"query "SELECT text FROM events WHERE text LIKE '%join%'" in"#, "text");
+    assert_eq!(texts, json!(["z join", "a join"]));
+}

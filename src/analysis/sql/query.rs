@@ -3,6 +3,9 @@
 use itertools::Itertools;
 use polars::prelude::*;
 use polars::sql::SQLContext;
+use sqlparser::dialect::GenericDialect;
+use sqlparser::keywords::Keyword;
+use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::headings::{distinct_names, heading};
 use super::mistakes::{explain, in_query};
@@ -115,13 +118,6 @@ fn named(given: &str) -> Result<&'static str> {
     query.ok_or_else(|| Error::unknown("query", given, QUERIES.iter().map(|query| query.name)))
 }
 
-/// True if the SQL has `word` outside its comments.
-fn mentions(sql: &str, word: &str) -> bool {
-    let code = sql.lines().filter(|line| !line.trim_start().starts_with("--"));
-    code.flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && letter != '_'))
-        .any(|found| found.eq_ignore_ascii_case(word))
-}
-
 /// `extra` has the tables that cost something to make: `events` and `findings`.
 pub fn run(
     query: &Query,
@@ -154,8 +150,10 @@ pub fn run(
 
 /// Rows that were grouped or combined have no order of their own, so they get one that a reader can follow.
 fn sorted_if_unordered(result: DataFrame, sql: &str) -> Result<DataFrame> {
+    let tokens = Tokenizer::new(&GenericDialect, sql).tokenize().map_err(Error::usage)?;
+    let has = |keyword| tokens.iter().any(|token| matches!(token, Token::Word(word) if word.keyword == keyword));
     let is_unordered =
-        !mentions(sql, "order") && ["group", "distinct", "join", "union"].iter().any(|word| mentions(sql, word));
+        !has(Keyword::ORDER) && [Keyword::GROUP, Keyword::DISTINCT, Keyword::JOIN, Keyword::UNION].into_iter().any(has);
     let sortable = result
         .columns()
         .iter()
