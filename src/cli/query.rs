@@ -5,7 +5,7 @@ use sessift::{Format, Query, Result};
 use super::options::{Scope, may_need_events, one_of};
 use super::output::{Output, ROWS};
 
-/// Run SQL, or a named query, over events, sessions, verdicts, problems and findings
+/// Run SQL, or a named query, over events, sessions, verdicts, problems, attributes and findings
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -15,7 +15,7 @@ const REPEAT: char = '\u{1f}';
 #[rustfmt::skip]
 const OTHER_COLUMNS: &[&str] = &[
     "passed", "dropped_by", "failed_rules", "members", "step", "rule", "observed", "threshold", "not_recorded",
-    "entered", "kind", "malformed", "message", "value",
+    "entered", "kind", "malformed", "message", "value", "check", "area", "state", "summary", "occurrences", "cost_ms",
 ];
 
 /// The columns that a query's `*` may stand for, or a mistyped name be meant as.

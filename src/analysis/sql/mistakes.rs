@@ -9,7 +9,7 @@ use crate::wording::preview;
 const TABLES: [&str; 6] = ["events", "sessions", "verdicts", "problems", "attributes", "findings"];
 
 pub fn in_query(error: Error) -> Error {
-    let general = "the tables are events, sessions, verdicts, problems and findings";
+    let general = format!("the tables are {}", TABLES.join(", "));
     if error.hint().is_some() { error } else { error.with_hint(general) }.during("in the query")
 }
 
