@@ -2,12 +2,13 @@
 
 use sessift::{Filter, Result};
 
-use super::options::{Scope, may_need_events};
+use super::options::{Scope, may_need_events, profile_help};
 use super::output::Output;
 use super::stats::Counting;
 
 /// Compare two groups of sessions: whether they score differently, and how they behave differently
 #[derive(clap::Args)]
+#[command(mut_arg("profile", |flag| flag.help(profile_help("all"))))]
 #[command(after_help = "\
 Every difference is B less A. Every session counts unless a filter is given.
 

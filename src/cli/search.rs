@@ -2,11 +2,12 @@
 
 use sessift::{Format, Result, Search};
 
-use super::options::{Scope, one_of};
+use super::options::{Scope, one_of, profile_help};
 use super::output::{Output, ROWS};
 
 /// Find the messages, calls and results whose text matches a regular expression
 #[derive(clap::Args)]
+#[command(mut_arg("profile", |flag| flag.help(profile_help("all"))))]
 #[command(after_help = "\
 Every session is searched unless a filter is given.
 

@@ -4,11 +4,12 @@ use std::io::Write;
 
 use sessift::{Dialect, Result};
 
-use super::options::{Judge, Sources, any_of};
+use super::options::{Judge, Sources, any_of, profile_help};
 use super::output::Output;
 
 /// Print the active filter as SQL over archives' plain Parquet, for DuckDB or Spark
 #[derive(clap::Args)]
+#[command(mut_arg("profile", |flag| flag.help(profile_help("$SESSIFT_PROFILE, else full-cycle"))))]
 #[command(after_help = "\
 Examples:
   sessift sql --dialect duckdb laptop/ server/ | duckdb

@@ -2,11 +2,12 @@
 
 use sessift::{Format, Result, StatsOptions, Unscored};
 
-use super::options::{Scope, any_of, may_need_events, one_of};
+use super::options::{Scope, any_of, may_need_events, one_of, profile_help};
 use super::output::{FIGURES, Output};
 
 /// Give scores with their intervals, pass@k, tokens and cost, for each group
 #[derive(clap::Args)]
+#[command(mut_arg("profile", |flag| flag.help(profile_help("all"))))]
 #[command(after_help = "\
 Every session counts unless a filter is given.
 

@@ -13,8 +13,7 @@ const COUNT_HINT: &str = "write NAME=SQL, or one of the counts that `sessift col
 #[derive(Args)]
 #[command(next_help_heading = "Filter")]
 pub struct Judge {
-    /// A built-in profile (see `sessift profiles`) or a TOML file; the other flags override it [default: $SESSIFT_PROFILE, else full-cycle; all for benchmark runs]
-    #[arg(long, value_name = "NAME-OR-FILE")]
+    #[arg(long, value_name = "NAME-OR-FILE", help = profile_help("$SESSIFT_PROFILE, else full-cycle; all for benchmark runs"))]
     pub profile: Option<String>,
     #[command(flatten)]
     pub overrides: Overrides,
@@ -43,6 +42,12 @@ pub struct Overrides {
     /// Count a finished worker whose type or task names a review as a review, labelled as inferred
     #[arg(long)]
     infer_reviews: bool,
+}
+
+pub fn profile_help(default: &str) -> String {
+    format!(
+        "A built-in profile (see `sessift profiles`) or a TOML file; the other flags override it [default: {default}]"
+    )
 }
 
 impl Judge {

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use sessift::{Choice, Corpus, Filter, Result, Selection};
 
-pub use filter::{Judge, Overrides};
+pub use filter::{Judge, Overrides, profile_help};
 pub use inputs::{Inputs, Sources};
 pub use select::Select;
 
