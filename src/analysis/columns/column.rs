@@ -155,6 +155,12 @@ impl SessionColumn {
         }
     }
 
+    /// True for a count that a family adds up, and that a member may be unable to tell.
+    pub(crate) fn is_summed_count(&self) -> bool {
+        let is_count = self.kind() == Type::Integer && !matches!(self.value, Value::Tokens);
+        is_count && self.family == RollUp::Sum && self.needs.is_some()
+    }
+
     /// Its name in every table, rule and query.
     pub fn name(&self) -> &'static str {
         self.name

@@ -49,6 +49,8 @@ pub fn families_with(sessions: &DataFrame, names: &[&str]) -> Result<LazyFrame> 
     let is_named = |column: &SessionColumn| names.contains(&column.name);
     // One that is worked out again can rest on any other.
     let has_derived = SESSION_COLUMNS.iter().any(|column| is_named(column) && column.family == RollUp::Recomputed);
+    let is_partly_known =
+        |name| sessions.column(name).is_ok_and(|cells| (1..cells.len()).contains(&cells.null_count()));
     let mut without_housekeeping = Vec::new();
     let mut aggregates = vec![len().cast(DataType::Int64).alias(MEMBERS)];
     for column in SESSION_COLUMNS.iter().filter(|column| has_derived || is_named(column)) {
@@ -61,6 +63,7 @@ pub fn families_with(sessions: &DataFrame, names: &[&str]) -> Result<LazyFrame> 
             _ => None,
         });
         aggregates.extend(match column.family {
+            RollUp::Sum if column.is_summed_count() && is_partly_known(column.name) => Some(family_count(column.name)),
             RollUp::Sum => Some(known_sum(column.name)),
             RollUp::Least => Some(value().min()),
             RollUp::Greatest => Some(value().max()),
@@ -73,7 +76,7 @@ pub fn families_with(sessions: &DataFrame, names: &[&str]) -> Result<LazyFrame> 
     }
     for name in added::names_in(sessions) {
         without_housekeeping.extend(added::is_count(name).then(|| zero_for_housekeeping(name)));
-        aggregates.push(if added::is_count(name) { known_sum(name) } else { col(name).first_non_null() });
+        aggregates.push(if added::is_count(name) { family_count(name) } else { col(name).first_non_null() });
     }
     let keys = ["source", "family_id"];
     let grouped = head_first(sessions.clone().lazy())
@@ -83,6 +86,12 @@ pub fn families_with(sessions: &DataFrame, names: &[&str]) -> Result<LazyFrame> 
         .with_column(col("family_id").alias("session_id"));
     let families = if has_derived { with_derived(grouped)? } else { grouped };
     Ok(families.order_by(&keys).select(columns(names.iter().copied())))
+}
+
+/// The sum of the members' counts. That some had none does not make it 0 while another cannot tell.
+pub fn family_count(name: &str) -> Expr {
+    let one_cannot_tell = col(name).is_null().and(col("housekeeping").not()).any(true);
+    when(col(name).sum().eq(lit(0)).and(one_cannot_tell)).then(lit(NULL)).otherwise(known_sum(name)).alias(name)
 }
 
 fn for_housekeeping(name: &str, instead: Expr) -> Expr {

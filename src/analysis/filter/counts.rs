@@ -8,8 +8,9 @@ use polars::prelude::*;
 
 use crate::analysis::Population;
 use crate::analysis::columns::added::COUNT;
+use crate::analysis::columns::roll_up::family_count;
 use crate::analysis::expression::{Expression, Type};
-use crate::analysis::frame::{all, columns, is, is_known, known_sum};
+use crate::analysis::frame::{all, columns, is, is_known};
 use crate::error::{Error, Result};
 use crate::guard::guarded;
 use crate::model::Event;
@@ -143,6 +144,6 @@ impl Count {
         let counted = counted.agg([(calls + others).cast(DataType::Int64).alias(&self.column)]);
         let can_tell = all(self.witnesses()?.into_iter().map(is_known));
         let value = when(can_tell).then(col(&self.column).fill_null(lit(0))).otherwise(col(&self.column));
-        guarded(|| population.add_column(&self.column, counted, value, known_sum(&self.column)))
+        guarded(|| population.add_column(&self.column, counted, value, family_count(&self.column)))
     }
 }

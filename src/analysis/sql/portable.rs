@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
+use super::portable_verdicts::{CASCADE, VerdictViews};
 use super::scan::{scan, view};
 use crate::analysis::columns::column::{Counted, RollUp, SessionColumn, Value};
 use crate::analysis::columns::definitions::{REVIEWS_WITH_INFERRED, SESSION_COLUMNS, counting_columns};
 use crate::analysis::columns::session_type::session_type_sql;
 // Callers meet it here, with the script that it is for.
-use super::portable_verdicts::{CASCADE, VerdictViews};
 pub use crate::analysis::expression::Dialect;
 use crate::analysis::expression::{SqlWriter, Type};
 use crate::analysis::filter::counts::Count;
@@ -40,6 +40,11 @@ fn summed(name: &str) -> String {
     format!("CAST(sum(CASE WHEN housekeeping THEN 0 * {name} ELSE {name} END) AS BIGINT)")
 }
 
+/// What `roll_up::family_count` is to polars.
+fn family_count(name: &str) -> String {
+    format!("nullif({}, max(CASE WHEN {name} IS NULL AND NOT housekeeping THEN 0 END))", summed(name))
+}
+
 /// A column's value for a family.
 fn rolled_up(column: &SessionColumn) -> String {
     let name = column.name;
@@ -51,6 +56,7 @@ fn rolled_up(column: &SessionColumn) -> String {
         RollUp::StoredIn(other) => format!("max(CASE WHEN place = 1 THEN {other} END)"),
         RollUp::All => format!("bool_and({name})"),
         RollUp::Sum if column.kind() == Type::Float => format!("sum(CASE WHEN NOT housekeeping THEN {name} END)"),
+        RollUp::Sum if column.is_summed_count() => family_count(name),
         RollUp::Sum => summed(name),
         RollUp::Head => format!("max(CASE WHEN place = 1 THEN {name} END)"),
         RollUp::FirstKnown => format!("min_by({name}, CASE WHEN {name} IS NOT NULL THEN place END)"),
@@ -156,7 +162,7 @@ impl Script<'_> {
         let mut from = format!("SELECT {} FROM {}", inferred.chain(counts()).format(", "), self.with_counts()?);
         if self.unit == Unit::Family {
             let columns =
-                base_columns().map(rolled_up).chain(counts().map(|name| format!("{} AS {name}", summed(&name))));
+                base_columns().map(rolled_up).chain(counts().map(|name| format!("{} AS {name}", family_count(&name))));
             let place =
                 "row_number() OVER (PARTITION BY source, family_id ORDER BY session_id <> family_id, session_id)";
             from = format!(

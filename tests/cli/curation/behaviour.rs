@@ -153,3 +153,18 @@ fn commands_that_a_script_hides_are_unknown_and_not_none() {
     let found = sandbox.table("sessions in --count git_history", "commands failed_commands count_git_history");
     assert_eq!(found, json!([[null, null, null]]));
 }
+
+#[test]
+fn a_family_has_no_clean_record_while_one_member_hides_its_commands() {
+    use crate::support::codex::{exchange, item, meta, rollout};
+    let script = json!({"call_id": "1", "name": "exec", "input": "await tools.exec_command({cmd: secret})"});
+    let spawned = json!({"source": {"subagent": {"thread_spawn": {"parent_thread_id": "root"}}}});
+    let listing = exchange("2", "exec_command", json!({"cmd": "ls"}), "Process exited with code 0\nOutput:\na.txt");
+    let sandbox = Sandbox::new();
+    sandbox.lines(&rollout("root"), &[meta("root", json!({})), item("custom_tool_call", script)]);
+    sandbox.lines(&rollout("worker"), &[vec![meta("worker", spawned)], listing].concat());
+    let columns = "commands failed_commands validations count_destructive";
+    let listed = |unit: &str| sandbox.table(&format!("sessions in --unit {unit} --count destructive"), columns);
+    assert_eq!(listed("session"), json!([[null, null, null, null], [1, 0, 0, 0]]));
+    assert_eq!(listed("family"), json!([[1, null, null, null]]));
+}
