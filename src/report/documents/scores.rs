@@ -240,15 +240,14 @@ pub fn contrast_rows(contrast: &Contrast) -> Vec<Row> {
                 .chain(last.into_iter().map(named))
                 .collect()
         };
+    let over_all_tasks = [contrast.a.task_mean, contrast.b.task_mean];
+    let means = contrast.paired.as_ref().map_or(over_all_tasks, |paired| paired.means.map(Some));
     let of_score = contrast.paired.as_ref().map(|paired| paired.test).or(contrast.unpaired);
     let measures = contrast
         .measures
         .iter()
         .map(|it| row(&it.column, [Some(it.a), Some(it.b)], Some(it.test), [it.p_adjusted, Some(it.effect)]));
-    [row("score", [contrast.a.task_mean, contrast.b.task_mean], of_score, [None; 2])]
-        .into_iter()
-        .chain(measures)
-        .collect()
+    [row("score", means, of_score, [None; 2])].into_iter().chain(measures).collect()
 }
 
 fn ends(interval: Option<[f64; 2]>) -> [(String, Value); 2] {

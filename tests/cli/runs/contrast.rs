@@ -57,3 +57,13 @@ fn a_group_against_itself_and_an_empty_group_are_told_plainly() {
     );
     sandbox.run(RUNS).says(1, &["no session meets the condition `run = 'new'`", "--by run"]);
 }
+
+#[test]
+fn the_score_row_of_a_contrast_adds_up_when_the_tasks_differ() {
+    let sandbox = Sandbox::new();
+    let a = scored_rows("a", &[("x", &[Some(0.0)]), ("y", &[Some(0.5)]), ("only in a", &[Some(1.0)])]);
+    let b = scored_rows("b", &[("x", &[Some(0.5)]), ("y", &[Some(0.5)]), ("only in b", &[Some(0.0)])]);
+    let rows =
+        sandbox.lines("in/rows.jsonl", &[a, b].concat()).ok("contrast \"run = 'a'\" \"run = 'b'\" in --format csv");
+    assert_has(&rows, &["score,0.25,0.5,0.25,"]);
+}

@@ -61,6 +61,9 @@ pub struct Paired {
     pub better_in_a: Vec<String>,
     /// Those on which B's is.
     pub better_in_b: Vec<String>,
+    /// A's and B's means over those tasks alone.
+    #[serde(skip)]
+    pub(crate) means: [f64; 2],
 }
 
 /// One numeric column in both groups.
@@ -201,7 +204,9 @@ impl Paired {
                 .map(|(_, name)| name.to_owned())
                 .collect()
         };
+        let mean = |means: &[Observation]| means.iter().map(|(_, mean)| mean).sum::<f64>() / means.len() as f64;
         Some(Self {
+            means: [mean(&means_a), mean(&means_b)],
             tasks: shared.len(),
             test: Difference::between(&means_a, &means_b)?,
             better_in_a: won_by(-1.0),
