@@ -128,8 +128,9 @@ pub mod action {
     pub const SCRIPT: &str = "script";
 }
 
-/// Values of `action` on mail, beside a peer message's own `info`, `request` and `reply`.
+/// Values of `action` on mail, beside a peer message's own `info` and `reply`.
 pub mod mail {
+    pub const REQUEST: &str = "request";
     pub const FOLLOW_UP: &str = "follow_up";
     pub const WORKFLOW_NOTICE: &str = "workflow_notice";
     pub const REJECTION: &str = "rejection";

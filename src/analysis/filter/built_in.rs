@@ -10,6 +10,9 @@ pub const IS_COORDINATOR: &str = "isCoordinatorSession";
 pub const MIN_EVENTS: &str = "minEvents";
 pub const REQUIRE_SPAWN: &str = "requireWorkerSpawn";
 pub const EXCLUDE_OVERLAP: &str = "excludeOverlap";
+/// The rule that a dataset adds for its `--max-tokens`.
+pub const MAX_TOKENS: &str = "maxTokens";
+pub const REQUIRE_VALID: &str = "requireValid";
 const EXCLUDE_DUPLICATES: &str = "excludeDuplicates";
 pub const REQUIRE_REVIEW: &str = "requireReview";
 
@@ -56,7 +59,7 @@ pub const BUILT_IN_RULES: &[BuiltInRule] = &[
         shortfall: "test residue",
     },
     BuiltInRule {
-        name: "requireValid",
+        name: REQUIRE_VALID,
         flag: "require-valid",
         help: "Drop those with a malformed line, or one that the source's own loader rejects",
         column: "invalid_lines",

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use polars::prelude::*;
 
-use super::built_in::{BuiltInRule, EXCLUDE_OVERLAP, Setting, Test, rule_names};
+use super::built_in::{BuiltInRule, EXCLUDE_OVERLAP, MAX_TOKENS, Setting, Test, rule_names};
 use super::survivors::Thinning;
 use crate::analysis::columns::added::{self, ESTIMATED_TOKENS, OVERLAP, SCORES};
 use crate::analysis::columns::definitions::counting_columns;
@@ -68,7 +68,7 @@ impl Rule {
 
     pub fn max_tokens(most: u64) -> Self {
         Self {
-            name: "maxTokens".into(),
+            name: MAX_TOKENS.into(),
             condition: format!("{ESTIMATED_TOKENS} <= {}", most.min(i64::MAX as u64)),
             observes: vec![ESTIMATED_TOKENS.into()],
             shortfall: "too long".into(),

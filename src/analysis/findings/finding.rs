@@ -11,7 +11,7 @@ use super::{commands, harness, process};
 use crate::analysis::filter::evidence::Evidence;
 use crate::analysis::frame::{FrameExt, columns, count_rows};
 use crate::error::Result;
-use crate::model::vocabulary::layer;
+use crate::model::vocabulary::{layer, mail};
 
 const MOST_EVIDENCE: usize = 50;
 
@@ -83,7 +83,7 @@ fn finding(check: &'static Check, hits: &[Hit]) -> Finding {
     let first = &hits[0];
     // Someone waits on a request; and a user's own "no" needs little attention.
     let impact = match (first.action.as_deref(), first.layer.as_deref()) {
-        (Some("request" | "follow_up" | "rejection"), _) => check.impact + 40,
+        (Some(mail::REQUEST | mail::FOLLOW_UP | mail::REJECTION), _) => check.impact + 40,
         (_, Some(layer::USER)) => check.impact / 4,
         _ => check.impact,
     };

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::groups;
 use super::splits::Splits;
 use crate::analysis::columns::tables::names_in;
+use crate::analysis::filter::built_in::MAX_TOKENS;
 use crate::analysis::frame::{rows, typed};
-use crate::analysis::{Population, Row, Rule, SessionKey, Unit, Verdicts};
+use crate::analysis::{Population, Row, SessionKey, Unit, Verdicts};
 use crate::dataset::output::ledger::{Label, Omission, Reason};
 use crate::dataset::shape::Cut;
 use crate::error::{Error, Result};
@@ -177,9 +178,7 @@ impl PlannedCase {
 fn nothing_passes(unit: Unit, verdicts: &Verdicts) -> Result<Error> {
     let worst = verdicts.cascade()?.into_iter().rev().max_by_key(|step| step.dropped);
     let hint = match &worst {
-        Some(step) if step.rule == Rule::max_tokens(0).name => {
-            "raise --max-tokens, or cut sessions up with --cases step"
-        }
+        Some(step) if step.rule == MAX_TOKENS => "raise --max-tokens, or cut sessions up with --cases step",
         _ => "`sessift sweep --target N` finds the smallest relaxation that passes N",
     };
     let worst = worst.map(|step| format!(": {} drops the most ({})", step.rule, grouped(step.dropped)));

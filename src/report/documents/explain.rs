@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde_json::Value;
 
+use crate::analysis::filter::built_in::REQUIRE_VALID;
 use crate::analysis::filter::explain::{Explanation, RuleVerdict};
 use crate::analysis::filter::survivors::{DISPLACED_BY, DUPLICATE_OF};
 use crate::report::rows::cell;
@@ -126,7 +127,7 @@ fn finding(rule: &RuleVerdict, explanation: &Explanation) -> String {
             format!("{kept} has the same conversation, and stays")
         }
         Value::String(kept) if rule.condition.starts_with(DISPLACED_BY) => format!("its task's places went to {kept}"),
-        Value::Number(lines) if rule.threshold == Some(0) && !rule.passed => {
+        Value::Number(lines) if rule.rule == REQUIRE_VALID && !rule.passed => {
             format!("{lines} of its lines hold only white space")
         }
         Value::Number(_) => "none found in what was read".into(),
