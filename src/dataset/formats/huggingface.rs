@@ -16,6 +16,8 @@ use parquet::schema::types::SchemaDescriptor;
 use serde_json::Value;
 
 use super::openai;
+use crate::analysis::columns::definitions::SESSION_COLUMNS;
+use crate::analysis::expression::Type;
 use crate::dataset::case::Case;
 use crate::dataset::conversation::{Unanswered, for_template};
 use crate::dataset::format::{CaseWriter, DatasetFormat};
@@ -23,8 +25,6 @@ use crate::dataset::output::Output;
 use crate::dataset::shape::{Cases, Cut};
 use crate::error::Result;
 
-const NUMBERS: [&str; 7] =
-    ["duration_ms", "events", "worker_spawns", "reviews", "inferred_reviews", "tool_calls", "tool_errors"];
 const ROW_GROUP_BYTES: usize = 16 << 20;
 
 pub const FORMAT: DatasetFormat = DatasetFormat {
@@ -80,10 +80,12 @@ fn row(case: &mut Case, out: &mut Output) -> Result<RecordBatch> {
 
     let mut columns: Vec<(String, ArrayRef)> = Vec::new();
     for (name, value) in case.metadata(&mut out.masker, Vec::new()).as_object().into_iter().flatten() {
-        columns.push(match NUMBERS.contains(&name.as_str()) {
-            true => (name.clone(), Arc::new(Int64Array::from(vec![value.as_i64()]))),
-            false => (name.clone(), Arc::new(StringArray::from(vec![value.as_str()]))),
-        });
+        columns.push(
+            match SESSION_COLUMNS.iter().any(|column| column.name == name && column.kind() == Type::Integer) {
+                true => (name.clone(), Arc::new(Int64Array::from(vec![value.as_i64()]))),
+                false => (name.clone(), Arc::new(StringArray::from(vec![value.as_str()]))),
+            },
+        );
     }
     let coordination = case.coordination(&mut out.masker);
     for (name, list) in
