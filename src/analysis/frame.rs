@@ -122,7 +122,7 @@ impl FrameExt for LazyFrame {
     }
 }
 
-/// Computes named counts in one pass, and returns them in order.
+/// How many rows meet each condition, in one pass.
 pub fn counts(frame: &DataFrame, conditions: impl IntoIterator<Item = Expr>) -> Result<Vec<u64>> {
     let sums: Vec<Expr> = conditions
         .into_iter()

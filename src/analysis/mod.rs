@@ -1,4 +1,4 @@
-//! Every statistic and verdict, computed with polars. Frames in, typed results out: no I/O and no printing.
+//! Every statistic and verdict. Frames in, typed results out: no I/O and no printing.
 
 pub mod behaviour;
 pub mod columns;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::case::Case;
 use super::conversation::{
-    Conversation, Reference, Reply, Tools, Turn, Unanswered, estimated_tokens, for_template, opening,
+    Conversation, Reference, Reply, Tools, Turn, Unanswered, alternating_turns, estimated_tokens, opening,
     with_one_call_each,
 };
 use super::output::Output;
@@ -128,7 +128,7 @@ impl Case<'_> {
         for (number, context) in (1..).zip(contexts) {
             let part = if is_divided { Part::Context(number) } else { Part::Whole };
             let unanswered = if self.shape.cut == Cut::Steps { Unanswered::KeepLast } else { Unanswered::Drop };
-            let mut turns = for_template(context.turns, unanswered);
+            let mut turns = alternating_turns(context.turns, unanswered);
             if self.shape.one_call_per_turn {
                 turns = with_one_call_each(turns);
             }

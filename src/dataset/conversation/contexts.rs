@@ -50,7 +50,7 @@ fn is_silent(reply: &Reply) -> bool {
 }
 
 /// At most one system message, which is first; after it, the user and the model take turns.
-pub fn for_template(turns: Vec<Turn>, unanswered: Unanswered) -> Vec<Turn> {
+pub fn alternating_turns(turns: Vec<Turn>, unanswered: Unanswered) -> Vec<Turn> {
     let last_reply = turns.iter().rposition(|turn| turn.reply().is_some());
     let mut instructions = turns.iter().take_while(|turn| turn.is_from(Voice::System)).count();
     // Templates need a request. Where no person made one, the harness's last words are that.

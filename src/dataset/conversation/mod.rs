@@ -6,7 +6,7 @@ mod reference;
 mod tools;
 mod turn;
 
-pub use contexts::{Unanswered, for_template};
+pub use contexts::{Unanswered, alternating_turns};
 pub use reading::{Conversation, with_one_call_each};
 pub use reference::{Reference, opening};
 pub use tools::Tools;

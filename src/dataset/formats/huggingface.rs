@@ -19,7 +19,7 @@ use super::openai;
 use crate::analysis::columns::definitions::SESSION_COLUMNS;
 use crate::analysis::expression::Type;
 use crate::dataset::case::Case;
-use crate::dataset::conversation::{Unanswered, for_template};
+use crate::dataset::conversation::{Unanswered, alternating_turns};
 use crate::dataset::format::{CaseWriter, DatasetFormat};
 use crate::dataset::output::Output;
 use crate::dataset::shape::{Cases, Cut};
@@ -76,7 +76,7 @@ fn row(case: &mut Case, out: &mut Output) -> Result<RecordBatch> {
     tools.mask(&mut out.masker);
     let recording = case.recording(&mut out.masker, openai::message);
     let first_context = case.conversations.iter().take(1).flat_map(|head| head.contexts().into_iter().take(1));
-    let turns = for_template(first_context.flat_map(|context| context.turns).collect(), Unanswered::Drop);
+    let turns = alternating_turns(first_context.flat_map(|context| context.turns).collect(), Unanswered::Drop);
 
     let mut columns: Vec<(String, ArrayRef)> = Vec::new();
     for (name, value) in case.metadata(&mut out.masker, Vec::new()).as_object().into_iter().flatten() {
