@@ -9,6 +9,7 @@ use sqlparser::parser::{Parser, ParserError, ParserOptions};
 use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use crate::error::{Error, Result};
+use crate::guard::guarded;
 
 /// `a + b + …` is a tree as deep as it is long, and even dropping one recurses. These two go together.
 const MOST_WORDS: usize = 100_000;
@@ -22,11 +23,8 @@ const DISTINCT: &str = "is_distinct_from";
 const NOT_DISTINCT: &str = "is_not_distinct_from";
 
 /// Runs `work` on a stack that holds the deepest tree that this file makes.
-pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    std::thread::scope(|scope| {
-        let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?;
-        worker.join().unwrap_or_else(|_| Err(Error::usage("polars cannot run this SQL")))
-    })
+pub fn with_deep_stack<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    guarded(|| stacker::grow(STACK_BYTES, work))
 }
 
 pub fn expression(text: &str) -> Result<Expr> {

@@ -19,7 +19,6 @@ use crate::analysis::expression::syntax::with_deep_stack;
 use crate::analysis::frame::{FrameExt, columns};
 use crate::analysis::{Filter, Population, Rule, Tables, Verdicts};
 use crate::error::{Error, Result};
-use crate::guard::guarded;
 
 struct NamedQuery {
     pub name: &'static str,
@@ -143,7 +142,7 @@ pub fn run(
     for (name, frame) in extra {
         context.register(name, frame);
     }
-    let result = guarded(|| with_deep_stack(|| Ok(adjust(context.execute(&query.for_polars)?).collect()?)));
+    let result = with_deep_stack(|| Ok(adjust(context.execute(&query.for_polars)?).collect()?));
     let result = result.map_err(|error| in_query(explain(&error, &query.written)))?;
     QueryResult::new(sorted_if_unordered(result, &query.written)?)
 }
