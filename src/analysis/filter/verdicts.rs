@@ -143,15 +143,32 @@ impl Verdicts {
     /// How many would pass for each choice of rules to turn off and of a further condition.
     pub(crate) fn count_what_ifs(&self, what_ifs: &[(Vec<usize>, Expr)]) -> Result<Vec<u64>> {
         if !self.thins() {
-            return counts(
-                &self.judged,
-                what_ifs.iter().map(|(off, further)| self.passes_before_thinning(off).and(further.clone())),
-            );
+            return self.count_without_thinning(what_ifs);
         }
         what_ifs
             .iter()
             .map(|(off, further)| Ok(self.survivors_of(&self.candidates(off, further.clone())?, off).tally.all))
             .collect()
+    }
+
+    /// A grid has many cells and few different conditions, so each of those is worked out once.
+    fn count_without_thinning(&self, what_ifs: &[(Vec<usize>, Expr)]) -> Result<Vec<u64>> {
+        let mut distinct: Vec<Expr> = Vec::new();
+        let mut name_of = |condition: Expr| {
+            let place = distinct.iter().position(|known| *known == condition).unwrap_or(distinct.len());
+            if place == distinct.len() {
+                distinct.push(condition);
+            }
+            place.to_string()
+        };
+        let mut pairs = Vec::new();
+        for (off, further) in what_ifs {
+            pairs.push((name_of(self.passes_before_thinning(off)), name_of(further.clone())));
+        }
+        let named = distinct.into_iter().enumerate().map(|(place, condition)| condition.alias(place.to_string()));
+        let met = self.lazy().with_columns(named.collect_vec()).collect()?;
+        let meeting = |name: &str| met.column(name)?.bool();
+        pairs.iter().map(|(rules, further)| Ok((meeting(rules)? & meeting(further)?).num_trues() as u64)).collect()
     }
 
     /// Each rule's verdict on one unit. None means that its source cannot tell.
