@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use parquet::file::FOOTER_SIZE;
+use parquet::file::metadata::{FooterTail, ParquetMetaDataReader};
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::schema::types::SchemaDescPtr;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -36,13 +39,20 @@ pub(super) fn path_for(table: &str, sha256: &str, extension: &str) -> String {
     format!("{table}/{}.{extension}", &sha256[..20])
 }
 
+/// Most of a footer describes the row groups, and decoding that for each part would be most of a small command.
+fn schema_in_footer(file: &File) -> Option<SchemaDescPtr> {
+    let tail_start = file.len().checked_sub(FOOTER_SIZE as u64)?;
+    let length = FooterTail::try_from(&file.get_bytes(tail_start, FOOTER_SIZE).ok()?[..]).ok()?.metadata_length();
+    let footer = file.get_bytes(tail_start.checked_sub(length as u64)?, length).ok()?;
+    ParquetMetaDataReader::decode_schema(&footer).ok()
+}
+
 impl StoredFile {
     /// The columns of a Parquet file, from its footer alone.
     pub fn column_names(&self) -> Result<Vec<String>> {
         let file = File::open(&self.location).at("read", &self.location)?;
-        let footer =
-            ArrowReaderMetadata::load(&file, Default::default()).map_err(|_| self.damaged("is not Parquet"))?;
-        Ok(footer.schema().fields().iter().map(|field| field.name().clone()).collect())
+        let schema = schema_in_footer(&file).ok_or_else(|| self.damaged("is not Parquet"))?;
+        Ok(schema.root_schema().get_fields().iter().map(|field| field.name().to_owned()).collect())
     }
 
     /// Opens the file, having made sure that it is what the manifest says.
