@@ -27,27 +27,25 @@ pub struct Found {
     scratch: Option<Scratch>,
 }
 
-/// What an export adds to a search.
-pub struct ForExport<'a> {
-    /// The archive being written, which may lie inside an input folder.
-    pub output: &'a Path,
-    /// A container for which this holds is not unpacked.
-    pub is_unchanged: &'a (dyn Fn(&Input) -> bool + Sync),
-}
-
 impl Found {
-    pub fn search(paths: &[PathBuf], limits: Limits, warnings: &Warnings, export: Option<&ForExport>) -> Result<Self> {
+    pub fn search(paths: &[PathBuf], limits: Limits, warnings: &Warnings) -> Result<Self> {
+        let mut found = Self::still_packed(paths, warnings, None)?;
+        found.unpack_containers(limits, |_| false)?;
+        Ok(found)
+    }
+
+    /// The first half of a search. An export names the archive that it writes, which may lie inside an input folder.
+    pub fn still_packed(paths: &[PathBuf], warnings: &Warnings, export_to: Option<&Path>) -> Result<Self> {
         Scratch::remove_abandoned(&std::env::temp_dir());
         let (streams, paths): (Vec<PathBuf>, Vec<PathBuf>) = paths.iter().cloned().partition(|path| is_stream(path));
-        let discovery = source::discover(&paths, is_archive, export.is_some())?;
+        let discovery = source::discover(&paths, is_archive, export_to.is_some())?;
         warnings.add(discovery.warnings);
-        let archives = discovery.archives.iter().filter(|root| export.is_none_or(|export| export.output != *root));
+        let archives = discovery.archives.iter().filter(|root| export_to != Some(root.as_path()));
         let archives = archives.map(|root| Snapshot::open(root)).collect::<Result<_>>()?;
         let mut found = Self { inputs: discovery.inputs, archives, scratch: None };
         for (number, stream) in streams.iter().enumerate() {
-            found.spool(stream, number, export.is_some())?;
+            found.spool(stream, number, export_to.is_some())?;
         }
-        found.unpack_containers(limits, |input| export.is_some_and(|export| (export.is_unchanged)(input)))?;
         Ok(found)
     }
 
@@ -90,7 +88,8 @@ impl Found {
         Ok(())
     }
 
-    fn unpack_containers(&mut self, limits: Limits, is_unchanged: impl Fn(&Input) -> bool + Sync) -> Result<()> {
+    /// The second half. A container for which `is_unchanged` holds is not unpacked.
+    pub fn unpack_containers(&mut self, limits: Limits, is_unchanged: impl Fn(&Input) -> bool + Sync) -> Result<()> {
         let container_at = |(index, input)| Some((index, Container::of(input, &is_unchanged)?));
         let containers: Vec<(usize, Container)> = self.inputs.par_iter().enumerate().filter_map(container_at).collect();
         if containers.is_empty() {

@@ -54,7 +54,7 @@ pub fn load(paths: &[PathBuf], options: &ReadOptions) -> Result<Loaded> {
     let labels = Labels::read(&options.labels)?;
     let prices = options.prices.as_deref().map(read_prices).transpose()?;
     let to_read = options.from_export.as_ref().map_or(paths, std::slice::from_ref);
-    let found = Found::search(to_read, options.limits, &warnings, None)?;
+    let found = Found::search(to_read, options.limits, &warnings)?;
     let stored = match (&found.archives[..], &found.inputs[..]) {
         ([only], []) if prices.is_none() => stored_tables(only)?,
         _ => None,

@@ -15,7 +15,7 @@ use crate::archive::{FORMAT_VERSION, Writer};
 use crate::error::{Error, Result};
 use crate::ingest::assemble::assemble;
 use crate::ingest::forgotten::Forgotten;
-use crate::ingest::found::{ForExport, Found};
+use crate::ingest::found::Found;
 use crate::ingest::job::Job;
 use crate::ingest::namesakes::separate_namesakes;
 use crate::ingest::no_sessions;
@@ -86,17 +86,13 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     let writer = Writer::begin(out)?;
     let previous = writer.previous.as_ref().map(|snapshot| &snapshot.manifest);
     let mut forgotten = Forgotten::default();
-    let mut shards = writer
-        .previous
-        .as_ref()
-        .map(|snapshot| Shard::stored(snapshot, &mut forgotten))
-        .transpose()?
-        .unwrap_or_default();
+    let read_catalog = || writer.previous.as_ref().map(|snapshot| Shard::stored(snapshot, &mut forgotten)).transpose();
 
     // Find and read what has changed.
+    let (stored, found) = rayon::join(read_catalog, || Found::still_packed(paths, &warnings, Some(writer.root())));
+    let (mut shards, mut found) = (stored?.unwrap_or_default(), found?);
     let known = Known::new(&shards, &options.read);
-    let search = ForExport { output: writer.root(), is_unchanged: &|input| known.is_unchanged(input) };
-    let found = Found::search(paths, options.read.limits, &warnings, Some(&search))?;
+    found.unpack_containers(options.read.limits, |input| known.is_unchanged(input))?;
     let is_search_complete = !warnings.has(WarningKind::Unread);
     let remembered = known.remembered(&found.inputs);
     let related = Related::new(&found.inputs, &remembered);
