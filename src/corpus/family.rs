@@ -8,8 +8,8 @@ use super::Corpus;
 use crate::analysis::findings::timeline::{self, Correspondence, Participant, Story, Timeline};
 use crate::analysis::{Population, Selection, SessionKey, Unit, find_session};
 use crate::error::{Error, Result};
-use crate::model::Event;
 use crate::model::vocabulary::ARTIFACT;
+use crate::model::{Event, Fact};
 use crate::source;
 
 /// A session together with its coordinator and that coordinator's other workers.
@@ -44,7 +44,10 @@ impl<'a> Family<'a> {
     /// The original JSON of a record of the named session, by the `seq` that the timeline gives.
     pub fn record(&self, seq: i64, with_reasoning: bool) -> Result<serde_json::Value> {
         let session_id = &self.named.session_id;
-        self.with_events(|events| Story::new(&self.participants, events).record(session_id, seq, with_reasoning))
+        let is_of_run = source::records(&self.named.source, Fact::Attempts);
+        self.with_events(|events| {
+            Story::new(&self.participants, events).record(session_id, seq, is_of_run, with_reasoning)
+        })
     }
 
     /// Writes the verified bytes of an artifact, which is named by its id or a unique prefix of that.

@@ -112,3 +112,16 @@ fn each_message_of_a_run_has_its_number_and_keeps_its_reasoning_private() {
         assert!((0..=6).all(|seq| !show(seq, "").contains("secret")), "{file}");
     }
 }
+
+#[test]
+fn reasoning_that_gives_no_event_is_private_too() {
+    use crate::support::runs::said;
+    let raw = json!({"thinking_blocks": [{"thinking": "secret"}], "reasoning_details": [{"text": "secret"}]});
+    let reply = with(said("assistant", "Done."), json!({"raw_data": raw}));
+    let sandbox = Sandbox::new();
+    sandbox.lines("rows.jsonl", &[json!({"id": "it", "messages": [said("user", "Go."), reply]})]);
+    for seq in [0, 2] {
+        assert!(!sandbox.ok(&format!("show it rows.jsonl --seq {seq}")).contains("secret"));
+        assert_has(&sandbox.ok(&format!("show it rows.jsonl --seq {seq} --reasoning")), &["secret"]);
+    }
+}

@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::Value;
 
 use crate::json::Json;
@@ -15,12 +15,16 @@ use crate::model::vocabulary::REASONING;
 
 const WITHHELD: &str = "(private reasoning; --reasoning shows it)";
 /// The keys, and the types of block, that hold reasoning.
-const REASONING_NAMES: [&str; 4] = ["reasoning", "reasoning_content", "thinking", "redacted_thinking"];
+const REASONING_NAMES: [&str; 6] =
+    ["reasoning", "reasoning_content", "reasoning_details", "thinking", "thinking_blocks", "redacted_thinking"];
 
-pub fn original_of(event: &Event, session: &[Event], with_reasoning: bool) -> Option<Value> {
-    let on_its_line = session.iter().filter(|other| is_on_one_line(event, other)).collect_vec();
+/// A worker's events may lie in a record that its parent stores, so this looks through the whole `family`.
+pub fn original_of(event: &Event, family: &[Event], is_of_run: bool, with_reasoning: bool) -> Option<Value> {
+    let on_its_line = family.iter().filter(|other| is_on_one_line(event, other)).collect_vec();
     let mut original = stored_for(event, &on_its_line)?;
-    if !with_reasoning && on_its_line.iter().any(|other| other.is(REASONING)) {
+    // A run keeps the providers' replies whole, with reasoning that gives no event.
+    let may_reason = is_of_run || on_its_line.iter().any(|other| other.is(REASONING));
+    if may_reason && !with_reasoning {
         withhold_reasoning(&mut original, true);
     }
     Some(original)
@@ -60,7 +64,8 @@ fn value_at(json: Json, path: &[&str]) -> Option<Value> {
 }
 
 fn withhold_reasoning(value: &mut Value, looks_into_strings: bool) {
-    static TAGGED: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?s)(<think>).*?(</think>)").expect("valid"));
+    static TAGGED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)<think>.*?(</think>|\z)|\A.*?</think>").expect("valid"));
     let is_reasoning = |name: &str| REASONING_NAMES.contains(&name);
     match value {
         Value::Object(members) if members.get("type").and_then(Value::as_str).is_some_and(is_reasoning) => {
@@ -76,9 +81,8 @@ fn withhold_reasoning(value: &mut Value, looks_into_strings: bool) {
         }
         Value::Array(items) => items.iter_mut().for_each(|item| withhold_reasoning(item, looks_into_strings)),
         Value::String(text) => {
-            let without = |tags: &Captures| [&tags[1], WITHHELD, &tags[2]].concat();
             let held = looks_into_strings.then(|| held_without_reasoning(text)).flatten();
-            *text = held.unwrap_or_else(|| TAGGED.replace_all(text, without).into_owned());
+            *text = held.unwrap_or_else(|| TAGGED.replace_all(text, WITHHELD).into_owned());
         }
         _ => {}
     }

@@ -122,6 +122,7 @@ pub struct Correspondence {
 pub struct Story<'a> {
     participants: &'a [Participant],
     events: BTreeMap<&'a str, &'a [Event<'a>]>,
+    all: &'a [Event<'a>],
 }
 
 pub fn participants(members: &DataFrame) -> Result<Vec<Participant>> {
@@ -145,6 +146,7 @@ impl<'a> Story<'a> {
         let sessions = events.chunk_by(|a, b| a.session_id == b.session_id);
         Self {
             participants,
+            all: events,
             events: sessions.map(|events| (events[0].session_id.unwrap_or_default(), events)).collect(),
         }
     }
@@ -175,11 +177,11 @@ impl<'a> Story<'a> {
     }
 
     /// The original JSON of a session's record, by the number that the timeline shows.
-    pub fn record(&self, session_id: &str, wanted: i64, with_reasoning: bool) -> Result<Value> {
+    pub fn record(&self, session_id: &str, wanted: i64, is_of_run: bool, with_reasoning: bool) -> Result<Value> {
         let events = self.events_of(session_id);
         let number = numbering(events);
         let event = events.iter().find(|event| number(event) == Some(wanted));
-        event.and_then(|event| original_of(event, events, with_reasoning)).ok_or_else(|| {
+        event.and_then(|event| original_of(event, self.all, is_of_run, with_reasoning)).ok_or_else(|| {
             let last = events.iter().filter_map(number).max().unwrap_or(0);
             Error::input(format!("session {session_id} has no record {wanted}"))
                 .with_hint(format!("its records are numbered up to {last}"))

@@ -110,6 +110,10 @@ fn events_give_attachments_subagents_and_history_once() {
         json!([[false, 1, 1, 1, 103], [true, 0, 0, 0, 20]])
     );
     assert_eq!(events(&sandbox, "text", "subtype = 'user_message'"), json!(["Add \"these\".", "Two and two?"]));
+
+    // Only the parent stores the sample.
+    let worker = sandbox.table("sessions in --matching is_child", "session_id");
+    assert_has(&sandbox.ok(&format!("show {} in --seq 1", worker[0])), &["Two and two?"]);
 }
 
 #[test]
