@@ -124,3 +124,21 @@ fn two_runs_of_bare_message_lists_each_keep_a_conversation_that_both_had() {
     let expected = json!([["a", "both"], ["a", "only a"], ["b", "both"], ["b", "only b"]]);
     assert_eq!(columns(&sandbox, "run first_prompt"), expected);
 }
+
+#[test]
+fn reasoning_with_one_tag_is_reasoning_and_a_quoted_tag_is_not() {
+    let replies = ["<think>Cut off", "Hmm.\n</think>\n\nYes.", "End it with `</think>`."];
+    let messages: Vec<Value> =
+        replies.iter().flat_map(|reply| [said("user", "Go."), said("assistant", reply)]).collect();
+    let sandbox = Sandbox::new();
+    sandbox.lines("in/rows.jsonl", &[json!({"messages": messages})]);
+    assert_eq!(
+        events(&sandbox, "subtype text", "subtype IN ('reasoning', 'assistant_message')"),
+        json!([
+            ["reasoning", "Cut off"],
+            ["reasoning", "Hmm."],
+            ["assistant_message", "Yes."],
+            ["assistant_message", replies[2]]
+        ])
+    );
+}

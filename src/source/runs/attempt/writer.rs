@@ -9,7 +9,7 @@ use crate::model::{Details, Event, identity};
 use crate::source::calls::{Call, CallBook};
 use crate::source::failures::{TOOL_FAILED, with_failure};
 use crate::source::record::Record;
-use crate::source::runs::dialects::{Answer, Conversation, Message, Request, Role, Usage};
+use crate::source::runs::dialects::{Answer, Conversation, Message, Request, Role, Usage, half_tagged_reasoning};
 use crate::source::sink::{SessionRef, Sink};
 use crate::source::texts::detail;
 use crate::source::workers::Worker;
@@ -164,11 +164,13 @@ impl Attempt {
         self.spent = self.spent.plus(message.usage);
         let calls: Vec<Call> = message.calls.iter().map(|request| self.open_call(request, message.time)).collect();
         let mut events = Vec::new();
-        if !message.reasoning.is_empty() {
-            events.push(Event { text: Some(&message.reasoning), ..Event::of(REASONING, message.time) });
+        let in_text = message.reasoning.is_empty().then(|| half_tagged_reasoning(&message.text)).flatten();
+        let (reasoning, text) = in_text.unwrap_or((&message.reasoning, &message.text));
+        if !reasoning.is_empty() {
+            events.push(Event { text: Some(reasoning), ..Event::of(REASONING, message.time) });
         }
-        if !message.text.is_empty() || events.is_empty() && calls.is_empty() {
-            events.push(Event { text: Some(&message.text), ..Event::of(ASSISTANT_MESSAGE, message.time) });
+        if !text.is_empty() || events.is_empty() && calls.is_empty() {
+            events.push(Event { text: Some(text), ..Event::of(ASSISTANT_MESSAGE, message.time) });
         }
         events.extend(calls.iter().zip(&message.calls).map(|(call, request)| self.call_event(call, request)));
         let (mut usage, model) = (message.usage, message.model.as_deref().or(self.model.as_deref()));

@@ -8,6 +8,7 @@ mod usage;
 
 pub use message::{Answer, Message, Request, Role, owned, time_of};
 pub use roles::{content_of, request_of};
+pub use tags::half_tagged_reasoning;
 pub use usage::Usage;
 
 use crate::json::Json;

@@ -54,6 +54,17 @@ fn unpack_reasoning(message: &mut Message) {
     }
 }
 
+/// The reasoning and the answer, where one tag is missing: the prompt held the first, or a limit cut off the second.
+///
+/// This is apart from [`unpack`] because session ids go by what that gives, and must not change.
+pub fn half_tagged_reasoning(text: &str) -> Option<(&str, &str)> {
+    let Some((before, answer)) = text.split_once("</think>") else {
+        return Some((text.trim_start().strip_prefix("<think>")?.trim(), ""));
+    };
+    let only_quotes_it = before.contains("<think>") || before.contains("```") || before.ends_with(['`', '"', '\'']);
+    (!only_quotes_it).then(|| (before.trim(), answer.trim_start()))
+}
+
 fn unpack_calls(message: &mut Message) {
     let mut calls = Vec::new();
     let mut take = |call: Option<Request>, written: &Captures| match call {

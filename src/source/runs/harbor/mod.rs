@@ -21,7 +21,7 @@ pub struct Harbor;
 
 impl Reader for Harbor {
     fn source(&self) -> &'static Source {
-        &const { any_agent_source("harbor", 2) }
+        &const { any_agent_source("harbor", 3) }
     }
 
     fn recognises_folder(&self, path: &Path) -> bool {

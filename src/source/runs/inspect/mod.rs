@@ -22,7 +22,7 @@ pub struct Inspect;
 
 impl Reader for Inspect {
     fn source(&self) -> &'static Source {
-        &const { run_source("inspect", 1) }
+        &const { run_source("inspect", 2) }
     }
 
     fn passes_over(&self, path: &Path, name: &str) -> bool {

@@ -48,7 +48,7 @@ fn is_row(opening: &Opening) -> bool {
 
 impl Reader for OpenHands {
     fn source(&self) -> &'static Source {
-        &const { run_source("openhands", 1) }
+        &const { run_source("openhands", 2) }
     }
 
     /// These repeat the sessions of the output beside them.

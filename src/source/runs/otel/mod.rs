@@ -42,7 +42,7 @@ fn holds_spans(input: &Input) -> bool {
 
 impl Reader for Otel {
     fn source(&self) -> &'static Source {
-        &const { any_agent_source("otel", 1) }
+        &const { any_agent_source("otel", 2) }
     }
 
     fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {

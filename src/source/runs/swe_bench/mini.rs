@@ -25,7 +25,7 @@ pub struct MiniSweAgent;
 
 impl Reader for MiniSweAgent {
     fn source(&self) -> &'static Source {
-        &const { run_source("mini-swe-agent", 1) }
+        &const { run_source("mini-swe-agent", 2) }
     }
 
     fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {

@@ -29,7 +29,7 @@ pub struct SweAgent;
 
 impl Reader for SweAgent {
     fn source(&self) -> &'static Source {
-        &const { run_source("swe-agent", 1) }
+        &const { run_source("swe-agent", 2) }
     }
 
     fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {

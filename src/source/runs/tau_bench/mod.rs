@@ -24,7 +24,7 @@ fn is_results_file(opening: &Opening) -> bool {
 
 impl Reader for TauBench {
     fn source(&self) -> &'static Source {
-        &const { run_source("tau-bench", 2) }
+        &const { run_source("tau-bench", 3) }
     }
 
     fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {
