@@ -149,3 +149,15 @@ fn a_keyword_in_a_string_leaves_the_rows_in_their_order() {
     let texts = sandbox.table(r#"query "SELECT text FROM events WHERE text LIKE '%join%'" in"#, "text");
     assert_eq!(texts, json!(["z join", "a join"]));
 }
+
+#[test]
+fn nesting_that_would_take_polars_for_ever_is_refused() {
+    let sandbox = Sandbox::new();
+    for (open, close) in [("nullif(", ", 9)"), ("CAST(", " AS int)")] {
+        let query = |depth| {
+            format!("query 'SELECT {}1{} AS n FROM sessions LIMIT 1' @codex", open.repeat(depth), close.repeat(depth))
+        };
+        assert_eq!(sandbox.table(&query(4), "n"), json!([1]));
+        sandbox.run(&query(48)).says(2, &["nested too deeply"]);
+    }
+}

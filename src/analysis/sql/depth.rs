@@ -10,13 +10,26 @@ use crate::error::Result;
 
 /// A shorter chain of `AND` or `OR` stays as it was written.
 const LONG_CHAIN: usize = 32;
+/// Each cast, `BETWEEN` or `nullif` around another can double what polars has to do.
+const MOST_DOUBLINGS: usize = 12;
 
 /// Brackets long chains of `AND` or `OR` by halves, and refuses what is still too deep.
 pub fn limit_depth(statement: &mut Statement) -> Result<()> {
-    if statement.visit(&mut Depth(0)).is_break() { Err(too_deep()) } else { Ok(()) }
+    if statement.visit(&mut Depth::default()).is_break() { Err(too_deep()) } else { Ok(()) }
 }
 
-struct Depth(usize);
+#[derive(Default)]
+struct Depth {
+    levels: usize,
+    doublings: usize,
+}
+
+fn doubles_the_work(expression: &Expr) -> bool {
+    match expression {
+        Expr::Function(function) => function.name.to_string().eq_ignore_ascii_case("nullif"),
+        other => matches!(other, Expr::Cast { .. } | Expr::Between { .. }),
+    }
+}
 
 impl VisitorMut for Depth {
     type Break = ();
@@ -28,12 +41,15 @@ impl VisitorMut for Depth {
             let operator = operator.clone();
             *expression = balanced(std::mem::replace(expression, Expr::value(Value::Null)), &operator);
         }
-        self.0 += 1;
-        if self.0 > MOST_DEPTH { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        self.levels += 1;
+        self.doublings += usize::from(doubles_the_work(expression));
+        let is_too_deep = self.levels > MOST_DEPTH || self.doublings > MOST_DOUBLINGS;
+        if is_too_deep { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    fn post_visit_expr(&mut self, _: &mut Expr) -> ControlFlow<()> {
-        self.0 -= 1;
+    fn post_visit_expr(&mut self, expression: &mut Expr) -> ControlFlow<()> {
+        self.levels -= 1;
+        self.doublings -= usize::from(doubles_the_work(expression));
         ControlFlow::Continue(())
     }
 }
