@@ -12,7 +12,7 @@ pub mod sql;
 pub mod stats;
 pub mod what_if;
 
-pub use columns::population::{Population, Selection, SessionKey, Unit, find_session};
+pub use columns::population::{Population, Selection, SessionKey, Unit, find_member, find_session};
 pub use columns::tables::Tables;
 pub use filter::rule::Rule;
 pub use filter::settings::Filter;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Corpus;
 use crate::analysis::findings::timeline::{self, Correspondence, Participant, Story, Timeline};
-use crate::analysis::{Population, Selection, SessionKey, Unit, find_session};
+use crate::analysis::{Population, Selection, SessionKey, Unit, find_member};
 use crate::error::{Error, Result};
 use crate::model::vocabulary::ARTIFACT;
 use crate::model::{Event, Fact};
@@ -23,7 +23,7 @@ pub struct Family<'a> {
 impl<'a> Family<'a> {
     pub(super) fn new(corpus: &'a Corpus, session: &str) -> Result<Self> {
         let tables = &corpus.loaded.tables;
-        let named = find_session(&tables.sessions, session)?;
+        let named = find_member(&tables.sessions, session, Unit::Family)?;
         let selection = Selection { sessions: vec![session.into()], unit: Unit::Family, ..Selection::default() };
         let participants = timeline::participants(&Population::select(tables, &selection)?.members)?;
         Ok(Self { corpus, named, participants })

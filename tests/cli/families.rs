@@ -152,3 +152,15 @@ fn an_unreadable_time_makes_its_scores_null() {
         json!([{"score_spawn": 2.0, "score_first_spawn": null, "score_overall": null}]),
     );
 }
+
+#[test]
+fn a_family_whose_root_was_not_read_is_found_by_the_id_that_it_is_listed_under() {
+    use crate::support::codex::{message, meta, rollout};
+    let spawned = json!({"source": {"subagent": {"thread_spawn": {"parent_thread_id": "gone"}}}});
+    let sandbox = Sandbox::new();
+    sandbox.lines(&rollout("worker"), &[meta("worker", spawned), message("assistant", "Linted.")]);
+    assert_eq!(sandbox.table("sessions in --unit family --session gone", "session_id"), json!(["gone"]));
+    assert_has(&sandbox.ok("show gone in"), &["Linted."]);
+    sandbox.ok("explain gone in --unit family");
+    sandbox.run("explain gone in").says(1, &["no session has"]);
+}

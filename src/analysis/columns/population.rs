@@ -98,7 +98,7 @@ impl Population {
         let mut units = if is_family { families(&sessions)? } else { sessions.clone().lazy() };
         let mut named = Vec::new();
         for query in &selection.sessions {
-            let key = find_session(&sessions, query)?;
+            let key = find_member(&sessions, query, selection.unit)?;
             let id = if is_family { &key.family_id } else { &key.session_id };
             named.push(is("source", &key.source).and(is("session_id", id)));
         }
@@ -222,6 +222,18 @@ impl Population {
         members.records::<Member>()?.into_iter().for_each(|member| groups[member.unit].push(member.key));
         Ok(groups)
     }
+}
+
+/// A session of the unit that `query` names. A family goes by its root's id even if that root was not read.
+pub fn find_member(sessions: &DataFrame, query: &str, unit: Unit) -> Result<SessionKey> {
+    let found = find_session(sessions, query);
+    if found.is_ok() || unit == Unit::Session {
+        return found;
+    }
+    let of_family = sessions.clone().lazy().filter(is("family_id", query)).select(columns(SessionKey::COLUMNS));
+    let members: Vec<SessionKey> = of_family.records()?;
+    let lacks_root = members.iter().all(|member| member.session_id != query);
+    members.into_iter().next().filter(|_| lacks_root).map_or(found, Ok)
 }
 
 /// Finds a session by its id, else by its name, else by a prefix of its id.

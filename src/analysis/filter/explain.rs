@@ -15,7 +15,7 @@ use super::settings::Filter;
 use super::verdicts::Verdicts;
 use crate::analysis::behaviour::citations::Topic;
 use crate::analysis::frame::{FrameExt, Row, columns, is, rows, typed};
-use crate::analysis::{Population, SessionKey, Tables, Unit, find_session};
+use crate::analysis::{Population, SessionKey, Tables, Unit, find_member};
 use crate::error::{Error, Result};
 use crate::model::{Event, Fact, Locator, Reading};
 use crate::wording::counted;
@@ -175,7 +175,7 @@ impl Explanation {
         events_of: impl FnOnce(&[SessionKey]) -> Result<LazyFrame>,
         cite: impl FnOnce(Vec<SessionKey>) -> Result<Vec<(Topic, Evidence)>>,
     ) -> Result<Self> {
-        let key = find_session(&tables.sessions, query)?;
+        let key = find_member(&tables.sessions, query, all.unit)?;
         let population = all.narrowed_to(&key)?;
         let Some(unit) = population.units.column("unit")?.i64()?.first() else {
             return Err(
