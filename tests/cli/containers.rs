@@ -244,3 +244,14 @@ fn no_named_file_is_passed_over_in_silence() {
         "only what was read"
     );
 }
+
+#[test]
+fn a_benchmark_can_come_through_a_pipe_when_only_runs_are_read() {
+    let sandbox = Sandbox::new();
+    sandbox.lines("in/rows.jsonl", &runs::scored_rows("r", &[("kept", &[Some(1.0)]), ("held-out", &[Some(1.0)])]));
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(b"held-out\n").unwrap();
+    drop(writer);
+    let audit = finish(sandbox.command("audit in --exclude-overlap /dev/stdin").stdin(reader));
+    assert_has(&audit.says(0, &[]).out, &["1 of 2 sessions"]);
+}

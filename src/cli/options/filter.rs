@@ -67,11 +67,17 @@ impl Judge {
 
     /// The filter is resolved first, so that a mistake in it shows before any capture is read.
     pub fn open(&self, inputs: &Inputs, keep_events: bool) -> Result<(Filter, Corpus)> {
-        let filter = self.filter()?;
-        let corpus = inputs.read(keep_events || filter.needs_events())?;
+        let Overrides { exclude_overlap, .. } = &self.overrides;
+        let is_piped = exclude_overlap.as_ref().is_some_and(|file| file.exists() && !file.is_file());
+        // A pipe can be read only once, so it waits until the default profile is known.
+        let early = if is_piped && self.named_profile().is_none() { None } else { Some(self.filter()?) };
+        let corpus = inputs.read(keep_events || early.as_ref().is_none_or(Filter::needs_events))?;
         let default = corpus.default_filter()?;
         let is_settled = self.named_profile().is_some() || default == Filter::default();
-        Ok((if is_settled { filter } else { self.overrides.over(default)? }, corpus))
+        match early {
+            Some(filter) if is_settled => Ok((filter, corpus)),
+            _ => Ok((self.overrides.over(default)?, corpus)),
+        }
     }
 
     /// True if the user has chosen no profile and no rule.
