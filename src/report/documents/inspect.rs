@@ -103,6 +103,7 @@ fn coverage(document: &mut Document, inspection: &Inspection, gaps: &Gaps) {
     let by_reach = inspection.coverage.iter().into_group_map_by(|coverage| coverage.sessions_covered);
     for (covered, checks) in by_reach.into_iter().sorted_by_key(|(covered, _)| Reverse(*covered)) {
         let reach = match covered {
+            0 if checks[0].sessions == 0 => "Did not run, since no session is selected".into(),
             0 => "Could not run, since no session records what they need".into(),
             _ => format!("Ran on {} of {}", grouped(covered), counted(checks[0].sessions, "session")),
         };
