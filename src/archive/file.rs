@@ -33,6 +33,8 @@ pub struct StoredFile {
     pub location: PathBuf,
     #[serde(skip)]
     verified: Arc<OnceLock<()>>,
+    #[serde(skip)]
+    columns: Arc<OnceLock<Vec<String>>>,
 }
 
 pub(super) fn path_for(table: &str, sha256: &str, extension: &str) -> String {
@@ -49,10 +51,14 @@ fn schema_in_footer(file: &File) -> Option<SchemaDescPtr> {
 
 impl StoredFile {
     /// The columns of a Parquet file, from its footer alone.
-    pub fn column_names(&self) -> Result<Vec<String>> {
+    pub fn column_names(&self) -> Result<&[String]> {
+        if let Some(columns) = self.columns.get() {
+            return Ok(columns);
+        }
         let file = File::open(&self.location).at("read", &self.location)?;
         let schema = schema_in_footer(&file).ok_or_else(|| self.damaged("is not Parquet"))?;
-        Ok(schema.root_schema().get_fields().iter().map(|field| field.name().to_owned()).collect())
+        let fields = schema.root_schema().get_fields();
+        Ok(self.columns.get_or_init(|| fields.iter().map(|field| field.name().to_owned()).collect()))
     }
 
     /// Opens the file, having made sure that it is what the manifest says.
@@ -194,6 +200,7 @@ impl NewFile {
             xxh3: self.digests.xxh3(),
             location: self.location,
             verified: Arc::new(OnceLock::from(())),
+            columns: Arc::default(),
         })
     }
 }

@@ -120,7 +120,7 @@ fn scan(parts: Vec<&Part>) -> Result<LazyFrame> {
     // Archives of different releases have different columns, and one scan takes only one set of them.
     let runs = parts.chunk_by(|a, b| a.0 == b.0);
     let scans: Vec<LazyFrame> =
-        runs.map(|run| scan_alike(&run[0].0, run.iter().map(|part| part.1.clone()))).try_collect()?;
+        runs.map(|run| scan_alike(run[0].0, run.iter().map(|part| part.1.clone()))).try_collect()?;
     match <[LazyFrame; 1]>::try_from(scans) {
         Ok([only]) => Ok(only),
         Err(several) => Ok(concat(several, UnionArgs::default())?),
