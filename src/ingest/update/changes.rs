@@ -1,5 +1,6 @@
 //! Holds what an archive has read against what is on disk now.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
@@ -67,14 +68,17 @@ impl<'a> Known<'a> {
     }
 
     /// What must be read: what is new or changed, what a reader has improved on, and what depends on a change.
-    pub fn to_read(&self, discovered: &[Input], remembered: &[Input], related: &Related) -> Vec<Input> {
+    pub fn to_read<'i>(&self, discovered: &'i [Input], remembered: &[Input], related: &Related) -> Cow<'i, [Input]> {
+        if self.by_path.is_empty() {
+            return Cow::Borrowed(discovered);
+        }
         let is_stale = |origin: &Origin| {
             let reader = origin.source.as_deref().and_then(|name| source::reader_of(name).ok());
             reader.is_some_and(|reader| origin.dependencies.iter().any(|other| related.has_changed(reader, other)))
         };
-        let named = discovered.iter().filter(|input| self.current_reading(input).is_none_or(is_stale));
-        let unnamed = remembered.iter().filter(|input| self.current_reading(input).is_some_and(is_stale));
-        named.chain(unnamed).map(|input| Input { earlier: self.earlier(input), ..input.clone() }).collect()
+        let named = discovered.par_iter().filter(|input| self.current_reading(input).is_none_or(is_stale));
+        let unnamed = remembered.par_iter().filter(|input| self.current_reading(input).is_some_and(is_stale));
+        Cow::Owned(named.chain(unnamed).map(|input| Input { earlier: self.earlier(input), ..input.clone() }).collect())
     }
 
     fn earlier(&self, input: &Input) -> Option<Earlier> {

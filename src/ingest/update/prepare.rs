@@ -36,6 +36,7 @@ pub fn prepare_commit(
         inputs.retain(|input| !forgotten.is_named_in(input) && holds(input));
     }
     let (mut catalog, mut parts) = (Catalog { forgotten_history: forgotten.history, ..Catalog::default() }, Vec::new());
+    catalog.origins.reserve_exact(origins(&shards).count());
     for shard in shards {
         catalog.origins.extend(shard.origins);
         if let Some(part) = shard.part.filter(|_| !shard.fragments.is_empty()) {
@@ -43,7 +44,10 @@ pub fn prepare_commit(
             parts.push(part);
         }
     }
-    catalog.origins.sort_by(|a, b| (&a.path, a.edition).cmp(&(&b.path, b.edition)));
+    // Those of a first export are in order already, and even sorting those would take room for a copy.
+    if !catalog.origins.is_sorted_by_key(|origin| (&origin.path, origin.edition)) {
+        catalog.origins.sort_by(|a, b| (&a.path, a.edition).cmp(&(&b.path, b.edition)));
+    }
     let staging = job.staging()?;
     // The plain glob must match a file even when every session has been removed.
     if parts.is_empty() {

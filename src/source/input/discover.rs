@@ -24,6 +24,8 @@ pub struct Discovery {
 
 /// With this many files, work is shared out evenly enough by count, and their sizes are not worth fetching.
 const MANY_FILES: usize = 50_000;
+/// Some sizes come from the cache and some from the disk, so threads fetch them in small shares.
+const FILES_AT_A_TIME: usize = 2048;
 
 /// Searches `paths`. Results are sorted by real path, so the order given changes nothing.
 pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool + Sync, needs_stamps: bool) -> Result<Discovery> {
@@ -63,6 +65,7 @@ pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool + Sync, ne
     found.inputs = candidates
         .into_par_iter()
         .zip(wanted)
+        .with_max_len(FILES_AT_A_TIME)
         .filter_map(|(candidate, is_wanted)| is_wanted.then_some(candidate))
         .map(|(path, is_folder)| Input {
             stamp: stamp(&path),
