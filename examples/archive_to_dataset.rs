@@ -1,6 +1,6 @@
 //! Keeps captures in an archive, reports what went wrong in them, and writes the families that pass as chat rows.
 //!
-//! `cargo run --example archive_to_dataset -- data-samples`
+//! `cargo run --release --example archive_to_dataset -- data-samples`
 
 use sessift::{Corpus, DatasetOptions, ExportOptions, Filter, InspectOptions, Selection, Unit, printable};
 

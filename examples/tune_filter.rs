@@ -1,6 +1,6 @@
 //! Audits a filter, finds the smallest change that would pass more, and explains one near miss.
 //!
-//! `cargo run --example tune_filter -- data-samples/audit102`
+//! `cargo run --release --example tune_filter -- data-samples/audit102`
 
 use sessift::{AuditOptions, Corpus, Filter, Format, Listing, Report, Selection};
 
