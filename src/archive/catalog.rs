@@ -1,13 +1,16 @@
 //! What was read from where: the record that lets a later export read only what has changed.
 
 use std::collections::BTreeSet;
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Manifest, Staging, StoredFile, version_1};
 use crate::error::{AtPath, Result};
 use crate::model::{Fragment, Origin};
+
+/// Room for this many times its stored size spares most catalogs being copied as they grow.
+const USUAL_COMPRESSION: usize = 6;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Catalog {
@@ -23,7 +26,8 @@ impl Catalog {
     /// An earlier format's catalog is brought up to date in memory.
     pub fn read(manifest: &Manifest) -> Result<Self> {
         let file = &manifest.tables.catalog;
-        let bytes = zstd::decode_all(file.open()?).at("read", &file.location)?;
+        let (compressed, mut bytes) = (file.open()?, Vec::with_capacity(file.bytes as usize * USUAL_COMPRESSION));
+        zstd::Decoder::new(compressed).and_then(|mut text| text.read_to_end(&mut bytes)).at("read", &file.location)?;
         let mut catalog: Self = serde_json::from_slice(&bytes).at("read", &file.location)?;
         if manifest.format_version == 1 {
             version_1::upgrade(&mut catalog.origins, &mut catalog.parts);

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use crate::ingest::options::ReadOptions;
 use crate::ingest::shard::{Arrival, Shard, origins};
@@ -13,13 +14,13 @@ use crate::source::{self, Earlier, Input, Related};
 
 /// The origins that an archive read itself, by path.
 pub struct Known<'a> {
-    by_path: HashMap<&'a str, Vec<&'a Origin>>,
+    by_path: HashMap<&'a str, SmallVec<[&'a Origin; 1]>>,
     options: &'a ReadOptions,
 }
 
 impl<'a> Known<'a> {
     pub fn new(stored: &'a [Shard], options: &'a ReadOptions) -> Self {
-        let mut by_path: HashMap<&str, Vec<&Origin>> = HashMap::default();
+        let mut by_path: HashMap<&str, SmallVec<_>> = HashMap::with_capacity(origins(stored).count());
         for origin in origins(stored).filter(|origin| origin.via.is_none()) {
             by_path.entry(&origin.path).or_default().push(origin);
         }
@@ -109,7 +110,7 @@ pub fn mark_past(shards: &mut [Shard], discovered: &[Input]) -> bool {
         return false;
     }
     // Two paths that are not UTF-8 can have one name.
-    let mut stamps: HashMap<_, Vec<Stamp>> = HashMap::default();
+    let mut stamps: HashMap<_, SmallVec<[Stamp; 1]>> = HashMap::with_capacity(discovered.len());
     for input in discovered {
         stamps.entry(input.name()).or_default().push(input.stamp);
     }

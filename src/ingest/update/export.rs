@@ -97,6 +97,7 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     let remembered = known.remembered(&found.inputs);
     let related = Related::new(&found.inputs, &remembered);
     let to_read = known.to_read(&found.inputs, &remembered, &related);
+    drop(known);
     let job = Job::new(&related, &options.read, &warnings, Some(&writer.staging));
     let mut imported = HashMap::default();
     for snapshot in &found.archives {

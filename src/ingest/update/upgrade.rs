@@ -1,5 +1,9 @@
 //! Brings stored parts up to date with today's columns and readers, from what they hold themselves.
 
+use std::sync::LazyLock;
+
+use rayon::prelude::*;
+
 use crate::analysis::columns::definitions::column_names;
 use crate::archive::{FORMAT_VERSION, Manifest};
 use crate::error::{Error, Result};
@@ -8,6 +12,8 @@ use crate::ingest::job::Job;
 use crate::ingest::parallel::in_parallel;
 use crate::ingest::shard::{Arrival, Shard, origins};
 use crate::model::Event;
+
+static TODAYS_COLUMNS: LazyLock<Vec<String>> = LazyLock::new(Event::column_names);
 
 /// True if even an export that reads nothing has something to write.
 pub fn is_due(manifest: &Manifest, shards: &[Shard]) -> Result<bool> {
@@ -22,15 +28,19 @@ pub fn is_due(manifest: &Manifest, shards: &[Shard]) -> Result<bool> {
 
 /// Rewriting a part would drop the columns that a later release has added to it.
 pub fn refuse_later_columns(shards: &[Shard]) -> Result<()> {
-    let known = Event::column_names();
-    for part in shards.iter().filter_map(|shard| shard.part.as_ref()) {
-        if let Some(column) = part.events.column_names()?.iter().find(|column| !known.contains(column)) {
-            let file = part.events.location.display();
-            return Err(Error::archive(format!("{file} has the column `{column}`, which this sessift would lose"))
-                .with_hint("upgrade sessift"));
-        }
-    }
-    Ok(())
+    shards
+        .par_iter()
+        .filter_map(|shard| shard.part.as_ref())
+        .map(|part| {
+            if let Some(column) = part.events.column_names()?.iter().find(|column| !TODAYS_COLUMNS.contains(column)) {
+                let file = part.events.location.display();
+                return Err(Error::archive(format!("{file} has the column `{column}`, which this sessift would lose"))
+                    .with_hint("upgrade sessift"));
+            }
+            Ok(())
+        })
+        .find_first(Result::is_err)
+        .unwrap_or(Ok(()))
 }
 
 /// Rewrites each part that has removals, lacks a column, or holds events that a later reader can add to.
@@ -43,7 +53,7 @@ pub fn rewrite_outdated<'a>(shards: Vec<Shard<'a>>, job: &Job) -> Result<Vec<Sha
 
 fn has_other_columns(shard: &Shard) -> Result<bool> {
     match &shard.part {
-        Some(part) if shard.arrival != Arrival::Read => Ok(part.events.column_names()? != Event::column_names()),
+        Some(part) if shard.arrival != Arrival::Read => Ok(part.events.column_names()? != *TODAYS_COLUMNS),
         _ => Ok(false),
     }
 }
