@@ -39,7 +39,7 @@ impl Corpus {
     /// Reads capture files, folders of them, and archives. What each one is shows in its content.
     ///
     /// A bad record or file does not fail the call: it is counted in the [ledger](Self::ledger) and listed
-    /// in [`problems`](Self::problems). Inputs that hold no session at all are an error.
+    /// in [`problems`](Self::problems). Reaching a limit, a missing shard, and inputs that hold no session are errors.
     pub fn open(inputs: impl IntoIterator<Item = impl Into<PathBuf>>) -> Result<Self> {
         Self::open_with(inputs, ReadOptions::default())
     }

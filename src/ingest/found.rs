@@ -10,11 +10,11 @@ use super::parallel::in_parallel;
 use super::warnings::Warnings;
 use crate::archive::{Snapshot, is_archive};
 use crate::digest::Hashing;
-use crate::error::{AtPath, Result};
+use crate::error::{AtPath, Error, Result};
 use crate::model::Stamp;
 use crate::private;
 use crate::scratch::Scratch;
-use crate::source::{self, Container, Form, Input, Limits, Unpacker};
+use crate::source::{self, Budget, Container, Form, Input, Limits, Unpacker};
 
 const STDIN: &str = "stdin";
 /// A zip can be made to hold itself.
@@ -98,8 +98,7 @@ impl Found {
         let scratch = self.scratch()?.canonicalize()?;
         let unpacked = in_parallel(containers, |(index, container)| {
             let mut contents = Contents {
-                limits,
-                spent: 0,
+                budget: Budget::of(&self.inputs[index].path, limits),
                 folder: scratch.join(index.to_string()),
                 opened: 0,
                 found: Self::default(),
@@ -118,8 +117,7 @@ impl Found {
 
 /// What one container on disk holds, with the containers inside it.
 struct Contents {
-    limits: Limits,
-    spent: u64,
+    budget: Budget,
     folder: PathBuf,
     opened: usize,
     found: Found,
@@ -128,17 +126,19 @@ struct Contents {
 impl Contents {
     /// Adds the members, and returns the input that takes the container's place.
     fn unpack(&mut self, input: Input, container: Container, depth: usize) -> Result<Input> {
+        let name = input.name().into_owned();
         if depth > DEEPEST_NESTING {
-            let failure = format!("it lies inside {DEEPEST_NESTING} containers; unpack the outer ones");
-            return Ok(Input { form: Form::Unpacked(Some(failure.into())), ..input });
+            return Err(Error::input(format!("cannot unpack {name}: it lies inside {DEEPEST_NESTING} containers"))
+                .with_hint("unpack the outer ones"));
         }
         self.opened += 1;
         let folder = self.folder.join(self.opened.to_string());
         private::create_folder(&folder)?;
-        let mut unpacker = Unpacker { folder: &folder, limit: self.limits.decompressed_bytes, spent: &mut self.spent };
-        let failure = unpacker.unpack(container, &input.path).err().map(|error| error.with_its_hint().into());
+        let failure = match (Unpacker { folder: &folder, budget: &mut self.budget }).unpack(container, &input.path) {
+            Err(error) if source::is_fatal(&error) => return Err(error.during(format_args!("cannot unpack {name}"))),
+            unpacked => unpacked.err().map(|error| error.with_its_hint().into()),
+        };
         let discovery = source::discover(std::slice::from_ref(&folder), is_archive, true)?;
-        let name = input.name().into_owned();
 
         if container == Container::CompressedDatabase {
             return Ok(match discovery.inputs.first().filter(|_| failure.is_none()) {

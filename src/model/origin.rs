@@ -109,9 +109,12 @@ pub struct Origin {
     /// Other captures that were consulted, or looked for.
     #[serde(skip_serializing_if = "is_default")]
     pub dependencies: Vec<Dependency>,
-    /// Damage or a limit kept some of it from being read.
+    /// Some of it was not read.
     #[serde(skip_serializing_if = "is_default")]
     pub is_partial: bool,
+    /// Damage is known to be why. Up to format version 2 a limit could be, so such a file is worth reading again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_damaged: bool,
     /// The last export found the file gone, or no longer as it was read.
     #[serde(skip_serializing_if = "is_default")]
     pub is_past: bool,

@@ -10,7 +10,7 @@ use super::shapes::{self, KEY};
 use crate::error::{AtPath, Error, Result};
 use crate::json::non_finite_as_null;
 use crate::model::column_name;
-use crate::source::{self, Limits};
+use crate::source;
 
 const MOST_ROWS_ABOVE_HEADER: usize = 20;
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -52,7 +52,7 @@ pub fn read_rows(path: &Path, keys: &[&str]) -> Result<Vec<Row>> {
 }
 
 pub fn read(path: &Path, keys: &[&str]) -> Result<Content> {
-    let limit = Limits::default().decompressed_bytes;
+    let limit = 2 << 30;
     let refusal = format!("it holds more than {limit} bytes; keep only the rows and columns that are needed");
     let bytes = source::read_whole(path, limit, &refusal).at("read", path)?;
     let refuse = |cause: &str, hint: &str| Err(Error::input(format!("{} {cause}", path.display())).with_hint(hint));

@@ -28,6 +28,7 @@ use std::path::{Path, PathBuf};
 pub use input::compression::plain_name;
 pub use input::container::{Container, Unpacker};
 pub use input::discover::{discover, stamp};
+pub use input::limit::{Budget, is_fatal};
 pub use input::lines::record_hashes;
 pub use input::parquet::parquet_rows;
 pub use input::related::Related;
@@ -237,7 +238,7 @@ pub fn default_locations(named: &[String]) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Bounds past which a record or file is refused, so that one bad input cannot exhaust memory.
+/// Bounds that keep one bad input from exhausting memory or disk. A read that reaches one fails.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Limits {
@@ -245,13 +246,15 @@ pub struct Limits {
     pub line_bytes: usize,
     /// The deepest JSON: 512 levels.
     pub nesting: usize,
-    /// The most that one compressed file, zip or tar may unpack to: 2 GiB.
+    /// The most that one compressed file, zip or tar may unpack to.
+    ///
+    /// It is 0 to begin with, which allows any size, and refuses only what passes 2 GiB at over 1,000 to one.
     pub decompressed_bytes: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { line_bytes: 256 << 20, nesting: 512, decompressed_bytes: 2 << 30 }
+        Self { line_bytes: 256 << 20, nesting: 512, decompressed_bytes: 0 }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Opens one input in whatever form it has, and runs the reader that it belongs to.
 
+use super::input::limit::{is_fatal, past_limit};
 use super::input::lines::Lines;
 use super::input::sqlite::{self, Database};
 use super::input::{Form, Input};
@@ -19,8 +20,8 @@ enum Outcome {
     Refused(String),
 }
 
-/// Reads one input into `sink`. A failure is recorded there, and the run goes on.
-pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut Sink) {
+/// Reads one input into `sink`. Damage is recorded there, and only reaching a limit is an error.
+pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut Sink) -> Result<()> {
     sink.begin(input, reader_version(None));
     let outcome = match &input.form {
         Form::File => read_file(input, context, buffer, sink),
@@ -32,6 +33,7 @@ pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
         Form::Unpacked(None) if context.sources.is_empty() => Ok(Outcome::Read),
         Form::Unpacked(None) => Ok(Outcome::LeftOut),
     };
+    sink.check_limits()?;
     let refuse = |sink: &mut Sink, cause: &str| {
         let kind = if input.is_named { WarningKind::Unread } else { WarningKind::Skipped };
         sink.warnings.push(Warning::about_file(kind, input.name(), format_args!("{cause}; skipped")));
@@ -43,17 +45,20 @@ pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
         sink.origin.continues = None;
     }
     match outcome {
-        Ok(Outcome::LeftOut) => return,
+        Ok(Outcome::LeftOut) => return Ok(()),
         Ok(Outcome::Empty | Outcome::Refused(_)) if is_part_of_a_run(sink) => {}
         Ok(Outcome::Empty) if input.is_named => refuse(sink, "it is empty"),
         Ok(Outcome::Read | Outcome::Empty) => {}
         Ok(Outcome::Refused(cause)) => refuse(sink, &cause),
+        Err(error) if is_fatal(&error) => return Err(error.during(format_args!("cannot read {}", input.name()))),
         Err(error) => {
             sink.note_unreadable(error.with_its_hint());
-            return sink.finish(None);
+            sink.finish(None);
+            return Ok(());
         }
     }
     sink.finish(Some(input.stamp));
+    Ok(())
 }
 
 /// The same bytes vouch for an earlier reading only if they were not taken for something else, or for nothing.
@@ -67,6 +72,7 @@ fn may_stand_in(input: &Input, origin: &Origin) -> bool {
 
 fn read_file(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut Sink) -> Result<Outcome> {
     let mut lines = Lines::open(input, buffer, sink.limits, sink.keeps_events())?;
+    lines.check_limits()?;
     if lines.head().starts_with(sqlite::MAGIC) && !lines.is_compressed {
         // Closing any handle on a file drops SQLite's locks on it, so ours goes first.
         drop(lines);
@@ -79,6 +85,9 @@ fn read_file(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut 
     let read_as =
         context.read_as.filter(|_| input.is_named || !context.related.is_part_of_a_run(&input.path, sink.limits));
     let recognition = recognise(input, &mut lines, sink.limits, read_as, context.columns);
+    if !matches!(recognition, Recognition::By(_)) {
+        lines.check_limits()?;
+    }
     if matches!(recognition, Recognition::By(_) | Recognition::Damaged) && !lines.rewind() {
         drop(lines);
         lines = Lines::open(input, buffer, sink.limits, sink.keeps_events())?;
@@ -93,11 +102,13 @@ fn read_file(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut 
             Outcome::Read
         }
         Recognition::Empty => Outcome::Empty,
+        Recognition::PastLimit(fault) => return Err(past_limit(&format!("a record is {}", fault.message)).into()),
         Recognition::Refused(cause) => return Ok(Outcome::Refused(cause)),
     };
     match (lines.failure(), &outcome) {
         (None, _) | (_, Outcome::LeftOut) => {}
         (Some(failure), Outcome::Read) => {
+            lines.check_limits()?;
             sink.refuse(Place::default(), Malformed::shape(format!("only the start of the file was read: {failure}")));
         }
         (Some(failure), _) => return Err(Error::input(failure)),

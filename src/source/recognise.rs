@@ -8,8 +8,9 @@ use super::input::container::Container;
 use super::input::lines::{Line, Lines};
 use super::input::text::{decoded, text_of, trim};
 use super::input::{Input, compression};
+use super::record::Malformed;
 use super::{ColumnMap, Limits, READERS, Reader, file_name};
-use crate::json::{Cursor, Json, Opening, non_finite_as_null};
+use crate::json::{Cursor, Fault, Json, Opening, non_finite_as_null};
 
 /// How many records are tried before a file is given up as unrecognised.
 const SAMPLED_RECORDS: usize = 200;
@@ -20,6 +21,8 @@ pub enum Recognition {
     /// Lines that start as records do, but none that parses.
     Damaged,
     Empty,
+    /// It may be a capture, but a limit hides its records.
+    PastLimit(Malformed),
     /// With the cause.
     Refused(String),
 }
@@ -62,7 +65,7 @@ fn by_content(
         return Recognition::By(reader);
     }
     let looks_like_json = matches!(lines.head().trim_ascii_start(), [b'{' | b'[', ..]);
-    let (mut sampled, mut broken_records, mut has_long_record) = (0, 0, false);
+    let (mut sampled, mut broken_records, mut has_long_record, mut is_deep) = (0, 0, false, false);
     while sampled < SAMPLED_RECORDS {
         let text = match lines.next() {
             None => break,
@@ -77,18 +80,18 @@ fn by_content(
         match reader_of_record(text, limits, columns) {
             Ok(Some(reader)) => return Recognition::By(reader),
             Ok(None) => {}
-            Err(()) => broken_records += usize::from(text.starts_with('{') || text.starts_with("[[")),
+            Err(Fault::TooDeep) => is_deep = true,
+            Err(Fault::Syntax) => broken_records += usize::from(text.starts_with('{') || text.starts_with("[[")),
         }
     }
     if sampled == 0 {
         Recognition::Empty
-    } else if broken_records == sampled && lines.is_one_record_a_line() {
+    } else if looks_like_json && has_long_record {
+        Recognition::PastLimit(Malformed::too_long(limits.line_bytes))
+    } else if looks_like_json && is_deep {
+        Recognition::PastLimit(Malformed::too_deep(limits.nesting))
+    } else if broken_records == sampled && !has_long_record && lines.is_one_record_a_line() {
         Recognition::Damaged
-    } else if has_long_record {
-        Recognition::Refused(format!(
-            "a record is longer than {} bytes; raise the limit with --max-line",
-            limits.line_bytes
-        ))
     } else {
         Recognition::Refused(looks_like_json.then(|| first_fault(input, limits)).flatten().unwrap_or(FOREIGN.into()))
     }
@@ -99,10 +102,10 @@ fn reader_of_keys(text: &str, columns: &ColumnMap) -> Option<&'static dyn Reader
     READERS.iter().copied().find(|reader| reader.recognises_opening(&opening, columns))
 }
 
-/// An error means that the text is not JSON.
-fn reader_of_record(text: &str, limits: Limits, columns: &ColumnMap) -> Result<Option<&'static dyn Reader>, ()> {
+/// An error means that the text is not JSON, or is nested too deeply.
+fn reader_of_record(text: &str, limits: Limits, columns: &ColumnMap) -> Result<Option<&'static dyn Reader>, Fault> {
     let claim = |text: &str| {
-        let record = Json::parse(text, limits.nesting).map_err(drop)?;
+        let record = Json::parse(text, limits.nesting)?;
         Ok(READERS
             .iter()
             .copied()
@@ -110,10 +113,10 @@ fn reader_of_record(text: &str, limits: Limits, columns: &ColumnMap) -> Result<O
             .or_else(|| reader_of_keys(text, columns)))
     };
     // Several records may share the line.
-    let first_on_line = || Cursor::new(text, limits.nesting).value().ok().and_then(Json::raw).ok_or(());
+    let first_on_line = || Cursor::new(text, limits.nesting).value().ok().and_then(Json::raw);
     claim(text)
-        .or_else(|()| claim(&non_finite_as_null(text).ok_or(())?))
-        .or_else(|()| claim(first_on_line()?)?.ok_or(()).map(Some))
+        .or_else(|fault: Fault| claim(&non_finite_as_null(text).ok_or(fault)?))
+        .or_else(|fault| claim(first_on_line().ok_or(fault)?)?.ok_or(fault).map(Some))
 }
 
 /// Where the file's first value goes wrong, if it does.

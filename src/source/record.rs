@@ -89,6 +89,9 @@ pub struct Held {
     pub text: String,
 }
 
+/// The kind of fault of a record that may be sound, and be read with a higher limit. It fails the command.
+pub const PAST_LIMIT: &str = "past_limit";
+
 /// Why a record gives no event.
 pub struct Malformed {
     pub kind: &'static str,
@@ -104,23 +107,20 @@ impl Malformed {
         self.kind == "invalid_json"
     }
 
-    /// The record may be sound, and be read with a higher limit.
-    pub fn is_past_limit(&self) -> bool {
-        matches!(self.kind, "line_too_long" | "nested_too_deep")
+    pub fn too_long(limit: usize) -> Self {
+        Self { kind: PAST_LIMIT, message: format!("longer than {limit} bytes; raise the limit with --max-line") }
     }
 
-    pub fn too_long(limit: usize) -> Self {
-        Self { kind: "line_too_long", message: format!("longer than {limit} bytes; raise the limit with --max-line") }
+    pub fn too_deep(limit: usize) -> Self {
+        let message = format!("nested deeper than {limit} levels; raise the limit with --max-nesting");
+        Self { kind: PAST_LIMIT, message }
     }
 
     pub fn json(fault: Fault, text: &str, limits: Limits) -> Self {
         // A reader that wants an object gives up at the first bracket, before it has seen the depth.
         let fault = Json::parse(text, limits.nesting).err().unwrap_or(fault);
         match (fault, serde_json::from_str::<serde::de::IgnoredAny>(text)) {
-            (Fault::TooDeep, _) => Self {
-                kind: "nested_too_deep",
-                message: format!("nested deeper than {} levels; raise the limit with --max-nesting", limits.nesting),
-            },
+            (Fault::TooDeep, _) => Self::too_deep(limits.nesting),
             (Fault::Syntax, Ok(_)) => Self::shape("not a JSON object"),
             (Fault::Syntax, Err(_)) if text.contains("}\r{") => {
                 Self { kind: "invalid_json", message: "its lines end in CR alone; save it with LF or CRLF".into() }

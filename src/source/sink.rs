@@ -8,9 +8,12 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 
 use super::Limits;
+use super::input::limit::is_past_limit;
+use super::input::text::read_small_file;
 use super::input::{Form, Input};
-use super::record::{Held, Malformed, Place, Record};
+use super::record::{Held, Malformed, PAST_LIMIT, Place, Record};
 use super::unfamiliar::ToolCounts;
+use crate::error::{Error, Result};
 use crate::json::{Fault, Fields, Json};
 use crate::model::vocabulary::problem;
 use crate::model::{
@@ -64,6 +67,8 @@ pub struct Sink<'a> {
     current: Option<SessionRef>,
     problems: usize,
     tools: ToolCounts,
+    /// The first record that was past a limit, and which limit that was.
+    past_limit: Option<(Locator, String)>,
 }
 
 impl<'a> Sink<'a> {
@@ -86,6 +91,7 @@ impl<'a> Sink<'a> {
             current: None,
             problems: 0,
             tools: ToolCounts::default(),
+            past_limit: None,
         }
     }
 
@@ -128,6 +134,7 @@ impl<'a> Sink<'a> {
         }
         let mut origin = Origin { stamp, ..std::mem::take(&mut self.origin) };
         origin.is_partial |= stamp.is_none();
+        origin.is_damaged = origin.is_partial;
         if origin.text_bytes == 0 && self.keeps_events {
             origin.edition = stamp.unwrap_or_default().edition();
         }
@@ -159,6 +166,27 @@ impl<'a> Sink<'a> {
         self.leave_session();
         self.origin.is_partial = true;
         self.note(&Record::reference(Place::default()), problem::UNREADABLE_FILE, message);
+    }
+
+    #[inline]
+    pub fn has_reached_limit(&self) -> bool {
+        self.past_limit.is_some()
+    }
+
+    /// Fails if a record was past a limit.
+    pub(super) fn check_limits(&self) -> Result<()> {
+        let refusal = |(locator, message): &(Locator, String)| format!("cannot read {locator}: it is {message}");
+        self.past_limit.as_ref().map_or(Ok(()), |reached| Err(Error::input(refusal(reached))))
+    }
+
+    /// The text of a small file that bears on the origin, if it can be read. One that is too long fails the command.
+    pub fn read_beside(&mut self, path: &Path) -> Option<String> {
+        let text = read_small_file(path, self.limits);
+        if text.as_ref().is_err_and(is_past_limit) {
+            let file = self.name_of(path);
+            self.refuse(Place { file: Some(&file), ..Place::default() }, Malformed::too_long(self.limits.line_bytes));
+        }
+        text.ok()
     }
 
     /// Adds to the count of the origin's lines or rows. Each must then be read, or be ignored by its type.
@@ -247,7 +275,6 @@ impl<'a> Sink<'a> {
         match read(self, &mut record) {
             Ok(()) => self.ignore(&mut record, "empty record"),
             Err(fault) => {
-                self.origin.is_partial |= fault.is_past_limit();
                 let malformed = !record.counted;
                 match self.current {
                     Some(session) => {
@@ -404,7 +431,21 @@ impl<'a> Sink<'a> {
         self.warnings.push(Warning::about_file(WarningKind::Doubt, &self.origin.path, message));
     }
 
+    fn locator(&self, place: Place) -> Locator {
+        Locator {
+            file: place.file.unwrap_or(&self.origin.path).to_owned(),
+            line: place.line,
+            table_name: place.table_name.map(str::to_owned),
+            record_key: place.key().map(Into::into),
+        }
+    }
+
     fn add_problem(&mut self, record: &Record, kind: &'static str, message: String, malformed: bool) {
+        if kind == PAST_LIMIT {
+            let locator = self.locator(record.place);
+            self.past_limit.get_or_insert((locator, message));
+            return;
+        }
         self.problems += 1;
         if self.problems == LISTED_PROBLEMS + 1 {
             self.warn(format_args!("only the first {LISTED_PROBLEMS} problems are listed; the ledger counts them all"));
@@ -414,12 +455,7 @@ impl<'a> Sink<'a> {
         }
         let text = &record.text[..record.text.floor_char_boundary(PROBLEM_TEXT_BYTES)];
         let problem = Problem {
-            locator: Locator {
-                file: record.place.file.unwrap_or(&self.origin.path).to_owned(),
-                line: record.place.line,
-                table_name: record.place.table_name.map(str::to_owned),
-                record_key: record.place.key().map(Into::into),
-            },
+            locator: self.locator(record.place),
             kind: Cow::Borrowed(kind),
             message,
             text: (self.keeps_events && !text.is_empty()).then(|| text.to_owned()),

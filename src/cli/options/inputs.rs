@@ -33,13 +33,13 @@ pub struct Inputs {
     /// Read this archive of the inputs in their place; reports and cards still name the inputs
     #[arg(long, value_name = "ARCHIVE", hide_short_help = true)]
     from_export: Option<PathBuf>,
-    /// Refuse a line or JSON document longer than this [default: 256M]
+    /// Fail on a line or JSON document longer than this [default: 256M]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits", hide_short_help = true)]
     max_line: Option<u64>,
-    /// Refuse JSON nested deeper than this
+    /// Fail on JSON nested deeper than this
     #[arg(long, value_name = "LEVELS", default_value_t = Limits::default().nesting, help_heading = "Limits", hide_short_help = true)]
     max_nesting: usize,
-    /// Stop reading a compressed file, zip or tar past this size [default: 2G]
+    /// Fail on a compressed file, zip or tar that unpacks to more than this [default: any size, but past 2G at most 1,000 times its own]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits", hide_short_help = true)]
     max_decompressed: Option<u64>,
 }

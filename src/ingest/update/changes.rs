@@ -40,7 +40,8 @@ impl<'a> Known<'a> {
             // What a map made of a file stays until another is given.
             let is_mapped_as_asked = [0, origin.column_map].contains(&self.options.columns.identity());
             let is_up_to_date = origin.reader_version >= source::reader_version(source);
-            origin.stamp == Some(input.stamp) && is_up_to_date && is_as_asked && is_mapped_as_asked
+            let may_have_more = origin.is_partial && !origin.is_damaged;
+            origin.stamp == Some(input.stamp) && is_up_to_date && !may_have_more && is_as_asked && is_mapped_as_asked
         })
     }
 

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::branches::{Branches, Role};
 use super::conversation::Conversation;
 use super::entry::Entry;
-use super::worker_files::{Sidecar, WorkerFiles, session_of, sidecar_text, worker_id};
+use super::worker_files::{Sidecar, WorkerFiles, session_of, sidecar_of, worker_id};
 use crate::json::Json;
 use crate::model::{AliasedSpawn, identity, identity_after, time};
 use crate::source::record::Record;
@@ -231,7 +231,7 @@ impl<'a> Root<'a> {
     }
 
     fn describe_worker(&self, sink: &mut Sink, index: usize, file: &Input) {
-        let text = sidecar_text(file, sink.limits);
+        let text = sink.read_beside(&sidecar_of(&file.path)).unwrap_or_default();
         let sidecar = Sidecar::from(Json::embedded(&text));
         let fragment = sink.fragment(self.workers[index].session);
         fragment.name = sidecar.description.or(sidecar.kind).filled().map(Into::into);

@@ -22,10 +22,6 @@ pub fn sidecar_of(path: &Path) -> PathBuf {
     plain_or_compressed(path.with_file_name(format!("{}.meta.json", stem(path))))
 }
 
-pub fn sidecar_text(input: &Input, limits: Limits) -> String {
-    read_small_file(&sidecar_of(&input.path), limits).unwrap_or_default()
-}
-
 /// The session whose `subagents` folder has this file.
 pub fn session_of(path: &Path) -> Option<&str> {
     path.ancestors().find(|folder| folder.ends_with("subagents"))?.parent()?.file_name()?.to_str()
@@ -67,7 +63,8 @@ impl WorkerFiles<'_> {
 }
 
 fn is_started_by(file: &Input, wanted: &Wanted, limits: Limits) -> bool {
-    if let Some(call_id) = Sidecar::from(Json::embedded(&sidecar_text(file, limits))).call_id.filled() {
+    let sidecar = read_small_file(&sidecar_of(&file.path), limits).unwrap_or_default();
+    if let Some(call_id) = Sidecar::from(Json::embedded(&sidecar)).call_id.filled() {
         return call_id == wanted.call_id;
     }
     let opens_with_its_prompt = find_in(file, limits, |line| {

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 
-use super::limit::{copy_at_most, too_large};
+use super::limit::{Budget, Limited};
 use super::sqlite::beside;
+use crate::source::Limits;
 
 const ENDINGS: [&str; 2] = [".zst", ".gz"];
 
@@ -37,8 +38,12 @@ impl Compression {
 
 /// A file's content, and whether it had to be decompressed.
 pub fn open(path: &Path) -> io::Result<(Box<dyn Read>, bool)> {
+    content_of(File::open(path)?)
+}
+
+/// The content of a file that is open at its start, and whether it had to be decompressed.
+pub fn content_of(mut file: impl Read + 'static) -> io::Result<(Box<dyn Read>, bool)> {
     let mut head = Vec::new();
-    let mut file = File::open(path)?;
     file.by_ref().take(4).read_to_end(&mut head)?;
     let compression = Compression::of(&head);
     // A pipe cannot be opened a second time.
@@ -50,13 +55,14 @@ pub fn open(path: &Path) -> io::Result<(Box<dyn Read>, bool)> {
 }
 
 /// A file's content for a format whose index is at its end. What is compressed goes through a temporary file.
-pub fn open_seekable(path: &Path, most_bytes: u64) -> io::Result<File> {
-    let (content, is_compressed) = open(path)?;
+pub fn open_seekable(path: &Path, limits: Limits) -> io::Result<File> {
+    let budget = Budget::of(path, limits);
+    let (content, is_compressed) = content_of(budget.counting(File::open(path)?))?;
     if !is_compressed {
         return File::open(path);
     }
     let mut plain = tempfile::tempfile()?;
-    copy_at_most(content, &mut plain, most_bytes, &too_large(most_bytes))?;
+    io::copy(&mut Limited { content, budget }, &mut plain)?;
     Ok(plain)
 }
 

@@ -7,7 +7,7 @@ use std::io::{self, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
 
 use super::compression::{self, plain_name, plain_or_compressed};
-use super::limit::{is_past_limit, past_limit, too_large};
+use super::limit::{Budget, Limited, is_fatal, is_past_limit};
 use super::{Form, Input, sqlite};
 use crate::error::{Error, Result};
 use crate::private;
@@ -67,14 +67,13 @@ fn is_tar_header(block: &[u8; TAR_BLOCK]) -> bool {
 /// Writes members under `folder`, until the budget of bytes that nested containers share is spent.
 pub struct Unpacker<'a> {
     pub folder: &'a Path,
-    pub limit: u64,
-    pub spent: &'a mut u64,
+    pub budget: &'a mut Budget,
 }
 
 impl Unpacker<'_> {
     /// What came before a failure stays unpacked.
     pub fn unpack(&mut self, container: Container, path: &Path) -> Result<()> {
-        let (mut content, is_compressed) = compression::open(path)?;
+        let (mut content, is_compressed) = compression::content_of(self.budget.counting(File::open(path)?))?;
         match container {
             Container::Tar => self.unpack_tar(content),
             Container::CompressedDatabase => self.unpack_database(path, &mut content),
@@ -100,7 +99,9 @@ impl Unpacker<'_> {
     }
 
     fn unpack_tar(&mut self, content: impl Read) -> Result<()> {
-        let mut tar = tar::Archive::new(Metered::new(BufReader::new(content), self.limit));
+        // With a budget of its own, what a tar holds between its members is bounded too.
+        let inner = Limited { content: BufReader::new(content), budget: self.budget.clone() };
+        let mut tar = tar::Archive::new(ZeroCounter { inner, trailing_zeros: 0 });
         // Two tars that were concatenated have end marks between them.
         tar.set_ignore_zeros(true);
         for member in tar.entries().map_err(damaged)? {
@@ -118,7 +119,7 @@ impl Unpacker<'_> {
 
     /// A zip's members stand alone, so a bad one costs only itself.
     fn unpack_zip(&mut self, file: File) -> Result<()> {
-        let mut zip = zip::ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
+        let mut zip = zip::ZipArchive::new(BufReader::new(self.budget.counting(file))).map_err(damaged)?;
         let mut first_failure = None;
         for index in 0..zip.len() {
             let unpacked = zip.by_index(index).map_err(damaged).and_then(|mut member| {
@@ -126,9 +127,9 @@ impl Unpacker<'_> {
                 let name = member.name().map_err(damaged)?.replace('\\', "/");
                 if member.is_file() { self.write(Path::new(&name), &mut member) } else { Ok(()) }
             });
-            first_failure = first_failure.or(unpacked.err());
-            if *self.spent > self.limit {
-                break;
+            match unpacked {
+                Err(error) if is_fatal(&error) => return Err(error),
+                unpacked => first_failure = first_failure.or(unpacked.err()),
             }
         }
         first_failure.map_or(Ok(()), Err)
@@ -144,17 +145,16 @@ impl Unpacker<'_> {
             copy += 1;
             path = self.folder.join(format!("~{copy}")).join(&name);
         }
-        *self.spent += MEMBER_COST * copy;
+        self.budget.spend(MEMBER_COST * copy)?;
         private::create_folder(path.parent().unwrap_or(self.folder))?;
         self.copy(content, &mut private::create_file(&path)?)
     }
 
     fn copy(&mut self, content: &mut dyn Read, file: &mut File) -> Result<()> {
-        let room = self.limit.saturating_sub(*self.spent);
-        let copied = io::copy(&mut content.take(room.saturating_add(1)), file);
-        *self.spent += file.metadata()?.len();
+        let mut limited = Limited { content, budget: self.budget.clone() };
+        let copied = io::copy(&mut limited, file);
+        *self.budget = limited.budget;
         match copied {
-            _ if *self.spent > self.limit => Err(Error::input(too_large(self.limit))),
             Err(error) if error.kind() == io::ErrorKind::StorageFull => {
                 Err(Error::from(error).with_hint("set TMPDIR to a folder with room for its members"))
             }
@@ -163,27 +163,15 @@ impl Unpacker<'_> {
     }
 }
 
-/// Fails past a limit, so that what a tar holds between its members is bounded too.
-struct Metered<R> {
+/// Counts the zeros that what has been read ends in.
+struct ZeroCounter<R> {
     inner: R,
-    limit: u64,
-    read: u64,
     trailing_zeros: usize,
 }
 
-impl<R> Metered<R> {
-    fn new(inner: R, limit: u64) -> Self {
-        Self { inner, limit, read: 0, trailing_zeros: 0 }
-    }
-}
-
-impl<R: Read> Read for Metered<R> {
+impl<R: Read> Read for ZeroCounter<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.read > self.limit {
-            return Err(past_limit(&too_large(self.limit)));
-        }
         let count = self.inner.read(buffer)?;
-        self.read += count as u64;
         let zeros = buffer[..count].iter().rev().take_while(|byte| **byte == 0).count();
         self.trailing_zeros = if zeros == count { self.trailing_zeros + zeros } else { zeros };
         Ok(count)
@@ -195,5 +183,5 @@ pub fn damaged(cause: impl std::fmt::Display) -> Error {
 }
 
 fn damaged_or_too_large(error: io::Error) -> Error {
-    if is_past_limit(&error) { Error::input(error) } else { damaged(error) }
+    if is_past_limit(&error) { error.into() } else { damaged(error) }
 }

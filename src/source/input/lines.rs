@@ -10,7 +10,7 @@ use foldhash::HashSet;
 use super::Input;
 use super::compression::Compression;
 use super::fingerprint::Fingerprint;
-use super::limit::too_large;
+use super::limit::{Budget, Limited, is_past_limit, past_limit};
 use super::outer::Outer;
 use super::spliced;
 use super::text::{decoded, text_of, trim};
@@ -41,8 +41,9 @@ pub struct Lines<'a> {
     number: i64,
     at_end: bool,
     failure: Option<String>,
+    /// The failure is a limit, and no damage.
+    is_past_limit: bool,
     max_line: usize,
-    max_total: u64,
     pub is_compressed: bool,
     /// Present when the records are not one a line.
     splitter: Option<Splitter>,
@@ -55,24 +56,18 @@ impl<'a> Lines<'a> {
         buffer.resize(CHUNK, 0);
         buffer.shrink_to(CHUNK);
         let fingerprint = || with_fingerprint.then(|| Fingerprint::new(input.earlier));
-        let mut lines =
-            Self::over(decoded(File::open(&input.path)?), buffer, limits.line_bytes, u64::MAX, fingerprint());
+        let mut lines = Self::over(decoded(File::open(&input.path)?), buffer, limits.line_bytes, fingerprint());
         if let Some(compression) = Compression::of(lines.head()) {
-            let text = decoded(compression.decoder(File::open(&input.path)?)?);
-            lines = Self::over(text, lines.buffer, limits.line_bytes, limits.decompressed_bytes, fingerprint());
+            let budget = Budget::of(&input.path, limits);
+            let content = compression.decoder(budget.counting(File::open(&input.path)?))?;
+            lines = Self::over(decoded(Limited { content, budget }), lines.buffer, limits.line_bytes, fingerprint());
             lines.is_compressed = true;
         }
         lines.splitter = is_spread(lines.head()).then(|| Splitter::new(limits.line_bytes));
         Ok(lines)
     }
 
-    fn over(
-        input: Box<dyn Read>,
-        buffer: &'a mut Vec<u8>,
-        max_line: usize,
-        max_total: u64,
-        fingerprint: Option<Fingerprint>,
-    ) -> Self {
+    fn over(input: Box<dyn Read>, buffer: &'a mut Vec<u8>, max_line: usize, fingerprint: Option<Fingerprint>) -> Self {
         let mut lines = Self {
             input,
             buffer,
@@ -82,8 +77,8 @@ impl<'a> Lines<'a> {
             number: 0,
             at_end: false,
             failure: None,
+            is_past_limit: false,
             max_line,
-            max_total,
             is_compressed: false,
             splitter: None,
             fingerprint,
@@ -121,6 +116,11 @@ impl<'a> Lines<'a> {
     /// Why the file ended early, if it did.
     pub fn failure(&self) -> Option<&str> {
         self.failure.as_deref()
+    }
+
+    /// Fails if a limit ended the file early.
+    pub fn check_limits(&self) -> io::Result<()> {
+        self.failure().filter(|_| self.is_past_limit).map_or(Ok(()), |refusal| Err(past_limit(refusal)))
     }
 
     /// The next line or value, and where it is.
@@ -176,7 +176,7 @@ impl<'a> Lines<'a> {
             }
             self.start = self.end;
             if outer.len() > self.max_line {
-                self.stop(format!("its header is {}", Malformed::too_long(self.max_line).message));
+                self.stop_at_limit(format!("its header is {}", Malformed::too_long(self.max_line).message));
             }
             if self.at_end {
                 if outer.is_open() {
@@ -247,7 +247,9 @@ impl<'a> Lines<'a> {
         mut read: impl FnMut(&mut Sink, &mut Record) -> Result<(), Malformed>,
     ) {
         let (max_line, mut padded_blank) = (self.max_line, false);
-        while let Some((place, line)) = self.next() {
+        while !sink.has_reached_limit()
+            && let Some((place, line)) = self.next()
+        {
             let bytes = match line {
                 Line::Bytes([]) => continue,
                 Line::Bytes(bytes) => bytes,
@@ -300,10 +302,8 @@ impl<'a> Lines<'a> {
                 }
                 self.end += count;
             }
+            Err(error) if is_past_limit(&error) => self.stop_at_limit(error.to_string()),
             Err(error) => self.stop(format!("it is truncated or damaged ({error})")),
-        }
-        if self.discarded + self.end as u64 > self.max_total {
-            self.stop(too_large(self.max_total));
         }
     }
 
@@ -315,8 +315,12 @@ impl<'a> Lines<'a> {
         if length >= VERY_LONG && reserve(most) || reserve(size) {
             self.buffer.resize(size, 0);
         } else {
-            self.stop(format!("a line of more than {length} bytes does not fit in memory"));
+            self.stop_at_limit(format!("a line of more than {length} bytes does not fit in memory"));
         }
+    }
+
+    fn stop_at_limit(&mut self, refusal: String) {
+        (self.at_end, self.is_past_limit, self.failure) = (true, true, Some(refusal));
     }
 
     fn stop(&mut self, reason: String) {

@@ -25,7 +25,7 @@ pub struct File {
 
 impl File {
     pub fn open(input: &Input, limits: Limits) -> Result<Self> {
-        Self::of(open_seekable(&input.path, limits.decompressed_bytes)?)
+        Self::of(open_seekable(&input.path, limits)?)
     }
 
     fn of(file: std::fs::File) -> Result<Self> {

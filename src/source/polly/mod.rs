@@ -18,7 +18,7 @@ pub use capture::{Capture, CaptureSelector, capture};
 
 use super::record::{Place, Record};
 use super::sink::Sink;
-use super::{Limits, Reader, in_home};
+use super::{Reader, in_home};
 use crate::error::{Error, Result};
 use crate::json::Json;
 use crate::model::vocabulary::COMPACTED;
@@ -117,7 +117,7 @@ fn default_store() -> Option<PathBuf> {
 
 /// The snapshot holds the whole store; the manifest says which families were asked for.
 fn read_capture(folder: &Path, sink: &mut Sink) -> Result<()> {
-    let manifest = read_small_file(&folder.join("manifest.json"), Limits::default())?;
+    let manifest = read_small_file(&folder.join("manifest.json"), sink.limits)?;
     let families = Json::embedded(&manifest).get("families").items();
     let selected: BTreeSet<&str> =
         families.iter().flat_map(|family| family.get("session_ids").items()).map(Json::tag).collect();

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::json::{Cursor, Json, non_finite_as_null};
+use crate::json::{Cursor, Fault, Json, non_finite_as_null};
 use crate::source::input::compression::{self, plain_or_compressed};
 use crate::source::input::lines::Lines;
 use crate::source::input::outer::Outer;
@@ -15,6 +15,7 @@ use crate::source::{Input, Limits, Sink};
 pub struct Document {
     pub name: String,
     text: io::Result<String>,
+    is_too_long: bool,
     limits: Limits,
 }
 
@@ -34,7 +35,8 @@ impl Document {
         let read = content
             .and_then(|content| content.take((limits.line_bytes as u64).saturating_add(1)).read_to_end(&mut bytes));
         let text = read.map(|_| String::from_utf8_lossy(&bytes));
-        Self { name, text: text.map(|text| non_finite_as_null(&text).unwrap_or_else(|| text.into())), limits }
+        let text = text.map(|text| non_finite_as_null(&text).unwrap_or_else(|| text.into()));
+        Self { name, text, is_too_long: bytes.len() > limits.line_bytes, limits }
     }
 
     /// Empty if it cannot be read.
@@ -47,6 +49,15 @@ impl Document {
         Json::parse(self.text(), self.limits.nesting).unwrap_or_default()
     }
 
+    /// The limit that hides its JSON, if one does. For a document that is only consulted, and not [read](Self::read).
+    pub fn past_limit(&self) -> Option<Malformed> {
+        if self.is_too_long {
+            return Some(Malformed::too_long(self.limits.line_bytes));
+        }
+        let is_deep = matches!(Json::parse(self.text(), self.limits.nesting), Err(Fault::TooDeep));
+        is_deep.then(|| Malformed::too_deep(self.limits.nesting))
+    }
+
     pub fn place(&self) -> Place<'_> {
         Place { file: Some(&self.name), ..Place::default() }
     }
@@ -55,9 +66,7 @@ impl Document {
     pub fn read(&self, sink: &mut Sink, read: impl FnOnce(&mut Sink, &mut Record, Json) -> Result<(), Malformed>) {
         match &self.text {
             Err(error) => sink.refuse(self.place(), Malformed::shape(format!("it is truncated or damaged ({error})"))),
-            Ok(text) if text.len() > self.limits.line_bytes => {
-                sink.refuse(self.place(), Malformed::too_long(self.limits.line_bytes))
-            }
+            Ok(_) if self.is_too_long => sink.refuse(self.place(), Malformed::too_long(self.limits.line_bytes)),
             Ok(text) => {
                 sink.expect_records(1);
                 sink.read(self.place(), text, |sink, record| {

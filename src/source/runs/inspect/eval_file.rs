@@ -79,8 +79,7 @@ fn is_sample_folder(folder: &str) -> bool {
 impl Entries {
     /// Of two entries with one name, which is how a retry is written, the zip gives the last.
     fn open(input: &Input, limits: Limits) -> Result<Self> {
-        let zip =
-            ZipArchive::new(BufReader::new(open_seekable(&input.path, limits.decompressed_bytes)?)).map_err(damaged)?;
+        let zip = ZipArchive::new(BufReader::new(open_seekable(&input.path, limits)?)).map_err(damaged)?;
         let names = zip.file_names().flatten().map(String::from).sorted().collect();
         Ok(Self { zip, names, file: input.name().into(), limits })
     }
@@ -100,6 +99,7 @@ impl Entries {
         let attachments = attachments?.iter().enumerate().map(|(index, text)| format!("\"{index}\":{text}")).join(",");
         let metadata = format!("{folder}metadata.json");
         let metadata = self.has(&metadata).then(|| self.document(&metadata));
+        metadata.as_ref().and_then(Document::past_limit).map_or(Ok(()), Err)?;
         let mut members = shell
             .members()
             .iter()
@@ -121,6 +121,7 @@ impl Entries {
         for start in starts {
             let chunk = self.document(&format!("{folder}{start}.json"));
             if !chunk.json().is_array() || start != items.len() {
+                chunk.past_limit().map_or(Ok(()), Err)?;
                 return Err(Malformed::shape(format!(
                     "its chunk {folder}{start}.json is damaged, or follows a missing one"
                 )));

@@ -15,7 +15,6 @@ use crate::source::{Context, Input, Limits, Reader, Sink, file_name};
 
 /// The folders of a run in which evaluations are written.
 const EVALUATIONS: [&str; 5] = ["results", "logs", "run_evaluation", "eval_outputs", "evaluation_results"];
-const LARGEST_REPORT: u64 = 64 << 20;
 
 /// A trajectory's task: its name without its extensions.
 pub fn task_in_name(path: &Path) -> String {
@@ -49,8 +48,8 @@ pub fn report_files(run: &Path) -> Vec<PathBuf> {
             entry.depth() == 1
                 || entry.path().parent().is_some_and(|folder| EVALUATIONS.iter().any(|known| folder.ends_with(known))),
         );
-        let is_small = || entry.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= LARGEST_REPORT);
-        (name == "report.json" || is_summary && name.ends_with(".json") && !name.ends_with(".traj.json")) && is_small()
+        (name == "report.json" || is_summary && name.ends_with(".json") && !name.ends_with(".traj.json"))
+            && entry.file_type().is_file()
     };
     let entries = walkdir::WalkDir::new(run).max_depth(6).follow_links(true).sort_by_file_name().into_iter();
     entries.filter_entry(may_hold_one).flatten().filter(is_candidate).map(walkdir::DirEntry::into_path).collect()
@@ -65,18 +64,22 @@ struct Reports {
     exists: bool,
     /// The first report that cannot be read.
     damaged: Option<PathBuf>,
+    /// A file that may be a report, and that a limit hides.
+    past_limit: Option<Document>,
 }
 
 impl Reports {
     fn load(run: &Path, limits: Limits) -> Self {
         let mut reports = Self::default();
         for path in report_files(run) {
-            let document = Document::of_file(&path, String::new(), limits);
+            let document = Document::of_file(&path, path.display().to_string(), limits);
             let json = document.json();
             let is_named_so = ["report.json", "results.json"].contains(&plain_name(&file_name(&path)));
             let has_its_keys = ["\"total_instances\"", "\"resolved"].iter().any(|key| document.text().contains(key));
             if json.is_set() {
                 reports.add(&path, json);
+            } else if document.past_limit().is_some() && document.text().trim_start().starts_with('{') {
+                return Self { past_limit: Some(document), ..reports };
             } else if is_named_so || has_its_keys {
                 reports.damaged.get_or_insert(path.strip_prefix(run).unwrap_or(&path).into());
             }
@@ -134,6 +137,9 @@ pub fn score_from_reports(
         sink.depends_on(context.related.dependency_on(reader, run));
     }
     let reports = context.related.once(run, || Reports::load(run, sink.limits));
+    if let Some(report) = &reports.past_limit {
+        return report.read(sink, |_, _, _| Ok(()));
+    }
     let details = attempt.details(sink);
     let verdict = reports.verdicts.get(details.task.as_deref().unwrap_or_default());
     details.awaits_report = verdict.is_none();

@@ -60,9 +60,7 @@ impl Reader for TauBench {
         }
         // A voice run has a file for each simulation, in a folder beside its results.
         let results = plain_or_compressed(input.folder().with_file_name("results.json"));
-        let limits = sink.limits;
-        let header =
-            || input.folder().ends_with("simulations").then(|| read_small_file(&results, limits).ok()).flatten();
+        let header = || input.folder().ends_with("simulations").then(|| sink.read_beside(&results)).flatten();
         let header = context.related.once(input.folder(), header);
         let second = second::Run::new(Opening::of(header.as_deref().unwrap_or_default()).get("info"), input);
         let first = first::Run::new(input);
