@@ -27,7 +27,7 @@ pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
         Form::File => read_file(input, context, buffer, sink),
         Form::Folder => {
             let reader = READERS.iter().copied().find(|reader| reader.recognises_folder(&input.path));
-            run(reader, context, sink, |reader, sink| reader.read_folder(&input.path, sink))
+            run(reader, context, sink, |reader, sink| reader.read_folder(&input.path, context, sink))
         }
         Form::Unpacked(Some(failure)) => Err(Error::input(format!("not all of it was read: {failure}"))),
         Form::Unpacked(None) if context.sources.is_empty() => Ok(Outcome::Read),

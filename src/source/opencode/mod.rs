@@ -87,7 +87,7 @@ impl Reader for OpenCode {
         database::read(database, sink)
     }
 
-    fn read_folder(&self, path: &Path, sink: &mut Sink) -> Result<()> {
+    fn read_folder(&self, path: &Path, _: &Context, sink: &mut Sink) -> Result<()> {
         storage::read(path, sink)
     }
 

@@ -51,7 +51,7 @@ impl Reader for Harbor {
         vec![plain_or_compressed(linked.into())]
     }
 
-    fn read_folder(&self, path: &Path, sink: &mut Sink) -> Result<()> {
+    fn read_folder(&self, path: &Path, _: &Context, sink: &mut Sink) -> Result<()> {
         trial::read_folder(path, sink);
         Ok(())
     }

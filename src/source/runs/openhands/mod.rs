@@ -89,7 +89,7 @@ impl Reader for OpenHands {
         report_files(run)
     }
 
-    fn read_folder(&self, path: &Path, sink: &mut Sink) -> Result<()> {
+    fn read_folder(&self, path: &Path, _: &Context, sink: &mut Sink) -> Result<()> {
         store::read(path, sink);
         Ok(())
     }
