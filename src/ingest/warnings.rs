@@ -83,10 +83,6 @@ impl<'a> Warnings<'a> {
         Ok(())
     }
 
-    pub fn has(&self, kind: WarningKind) -> bool {
-        self.all.lock().is_ok_and(|all| all.iter().any(|warning| warning.kind == kind))
-    }
-
     pub fn take(&self) -> Vec<Warning> {
         self.all.lock().map(|mut all| std::mem::take(&mut *all)).unwrap_or_default()
     }

@@ -27,7 +27,7 @@ use std::path::{Path, PathBuf};
 
 pub use input::compression::plain_name;
 pub use input::container::{Container, Unpacker};
-pub use input::discover::{discover, stamp};
+pub use input::discover::{discover, input_path, stamp};
 pub use input::limit::{Budget, is_fatal};
 pub use input::lines::record_hashes;
 pub use input::parquet::parquet_rows;

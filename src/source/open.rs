@@ -29,6 +29,7 @@ pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
             let reader = READERS.iter().copied().find(|reader| reader.recognises_folder(&input.path));
             run(reader, context, sink, |reader, sink| reader.read_folder(&input.path, context, sink))
         }
+        Form::Unreachable(cause) => Ok(Outcome::Refused(cause.to_string())),
         Form::Unpacked(Some(failure)) => Err(Error::input(format!("not all of it was read: {failure}"))),
         Form::Unpacked(None) if context.sources.is_empty() => Ok(Outcome::Read),
         Form::Unpacked(None) => Ok(Outcome::LeftOut),

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use crate::ingest::options::ReadOptions;
-use crate::ingest::shard::{Arrival, Shard, origins};
-use crate::model::{Origin, Stamp};
+use crate::ingest::shard::{Arrival, Shard, fragments_mut, origins};
+use crate::model::{Origin, OriginKey, Stamp};
 use crate::source::{self, Earlier, Input, Related};
 
 /// The origins that an archive read itself, by path.
@@ -125,4 +125,21 @@ pub fn mark_past(shards: &mut [Shard], discovered: &[Input]) -> bool {
     };
     let earlier = shards.par_iter_mut().filter(|shard| shard.arrival != Arrival::Read);
     earlier.flat_map(|shard| shard.origins.par_iter_mut()).map(mark).filter(|has_changed| *has_changed).count() > 0
+}
+
+/// Removes the stored reading of each file that has just been read again through a link, so that it counts once.
+pub fn remove_read_through_links(shards: &mut [Shard], discovered: &[Input]) {
+    if discovered.iter().all(|input| input.target.is_none()) {
+        return;
+    }
+    let read = shards.iter().filter(|shard| shard.arrival == Arrival::Read).flat_map(|shard| &shard.origins);
+    let is_whole = |origin: &&Origin| !origin.is_partial && (origin.source.is_some() || origin.is_container);
+    let read: HashSet<&str> = read.filter(is_whole).map(|origin| &*origin.path).collect();
+    let linked = discovered.iter().filter(|input| read.contains(&*input.name()));
+    let targets: HashSet<&Path> = linked.filter_map(|input| input.target.as_deref()).collect();
+    let is_repeated = |origin: &&Origin| !origin.is_past && targets.contains(Path::new(origin.on_disk()));
+    let stored = shards.iter().filter(|shard| shard.arrival == Arrival::Stored).flat_map(|shard| &shard.origins);
+    let repeated: HashSet<OriginKey> = stored.filter(is_repeated).map(Origin::key).collect();
+    fragments_mut(shards).for_each(|fragment| fragment.is_removed = repeated.contains(&fragment.origin_key()));
+    shards.iter_mut().for_each(|shard| shard.origins.retain(|origin| !repeated.contains(&origin.key())));
 }

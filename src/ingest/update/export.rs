@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use super::changes::{Known, mark_past};
+use super::changes::{Known, mark_past, remove_read_through_links};
 use super::prepare::{merge_small_parts, prepare_commit};
 use super::prune::{PrunedSession, Pruning};
 use super::supersede::supersede;
@@ -24,8 +24,8 @@ use crate::ingest::purge::purge;
 use crate::ingest::read::read_all;
 use crate::ingest::shard::{Arrival, Shard, fragments, fragments_mut, origins};
 use crate::ingest::warnings::Warnings;
-use crate::model::{Fragment, Ledger, Warning, WarningKind};
-use crate::source::Related;
+use crate::model::{Fragment, Ledger, Warning};
+use crate::source::{self, Form, Related};
 
 /// How an export reads, and what it may remove.
 #[derive(Clone, Default)]
@@ -93,7 +93,7 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     let (mut shards, mut found) = (stored?.unwrap_or_default(), found?);
     let known = Known::new(&shards, &options.read);
     found.unpack_containers(options.read.limits, |input| known.is_unchanged(input))?;
-    let is_search_complete = !warnings.has(WarningKind::Unread);
+    let is_search_complete = !found.inputs.iter().any(|input| matches!(input.form, Form::Unreachable(_)));
     let remembered = known.remembered(&found.inputs);
     let related = Related::new(&found.inputs, &remembered);
     let to_read = known.to_read(&found.inputs, &remembered, &related);
@@ -120,8 +120,9 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     };
 
     let has_marks_changed = mark_past(&mut shards, &found.inputs);
+    remove_read_through_links(&mut shards, &found.inputs);
     let has_news = report.files_read > 0 || !found.archives.is_empty() || has_marks_changed;
-    let roots: Vec<PathBuf> = paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let roots: Vec<PathBuf> = paths.iter().filter_map(|path| source::input_path(path).ok()).collect();
     let mut inputs: BTreeSet<String> = previous.map(|manifest| manifest.inputs.clone()).unwrap_or_default();
     inputs.extend(roots.iter().map(|root| root.to_string_lossy().into_owned()));
 

@@ -2,13 +2,14 @@
 //!
 //! Members are streamed to files and not to readers, because a reader may need a database, a sidecar or a parent.
 
-use std::fs::File;
+use std::collections::BTreeSet;
+use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
 
 use super::compression::{self, plain_name, plain_or_compressed};
 use super::limit::{Budget, Limited, is_fatal, is_past_limit};
-use super::{Form, Input, sqlite};
+use super::{Form, Input, links, sqlite};
 use crate::error::{Error, Result};
 use crate::private;
 use crate::source::{READERS, file_name};
@@ -104,17 +105,37 @@ impl Unpacker<'_> {
         let mut tar = tar::Archive::new(ZeroCounter { inner, trailing_zeros: 0 });
         // Two tars that were concatenated have end marks between them.
         tar.set_ignore_zeros(true);
+        let mut blob_links = Vec::new();
         for member in tar.entries().map_err(damaged)? {
             let mut member = member.map_err(damaged_or_too_large)?;
             let kind = member.header().entry_type();
-            // Links are left out: one could lead anywhere on this machine.
+            let name = member.path().map_err(damaged)?.into_owned();
             if kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous() {
-                let name = member.path().map_err(damaged)?.into_owned();
                 self.write(&name, &mut member)?;
+            } else if let Some(target) = member.link_name().map_err(damaged)? {
+                // Any other link is a second name for a member, or leads out of the tar.
+                let target = name.with_file_name(&*target);
+                blob_links.extend((kind.is_symlink() && links::is_blob(&target)).then_some((name, target)));
             }
         }
+        self.name_blobs(blob_links)?;
         // A tar that is cut between two members looks whole, but for the block of zeros that ends one.
         if tar.into_inner().trailing_zeros < TAR_BLOCK { Err(damaged("its end is missing")) } else { Ok(()) }
+    }
+
+    /// Puts each blob in the places of the links to it. No link is made: one could lead anywhere on this machine.
+    fn name_blobs(&mut self, blob_links: Vec<(PathBuf, PathBuf)>) -> Result<()> {
+        let mut named = BTreeSet::new();
+        for (name, target) in blob_links {
+            let blob = self.folder.join(resolved(&target));
+            if blob.is_dir() {
+                continue;
+            }
+            let leads_out = |_| Error::input(format!("its link {} leads to a file that it does not hold", name.display()));
+            self.write(&name, &mut File::open(&blob).map_err(leads_out)?)?;
+            named.insert(blob);
+        }
+        Ok(named.into_iter().try_for_each(fs::remove_file)?)
     }
 
     /// A zip's members stand alone, so a bad one costs only itself.
@@ -161,6 +182,19 @@ impl Unpacker<'_> {
             copied => copied.map(drop).map_err(damaged_or_too_large),
         }
     }
+}
+
+/// A member's name with each `..` applied, and with none left that could lead out of the container.
+fn resolved(name: &Path) -> PathBuf {
+    let mut path = PathBuf::new();
+    for part in name.components() {
+        match part {
+            Component::Normal(part) => path.push(part),
+            Component::ParentDir => _ = path.pop(),
+            _ => {}
+        }
+    }
+    path
 }
 
 /// Counts the zeros that what has been read ends in.

@@ -1,7 +1,9 @@
 //! Turns the paths that a user names into a sorted list of things to read.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
@@ -9,8 +11,8 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::compression::{plain_name, plain_or_compressed};
-use super::{Form, Input, sqlite};
-use crate::error::{AtPath, Error, Result};
+use super::{Form, Input, links, sqlite};
+use crate::error::{AtPath, Result};
 use crate::model::{Stamp, Warning, WarningKind};
 use crate::source::{READERS, file_name};
 
@@ -18,7 +20,7 @@ use crate::source::{READERS, file_name};
 pub struct Discovery {
     pub inputs: Vec<Input>,
     pub archives: Vec<PathBuf>,
-    /// What could not be searched, and why.
+    /// What was passed over, and why.
     pub warnings: Vec<Warning>,
 }
 
@@ -27,65 +29,111 @@ const MANY_FILES: usize = 50_000;
 /// Some sizes come from the cache and some from the disk, so threads fetch them in small shares.
 const FILES_AT_A_TIME: usize = 2048;
 
-/// Searches `paths`. Results are sorted by real path, so the order given changes nothing.
+/// The absolute path under which something that the user named is read.
+pub fn input_path(named: &Path) -> io::Result<PathBuf> {
+    let mut path = named.canonicalize()?;
+    if named.is_symlink() && path.is_file() {
+        let folder = std::path::absolute(named)?.with_file_name("").canonicalize()?;
+        path = folder.join(named.file_name().unwrap_or_default());
+    }
+    let whole = READERS.iter().find_map(|reader| reader.folder_for(&path)).map(Path::to_owned);
+    Ok(whole.unwrap_or(path))
+}
+
+/// Searches `paths`. Results are sorted by absolute path, so the order given changes nothing.
 pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool + Sync, needs_stamps: bool) -> Result<Discovery> {
-    let mut pending = Vec::new();
-    for path in paths {
-        let real = path.canonicalize().at("read", path).map_err(|error| {
-            error.with_hint("an input is a capture file, a folder of captures, an archive, or - for standard input")
-        })?;
-        let whole = READERS.iter().find_map(|reader| reader.folder_for(&real)).map(Path::to_owned);
-        pending.push(whole.unwrap_or(real));
-    }
-    let named = pending.clone();
-    let mut found = Discovery::default();
-    let mut candidates = Vec::new();
+    let hint = "an input is a capture file, a folder of captures, an archive, or - for standard input";
+    let absolute = |path: &PathBuf| input_path(path).at("read", path).map_err(|error| error.with_hint(hint));
+    let named = paths.iter().map(absolute).collect::<Result<Vec<_>>>()?;
+
+    // Links are followed last, so that what can be reached without one goes by its own name.
+    let (mut links, plain): (Vec<PathBuf>, Vec<PathBuf>) = named.iter().cloned().partition(|path| path.is_symlink());
     let mut visited = HashSet::default();
-    while !pending.is_empty() {
-        // A level at a time, since telling what a folder is takes several looks at the disk.
-        let level =
-            std::mem::take(&mut pending).into_iter().filter(|path| visited.insert(path.clone().into_os_string()));
-        let sightings: Vec<Sighting> =
-            level.collect::<Vec<_>>().into_par_iter().map(|path| look_at(path, &is_archive)).collect();
-        for Sighting { candidates: own, folders, archives, warnings } in sightings {
-            candidates.extend(own);
-            pending.extend(folders);
-            found.archives.extend(archives);
-            found.warnings.extend(warnings);
-        }
+    let mut direct = search(plain, &is_archive, |path| visited.insert(path.into()));
+    let mut linked = Sighting::default();
+    links.append(&mut direct.links);
+    while !links.is_empty() {
+        linked.add(search(links, &is_archive, |path| is_first_visit(path, &mut visited)));
+        links = std::mem::take(&mut linked.links);
     }
-    candidates.par_sort_unstable_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
-    candidates.dedup_by(|a, b| a.0.as_os_str() == b.0.as_os_str());
-    let stamp = if needs_stamps || candidates.len() < MANY_FILES { stamp } else { |_: &Path| Stamp::default() };
-    let is_found = |path: &Path| candidates.binary_search_by(|other| other.0.as_os_str().cmp(path.as_os_str())).is_ok();
-    let has_plain_twin =
-        |path: &Path| path.as_os_str().as_encoded_bytes().ends_with(b".zst") && is_found(&path.with_extension(""));
-    let wanted: Vec<bool> =
-        candidates.par_iter().map(|(path, _)| !is_passed_over(path) && !has_plain_twin(path)).collect();
-    found.inputs = candidates
-        .into_par_iter()
-        .zip(wanted)
-        .with_max_len(FILES_AT_A_TIME)
-        .filter_map(|(candidate, is_wanted)| is_wanted.then_some(candidate))
-        .map(|(path, is_folder)| Input {
-            stamp: stamp(&path),
-            form: if is_folder { Form::Folder } else { Form::File },
-            path,
-            ..Input::default()
-        })
-        .collect();
+
+    let mut inputs = inputs_of(direct.candidates, linked.candidates);
+    if needs_stamps || inputs.len() < MANY_FILES {
+        let reachable = inputs.par_iter_mut().with_max_len(FILES_AT_A_TIME);
+        reachable
+            .filter(|input| !matches!(input.form, Form::Unreachable(_)))
+            .for_each(|input| input.stamp = stamp(&input.path));
+    }
     let mut passed_over = BTreeSet::new();
     for path in named {
-        if let Ok(place) = found.inputs.binary_search_by(|input| input.path.as_os_str().cmp(path.as_os_str())) {
-            found.inputs[place].is_named = true;
+        if let Some(place) = place_of(&path, &inputs) {
+            inputs[place].is_named = true;
         } else if path.is_file() && is_passed_over(&path) && !is_sqlite_log(&path, plain_name(&file_name(&path))) {
             passed_over.insert(path);
         }
     }
-    found.warnings.extend(warnings_about(passed_over, &found.inputs));
-    found.archives.sort();
-    found.warnings.sort();
-    Ok(found)
+    let mut warnings = [direct.warnings, linked.warnings, warnings_about(passed_over, &inputs)].concat();
+    warnings.sort();
+    let mut archives = [direct.archives, linked.archives].concat();
+    archives.sort();
+    Ok(Discovery { inputs, archives, warnings })
+}
+
+/// Finds all that lies at or under `pending`, but for what is behind further links.
+fn search(
+    mut pending: Vec<PathBuf>,
+    is_archive: &(impl Fn(&Path) -> bool + Sync),
+    mut is_new: impl FnMut(&Path) -> bool,
+) -> Sighting {
+    let mut all = Sighting::default();
+    // A level at a time, since telling what a folder is takes several looks at the disk.
+    while !pending.is_empty() {
+        pending.par_sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        pending.retain(|path| is_new(path));
+        let sightings: Vec<Sighting> = pending.into_par_iter().map(|path| look_at(path, is_archive)).collect();
+        sightings.into_iter().for_each(|seen| all.add(seen));
+        pending = std::mem::take(&mut all.folders);
+    }
+    all
+}
+
+/// A folder is searched once, however many links lead to it. Files are told apart later.
+fn is_first_visit(path: &Path, visited: &mut HashSet<OsString>) -> bool {
+    let real = path.canonicalize().ok().filter(|real| real.is_dir());
+    visited.insert(real.unwrap_or_else(|| path.into()).into())
+}
+
+/// The candidates that are to be read, each once, sorted by path.
+fn inputs_of(mut direct: Vec<Candidate>, mut linked: Vec<Candidate>) -> Vec<Input> {
+    if direct.par_iter().any(|(path, form)| *form == Form::File && links::is_blob(path)) {
+        let folders = direct.iter().filter(|(_, form)| *form == Form::Folder);
+        let blobs = links::blobs_behind(folders.chain(&linked).map(|(path, _)| path.as_path()));
+        direct.retain(|(path, _)| !blobs.contains(path));
+    }
+    let by_path = |a: &Candidate, b: &Candidate| a.0.as_os_str().cmp(b.0.as_os_str());
+    direct.par_sort_unstable_by(by_path);
+    direct.dedup_by(|a, b| by_path(a, b).is_eq());
+    let wanted = |(path, form): Candidate| (!is_passed_over(&path)).then(|| Input { path, form, ..Input::default() });
+    let mut inputs: Vec<Input> = direct.into_par_iter().filter_map(wanted).collect();
+
+    linked.sort_unstable_by(by_path);
+    linked.dedup_by(|a, b| by_path(a, b).is_eq());
+    let mut linked: Vec<Input> = linked.into_par_iter().filter_map(wanted).collect();
+    linked.par_iter_mut().for_each(|input| input.target = input.path.canonicalize().ok().map(Into::into));
+    let mut targets = HashSet::default();
+    linked.retain(|input| {
+        let Some(target) = input.target.as_ref().filter(|target| !links::is_blob(target)) else { return true };
+        target.ancestors().all(|path| place_of(path, &inputs).is_none()) && targets.insert(target.clone())
+    });
+    if !linked.is_empty() {
+        inputs.append(&mut linked);
+        inputs.par_sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+    }
+    inputs
+}
+
+fn place_of(path: &Path, sorted: &[Input]) -> Option<usize> {
+    sorted.binary_search_by(|input| input.path.as_os_str().cmp(path.as_os_str())).ok()
 }
 
 /// For files that the user named and that are not read, not even along with another.
@@ -99,55 +147,59 @@ fn warnings_about(mut passed_over: BTreeSet<PathBuf>, inputs: &[Input]) -> Vec<W
     passed_over.iter().map(|path| Warning::about_file(WarningKind::Skipped, path.display(), message)).collect()
 }
 
-/// What one path turned out to be, or to hold.
+type Candidate = (PathBuf, Form);
+
+/// What some paths turned out to be, or to hold.
 #[derive(Default)]
 struct Sighting {
-    /// Each with whether it is a folder.
-    candidates: Vec<(PathBuf, bool)>,
+    candidates: Vec<Candidate>,
     folders: Vec<PathBuf>,
+    links: Vec<PathBuf>,
     archives: Vec<PathBuf>,
     warnings: Vec<Warning>,
 }
 
+impl Sighting {
+    fn add(&mut self, other: Self) {
+        self.candidates.extend(other.candidates);
+        self.folders.extend(other.folders);
+        self.links.extend(other.links);
+        self.archives.extend(other.archives);
+        self.warnings.extend(other.warnings);
+    }
+}
+
 fn look_at(path: PathBuf, is_archive: impl Fn(&Path) -> bool) -> Sighting {
     let mut seen = Sighting::default();
-    if !path.is_dir() {
-        match path.is_file() {
-            true => seen.candidates.push((path, false)),
-            false => seen.warnings.push(Warning::about_file(
-                WarningKind::Skipped,
-                path.display(),
-                "not a regular file; skipped",
-            )),
+    let unreachable = |what: &str, error: io::Error| Form::Unreachable(format!("{what}: {error}").into());
+    match path.metadata() {
+        Err(error) if path.is_symlink() => seen.candidates.push((path, unreachable("cannot follow the link", error))),
+        Err(error) => seen.candidates.push((path, unreachable("cannot be searched", error))),
+        Ok(kind) if kind.is_file() => seen.candidates.push((path, Form::File)),
+        Ok(kind) if !kind.is_dir() => {
+            seen.warnings.push(Warning::about_file(WarningKind::Skipped, path.display(), "not a regular file; skipped"))
         }
-    } else if is_archive(&path) {
-        seen.archives.push(path);
-    } else if READERS.iter().any(|reader| reader.recognises_folder(&path)) {
-        seen.candidates.push((path, true));
-    } else if let Err(error) = list(&path, &mut seen) {
-        let message = format!("cannot be searched: {error}");
-        seen.warnings.push(Warning::about_file(WarningKind::Unread, path.display(), message));
+        Ok(_) if is_archive(&path) => seen.archives.push(path.canonicalize().unwrap_or(path)),
+        Ok(_) if READERS.iter().any(|reader| reader.recognises_folder(&path)) => {
+            seen.candidates.push((path, Form::Folder))
+        }
+        Ok(_) => {
+            if let Err(error) = list(&path, &mut seen) {
+                seen.candidates.push((path, unreachable("cannot be searched", error)));
+            }
+        }
     }
     seen
 }
 
-fn list(folder: &Path, seen: &mut Sighting) -> Result<(), Error> {
+fn list(folder: &Path, seen: &mut Sighting) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let (kind, path) = (entry.file_type()?, entry.path());
         if kind.is_file() {
-            seen.candidates.push((path, false));
+            seen.candidates.push((path, Form::File));
         } else if kind.is_symlink() {
-            match path.canonicalize() {
-                // A link back to an enclosing folder would pull in everything beside the input.
-                Ok(target) if folder.starts_with(&target) => {}
-                Ok(target) => seen.folders.push(target),
-                Err(error) => seen.warnings.push(Warning::about_file(
-                    WarningKind::Skipped,
-                    path.display(),
-                    format!("cannot follow the link: {error}"),
-                )),
-            }
+            seen.links.extend(Some(path).filter(|link| !link.is_dir() || !links::leads_back(link)));
         } else if entry.file_name() != ".git" {
             seen.folders.push(path);
         }
@@ -178,22 +230,26 @@ fn sidecars(path: &Path) -> Vec<PathBuf> {
 
 /// The stamp of a file with the files read along with it, or of everything in a folder.
 pub fn stamp(path: &Path) -> Stamp {
-    let Ok(metadata) = fs::metadata(path) else { return Stamp::default() };
-    if metadata.is_dir() {
-        let entries = walkdir::WalkDir::new(path).into_iter().flatten().filter(|entry| !is_passed_over(entry.path()));
-        return entries.filter_map(|entry| entry.metadata().ok()).fold(Stamp::default(), including);
-    }
+    let Some(own) = file_stamp(path) else {
+        let members = links::members(path).filter(|entry| entry.file_type().is_file() && !is_passed_over(entry.path()));
+        return members.filter_map(|entry| file_stamp(entry.path())).fold(Stamp::default(), Stamp::and);
+    };
     // A database is a whole number of pages, which spares most text files a second look-up.
-    let log = metadata.len().is_multiple_of(512).then(|| sqlite::beside(path, "-wal"));
-    let others = sidecars(path).into_iter().chain(log);
-    others.filter_map(|path| fs::metadata(path).ok()).chain([metadata]).fold(Stamp::default(), including)
+    // SQLite keeps the log beside the database itself, and not beside a link to it.
+    let database = own.bytes.is_multiple_of(512).then(|| path.canonicalize().ok()).flatten();
+    let others = sidecars(path).into_iter().chain(database.map(|database| sqlite::beside(&database, "-wal")));
+    others.filter_map(|path| file_stamp(&path)).fold(own, Stamp::and)
 }
 
-fn including(stamp: Stamp, metadata: fs::Metadata) -> Stamp {
-    // SQLite leaves an empty log behind after a mere read, which must not look like a change.
-    if !metadata.is_file() || metadata.len() == 0 {
-        return stamp;
-    }
-    let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    stamp.and(Stamp { bytes: metadata.len(), modified_ns: modified.unwrap_or_default().as_nanos() as u64 })
+/// Nothing for what is no file. A link that has been pointed at another file is a change, however old that file is.
+fn file_stamp(path: &Path) -> Option<Stamp> {
+    let own = fs::symlink_metadata(path).ok()?;
+    let target = if own.is_symlink() { fs::metadata(path).ok()? } else { own.clone() };
+    let modified =
+        own.modified().ok().max(target.modified().ok()).and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    target.is_file().then(|| match target.len() {
+        // SQLite leaves an empty log behind after a mere read, which must not look like a change.
+        0 => Stamp::default(),
+        bytes => Stamp { bytes, modified_ns: modified.unwrap_or_default().as_nanos() as u64 },
+    })
 }

@@ -6,6 +6,7 @@ pub mod discover;
 mod fingerprint;
 pub mod limit;
 pub mod lines;
+mod links;
 pub mod outer;
 pub mod parquet;
 pub mod related;
@@ -27,6 +28,8 @@ pub struct Input {
     pub path: PathBuf,
     /// The name of a stream or a member.
     pub alias: Option<String>,
+    /// Where it really is, if `path` goes through a link.
+    pub target: Option<Box<Path>>,
     pub form: Form,
     pub stamp: Stamp,
     /// The zip or tar on disk that it came out of.
@@ -45,6 +48,8 @@ pub enum Form {
     Folder,
     /// A container whose members are inputs of their own, with why it ended early if it did.
     Unpacked(Option<Box<str>>),
+    /// A folder that cannot be searched or a link that leads nowhere, with the cause.
+    Unreachable(Box<str>),
 }
 
 /// An earlier reading of a file, which it may have grown from.

@@ -22,7 +22,7 @@ pub struct Document {
 impl Document {
     /// Nothing if there is no such file, plain or compressed.
     pub fn open(path: &Path, sink: &Sink) -> Option<Self> {
-        let path = Some(plain_or_compressed(path.into())).filter(|path| path.is_file())?;
+        let path = Some(plain_or_compressed(path.into())).filter(|path| path.is_file() || path.is_symlink())?;
         Some(Self::of_file(&path, sink.name_of(&path), sink.limits))
     }
 
