@@ -82,7 +82,7 @@ pub use guard::silence_caught_panics;
 pub use ingest::options::{Observer, ReadOptions};
 pub use ingest::update::export::{ExportOptions, export};
 pub use ingest::update::forget::{ForgetOptions, forget};
-pub use model::{Ledger, Locator, Warning, WarningKind};
+pub use model::{Incomplete, Ledger, Locator, Warning, WarningKind};
 /// The version of polars whose frames this crate returns.
 pub use polars;
 pub use report::{Format, Report, printable};

@@ -65,7 +65,7 @@ class Corpus:
         return self._frame("query", [sql], options)
 
     def audit(self, **options: Unpack[takes.AuditOptions]) -> Report:
-        """What a filter keeps and drops, and why. With `strict`, the captures themselves are read again."""
+        """What a filter keeps and drops, and why."""
         return self._report("audit", [], options)
 
     def stats(self, **options: Unpack[takes.StatsOptions]) -> Report:
@@ -139,9 +139,7 @@ class Corpus:
         too_late = options.keys() & takes.Reading.__annotations__.keys()
         if too_late:
             raise UsageError(f"the captures have been parsed, so `{min(too_late)}` comes too late", "give it to open()")
-        # An archive does not keep which files could not be read, and `strict` is about those.
-        archive = None if options.get("strict") else self._archive
-        flags = as_flags({**self._options, **self._with_files(options), "from_export": archive})
+        flags = as_flags({**self._options, **self._with_files(options), "from_export": self._archive})
         return [command, *flags, "--", *words, *self._named_inputs()]
 
     def _export_arguments(self, out: AnyPath, options: Mapping[str, object]) -> list[str]:

@@ -6,6 +6,7 @@ use regex::Regex;
 use super::Population;
 use super::frame::{FrameExt, columns};
 use crate::error::Result;
+use crate::model::Reading;
 
 #[rustfmt::skip]
 const COLUMNS: [&str; 11] =
@@ -33,6 +34,7 @@ impl Search {
 #[derive(Debug)]
 pub struct Matches {
     pub(crate) search: Search,
+    pub(crate) reading: Reading,
     frame: DataFrame,
 }
 
@@ -46,7 +48,11 @@ impl Matches {
             .filter(col("text").str().contains(lit(search.pattern.as_str()), true))
             .join_on(members.select(columns(keys)), &keys, JoinType::Semi)
             .order_by(&["source", "session_id", "seq"]);
-        Ok(Self { search: search.clone(), frame: found.limit(search.limit.unwrap_or(u32::MAX)).collect()? })
+        Ok(Self {
+            search: search.clone(),
+            reading: Reading::default(),
+            frame: found.limit(search.limit.unwrap_or(u32::MAX)).collect()?,
+        })
     }
 
     /// A row for each, with its session, its kind, where it was read, and its whole text.

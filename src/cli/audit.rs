@@ -30,7 +30,7 @@ pub struct Args {
     /// Exit with 3 if fewer than this share pass
     #[arg(long, value_name = "PERCENT", value_parser = share)]
     fail_under: Option<f64>,
-    /// Exit with 3 if any record is malformed, or any file cannot be read
+    /// Exit with 3 if any record is malformed, or any file cannot be read or is missing
     #[arg(long)]
     strict: bool,
     #[arg(long, default_value = "table", value_parser = one_of(DOCUMENTS))]

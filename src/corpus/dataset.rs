@@ -36,7 +36,10 @@ impl Selected<'_> {
         let requests = is_split_by_task.then(|| survey::requests(&plan, events, shape)).transpose()?;
         plan.divide(&population, sampling, &requests.unwrap_or_default())?;
         let command = command::of(&self.corpus.inputs, options);
-        let user_names = options.anonymize.then(|| survey::user_names(&population, events, &command)).transpose()?;
+        let mut incomplete = self.corpus.incomplete().to_vec();
+        incomplete.iter_mut().for_each(|it| it.file = report::short_path(&it.file).into());
+        let in_card = std::iter::once(&command).chain(incomplete.iter().map(|it| &it.file)).join(" ");
+        let user_names = options.anonymize.then(|| survey::user_names(&population, events, &in_card)).transpose()?;
 
         let mut writer = DatasetWriter::begin(out, &plan, options, shape, user_names)?;
         observer.began("writing", plan.cases.len() as u64);
@@ -44,7 +47,7 @@ impl Selected<'_> {
             observer.advanced(1);
             writer.write(index, events)
         })?;
-        let written = writer.finish(filter, &verdicts, &command, report::dataset_card)?;
+        let written = writer.finish(filter, &verdicts, &command, incomplete, report::dataset_card)?;
         written.warnings.iter().for_each(|warning| observer.warned(warning));
         Ok(written)
     }

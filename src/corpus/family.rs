@@ -38,7 +38,8 @@ impl<'a> Family<'a> {
 
     /// The mail between its sessions.
     pub fn mail(&self) -> Result<Correspondence> {
-        self.with_events(|events| Ok(Story::new(&self.participants, events).mail()))
+        let mail = self.with_events(|events| Ok(Story::new(&self.participants, events).mail()))?;
+        Ok(Correspondence { reading: self.corpus.reading(), ..mail })
     }
 
     /// The original JSON of a record of the named session, by the `seq` that the timeline gives.

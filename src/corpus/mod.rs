@@ -23,7 +23,7 @@ use crate::analysis::{Filter, Population, Selection, Verdicts};
 use crate::error::{Error, Result};
 use crate::ingest::load::{KeptEvents, Loaded, load};
 use crate::ingest::options::ReadOptions;
-use crate::model::{Fact, Ledger, Reading, SourceRead, Warning, WarningKind};
+use crate::model::{Fact, Incomplete, Ledger, Reading, SourceRead, Warning, WarningKind};
 use crate::source;
 
 /// The sessions of some captures and archives, each counted once.
@@ -78,6 +78,11 @@ impl Corpus {
         &self.loaded.warnings
     }
 
+    /// The files that were skipped or only partly read. It is empty if every answer is about all of the inputs.
+    pub fn incomplete(&self) -> &[Incomplete] {
+        &self.loaded.incomplete
+    }
+
     /// The filter for when none is named: `all` if only benchmark runs were read, and else `full-cycle`.
     pub fn default_filter(&self) -> Result<Filter> {
         let sources = self.loaded.tables.sessions.column("source")?.unique()?;
@@ -113,11 +118,10 @@ impl Corpus {
     }
 
     fn reading(&self) -> Reading {
-        let is_unread = |warning: &&Warning| matches!(warning.kind, WarningKind::Skipped | WarningKind::Unread);
         Reading {
             inputs: itertools::sorted(&self.inputs).map(|input| input.to_string_lossy().into()).collect(),
             sources: self.sources(),
-            unread: self.warnings().iter().filter(is_unread).cloned().collect(),
+            incomplete: self.incomplete().to_vec(),
         }
     }
 

@@ -160,13 +160,17 @@ impl<'a> Selected<'a> {
     /// Lists them with their verdicts, or lists those behind one of an audit's totals.
     pub fn list(&self, filter: &Filter, listing: &Listing) -> Result<SessionList> {
         let (population, verdicts) = self.judged(filter, &listing.mentions())?;
-        SessionList::new(&population, verdicts, listing)
+        let mut list = SessionList::new(&population, verdicts, listing)?;
+        list.reading = self.corpus.reading();
+        Ok(list)
     }
 
     /// Finds the events of those that pass whose text matches.
     pub fn search(&self, search: &Search, filter: &Filter) -> Result<Matches> {
         let (population, verdicts) = self.judged(filter, &[])?;
-        Matches::new(search, &population, verdicts.lazy(), self.corpus.events()?.scan()?)
+        let mut matches = Matches::new(search, &population, verdicts.lazy(), self.corpus.events()?.scan()?)?;
+        matches.reading = self.corpus.reading();
+        Ok(matches)
     }
 
     /// What other settings would pass, and the smallest relaxations that pass `target`.
@@ -247,7 +251,9 @@ impl<'a> Selected<'a> {
             costly.push(("findings", findings::table(&self.families()?, self.corpus.events()?.scan()?)?.lazy()));
         }
         let (population, verdicts) = self.judged(filter, &[&query.written])?;
-        query::run(query, &loaded.tables, &population, &verdicts, costly)
+        let mut result = query::run(query, &loaded.tables, &population, &verdicts, costly)?;
+        result.reading = self.corpus.reading();
+        Ok(result)
     }
 
     pub(super) fn families(&self) -> Result<Population> {

@@ -18,7 +18,7 @@ use super::shape::{Cases, Shape};
 use crate::analysis::{Filter, Unit, Verdicts};
 use crate::error::{Error, Result};
 use crate::masking::{Masker, PeopleSeen, UserNames};
-use crate::model::{Event, Fact, Warning, WarningKind};
+use crate::model::{Event, Fact, Incomplete, Warning, WarningKind};
 use crate::source;
 use crate::wording::counted;
 
@@ -50,6 +50,8 @@ pub struct DatasetReport {
     pub people: PeopleSeen,
     /// True if stand-ins replaced them.
     pub anonymized: bool,
+    /// The inputs that were skipped or only partly read.
+    pub incomplete: Vec<Incomplete>,
     /// What to know before using it.
     pub warnings: Vec<Warning>,
 }
@@ -93,6 +95,7 @@ impl<'a> DatasetWriter<'a> {
         filter: &Filter,
         verdicts: &Verdicts,
         command: &str,
+        incomplete: Vec<Incomplete>,
         card: fn(&About) -> Result<String>,
     ) -> Result<DatasetReport> {
         let Self { path, plan, options, format, mut out, .. } = self;
@@ -100,7 +103,7 @@ impl<'a> DatasetWriter<'a> {
         if out.ledger.units.is_empty() {
             return Err(nothing_to_write(plan, &out.ledger));
         }
-        let about = About::new(&mut out, plan, options, filter, verdicts, command)?;
+        let about = About::new(&mut out, plan, options, filter, verdicts, command, incomplete.clone())?;
         let doubts = doubts(&about, plan, &out);
         write_excluded(&mut out, verdicts)?;
         let front_matter =
@@ -121,6 +124,7 @@ impl<'a> DatasetWriter<'a> {
             own_matches: (about.redaction.own_patterns > 0).then_some(about.redaction.own_matches),
             people: about.people,
             anonymized: about.anonymized,
+            incomplete,
         })
     }
 }

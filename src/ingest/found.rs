@@ -39,7 +39,7 @@ impl Found {
         Scratch::remove_abandoned(&std::env::temp_dir());
         let (streams, paths): (Vec<PathBuf>, Vec<PathBuf>) = paths.iter().cloned().partition(|path| is_stream(path));
         let discovery = source::discover(&paths, is_archive, export_to.is_some())?;
-        warnings.add(discovery.warnings);
+        warnings.add_from_files(discovery.warnings);
         let archives = discovery.archives.iter().filter(|root| export_to != Some(root.as_path()));
         let archives = archives.map(|root| Snapshot::open(root)).collect::<Result<_>>()?;
         let mut found = Self { inputs: discovery.inputs, archives, scratch: None };

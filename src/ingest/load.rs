@@ -12,6 +12,7 @@ use super::found::Found;
 use super::job::Job;
 use super::no_sessions;
 use super::options::ReadOptions;
+use super::problems;
 use super::purge::purge;
 use super::read::read_all;
 use super::shard::{Shard, fragments};
@@ -20,7 +21,7 @@ use crate::analysis::Tables;
 use crate::analysis::behaviour::prices::Prices;
 use crate::archive::{Part, Snapshot, Staging, read_table};
 use crate::error::Result;
-use crate::model::{Fragment, Summary, Warning};
+use crate::model::{Fragment, Incomplete, Summary, Warning};
 use crate::side_files::{Labels, read_prices};
 use crate::source::{self, Related};
 
@@ -28,6 +29,7 @@ pub struct Loaded {
     pub tables: Tables,
     pub summary: Summary,
     pub warnings: Vec<Warning>,
+    pub incomplete: Vec<Incomplete>,
     pub watermarks: Vec<Watermark>,
     /// Present if the events were asked for.
     pub events: Option<KeptEvents>,
@@ -72,7 +74,8 @@ pub fn load(paths: &[PathBuf], options: &ReadOptions) -> Result<Loaded> {
         return Err(no_sessions(paths));
     }
     warnings.add(labels.add_to(&mut loaded.tables.sessions)?);
-    Ok(Loaded { warnings: warnings.take(), ..loaded })
+    let incomplete = problems::incomplete(&loaded.tables.problems)?;
+    Ok(Loaded { warnings: warnings.take(), incomplete, ..loaded })
 }
 
 /// An archive's own tables, unless a column has been added since they were written.
@@ -88,7 +91,7 @@ fn from_archive(tables: Tables, found: Found) -> Loaded {
     let manifest = &found.archives[0].manifest;
     let (summary, parts) = (manifest.summary.clone(), manifest.parts.clone());
     let events = Some(KeptEvents { parts, found, _scratch: None });
-    Loaded { tables, summary, warnings: Vec::new(), watermarks: Vec::new(), events }
+    Loaded { tables, summary, warnings: Vec::new(), incomplete: Vec::new(), watermarks: Vec::new(), events }
 }
 
 fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &Warnings) -> Result<Loaded> {
@@ -108,7 +111,8 @@ fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &W
     let parts = shards.into_par_iter().filter_map(|shard| shard.part).collect();
     let scratch = job.into_scratch();
     let events = Some(KeptEvents { parts, _scratch: scratch, found });
-    Ok(Loaded { tables: assembled.tables, summary: assembled.summary, warnings: Vec::new(), watermarks, events })
+    let (tables, summary) = (assembled.tables, assembled.summary);
+    Ok(Loaded { tables, summary, warnings: Vec::new(), incomplete: Vec::new(), watermarks, events })
 }
 
 impl Watermark {

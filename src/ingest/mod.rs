@@ -16,6 +16,7 @@ pub mod load;
 mod namesakes;
 pub mod options;
 pub mod parallel;
+mod problems;
 mod purge;
 mod read;
 mod sessions;

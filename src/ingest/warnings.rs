@@ -3,29 +3,23 @@
 use std::sync::Mutex;
 
 use itertools::Itertools;
-use polars::prelude::{DataFrame, IntoLazy};
-use serde::Deserialize;
+use polars::prelude::DataFrame;
 
 use super::options::Observer;
-use crate::analysis::frame::{FrameExt, is_unknown};
+use super::problems;
 use crate::error::Result;
 use crate::model::vocabulary::problem;
-use crate::model::{Locator, Summary, Warning, WarningKind};
+use crate::model::{Problem, Summary, Warning, WarningKind};
 use crate::wording::counted;
 
-const MOST_RECORD_WARNINGS: u32 = 10;
+const MOST_RECORD_WARNINGS: usize = 10;
+/// More like warnings than this become one.
+const MOST_ALIKE: usize = 3;
+const LISTS_THEM: &str = "`sessift query problems INPUT` lists them all";
 
 pub struct Warnings<'a> {
     observer: &'a dyn Observer,
     all: Mutex<Vec<Warning>>,
-}
-
-#[derive(Deserialize)]
-struct ListedProblem {
-    kind: String,
-    message: String,
-    #[serde(flatten)]
-    locator: Locator,
 }
 
 impl<'a> Warnings<'a> {
@@ -42,37 +36,23 @@ impl<'a> Warnings<'a> {
         }
     }
 
-    /// A change of format shows in many files at once, and is said once.
-    pub fn add_from_files(&self, warnings: impl Iterator<Item = Warning>) {
-        let (unfamiliar, others): (Vec<_>, Vec<_>) =
-            warnings.partition(|warning| warning.kind == WarningKind::Unfamiliar);
-        self.add(others);
-        let files = unfamiliar.iter().counts_by(|warning| &warning.message);
-        self.add(unfamiliar.iter().unique_by(|warning| &warning.message).map(|first| {
-            match files[&first.message] - 1 {
-                0 => first.clone(),
-                more => Warning {
-                    message: format!("{} (also in {})", first.message, counted(more, "other file")),
-                    ..first.clone()
-                },
-            }
-        }));
+    /// Adds warnings of which many may be alike.
+    pub fn add_from_files(&self, warnings: impl IntoIterator<Item = Warning>) {
+        self.add(condensed(warnings).into_iter().map(|(warning, _)| warning));
     }
 
-    /// Warns of each problem with a whole file, of the first few with a record, and of overused ids.
+    /// Warns of the problems with whole files, of the first few with a record, and of overused ids.
     pub fn add_for_tables(&self, summary: &Summary, problems: &DataFrame) -> Result<()> {
-        if problems.height() > 0 {
-            let is_whole_file = is_unknown("line").and(is_unknown("record_key"));
-            let of_files: Vec<ListedProblem> = problems.clone().lazy().filter(is_whole_file.clone()).records()?;
-            let of_records = problems.clone().lazy().filter(is_whole_file.not()).order_by(&["-malformed"]);
-            let of_records: Vec<ListedProblem> = of_records.limit(MOST_RECORD_WARNINGS).records()?;
-            let unlisted = problems.height() - of_files.len() - of_records.len();
-            self.add(of_files.into_iter().chain(of_records).map(ListedProblem::into_warning));
-            if unlisted > 0 {
-                let rest =
-                    format!("and {}; `sessift query problems INPUT` lists them all", counted(unlisted, "more problem"));
-                self.add([Warning::general(WarningKind::BadRecord, rest)]);
-            }
+        let is_whole_file = |problem: &Problem| problem.locator.line.is_none() && problem.locator.record_key.is_none();
+        let (of_files, mut of_records): (Vec<_>, Vec<_>) =
+            problems::listed(problems)?.into_iter().partition(is_whole_file);
+        self.add_from_files(of_files.into_iter().map(warning_of));
+        of_records.sort_by_key(|problem| !problem.malformed);
+        let mut of_records = condensed(of_records.into_iter().map(warning_of)).into_iter();
+        self.add(of_records.by_ref().take(MOST_RECORD_WARNINGS).map(|(warning, _)| warning));
+        if let unlisted @ 1.. = of_records.map(|(_, count)| count).sum::<usize>() {
+            let rest = format!("and {}; {LISTS_THEM}", counted(unlisted, "more problem"));
+            self.add([Warning::general(WarningKind::BadRecord, rest)]);
         }
         for shared in &summary.overused_ids {
             let (id, coordinators) = (&shared.id, shared.coordinators);
@@ -88,9 +68,43 @@ impl<'a> Warnings<'a> {
     }
 }
 
-impl ListedProblem {
-    fn into_warning(self) -> Warning {
-        let kind = if self.kind == problem::UNREADABLE_FILE { WarningKind::Unread } else { WarningKind::BadRecord };
-        Warning { kind, locator: Some(self.locator), message: self.message }
+fn warning_of(problem: Problem) -> Warning {
+    let kind = match &*problem.kind {
+        problem::UNREADABLE_FILE | problem::LFS_POINTER => WarningKind::Unread,
+        problem::SKIPPED_FILE => WarningKind::Skipped,
+        _ => WarningKind::BadRecord,
+    };
+    Warning { kind, locator: Some(problem.locator), message: problem.message }
+}
+
+/// Makes one of many like warnings, in the place of the first. Each comes with how many it stands for.
+fn condensed(warnings: impl IntoIterator<Item = Warning>) -> Vec<(Warning, usize)> {
+    let groups = warnings.into_iter().enumerate().into_group_map_by(|(_, warning)| (warning.kind, likeness(warning)));
+    let mut lines = Vec::new();
+    for ((kind, _), mut group) in groups {
+        // A change of format shows in many files at once, and is said once.
+        let most = if kind == WarningKind::Unfamiliar { 1 } else { MOST_ALIKE };
+        if group.len() <= most {
+            lines.extend(group.into_iter().map(|(place, warning)| (place, warning, 1)));
+            continue;
+        }
+        let (count, files) =
+            (group.len(), group.iter().map(|(_, it)| it.locator.as_ref().map(|at| &at.file)).unique().count());
+        let (place, mut first) = group.swap_remove(0);
+        first.message += &match files == count {
+            true => format!(" (also in {})", counted(count - 1, "other file")),
+            false => format!(" ({} like this, in {}; {LISTS_THEM})", counted(count, "problem"), counted(files, "file")),
+        };
+        lines.push((place, first, count));
     }
+    lines.into_iter().sorted_by_key(|(place, ..)| *place).map(|(_, warning, count)| (warning, count)).collect()
+}
+
+/// Warnings that differ only in their numbers, such as a column's, are alike. A tool's name may have a digit.
+fn likeness(warning: &Warning) -> String {
+    warning
+        .message
+        .chars()
+        .filter(|letter| warning.kind == WarningKind::Unfamiliar || !letter.is_ascii_digit())
+        .collect()
 }

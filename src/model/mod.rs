@@ -19,7 +19,7 @@ pub use event::{Event, EventBatchBuilder, EventRows, TokenCounts, Tokens, add_to
 pub use fragment::{AliasedSpawn, Fragment};
 pub use ledger::{Ledger, SharedId, SourceRead, SourceSummary, Summary};
 pub use origin::{Dependency, Locator, Origin, OriginKey, Problem, Replayed, Stamp};
-pub use reading::Reading;
+pub use reading::{Incomplete, Reading};
 pub use source::{Fact, Source};
 pub use taken_back::TakenBack;
 pub use warning::{Warning, WarningKind};

@@ -93,6 +93,9 @@ pub struct Origin {
     pub via: Option<Arc<str>>,
     /// Absent when no reader recognised it.
     pub source: Option<Cow<'static, str>>,
+    /// The user named it, and no reader recognised it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_named: bool,
     /// The user said that it is of that source, and it was not recognised as such.
     #[serde(skip_serializing_if = "is_default")]
     pub is_forced: bool,

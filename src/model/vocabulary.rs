@@ -162,6 +162,11 @@ pub mod layer {
 /// The values of `kind` in `problems` that can mean a missing session or score.
 pub mod problem {
     pub const UNREADABLE_FILE: &str = "unreadable_file";
+    /// A file in a folder that is named like a capture, and was not recognised as one.
+    pub const SKIPPED_FILE: &str = "skipped_file";
+    pub const LFS_POINTER: &str = "lfs_pointer";
+    /// A file that a record says it goes on in.
+    pub const MISSING_FILE: &str = "missing_file";
     pub const BAD_REPORT: &str = "bad_report";
     pub const BAD_SCORE: &str = "bad_score";
 }

@@ -5,6 +5,7 @@ mod documents;
 mod escape;
 mod frames;
 mod html;
+mod incomplete;
 mod places;
 mod rows;
 mod text;
@@ -12,5 +13,6 @@ mod write;
 
 use document::{Document, Table};
 pub use escape::printable;
-use places::{places, short_path};
+use places::places;
+pub use places::short_path;
 pub use write::{Format, Report, dataset_card};

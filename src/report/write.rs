@@ -26,6 +26,7 @@ use crate::choice::{Choice, choices};
 use crate::dataset::output::about::About;
 use crate::error::{Error, Result};
 use crate::ingest::update::export::ExportReport;
+use crate::model::Incomplete;
 
 choices! {
     /// How a result is written.
@@ -66,13 +67,13 @@ pub trait Report {
 
 /// Results that are their own JSON, and in other formats a document with this title. A page also says what was read.
 macro_rules! documents {
-    ($($result:ty: $title:literal, $document:expr $(, $reading:ident)?;)*) => {$(
+    ($($result:ty: $title:literal, $document:expr, $reading:ident;)*) => {$(
         impl Report for $result {
             fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
                 match format {
                     Format::Json => write_json(out, self),
-                    $(Format::Html => html::write_document(out, $title, &$document(self), Some(&self.$reading)),)?
-                    _ => write_document(out, format, $title, &$document(self)),
+                    Format::Html => html::write_document(out, $title, &$document(self), Some(&self.$reading)),
+                    _ => write_document(out, format, $title, &$document(self).noting(&self.$reading.incomplete)),
                 }
             }
         }
@@ -85,8 +86,16 @@ documents! {
     Thresholds: "Sweep", thresholds::document, reading;
     Comparison: "Comparison", what_if::comparison, reading;
     Inspection: "Findings", inspect::document, reading;
-    Correspondence: "Mail", timeline::mail;
-    ExportReport: "Export", outcomes::export;
+    Correspondence: "Mail", timeline::mail, reading;
+}
+
+impl Report for ExportReport {
+    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+        match format {
+            Format::Json => write_json(out, self),
+            _ => write_document(out, format, "Export", &outcomes::export(self).noting(&self.incomplete)),
+        }
+    }
 }
 
 impl Report for Audit {
@@ -94,7 +103,7 @@ impl Report for Audit {
         match (format, &self.browse) {
             (Format::Json, _) => write_json(out, self),
             (Format::Html, Some(browse)) => html::write_audit(out, self, browse),
-            _ => write_document(out, format, "Filter audit", &audit::document(self)),
+            _ => write_document(out, format, "Filter audit", &audit::document(self).noting(&self.reading.incomplete)),
         }
     }
 }
@@ -104,7 +113,7 @@ impl Report for Timeline {
         match format {
             Format::Json => write_json(out, self),
             Format::Html => html::write_timeline(out, self),
-            _ => write_document(out, format, "Timeline", &timeline::timeline(self)),
+            _ => write_document(out, format, "Timeline", &timeline::timeline(self).noting(&self.reading.incomplete)),
         }
     }
 }
@@ -118,7 +127,7 @@ impl Report for Stats {
                 frames::write(out, format, frames::of_rows(&scores::stats_rows(self), &self.by)?)
             }
             Format::Html => html::write_stats(out, self),
-            _ => write_document(out, format, "Statistics", &scores::stats(self)),
+            _ => write_document(out, format, "Statistics", &scores::stats(self).noting(&self.reading.incomplete)),
         }
     }
 }
@@ -132,7 +141,7 @@ impl Report for Contrast {
                 frames::write(out, format, frames::of_rows(&scores::contrast_rows(self), &[])?)
             }
             Format::Html => html::write_contrast(out, self),
-            _ => write_document(out, format, "Contrast", &scores::contrast(self)),
+            _ => write_document(out, format, "Contrast", &scores::contrast(self).noting(&self.reading.incomplete)),
         }
     }
 }
@@ -155,9 +164,11 @@ impl Report for SessionList {
             return frames::write(out, format, self.frame_with_failed_rules()?);
         }
         let header = self.columns.iter().map(String::as_str).collect_vec();
-        write_rows(out, format, &header, self.rows()?, |listed| match self.has_chosen_columns {
-            true => Ok(rows::chosen_table(&header, listed)),
-            false => rows::sessions_table(self, listed),
+        write_rows(out, format, &header, self.rows()?, &self.reading.incomplete, |listed| {
+            match self.has_chosen_columns {
+                true => Ok(rows::chosen_table(&header, listed)),
+                false => rows::sessions_table(self, listed),
+            }
         })
     }
 }
@@ -169,11 +180,18 @@ impl Report for Matches {
         }
         if !matches!(format, Format::Json | Format::Jsonl | Format::Csv) {
             let masks = matches!(format, Format::Markdown | Format::Html);
-            return write_document(out, format, "Matches", &lookup::matches(self, masks)?);
+            return write_document(
+                out,
+                format,
+                "Matches",
+                &lookup::matches(self, masks)?.noting(&self.reading.incomplete),
+            );
         }
         let found = self.frame();
         let header = found.columns().iter().map(|column| column.name().as_str()).collect_vec();
-        write_rows(out, format, &header, frame::rows(found.clone()), |found| Ok(rows::table(&header, found)))
+        write_rows(out, format, &header, frame::rows(found.clone()), &self.reading.incomplete, |found| {
+            Ok(rows::table(&header, found))
+        })
     }
 }
 
@@ -194,7 +212,9 @@ impl Report for QueryResult {
             return frames::write(out, format, self.frame());
         }
         let header = self.headings.iter().map(String::as_str).collect_vec();
-        write_rows(out, format, &header, frame::rows(self.frame()), |found| Ok(rows::table(&header, found)))
+        write_rows(out, format, &header, frame::rows(self.frame()), &self.reading.incomplete, |found| {
+            Ok(rows::table(&header, found))
+        })
     }
 }
 
@@ -223,6 +243,7 @@ fn write_rows<Rows: Iterator<Item = Row>>(
     format: Format,
     header: &[&str],
     found: Rows,
+    incomplete: &[Incomplete],
     table: impl FnOnce(Rows) -> Result<Table>,
 ) -> Result<()> {
     match format {
@@ -232,7 +253,7 @@ fn write_rows<Rows: Iterator<Item = Row>>(
         _ => {
             let mut document = Document::default();
             document.table(table(found)?);
-            write_document(out, format, "Rows", &document)
+            write_document(out, format, "Rows", &document.noting(incomplete))
         }
     }
 }
@@ -241,7 +262,7 @@ fn write_rows<Rows: Iterator<Item = Row>>(
 fn write_listed(out: &mut dyn Write, format: Format, listed: Vec<Row>) -> Result<()> {
     let first = listed.first().cloned().unwrap_or_default();
     let header = first.keys().map(String::as_str).collect_vec();
-    write_rows(out, format, &header, listed.into_iter(), |listed| Ok(rows::table(&header, listed)))
+    write_rows(out, format, &header, listed.into_iter(), &[], |listed| Ok(rows::table(&header, listed)))
 }
 
 fn unsuitable(format: Format) -> Error {

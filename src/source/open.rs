@@ -2,13 +2,15 @@
 
 use super::input::limit::{is_fatal, past_limit};
 use super::input::lines::Lines;
+use super::input::names::suggests_capture;
 use super::input::sqlite::{self, Database};
 use super::input::{Form, Input};
 use super::recognise::{FOREIGN, Recognition, recognise};
-use super::record::{Malformed, Place};
+use super::record::{LFS_ADVICE, LFS_START, Malformed, Place};
 use super::sink::Sink;
-use super::{Context, READERS, Reader, reader_version};
+use super::{Context, READERS, Reader, file_name, reader_version};
 use crate::error::{Error, Result};
+use crate::model::vocabulary::problem;
 use crate::model::{Origin, Warning, WarningKind};
 
 enum Outcome {
@@ -18,6 +20,8 @@ enum Outcome {
     Empty,
     /// With the cause.
     Refused(String),
+    /// A capture is not there to be read: the kind of problem, and the cause.
+    Absent(&'static str, String),
 }
 
 /// Reads one input into `sink`. Damage is recorded there, and only reaching a limit is an error.
@@ -29,28 +33,29 @@ pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
             let reader = READERS.iter().copied().find(|reader| reader.recognises_folder(&input.path));
             run(reader, context, sink, |reader, sink| reader.read_folder(&input.path, context, sink))
         }
-        Form::Unreachable(cause) => Ok(Outcome::Refused(cause.to_string())),
+        Form::Unreachable(cause) if input.path.is_symlink() && !input.path.is_dir() && !may_be_capture(input) => {
+            Ok(Outcome::Absent(problem::SKIPPED_FILE, cause.to_string()))
+        }
+        Form::Unreachable(cause) => Ok(Outcome::Absent(problem::UNREADABLE_FILE, cause.to_string())),
         Form::Unpacked(Some(failure)) => Err(Error::input(format!("not all of it was read: {failure}"))),
         Form::Unpacked(None) if context.sources.is_empty() => Ok(Outcome::Read),
         Form::Unpacked(None) => Ok(Outcome::LeftOut),
     };
     sink.check_limits()?;
-    let refuse = |sink: &mut Sink, cause: &str| {
-        let kind = if input.is_named { WarningKind::Unread } else { WarningKind::Skipped };
-        sink.warnings.push(Warning::about_file(kind, input.name(), format_args!("{cause}; skipped")));
-    };
     let is_part_of_a_run = |sink: &Sink| context.related.is_part_of_a_run(&input.path, sink.limits);
     sink.origin.column_map = context.columns.identity();
     sink.origin.is_forced = context.read_as.is_some() && sink.origin.source.is_some();
+    sink.origin.is_named = input.is_named && sink.origin.source.is_none();
     if !may_stand_in(input, &sink.origin) {
         sink.origin.continues = None;
     }
     match outcome {
         Ok(Outcome::LeftOut) => return Ok(()),
         Ok(Outcome::Empty | Outcome::Refused(_)) if is_part_of_a_run(sink) => {}
-        Ok(Outcome::Empty) if input.is_named => refuse(sink, "it is empty"),
+        Ok(Outcome::Empty) if input.is_named => skip(input, "it is empty", sink),
         Ok(Outcome::Read | Outcome::Empty) => {}
-        Ok(Outcome::Refused(cause)) => refuse(sink, &cause),
+        Ok(Outcome::Refused(cause)) => skip(input, &cause, sink),
+        Ok(Outcome::Absent(kind, cause)) => sink.note_file(kind, cause),
         Err(error) if is_fatal(&error) => return Err(error.during(format_args!("cannot read {}", input.name()))),
         Err(error) => {
             sink.note_unreadable(error.with_its_hint());
@@ -60,6 +65,20 @@ pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
     }
     sink.finish(Some(input.stamp));
     Ok(())
+}
+
+fn may_be_capture(input: &Input) -> bool {
+    input.is_named || suggests_capture(&file_name(input.named_path()))
+}
+
+/// Skipping what may be a capture makes a result incomplete. A README gets only a warning.
+fn skip(input: &Input, cause: &str, sink: &mut Sink) {
+    let message = format!("{cause}; skipped");
+    if may_be_capture(input) {
+        sink.note_file(if input.is_named { problem::UNREADABLE_FILE } else { problem::SKIPPED_FILE }, message);
+    } else {
+        sink.warnings.push(Warning::about_file(WarningKind::Skipped, input.name(), message));
+    }
 }
 
 /// The same bytes vouch for an earlier reading only if they were not taken for something else, or for nothing.
@@ -74,6 +93,9 @@ fn may_stand_in(input: &Input, origin: &Origin) -> bool {
 fn read_file(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut Sink) -> Result<Outcome> {
     let mut lines = Lines::open(input, buffer, sink.limits, sink.keeps_events())?;
     lines.check_limits()?;
+    if lines.head().starts_with(LFS_START.as_bytes()) && may_be_capture(input) {
+        return Ok(Outcome::Absent(problem::LFS_POINTER, LFS_ADVICE.into()));
+    }
     if lines.head().starts_with(sqlite::MAGIC) && !lines.is_compressed {
         // Closing any handle on a file drops SQLite's locks on it, so ours goes first.
         drop(lines);

@@ -92,6 +92,10 @@ pub struct Held {
 /// The kind of fault of a record that may be sound, and be read with a higher limit. It fails the command.
 pub const PAST_LIMIT: &str = "past_limit";
 
+/// How the few lines start that Git LFS leaves in the place of a file that it has not fetched.
+pub const LFS_START: &str = "version https://git-lfs.github.com/spec/";
+pub const LFS_ADVICE: &str = "it is a Git LFS pointer, and not the file itself; fetch that with `git lfs pull`";
+
 /// Why a record gives no event.
 pub struct Malformed {
     pub kind: &'static str,
@@ -122,6 +126,7 @@ impl Malformed {
         match (fault, serde_json::from_str::<serde::de::IgnoredAny>(text)) {
             (Fault::TooDeep, _) => Self::too_deep(limits.nesting),
             (Fault::Syntax, Ok(_)) => Self::shape("not a JSON object"),
+            (Fault::Syntax, Err(_)) if text.starts_with(LFS_START) => Self::shape(LFS_ADVICE),
             (Fault::Syntax, Err(_)) if text.contains("}\r{") => {
                 Self { kind: "invalid_json", message: "its lines end in CR alone; save it with LF or CRLF".into() }
             }

@@ -163,9 +163,14 @@ impl<'a> Sink<'a> {
 
     /// Notes that the origin, or some of it, could not be read.
     pub(super) fn note_unreadable(&mut self, message: String) {
-        self.leave_session();
         self.origin.is_partial = true;
-        self.note(&Record::reference(Place::default()), problem::UNREADABLE_FILE, message);
+        self.note_file(problem::UNREADABLE_FILE, message);
+    }
+
+    /// Notes a problem with the origin as a whole.
+    pub(super) fn note_file(&mut self, kind: &'static str, message: String) {
+        self.leave_session();
+        self.note(&Record::reference(Place::default()), kind, message);
     }
 
     #[inline]

@@ -64,7 +64,7 @@ pub struct Explanation {
     pub members: Vec<Member>,
     /// Its bad or doubtful records.
     pub problems: Vec<SessionProblem>,
-    #[serde(skip)]
+    #[serde(flatten)]
     pub(crate) reading: Reading,
 }
 

@@ -12,6 +12,7 @@ use crate::analysis::columns::roll_up::MEMBERS;
 use crate::analysis::frame::{FrameExt, Row, any, is, lists_of_text};
 use crate::analysis::{Population, Unit};
 use crate::error::{Error, Result};
+use crate::model::Reading;
 
 /// Which sessions to list. Each field that is set narrows the list.
 #[derive(Debug, Clone, Default)]
@@ -50,6 +51,7 @@ pub struct SessionList {
     pub(crate) has_scores: bool,
     pub(crate) is_of_attempts: bool,
     pub(crate) infer_reviews: bool,
+    pub(crate) reading: Reading,
     listed: Verdicts,
 }
 
@@ -75,6 +77,7 @@ impl SessionList {
         }
         let judged = listing.apply(population, &verdicts)?.limit(listing.limit.unwrap_or(u32::MAX)).collect()?;
         Ok(Self {
+            reading: Reading::default(),
             columns,
             has_chosen_columns: !listing.columns.is_empty(),
             is_of_attempts: population.is_of_attempts()?,

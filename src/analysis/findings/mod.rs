@@ -84,7 +84,7 @@ pub struct Inspection {
     /// The records of files that are too damaged to tell whose they are.
     #[serde(skip)]
     pub(crate) stray_malformed: u64,
-    #[serde(skip)]
+    #[serde(flatten)]
     pub(crate) reading: Reading,
 }
 

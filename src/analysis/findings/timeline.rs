@@ -104,7 +104,7 @@ pub struct Timeline {
     /// The steps, in order.
     #[serde(rename = "timeline")]
     pub entries: Vec<Entry>,
-    #[serde(skip)]
+    #[serde(flatten)]
     pub(crate) reading: Reading,
 }
 
@@ -116,6 +116,8 @@ pub struct Correspondence {
     pub sessions: Vec<Participant>,
     /// In the order it was sent, except that a reply follows its request.
     pub mail: Vec<Mail>,
+    #[serde(flatten)]
+    pub(crate) reading: Reading,
 }
 
 /// A family's sessions, its head first, and their events in order.
@@ -209,7 +211,7 @@ impl<'a> Story<'a> {
             let arrival = Event { sender_id: event.detail, peer_id: event.session_id, ..*event };
             mail.push(describe_mail(&arrival, status::ADMITTED, Some(delivery)));
         }
-        Correspondence { sessions: self.participants.to_vec(), mail }
+        Correspondence { sessions: self.participants.to_vec(), mail, reading: Reading::default() }
     }
 }
 

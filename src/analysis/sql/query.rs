@@ -19,6 +19,7 @@ use crate::analysis::expression::syntax::with_deep_stack;
 use crate::analysis::frame::{FrameExt, columns};
 use crate::analysis::{Filter, Population, Rule, Tables, Verdicts};
 use crate::error::{Error, Result};
+use crate::model::Reading;
 
 struct NamedQuery {
     pub name: &'static str,
@@ -61,6 +62,7 @@ pub struct QueryResult {
     frame: DataFrame,
     /// The names of its columns as the query has them. Unlike the frame's, they may repeat.
     pub(crate) headings: Vec<String>,
+    pub(crate) reading: Reading,
 }
 
 impl Query {
@@ -102,7 +104,7 @@ impl QueryResult {
         let headings = frame.columns().iter().map(|column| heading(column.name()).to_owned()).collect_vec();
         let named = frame.columns().iter().zip(distinct_names(&headings));
         let columns = named.map(|(column, name)| column.clone().with_name(name.into())).collect();
-        Ok(Self { frame: DataFrame::new(frame.height(), columns)?, headings })
+        Ok(Self { frame: DataFrame::new(frame.height(), columns)?, headings, reading: Reading::default() })
     }
 
     /// The rows as a frame. Of two columns called `x`, the second is `x_2`.

@@ -1,5 +1,6 @@
 //! The audit: where a filter's sessions went.
 
+use itertools::Itertools;
 use polars::prelude::*;
 use serde::Serialize;
 
@@ -18,7 +19,7 @@ use crate::analysis::frame::{FrameExt, columns};
 use crate::analysis::{CascadeStep, Filter, Population, Rule, Unit, Verdicts};
 use crate::choice::{Choice, choices};
 use crate::error::{Error, Result};
-use crate::model::{Ledger, Reading, Summary, WarningKind};
+use crate::model::{Ledger, Reading, Summary};
 use crate::wording;
 
 /// How many passing sessions an audit lists.
@@ -142,7 +143,7 @@ pub struct Audit {
     pub(crate) command_flags: Vec<String>,
     #[serde(skip)]
     pub(crate) browse: Option<Browse>,
-    #[serde(skip)]
+    #[serde(flatten)]
     pub(crate) reading: Reading,
 }
 
@@ -255,8 +256,9 @@ impl Audit {
 
     /// The ways in which the inputs were not read whole. It is empty if they were.
     pub fn read_faults(&self) -> Vec<String> {
-        let unread = self.reading.unread.iter().filter(|file| file.kind == WarningKind::Unread).count();
-        let faults = [(self.ledger.malformed, "malformed record"), (unread as u64, "unreadable file")];
-        faults.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| wording::counted(count, noun)).collect()
+        let malformed =
+            (self.ledger.malformed > 0).then(|| wording::counted(self.ledger.malformed, "malformed record"));
+        let others = itertools::sorted(self.reading.incomplete.iter().filter_map(|file| file.fault)).dedup_with_count();
+        malformed.into_iter().chain(others.map(|(count, noun)| wording::counted(count, noun))).collect()
     }
 }

@@ -33,7 +33,7 @@ pub struct Comparison {
     pub only_b: Vec<Flip>,
     /// What the sources cannot record, and which reviews are inferred.
     pub notes: Vec<String>,
-    #[serde(skip)]
+    #[serde(flatten)]
     pub(crate) reading: Reading,
 }
 

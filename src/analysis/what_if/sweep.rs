@@ -47,7 +47,7 @@ pub struct Sweep {
     pub relaxations: Option<Vec<Relaxation>>,
     /// What the sources cannot record, and which reviews are inferred.
     pub notes: Vec<String>,
-    #[serde(skip)]
+    #[serde(flatten)]
     pub(crate) reading: Reading,
 }
 

@@ -56,7 +56,7 @@ pub struct Thresholds {
     /// In each direction, the strictest threshold that keeps that many.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub for_target: Option<Vec<Cut>>,
-    #[serde(skip)]
+    #[serde(flatten)]
     pub(crate) reading: Reading,
 }
 

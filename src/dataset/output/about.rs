@@ -15,6 +15,7 @@ use crate::dataset::options::DatasetOptions;
 use crate::dataset::shape::Cases;
 use crate::error::Result;
 use crate::masking::PeopleSeen;
+use crate::model::Incomplete;
 
 /// Whatever in it was captured, or typed by the user, is masked.
 #[derive(Serialize)]
@@ -49,6 +50,7 @@ pub struct About {
     pub anonymized: bool,
     pub people: PeopleSeen,
     pub command: String,
+    pub incomplete: Vec<Incomplete>,
     #[serde(skip)]
     pub profile: String,
     #[serde(skip)]
@@ -93,6 +95,7 @@ impl About {
         filter: &Filter,
         verdicts: &Verdicts,
         command: &str,
+        mut incomplete: Vec<Incomplete>,
     ) -> Result<Self> {
         let Output { masker, ledger, .. } = out;
         // The counts are of the rows, so they are taken before the same ids and rules are masked again here.
@@ -118,6 +121,7 @@ impl About {
         let groups = representation.hardest_hit.iter_mut().map(|group| &mut group.value);
         rules.chain(groups).chain(&mut representation.tasks_lost).for_each(|text| masker.text(text));
         masker.values_in(&mut settings);
+        incomplete.iter_mut().flat_map(|it| [&mut it.file, &mut it.reason]).for_each(|text| masker.text(text));
         Ok(Self {
             schema_version: 1,
             version: env!("CARGO_PKG_VERSION"),
@@ -150,6 +154,7 @@ impl About {
             representation,
             anonymized: options.anonymize,
             command: masker.copy_of(command),
+            incomplete,
             profile: masker.copy_of(&filter.to_toml()),
             people: masker.people_seen(),
             usage: options.format.usage,

@@ -1,12 +1,14 @@
 //! Holds what an archive has read against what is on disk now.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::cell::LazyCell;
+use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
+use super::prune::is_under;
 use crate::ingest::options::ReadOptions;
 use crate::ingest::shard::{Arrival, Shard, fragments_mut, origins};
 use crate::model::{Origin, OriginKey, Stamp};
@@ -40,8 +42,15 @@ impl<'a> Known<'a> {
             // What a map made of a file stays until another is given.
             let is_mapped_as_asked = [0, origin.column_map].contains(&self.options.columns.identity());
             let is_up_to_date = origin.reader_version >= source::reader_version(source);
+            // Whether it was named decides how much it matters that a file was skipped.
+            let is_named_alike = source.is_some() || origin.is_container || origin.is_named == input.is_named;
             let may_have_more = origin.is_partial && !origin.is_damaged;
-            origin.stamp == Some(input.stamp) && is_up_to_date && !may_have_more && is_as_asked && is_mapped_as_asked
+            origin.stamp == Some(input.stamp)
+                && is_up_to_date
+                && !may_have_more
+                && is_named_alike
+                && is_as_asked
+                && is_mapped_as_asked
         })
     }
 
@@ -142,4 +151,16 @@ pub fn remove_read_through_links(shards: &mut [Shard], discovered: &[Input]) {
     let repeated: HashSet<OriginKey> = stored.filter(is_repeated).map(Origin::key).collect();
     fragments_mut(shards).for_each(|fragment| fragment.is_removed = repeated.contains(&fragment.origin_key()));
     shards.iter_mut().for_each(|shard| shard.origins.retain(|origin| !repeated.contains(&origin.key())));
+}
+
+/// Drops the notes on what was skipped under `roots`, where that is gone or has changed. Returns true if any was.
+pub fn remove_outdated_skips(shards: &mut [Shard], discovered: &[Input], roots: &[PathBuf]) -> bool {
+    let names = LazyCell::new(|| discovered.iter().map(Input::name).collect::<HashSet<_>>());
+    let is_outdated = |origin: &mut Origin| {
+        let is_skip = origin.source.is_none() && origin.malformed == 0 && !origin.problems.is_empty();
+        let is_gone = || origin.is_past || !names.contains(origin.on_disk());
+        is_skip && !origin.is_container && is_gone() && roots.iter().any(|root| is_under(origin.on_disk(), root))
+    };
+    let stored = shards.iter_mut().filter(|shard| shard.arrival == Arrival::Stored);
+    stored.flat_map(|shard| shard.origins.extract_if(.., &is_outdated)).count() > 0
 }

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use super::changes::{Known, mark_past, remove_read_through_links};
+use super::changes::{Known, mark_past, remove_outdated_skips, remove_read_through_links};
 use super::prepare::{merge_small_parts, prepare_commit};
 use super::prune::{PrunedSession, Pruning};
 use super::supersede::supersede;
 use super::upgrade;
-use crate::archive::{FORMAT_VERSION, Writer};
+use crate::archive::{FORMAT_VERSION, Manifest, Writer, read_table};
 use crate::error::{Error, Result};
 use crate::ingest::assemble::assemble;
 use crate::ingest::forgotten::Forgotten;
@@ -20,11 +20,12 @@ use crate::ingest::job::Job;
 use crate::ingest::namesakes::separate_namesakes;
 use crate::ingest::no_sessions;
 use crate::ingest::options::ReadOptions;
+use crate::ingest::problems;
 use crate::ingest::purge::purge;
 use crate::ingest::read::read_all;
 use crate::ingest::shard::{Arrival, Shard, fragments, fragments_mut, origins};
 use crate::ingest::warnings::Warnings;
-use crate::model::{Fragment, Ledger, Warning};
+use crate::model::{Fragment, Incomplete, Ledger, Warning};
 use crate::source::{self, Form, Related};
 
 /// How an export reads, and what it may remove.
@@ -63,6 +64,8 @@ pub struct ExportReport {
     pub sessions: usize,
     /// Where the records behind the whole archive went.
     pub ledger: Ledger,
+    /// The files behind the whole archive that were skipped or only partly read.
+    pub incomplete: Vec<Incomplete>,
     /// What was pruned, by session and file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pruned: Vec<PrunedSession>,
@@ -89,6 +92,7 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     let read_catalog = || writer.previous.as_ref().map(|snapshot| Shard::stored(snapshot, &mut forgotten)).transpose();
 
     // Find and read what has changed.
+    let roots: Vec<PathBuf> = paths.iter().filter_map(|path| source::input_path(path).ok()).collect();
     let (stored, found) = rayon::join(read_catalog, || Found::still_packed(paths, &warnings, Some(writer.root())));
     let (mut shards, mut found) = (stored?.unwrap_or_default(), found?);
     let known = Known::new(&shards, &options.read);
@@ -119,10 +123,10 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
         ..ExportReport::default()
     };
 
-    let has_marks_changed = mark_past(&mut shards, &found.inputs);
+    let mut has_marks_changed = mark_past(&mut shards, &found.inputs);
+    has_marks_changed |= remove_outdated_skips(&mut shards, &found.inputs, &roots);
     remove_read_through_links(&mut shards, &found.inputs);
     let has_news = report.files_read > 0 || !found.archives.is_empty() || has_marks_changed;
-    let roots: Vec<PathBuf> = paths.iter().filter_map(|path| source::input_path(path).ok()).collect();
     let mut inputs: BTreeSet<String> = previous.map(|manifest| manifest.inputs.clone()).unwrap_or_default();
     inputs.extend(roots.iter().map(|root| root.to_string_lossy().into_owned()));
 
@@ -153,7 +157,7 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
 
     match previous {
         Some(manifest) if !has_news && !has_pruned && !upgrade::is_due(manifest, &shards)? => {
-            return Ok(ExportReport { ledger: manifest.summary.ledger(), warnings: warnings.take(), ..report });
+            return report.about(manifest, &warnings);
         }
         None if after.is_empty() && forgotten.sessions.is_empty() => {
             let assembled = assemble(&mut upgrade::rewrite_outdated(shards, &job)?, &job)?;
@@ -165,8 +169,17 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     let shards = merge_small_parts(upgrade::rewrite_outdated(shards, &job)?, &job)?;
     let manifest = prepare_commit(shards, &job, inputs, forgotten)?;
     drop(job);
+    let report = report.about(&manifest, &warnings)?;
     writer.commit(&manifest)?;
-    Ok(ExportReport { ledger: manifest.summary.ledger(), warnings: warnings.take(), ..report })
+    Ok(report)
+}
+
+impl ExportReport {
+    /// Adds what is said of the archive as a whole.
+    fn about(self, manifest: &Manifest, warnings: &Warnings) -> Result<Self> {
+        let incomplete = problems::incomplete(&read_table(&manifest.tables.problems)?)?;
+        Ok(Self { ledger: manifest.summary.ledger(), warnings: warnings.take(), incomplete, ..self })
+    }
 }
 
 fn keep_wanted_sources(shards: &mut [Shard], options: &ReadOptions) {

@@ -51,7 +51,7 @@ pub fn document(about: &About) -> Document {
         card.text("Add the `--redact` patterns, which are not shown here.");
     }
     card.text("`manifest.json` has these figures, the session ids and each file's digest.");
-    card
+    card.noting(&about.incomplete)
 }
 
 pub fn pairing_in_words(pairing: Pairing) -> String {

@@ -8,7 +8,7 @@ use crate::ingest::update::export::ExportReport;
 use crate::ingest::update::forget::ForgetReport;
 use crate::masking::PeopleSeen;
 use crate::model::{SourceRead, Warning, WarningKind};
-use crate::report::{Document, Table, places, short_path};
+use crate::report::{Document, Table, incomplete, places, short_path};
 use crate::wording::{counted, grouped};
 
 const MOST_PRUNED: usize = 200;
@@ -46,6 +46,9 @@ impl fmt::Display for DatasetReport {
         let noun = self.unit.noun();
         let (cases, judged) = (counted(self.cases, "case"), counted(self.sessions, noun));
         write!(out, "Wrote {cases} to {}; {} of {judged} passed.", self.out.display(), grouped(self.passed))?;
+        if let Some(line) = incomplete::line(&self.incomplete) {
+            write!(out, "\n{line}")?;
+        }
         for left in &self.left_out {
             write!(out, "\nLeft out {} {}.", counted(left.count, left.unit), left.meaning)?;
         }

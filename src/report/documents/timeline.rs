@@ -57,7 +57,7 @@ pub fn timeline(Timeline { sessions: participants, entries, .. }: &Timeline) -> 
     document
 }
 
-pub fn mail(Correspondence { sessions: participants, mail }: &Correspondence) -> Document {
+pub fn mail(Correspondence { sessions: participants, mail, .. }: &Correspondence) -> Document {
     let tag = tags(participants);
     let mut document = opening(participants, counted(mail.len(), "mail"));
     let who = |session: &Option<String>| session.as_ref().map_or("?".into(), |id| tag(id));

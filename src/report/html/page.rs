@@ -8,7 +8,7 @@ use minijinja::{Environment, Value, context};
 use crate::error::Result;
 use crate::model::Reading;
 use crate::report::escape::shareable;
-use crate::report::{Document, Table, short_path};
+use crate::report::{Document, Table, incomplete};
 use crate::wording::{counted, grouped, listed, shell_word};
 
 const MOST_INPUTS_IN_THE_TITLE: usize = 3;
@@ -42,9 +42,8 @@ pub fn write(
     reading: Option<&Reading>,
 ) -> Result<()> {
     let inputs = reading.map(|reading| listed(&reading.inputs, MOST_INPUTS_IN_THE_TITLE));
-    let unread =
-        reading.filter(|reading| !reading.unread.is_empty()).map(|reading| counted(reading.unread.len(), "file"));
-    let page = context! { inputs, unread, reading => reading.map(account), ..content };
+    let incomplete = reading.and_then(|reading| incomplete::line(&reading.incomplete));
+    let page = context! { inputs, incomplete, reading => reading.map(account), ..content };
     Ok(writeln!(out, "{}", templates.get_template(name)?.render(page)?)?)
 }
 
@@ -66,13 +65,9 @@ fn account(reading: &Reading) -> Document {
             .concat()
     });
     document.table(Table::new(["Source", ">Files", ">Records", ">Malformed"], sources));
-    if !reading.unread.is_empty() {
-        let files = reading.unread.iter().map(|file| match &file.locator {
-            Some(locator) => format!("{}: {}", short_path(&locator.file), file.message),
-            None => file.message.clone(),
-        });
-        document
-            .item(format!("{} skipped or not read", counted(reading.unread.len(), "file")), first_of(files.collect()));
+    if !reading.incomplete.is_empty() {
+        let files = first_of(reading.incomplete.iter().map(incomplete::entry).collect());
+        document.item(format!("{} skipped or only partly read", counted(reading.incomplete.len(), "file")), files);
     }
     document
 }

@@ -131,7 +131,8 @@ impl Unpacker<'_> {
             if blob.is_dir() {
                 continue;
             }
-            let leads_out = |_| Error::input(format!("its link {} leads to a file that it does not hold", name.display()));
+            let leads_out =
+                |_| Error::input(format!("its link {} leads to a file that it does not hold", name.display()));
             self.write(&name, &mut File::open(&blob).map_err(leads_out)?)?;
             named.insert(blob);
         }

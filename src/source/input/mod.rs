@@ -7,6 +7,7 @@ mod fingerprint;
 pub mod limit;
 pub mod lines;
 mod links;
+pub mod names;
 pub mod outer;
 pub mod parquet;
 pub mod related;

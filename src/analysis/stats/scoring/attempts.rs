@@ -22,8 +22,6 @@ const SPENT: [&str; 7] = {
     let [input, output, cache_read, cache_write, reasoning, generated] = Event::TOKENS;
     [input, output, cache_read, cache_write, reasoning, generated, "cost_usd"]
 };
-/// The problems that can cost a session or its score, beside malformed records.
-const COSTLY_PROBLEMS: [&str; 3] = [problem::UNREADABLE_FILE, problem::BAD_REPORT, problem::BAD_SCORE];
 
 choices! {
     /// How a session without a score is counted.
@@ -108,9 +106,11 @@ impl Attempts {
         {
             notes.push(format!("The run did not finish for {}, so it may lack other attempts.", counted(count, noun)));
         }
-        if let bad @ 1.. = count_rows(&tables.problems, col("malformed").or(is_one_of("kind", &COSTLY_PROBLEMS)))? {
+        if let bad @ 1.. = count_rows(&tables.problems, is_one_of("kind", &[problem::BAD_SCORE]))? {
             let problems = counted(bad, "problem");
-            notes.push(format!("Reading met {problems}, so sessions or scores may be missing; `sessift query problems INPUT` lists each."));
+            notes.push(format!(
+                "Reading met {problems}, so scores may be missing; `sessift query problems INPUT` lists each."
+            ));
         }
         notes.extend(cost_notes(&population.passing_members(verdicts.lazy()).collect()?)?);
         let list = list(&frame, unscored)?;

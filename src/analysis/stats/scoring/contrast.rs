@@ -44,7 +44,7 @@ pub struct Contrast {
     /// A condition is about the score, so that the scores differ by definition.
     #[serde(skip)]
     pub(crate) is_split_by_score: bool,
-    #[serde(skip)]
+    #[serde(flatten)]
     pub(crate) reading: Reading,
 }
 

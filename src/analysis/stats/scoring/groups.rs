@@ -43,7 +43,7 @@ pub struct Stats {
     pub groups: Vec<GroupStats>,
     /// How unscored sessions were counted, and what the figures leave out.
     pub notes: Vec<String>,
-    #[serde(skip)]
+    #[serde(flatten)]
     pub(crate) reading: Reading,
 }
 

@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::json::{Json, json_record};
 use crate::model::Event;
+use crate::model::vocabulary::problem;
 use crate::model::vocabulary::{COMPACTED, USAGE};
 use crate::source::Sink;
 use crate::source::record::{Malformed, Record};
@@ -129,7 +130,7 @@ impl Trajectories {
             let why = if self.depth < MOST_NESTED { "is not there" } else { "is nested too deeply" };
             // A summary gives only its tokens, which the totals have too.
             if !within.is_compaction {
-                sink.note(record, "missing_file", format!("it goes on in `{link}`, which {why}"));
+                sink.note(record, problem::MISSING_FILE, format!("it goes on in `{link}`, which {why}"));
             }
             return None;
         };
