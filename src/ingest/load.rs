@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::assemble::assemble;
 use super::complete::complete;
+use super::file_sets::refuse_missing;
 use super::forgotten::Forgotten;
 use super::found::Found;
 use super::job::Job;
@@ -66,6 +67,7 @@ pub fn load(paths: &[PathBuf], options: &ReadOptions) -> Result<Loaded> {
         None => from_shards(found, options, prices.unwrap_or_default(), &warnings)?,
     };
     loaded.summary.sources.retain(|source, _| options.wants(source));
+    loaded.summary.partial_sets.retain(|set| set.source.as_ref().is_none_or(|source| options.wants(source)));
     loaded.tables = loaded.tables.of_sources(&options.sources)?;
     // Nothing more will be read, so an export need not wait for this corpus.
     loaded.events = loaded.events.filter(|_| options.keep_events);
@@ -74,7 +76,7 @@ pub fn load(paths: &[PathBuf], options: &ReadOptions) -> Result<Loaded> {
         return Err(no_sessions(paths));
     }
     warnings.add(labels.add_to(&mut loaded.tables.sessions)?);
-    let incomplete = problems::incomplete(&loaded.tables.problems)?;
+    let incomplete = problems::incomplete(&loaded.summary, &loaded.tables.problems)?;
     Ok(Loaded { warnings: warnings.take(), incomplete, ..loaded })
 }
 
@@ -105,6 +107,7 @@ fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &W
     let imported = complete(imported, &job)?;
     // What one archive has forgotten does not come back through another.
     shards.extend(if found.archives.len() > 1 { purge(imported, &forgotten, &job)?.0 } else { imported });
+    refuse_missing(&shards, &found.inputs)?;
     let assembled = assemble(&mut shards, &job)?;
     let watermarks = fragments(&shards).filter_map(Watermark::of).collect();
     // In parallel, since this also frees every fragment.

@@ -9,6 +9,7 @@ mod collector;
 mod complete;
 mod deduplicate;
 mod events;
+mod file_sets;
 mod forgotten;
 mod found;
 mod job;

@@ -5,8 +5,8 @@ use polars::prelude::DataFrame;
 
 use crate::error::Result;
 use crate::model::vocabulary::problem;
-use crate::model::{Incomplete, Locator, Problem};
-use crate::wording::counted;
+use crate::model::{Incomplete, Locator, PartialSet, Problem, Summary};
+use crate::wording::{counted, grouped};
 
 /// The table's rows, without their text. They are in the order of their files.
 pub fn listed(table: &DataFrame) -> Result<Vec<Problem>> {
@@ -29,12 +29,22 @@ pub fn listed(table: &DataFrame) -> Result<Vec<Problem>> {
     Ok(problems.collect())
 }
 
-/// An entry for each file that was skipped or only partly read.
-pub fn incomplete(table: &DataFrame) -> Result<Vec<Incomplete>> {
+/// An entry for each set of shards and each file that was skipped or only partly read.
+pub fn incomplete(summary: &Summary, table: &DataFrame) -> Result<Vec<Incomplete>> {
     let is_loss =
         |problem: &Problem| problem.malformed || problem.kind == problem::SKIPPED_FILE || fault_of(problem).is_some();
     let losses = listed(table)?.into_iter().filter(is_loss).collect_vec();
-    Ok(losses.chunk_by(|a, b| a.locator.file == b.locator.file).map(of_file).collect())
+    let files = losses.chunk_by(|a, b| a.locator.file == b.locator.file).map(of_file);
+    Ok(summary.partial_sets.iter().map(of_set).chain(files).collect())
+}
+
+pub fn of_set(set: &PartialSet) -> Incomplete {
+    let others = if set.is_chosen { "were not named" } else { "are missing" };
+    Incomplete {
+        file: set.files.clone(),
+        reason: format!("this is {} of {}; the others {others}", grouped(set.read), counted(set.total, "shard")),
+        fault: (!set.is_chosen).then_some("incomplete shard set"),
+    }
 }
 
 fn of_file(losses: &[Problem]) -> Incomplete {

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use itertools::Itertools;
 
+use super::file_sets::partial_sets;
 use super::shard::{Shard, fragments, origins};
 use crate::model::{Fragment, Origin, SourceSummary, Summary};
 
@@ -19,7 +20,7 @@ pub fn summarise(shards: &[Shard]) -> Summary {
     });
     let mut past_paths = HashSet::default();
 
-    let mut summary = Summary::default();
+    let mut summary = Summary { partial_sets: partial_sets(shards), ..Summary::default() };
     let counted = origins(shards).filter(|origin| origin.source.is_some() || origin.malformed > 0);
     for (source, origins) in &counted.chunk_by(|origin| origin.source.as_deref().unwrap_or(Summary::NO_SOURCE)) {
         let total = summary.sources.entry(source.to_owned()).or_default();

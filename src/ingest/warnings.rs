@@ -9,7 +9,7 @@ use super::options::Observer;
 use super::problems;
 use crate::error::Result;
 use crate::model::vocabulary::problem;
-use crate::model::{Problem, Summary, Warning, WarningKind};
+use crate::model::{Incomplete, Problem, Summary, Warning, WarningKind};
 use crate::wording::counted;
 
 const MOST_RECORD_WARNINGS: usize = 10;
@@ -54,6 +54,8 @@ impl<'a> Warnings<'a> {
             let rest = format!("and {}; {LISTS_THEM}", counted(unlisted, "more problem"));
             self.add([Warning::general(WarningKind::BadRecord, rest)]);
         }
+        let of_set = |set: Incomplete| Warning::about_file(WarningKind::Unread, set.file, set.reason);
+        self.add_from_files(summary.partial_sets.iter().map(problems::of_set).map(of_set));
         for shared in &summary.overused_ids {
             let (id, coordinators) = (&shared.id, shared.coordinators);
             let message =

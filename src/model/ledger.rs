@@ -36,11 +36,25 @@ pub struct SharedId {
     pub coordinators: usize,
 }
 
+/// A set of files such as `train-00001-of-00005.parquet`, of which some were not read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PartialSet {
+    /// The path of its files, with `*` in the place of their numbers.
+    pub files: String,
+    pub source: Option<String>,
+    pub read: u32,
+    pub total: u32,
+    /// The others lie beside those that were read, and the user did not name them.
+    pub is_chosen: bool,
+}
+
 /// What was read, by source.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub sources: BTreeMap<String, SourceSummary>,
     pub overused_ids: Vec<SharedId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub partial_sets: Vec<PartialSet>,
 }
 
 impl Summary {

@@ -17,7 +17,7 @@ pub use briefing::{Briefing, Seen, Tool, Voice};
 pub use details::{Details, UNFINISHED_RUN, column_name};
 pub use event::{Event, EventBatchBuilder, EventRows, TokenCounts, Tokens, add_tokens};
 pub use fragment::{AliasedSpawn, Fragment};
-pub use ledger::{Ledger, SharedId, SourceRead, SourceSummary, Summary};
+pub use ledger::{Ledger, PartialSet, SharedId, SourceRead, SourceSummary, Summary};
 pub use origin::{Dependency, Locator, Origin, OriginKey, Problem, Replayed, Stamp};
 pub use reading::{Incomplete, Reading};
 pub use source::{Fact, Source};

@@ -30,6 +30,7 @@ pub use input::container::{Container, Unpacker};
 pub use input::discover::{discover, input_path, stamp};
 pub use input::limit::{Budget, is_fatal};
 pub use input::lines::record_hashes;
+pub use input::names::ShardName;
 pub use input::parquet::parquet_rows;
 pub use input::related::Related;
 pub use input::text::{read_small_file, read_whole};

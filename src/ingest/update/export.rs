@@ -14,6 +14,7 @@ use super::upgrade;
 use crate::archive::{FORMAT_VERSION, Manifest, Writer, read_table};
 use crate::error::{Error, Result};
 use crate::ingest::assemble::assemble;
+use crate::ingest::file_sets::refuse_missing;
 use crate::ingest::forgotten::Forgotten;
 use crate::ingest::found::Found;
 use crate::ingest::job::Job;
@@ -112,6 +113,7 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     }
     upgrade::refuse_later_columns(&shards)?;
     shards.extend(read_all(&to_read, &job, true)?);
+    refuse_missing(&shards, &found.inputs)?;
     separate_namesakes(&mut shards, &job)?;
     let before = sessions_of(shards.iter().filter(|shard| shard.arrival == Arrival::Stored));
     let arrived = shards.iter().filter(|shard| shard.arrival != Arrival::Stored);
@@ -177,7 +179,7 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
 impl ExportReport {
     /// Adds what is said of the archive as a whole.
     fn about(self, manifest: &Manifest, warnings: &Warnings) -> Result<Self> {
-        let incomplete = problems::incomplete(&read_table(&manifest.tables.problems)?)?;
+        let incomplete = problems::incomplete(&manifest.summary, &read_table(&manifest.tables.problems)?)?;
         Ok(Self { ledger: manifest.summary.ledger(), warnings: warnings.take(), incomplete, ..self })
     }
 }

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::compression::plain_name;
+
 /// True for the name of a file that is likely to hold sessions, unlike a README or a log.
 pub fn suggests_capture(name: &str) -> bool {
     static ENDING: LazyLock<Regex> = LazyLock::new(|| {
@@ -11,4 +13,33 @@ pub fn suggests_capture(name: &str) -> bool {
         Regex::new(&format!(r"(?i)\.({kinds})(\.({packing}))*$")).expect("valid")
     });
     ENDING.is_match(name)
+}
+
+/// The place of a file such as `train-00001-of-00005.parquet` in its set.
+pub struct ShardName {
+    /// What all the set's files have in common: `train-*-of-00005.parquet`.
+    pub set: String,
+    /// Some writers count from 0, and some from 1.
+    pub number: u32,
+    pub total: u32,
+}
+
+impl ShardName {
+    pub fn of(name: &str) -> Option<Self> {
+        static SHARD: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"^(.*[-_.])?([0-9]+)([-_]of[-_])([0-9]+)(?:-[0-9a-f]+)?(\..*)?$").expect("valid")
+        });
+        if !name.contains("-of-") && !name.contains("_of_") {
+            return None;
+        }
+        let parts = SHARD.captures(plain_name(name))?;
+        let [start, number, of, total, ending] =
+            [1, 2, 3, 4, 5].map(|at| parts.get(at).map_or("", |part| part.as_str()));
+        // `best-1-of-5` and `sample-100-of-500` are whole files.
+        let is_padded = number.len() == total.len() && (total.starts_with('0') || total.len() >= 5);
+        let says_so = ["shard", "part"].iter().any(|word| start.trim_end_matches(['-', '_', '.']).ends_with(word));
+        let set = format!("{start}*{of}{total}{ending}");
+        let (number, total) = (number.parse().ok()?, total.parse().ok()?);
+        ((is_padded || says_so) && number <= total).then_some(Self { set, number, total })
+    }
 }
