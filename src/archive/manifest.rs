@@ -1,6 +1,6 @@
 //! `manifest.json`: the one file that says which others are live.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,7 @@ use super::file::path_for;
 use super::{Part, StoredFile};
 use crate::error::{Error, Result};
 use crate::model::Summary;
+use crate::source::ColumnMap;
 
 pub const MANIFEST: &str = "manifest.json";
 /// Held by the one writer. It is also what marks a folder as ours before its first commit.
@@ -25,11 +26,21 @@ pub struct Manifest {
     pub format_version: u64,
     /// Every path that an export was given. The catalog has each file found under them.
     pub inputs: BTreeSet<String>,
+    #[serde(default)]
+    pub input_options: InputOptions,
     pub summary: Summary,
     pub parts: Vec<Part>,
     pub tables: Tables,
     /// Digests of the sessions that must never be exported again.
     pub forgotten: BTreeSet<String>,
+}
+
+/// The `--read-as` and `--map` that each input was last exported with, by its path.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct InputOptions {
+    pub read_as: BTreeMap<String, String>,
+    pub map: BTreeMap<String, ColumnMap>,
 }
 
 /// The files that are rewritten by every commit.
@@ -49,7 +60,17 @@ impl Manifest {
         tables: Tables,
         forgotten: BTreeSet<String>,
     ) -> Self {
-        Self { format: FORMAT.into(), format_version: FORMAT_VERSION, inputs, summary, parts, tables, forgotten }
+        let (format, input_options) = (FORMAT.into(), InputOptions::default());
+        Self { format, format_version: FORMAT_VERSION, inputs, input_options, summary, parts, tables, forgotten }
+    }
+
+    /// Keeps these options, but for those of a path that could be a trace of a forgotten session.
+    pub fn remembering(self, mut input_options: InputOptions) -> Self {
+        if !self.forgotten.is_empty() {
+            input_options.read_as.retain(|input, _| self.inputs.contains(input));
+            input_options.map.retain(|input, _| self.inputs.contains(input));
+        }
+        Self { input_options, ..self }
     }
 
     pub(super) fn parse(bytes: &[u8], root: &Path) -> Result<Self> {

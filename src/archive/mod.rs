@@ -12,7 +12,7 @@ mod version_1;
 pub use catalog::Catalog;
 pub use commit::Writer;
 pub use file::{Staging, StoredFile};
-pub use manifest::{FORMAT_VERSION, Manifest, Tables, is_archive};
+pub use manifest::{FORMAT_VERSION, InputOptions, Manifest, Tables, is_archive};
 pub use part::{Columns, Part, PartWriter, parquet_options};
 pub use snapshot::{Snapshot, Verification};
 pub use table::{read_table, write_table};

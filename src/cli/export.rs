@@ -11,6 +11,7 @@ use super::output::Output;
 #[derive(clap::Args)]
 #[command(after_help = "\
 A later export reads only what is new or changed. A session whose source has vanished stays.
+The archive remembers --map and --read-as for each input. Another replaces it; --read-as auto ends that.
 
 Examples:
   sessift export captures/ --out archive/

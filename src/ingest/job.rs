@@ -3,11 +3,12 @@
 use crate::analysis::behaviour::prices::{Pricer, Prices};
 use std::sync::{Arc, OnceLock};
 
+use super::input_options::FileOptions;
 use super::options::ReadOptions;
 use super::warnings::Warnings;
-use crate::archive::Staging;
+use crate::archive::{InputOptions, Staging};
 use crate::error::Result;
-use crate::source::{self, Context, Related};
+use crate::source::{self, Context, Input, Related};
 
 pub struct Job<'a> {
     pub options: &'a ReadOptions,
@@ -16,6 +17,7 @@ pub struct Job<'a> {
     staging: Option<&'a Staging>,
     scratch: OnceLock<Staging>,
     prices: Arc<Prices>,
+    input_options: InputOptions,
 }
 
 impl<'a> Job<'a> {
@@ -25,11 +27,16 @@ impl<'a> Job<'a> {
         warnings: &'a Warnings<'a>,
         staging: Option<&'a Staging>,
     ) -> Self {
-        Self { options, warnings, related, staging, scratch: OnceLock::new(), prices: Arc::default() }
+        let (scratch, prices, input_options) = Default::default();
+        Self { options, warnings, related, staging, scratch, prices, input_options }
     }
 
     pub fn with_prices(self, prices: Prices) -> Self {
         Self { prices: Arc::new(prices), ..self }
+    }
+
+    pub fn with_input_options(self, input_options: InputOptions) -> Self {
+        Self { input_options, ..self }
     }
 
     pub fn pricer(&self) -> Pricer {
@@ -44,9 +51,10 @@ impl<'a> Job<'a> {
         self.staging.is_some() || self.options.keep_events && self.options.keep_outputs
     }
 
-    pub fn context(&self) -> Context<'_> {
-        let read_as = self.options.read_as.as_deref().and_then(|name| source::reader_of(name).ok());
-        Context { related: self.related, sources: &self.options.sources, read_as, columns: &self.options.columns }
+    pub fn context(&self, input: &Input) -> Context<'_> {
+        let FileOptions { read_as, columns } = self.input_options.of_file(&input.name(), self.options);
+        let read_as = read_as.and_then(|name| source::reader_of(name).ok());
+        Context { related: self.related, sources: &self.options.sources, read_as, columns }
     }
 
     /// Where parts are written: the archive's staging folder, else a scratch folder made on first use.

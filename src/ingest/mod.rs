@@ -12,6 +12,7 @@ mod events;
 mod file_sets;
 mod forgotten;
 mod found;
+mod input_options;
 mod job;
 pub mod load;
 mod namesakes;

@@ -26,6 +26,8 @@ pub struct ReadOptions {
     /// Only these sources. Empty means all.
     pub sources: Vec<String>,
     /// Take every file to be of this source, whatever it looks like.
+    ///
+    /// An archive remembers this and `columns` for each input. [`ReadOptions::AUTO`] goes back to recognising files.
     pub read_as: Option<String>,
     /// The columns of `chat` rows that do not have their usual names.
     pub columns: ColumnMap,
@@ -73,11 +75,15 @@ impl Default for ReadOptions {
 }
 
 impl ReadOptions {
+    /// The value of `read_as` that has files recognised by their content, whatever an archive remembers.
+    pub const AUTO: &str = "auto";
+
     pub(crate) fn wants(&self, source: &str) -> bool {
         self.sources.is_empty() || self.sources.iter().any(|name| name == source)
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        self.sources.iter().chain(&self.read_as).try_for_each(|name| source::reader_of(name).map(drop))
+        let read_as = self.read_as.iter().filter(|name| *name != Self::AUTO);
+        self.sources.iter().chain(read_as).try_for_each(|name| source::reader_of(name).map(drop))
     }
 }

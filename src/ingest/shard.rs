@@ -54,7 +54,7 @@ impl<'a> Shard<'a> {
         sink.fragments.reserve(inputs.len());
         let mut buffer = Vec::new();
         for input in inputs {
-            source::read(input, &job.context(), &mut buffer, &mut sink)?;
+            source::read(input, &job.context(input), &mut buffer, &mut sink)?;
         }
         drop(buffer);
         let Sink { origins, mut fragments, warnings, .. } = sink;

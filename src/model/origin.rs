@@ -99,6 +99,9 @@ pub struct Origin {
     /// The user said that it is of that source, and it was not recognised as such.
     #[serde(skip_serializing_if = "is_default")]
     pub is_forced: bool,
+    /// The `--read-as` that held when it was read, even if it had no bearing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub read_as: Option<Cow<'static, str>>,
     /// The identity of the `--map` that it was read with, or 0.
     #[serde(skip_serializing_if = "is_default")]
     pub column_map: i64,

@@ -44,6 +44,7 @@ pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
     sink.check_limits()?;
     let is_part_of_a_run = |sink: &Sink| context.related.is_part_of_a_run(&input.path, sink.limits);
     sink.origin.column_map = context.columns.identity();
+    sink.origin.read_as = context.read_as.map(|reader| reader.source().name.into());
     sink.origin.is_forced = context.read_as.is_some() && sink.origin.source.is_some();
     sink.origin.is_named = input.is_named && sink.origin.source.is_none();
     if !may_stand_in(input, &sink.origin) {

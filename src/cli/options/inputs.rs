@@ -19,7 +19,8 @@ pub struct Inputs {
     #[command(flatten)]
     pub sources: Sources,
     /// Take every file to be of this source, and do not go by what it looks like
-    #[arg(long, value_name = "SOURCE", value_parser = PossibleValuesParser::new(sessift::source_names()))]
+    #[arg(long, value_name = "SOURCE")]
+    #[arg(value_parser = PossibleValuesParser::new(sessift::source_names().into_iter().chain([ReadOptions::AUTO])))]
     read_as: Option<String>,
     /// The columns of chat rows that have unusual names: messages=COL,task=COL,score=COL,id=COL
     #[arg(long, value_name = "KEY=COL,…")]

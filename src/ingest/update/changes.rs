@@ -9,24 +9,32 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::prune::is_under;
+use crate::archive::InputOptions;
+use crate::error::{Error, Result};
+use crate::ingest::input_options::FileOptions;
 use crate::ingest::options::ReadOptions;
 use crate::ingest::shard::{Arrival, Shard, fragments_mut, origins};
-use crate::model::{Origin, OriginKey, Stamp};
+use crate::model::{Fact, Origin, OriginKey, Stamp};
 use crate::source::{self, Earlier, Input, Related};
 
 /// The origins that an archive read itself, by path.
 pub struct Known<'a> {
     by_path: HashMap<&'a str, SmallVec<[&'a Origin; 1]>>,
+    /// The containers of which an earlier release may have read less than there is.
+    cut_short: HashSet<&'a str>,
     options: &'a ReadOptions,
+    input_options: &'a InputOptions,
 }
 
 impl<'a> Known<'a> {
-    pub fn new(stored: &'a [Shard], options: &'a ReadOptions) -> Self {
+    pub fn new(stored: &'a [Shard], options: &'a ReadOptions, input_options: &'a InputOptions) -> Self {
         let mut by_path: HashMap<&str, SmallVec<_>> = HashMap::with_capacity(origins(stored).count());
         for origin in origins(stored).filter(|origin| origin.via.is_none()) {
             by_path.entry(&origin.path).or_default().push(origin);
         }
-        Self { by_path, options }
+        let cut_short = origins(stored).filter(|origin| !origin.is_past && may_have_more(origin));
+        let cut_short = cut_short.filter_map(|origin| origin.container.as_deref()).collect();
+        Self { by_path, cut_short, options, input_options }
     }
 
     fn readings_of(&self, input: &Input) -> impl Iterator<Item = &'a Origin> {
@@ -35,23 +43,43 @@ impl<'a> Known<'a> {
 
     /// The reading of this very file by today's reader, if there is one.
     fn current_reading(&self, input: &Input) -> Option<&'a Origin> {
+        let FileOptions { read_as, columns } = self.input_options.of_file(&input.name(), self.options);
         self.readings_of(input).find(|origin| {
-            let (source, read_as) = (origin.source.as_deref(), self.options.read_as.as_deref());
+            let source = origin.source.as_deref();
             // What was recognised stays as it is. What was forced holds only while it is forced.
-            let is_as_asked = if origin.is_forced { source == read_as } else { source.is_some() || read_as.is_none() };
+            let is_as_asked = match origin.read_as.as_deref() {
+                Some(earlier) => Some(earlier) == read_as,
+                None if origin.is_forced => source == read_as,
+                None => source.is_some() || read_as.is_none(),
+            };
             // What a map made of a file stays until another is given.
-            let is_mapped_as_asked = [0, origin.column_map].contains(&self.options.columns.identity());
-            let is_up_to_date = origin.reader_version >= source::reader_version(source);
+            let is_mapped_as_asked = [0, origin.column_map].contains(&columns.identity());
             // Whether it was named decides how much it matters that a file was skipped.
             let is_named_alike = source.is_some() || origin.is_container || origin.is_named == input.is_named;
-            let may_have_more = origin.is_partial && !origin.is_damaged;
-            origin.stamp == Some(input.stamp)
-                && is_up_to_date
-                && !may_have_more
-                && is_named_alike
-                && is_as_asked
-                && is_mapped_as_asked
+            let is_whole = !may_have_more(origin) && !self.cut_short.contains(&*origin.path);
+            let is_up_to_date = origin.reader_version >= source::reader_version(source) && is_whole;
+            let is_best = is_up_to_date && is_named_alike || self.has_lost_its_map(origin);
+            origin.stamp == Some(input.stamp) && is_best && is_as_asked && is_mapped_as_asked
         })
+    }
+
+    /// True if it was read with a map that the archive does not remember, as those of format version 2 do not.
+    fn has_lost_its_map(&self, origin: &Origin) -> bool {
+        origin.column_map != 0
+            && origin.source.as_deref().is_some_and(|source| source::records(source, Fact::Attempts))
+            && self.input_options.of_file(&origin.path, self.options).columns.identity() == 0
+    }
+
+    /// Fails where reading a file again would drop what its map gave.
+    pub fn refuse_lost_maps(&self, to_read: &[Input]) -> Result<()> {
+        match to_read.iter().flat_map(|input| self.readings_of(input)).find(|origin| self.has_lost_its_map(origin)) {
+            None => Ok(()),
+            Some(origin) => Err(Error::input(format!(
+                "{} must be read again, and was exported with a --map that the archive does not have",
+                origin.path
+            ))
+            .with_hint("give that --map once more, and the archive will remember it")),
+        }
     }
 
     pub fn is_unchanged(&self, input: &Input) -> bool {
@@ -112,6 +140,11 @@ impl<'a> Known<'a> {
             was_forced: latest.is_forced,
         })
     }
+}
+
+/// True if a limit, and not damage, may be why only a part was read.
+fn may_have_more(origin: &Origin) -> bool {
+    origin.is_partial && !origin.is_damaged
 }
 
 /// Marks the origins whose files are gone or have changed. Returns true if any mark is new or lifted.

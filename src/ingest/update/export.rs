@@ -96,14 +96,19 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     let roots: Vec<PathBuf> = paths.iter().filter_map(|path| source::input_path(path).ok()).collect();
     let (stored, found) = rayon::join(read_catalog, || Found::still_packed(paths, &warnings, Some(writer.root())));
     let (mut shards, mut found) = (stored?.unwrap_or_default(), found?);
-    let known = Known::new(&shards, &options.read);
+    let mut earlier_options = previous.map(|manifest| manifest.input_options.clone()).unwrap_or_default();
+    found.archives.iter().for_each(|snapshot| earlier_options.import(&snapshot.manifest.input_options));
+    let mut input_options = earlier_options.updated(&roots, &options.read);
+    let known = Known::new(&shards, &options.read, &input_options);
     found.unpack_containers(options.read.limits, |input| known.is_unchanged(input))?;
     let is_search_complete = !found.inputs.iter().any(|input| matches!(input.form, Form::Unreachable(_)));
     let remembered = known.remembered(&found.inputs);
     let related = Related::new(&found.inputs, &remembered);
     let to_read = known.to_read(&found.inputs, &remembered, &related);
+    known.refuse_lost_maps(&to_read)?;
     drop(known);
-    let job = Job::new(&related, &options.read, &warnings, Some(&writer.staging));
+    let job =
+        Job::new(&related, &options.read, &warnings, Some(&writer.staging)).with_input_options(input_options.clone());
     let mut imported = HashMap::default();
     for snapshot in &found.archives {
         let mut theirs = Shard::import(snapshot, &mut forgotten)?;
@@ -114,6 +119,7 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     upgrade::refuse_later_columns(&shards)?;
     shards.extend(read_all(&to_read, &job, true)?);
     refuse_missing(&shards, &found.inputs)?;
+    input_options.revert_mistake(&earlier_options, &options.read, &shards);
     separate_namesakes(&mut shards, &job)?;
     let before = sessions_of(shards.iter().filter(|shard| shard.arrival == Arrival::Stored));
     let arrived = shards.iter().filter(|shard| shard.arrival != Arrival::Stored);
@@ -128,7 +134,8 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     let mut has_marks_changed = mark_past(&mut shards, &found.inputs);
     has_marks_changed |= remove_outdated_skips(&mut shards, &found.inputs, &roots);
     remove_read_through_links(&mut shards, &found.inputs);
-    let has_news = report.files_read > 0 || !found.archives.is_empty() || has_marks_changed;
+    let has_news =
+        report.files_read > 0 || !found.archives.is_empty() || has_marks_changed || input_options != earlier_options;
     let mut inputs: BTreeSet<String> = previous.map(|manifest| manifest.inputs.clone()).unwrap_or_default();
     inputs.extend(roots.iter().map(|root| root.to_string_lossy().into_owned()));
 
@@ -169,7 +176,7 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
         _ => {}
     }
     let shards = merge_small_parts(upgrade::rewrite_outdated(shards, &job)?, &job)?;
-    let manifest = prepare_commit(shards, &job, inputs, forgotten)?;
+    let manifest = prepare_commit(shards, &job, inputs, forgotten)?.remembering(input_options);
     drop(job);
     let report = report.about(&manifest, &warnings)?;
     writer.commit(&manifest)?;

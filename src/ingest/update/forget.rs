@@ -79,6 +79,7 @@ pub fn forget(archive: &Path, session: &str, options: &ForgetOptions) -> Result<
     report.named_by = sessions_naming(&key.session_id, &shared_history, &shards)?;
     let inputs = previous.manifest.inputs.clone();
     let manifest = prepare_commit(upgrade::rewrite_outdated(shards, &job)?, &job, inputs, forgotten)?;
+    let manifest = manifest.remembering(previous.manifest.input_options.clone());
     drop(job);
     writer.commit(&manifest)?;
     Ok(ForgetReport { removed: Some(key.session_id), ..report })

@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result};
 use crate::json::Json;
 use crate::model::identity;
@@ -31,7 +33,8 @@ const IDS: &[&str] = &["id", "uuid", "session_id", "conversation_id", "trajector
 /// The columns of `chat` rows that do not have their usual names. It parses from `messages=COL,task=COL,score=COL,id=COL`.
 ///
 /// A column inside an object is written `outer.inner`.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct ColumnMap {
     /// The list of messages.
