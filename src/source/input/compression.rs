@@ -78,3 +78,18 @@ pub fn plain_or_compressed(path: PathBuf) -> PathBuf {
     }
     ENDINGS.iter().map(|ending| beside(&path, ending)).find(|compressed| compressed.is_file()).unwrap_or(path)
 }
+
+/// True if two files have the same content, whether or not they are compressed.
+pub fn hold_the_same(a: &Path, b: &Path) -> io::Result<bool> {
+    let next_chunk = |content: &mut dyn Read| {
+        let mut chunk = Vec::new();
+        content.take(1 << 20).read_to_end(&mut chunk).map(|_| chunk)
+    };
+    let (mut a, mut b) = (open(a)?.0, open(b)?.0);
+    loop {
+        let (of_a, of_b) = (next_chunk(&mut a)?, next_chunk(&mut b)?);
+        if of_a != of_b || of_a.is_empty() {
+            return Ok(of_a == of_b);
+        }
+    }
+}

@@ -10,7 +10,7 @@ use std::time::UNIX_EPOCH;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::compression::{plain_name, plain_or_compressed};
+use super::compression::{hold_the_same, plain_name, plain_or_compressed};
 use super::{Form, Input, links, sqlite};
 use crate::error::{AtPath, Result};
 use crate::model::{Stamp, Warning, WarningKind};
@@ -58,6 +58,8 @@ pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool + Sync, ne
     }
 
     let mut inputs = inputs_of(direct.candidates, linked.candidates);
+    let mut is_twin = inputs.par_iter().map(|input| is_twin(&input.path, &inputs)).collect::<Vec<_>>().into_iter();
+    inputs.retain(|_| is_twin.next() == Some(false));
     if needs_stamps || inputs.len() < MANY_FILES {
         let reachable = inputs.par_iter_mut().with_max_len(FILES_AT_A_TIME);
         reachable
@@ -130,6 +132,13 @@ fn inputs_of(mut direct: Vec<Candidate>, mut linked: Vec<Candidate>) -> Vec<Inpu
         inputs.par_sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
     }
     inputs
+}
+
+/// True for `x.zst` where `x` is read too and holds the same, as while Codex compresses an old rollout.
+fn is_twin(path: &Path, sorted: &[Input]) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(b".zst")
+        && place_of(&path.with_extension(""), sorted)
+            .is_some_and(|plain| hold_the_same(path, &sorted[plain].path).unwrap_or(false))
 }
 
 fn place_of(path: &Path, sorted: &[Input]) -> Option<usize> {
