@@ -20,6 +20,30 @@ pub struct Catalog {
     /// The copy keys of forgotten sessions' events, by which their history is known in a fork.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub forgotten_history: BTreeSet<i64>,
+    #[serde(default)]
+    pub former_attempts: FormerAttempts,
+}
+
+/// Digests by which the attempts that an archive has forgotten or replaced are known when they turn up again.
+#[derive(Default, Serialize, Deserialize)]
+pub struct FormerAttempts {
+    /// Of the attempts that were forgotten: where they were, and what was said in them.
+    pub marks: BTreeSet<i64>,
+    /// The tombstones from format version 2, which kept nothing else of an attempt.
+    pub by_id_alone: BTreeSet<String>,
+    /// The places that a run has moved from and to. An earlier edition at the first gives way to the one at the second.
+    pub moves: BTreeSet<(i64, i64)>,
+    /// The trials that their harness deleted and ran again under other names.
+    pub retried: BTreeSet<i64>,
+}
+
+impl FormerAttempts {
+    pub fn extend(&mut self, other: Self) {
+        self.marks.extend(other.marks);
+        self.by_id_alone.extend(other.by_id_alone);
+        self.moves.extend(other.moves);
+        self.retried.extend(other.retried);
+    }
 }
 
 impl Catalog {
@@ -31,6 +55,9 @@ impl Catalog {
         let mut catalog: Self = serde_json::from_slice(&bytes).at("read", &file.location)?;
         if manifest.format_version == 1 {
             version_1::upgrade(&mut catalog.origins, &mut catalog.parts);
+        }
+        if manifest.format_version <= 2 {
+            catalog.former_attempts.by_id_alone = manifest.forgotten.clone();
         }
         Ok(catalog)
     }

@@ -18,7 +18,7 @@ pub const LOCK: &str = ".sessift-lock";
 pub const FOLDERS: [&str; 7] = ["events", "sessions", "problems", "duplicates", "unknown", "kinds", "catalog"];
 const FORMAT: &str = "sessift-archive";
 /// A new column does not raise this. Only a change that an earlier release would misread does.
-pub const FORMAT_VERSION: u64 = 2;
+pub const FORMAT_VERSION: u64 = 3;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Manifest {

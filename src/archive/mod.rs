@@ -9,7 +9,7 @@ mod snapshot;
 mod table;
 mod version_1;
 
-pub use catalog::Catalog;
+pub use catalog::{Catalog, FormerAttempts};
 pub use commit::Writer;
 pub use file::{Staging, StoredFile};
 pub use manifest::{FORMAT_VERSION, InputOptions, Manifest, Tables, is_archive};

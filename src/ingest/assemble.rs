@@ -8,7 +8,6 @@ use super::aliases::link_workers;
 use super::behaviours::behaviours;
 use super::deduplicate::deduplicate;
 use super::job::Job;
-use super::namesakes::separate_namesakes;
 use super::sessions::Sessions;
 use super::shard::{Shard, fragment};
 use super::summary::summarise;
@@ -25,8 +24,8 @@ pub struct Assembled {
     pub summary: Summary,
 }
 
+/// The runs among `shards` must have been [settled](super::runs::settle).
 pub fn assemble(shards: &mut Vec<Shard>, job: &Job) -> Result<Assembled> {
-    separate_namesakes(shards, job)?;
     let sessions = deduplicate(shards, job)?;
     link_workers(shards);
     let mut digests = shards.iter_mut().map(|shard| shard.digest.take().unwrap_or_default().tallied).collect_vec();

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::archive::FormerAttempts;
 use crate::digest::sha256;
 use crate::source::{self, READERS};
 
@@ -15,6 +16,7 @@ pub struct Forgotten {
     pub sessions: BTreeSet<String>,
     /// The copy keys of their events.
     pub history: BTreeSet<i64>,
+    pub attempts: FormerAttempts,
 }
 
 /// Archives store this, so it must never change.

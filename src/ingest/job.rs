@@ -8,7 +8,7 @@ use super::options::ReadOptions;
 use super::warnings::Warnings;
 use crate::archive::{InputOptions, Staging};
 use crate::error::Result;
-use crate::source::{self, Context, Input, Related};
+use crate::source::{self, ColumnMap, Context, Input, Related};
 
 pub struct Job<'a> {
     pub options: &'a ReadOptions,
@@ -49,6 +49,11 @@ impl<'a> Job<'a> {
 
     pub fn needs_outputs(&self) -> bool {
         self.staging.is_some() || self.options.keep_events && self.options.keep_outputs
+    }
+
+    /// The `--map` that holds for a file.
+    pub fn columns_of(&self, file: &str) -> &ColumnMap {
+        self.input_options.of_file(file, self.options).columns
     }
 
     pub fn context(&self, input: &Input) -> Context<'_> {

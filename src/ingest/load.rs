@@ -13,14 +13,17 @@ use super::found::Found;
 use super::job::Job;
 use super::no_sessions;
 use super::options::ReadOptions;
+use super::parallel::in_parallel;
 use super::problems;
 use super::purge::purge;
 use super::read::read_all;
+use super::runs::{has_attempts, replace_editions, settle};
 use super::shard::{Shard, fragments};
+use super::update::changes::mark_past;
 use super::warnings::Warnings;
 use crate::analysis::Tables;
 use crate::analysis::behaviour::prices::Prices;
-use crate::archive::{Part, Snapshot, Staging, read_table};
+use crate::archive::{FORMAT_VERSION, Part, Snapshot, Staging, read_table};
 use crate::error::Result;
 use crate::model::{Fragment, Incomplete, Summary, Warning};
 use crate::side_files::{Labels, read_prices};
@@ -80,8 +83,11 @@ pub fn load(paths: &[PathBuf], options: &ReadOptions) -> Result<Loaded> {
     Ok(Loaded { warnings: warnings.take(), incomplete, ..loaded })
 }
 
-/// An archive's own tables, unless a column has been added since they were written.
+/// An archive's own tables, unless an earlier format worked them out or a column has been added since.
 fn stored_tables(snapshot: &Snapshot) -> Result<Option<Tables>> {
+    if snapshot.manifest.format_version < FORMAT_VERSION {
+        return Ok(None);
+    }
     let stored = &snapshot.manifest.tables;
     let Some(sessions) = Tables::with_todays_columns(&read_table(&stored.sessions)?) else { return Ok(None) };
     let (kinds, problems) = (read_table(&stored.kinds)?, read_table(&stored.problems)?);
@@ -99,15 +105,23 @@ fn from_archive(tables: Tables, found: Found) -> Loaded {
 fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &Warnings) -> Result<Loaded> {
     let related = Related::new(&found.inputs, &[]);
     let job = Job::new(&related, options, warnings, None).with_prices(prices);
-    let mut shards = read_all(&found.inputs, &job, options.keep_events)?;
     let (mut imported, mut forgotten) = (Vec::new(), Forgotten::default());
     for snapshot in &found.archives {
         imported.extend(Shard::import(snapshot, &mut forgotten)?);
     }
     let imported = complete(imported, &job)?;
+    // A run may be in several of the inputs, as it was at different times. Telling those apart takes their events.
+    let may_have_editions = has_attempts(&imported) && found.archives.len() + found.inputs.len() > 1;
+    let mut shards = read_all(&found.inputs, &job, options.keep_events || may_have_editions)?;
     // What one archive has forgotten does not come back through another.
-    shards.extend(if found.archives.len() > 1 { purge(imported, &forgotten, &job)?.0 } else { imported });
+    shards.extend(if found.archives.len() > 1 { purge(imported, &mut forgotten, &job)?.0 } else { imported });
     refuse_missing(&shards, &found.inputs)?;
+    if may_have_editions {
+        mark_past(&mut shards, &found.inputs);
+        replace_editions(&mut shards, &mut forgotten)?;
+        shards = in_parallel(shards, |shard| shard.without_removals(&job))?;
+    }
+    settle(&mut shards, &job)?;
     let assembled = assemble(&mut shards, &job)?;
     let watermarks = fragments(&shards).filter_map(Watermark::of).collect();
     // In parallel, since this also frees every fragment.

@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::forgotten::Forgotten;
 use super::job::Job;
 use super::parallel::in_parallel;
+use super::runs::forgetting::remove_forgotten;
 use super::shard::{Shard, fragments, fragments_mut};
 use crate::error::Result;
 use crate::model::{Event, Fragment, Origin, OriginKey, Problem};
@@ -12,15 +13,16 @@ use crate::model::{Event, Fragment, Origin, OriginKey, Problem};
 /// Also returns the origins that held nothing else.
 pub fn purge<'a>(
     mut shards: Vec<Shard<'a>>,
-    forgotten: &Forgotten,
+    forgotten: &mut Forgotten,
     job: &Job,
 ) -> Result<(Vec<Shard<'a>>, Vec<Origin>)> {
     let mut emptied = Vec::new();
     if forgotten.sessions.is_empty() {
         return Ok((shards, emptied));
     }
-    let mut held_one: HashSet<OriginKey> = HashSet::default();
-    for fragment in fragments_mut(&mut shards) {
+    let mut held_one = remove_forgotten(&mut shards, forgotten, job)?;
+    let forgotten = &*forgotten;
+    for fragment in fragments_mut(&mut shards).filter(|fragment| fragment.address().is_none()) {
         fragment.is_removed = match fragment.is_sessionless {
             true => forgotten.is_named_in(&fragment.origin),
             false => forgotten.has(fragment.session()) || forgotten.has((&fragment.source, fragment.given_id())),

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::collector::{Collector, Digest};
 use super::forgotten::Forgotten;
 use super::job::Job;
+use super::runs::version_2::add_addresses;
 use crate::analysis::behaviour::follower::Follower;
 use crate::analysis::columns::tally::Tally;
 use crate::archive::{Catalog, Columns, Part, Snapshot};
@@ -25,6 +26,9 @@ pub enum Arrival {
     /// From captures.
     Read,
 }
+
+/// The new id of each worker, by its parent's new id and its own earlier one.
+pub type RenamedWorkers = HashMap<(String, String), String>;
 
 #[derive(Default)]
 pub struct Shard<'a> {
@@ -75,9 +79,10 @@ impl<'a> Shard<'a> {
     ///
     /// What it has forgotten is added to `forgotten`.
     pub fn stored(snapshot: &Snapshot, forgotten: &mut Forgotten) -> Result<Vec<Self>> {
-        let Catalog { origins, parts, forgotten_history } = Catalog::read(&snapshot.manifest)?;
+        let Catalog { origins, parts, forgotten_history, former_attempts } = Catalog::read(&snapshot.manifest)?;
         forgotten.sessions.extend(snapshot.manifest.forgotten.iter().cloned());
         forgotten.history.extend(forgotten_history);
+        forgotten.attempts.extend(former_attempts);
         if parts.len() != snapshot.manifest.parts.len() {
             return Err(Error::archive(format!(
                 "the archive is damaged: the manifest of {} lists other parts than its catalog",
@@ -86,7 +91,11 @@ impl<'a> Shard<'a> {
         }
         let shards = parts.into_iter().zip(&snapshot.manifest.parts);
         let shards = shards.map(|(fragments, part)| Self { fragments, part: Some(part.clone()), ..Self::default() });
-        Ok(shards.chain([Self { origins, ..Self::default() }]).collect())
+        let mut shards = shards.chain([Self { origins, ..Self::default() }]).collect_vec();
+        if snapshot.manifest.format_version == 2 {
+            add_addresses(&mut shards)?;
+        }
+        Ok(shards)
     }
 
     /// The same, for an archive that is an input.
@@ -142,6 +151,16 @@ impl<'a> Shard<'a> {
     /// Copies `shards` into one new part, without the fragments marked as removed. Each row gets its fragment's
     /// session id, and `change` alters or drops it.
     pub fn rewrite(shards: Vec<Self>, job: &Job, change: impl Fn(Event) -> Option<Event>) -> Result<Self> {
+        Self::rewrite_renaming(shards, &RenamedWorkers::default(), job, change)
+    }
+
+    /// Rewrites shards as [`Self::rewrite`] does, and gives the events that name a worker its new id.
+    pub fn rewrite_renaming(
+        shards: Vec<Self>,
+        workers: &RenamedWorkers,
+        job: &Job,
+        change: impl Fn(Event) -> Option<Event>,
+    ) -> Result<Self> {
         let mut collector = Collector::new(Some(job.staging()?), job.pricer())?;
         let mut merged = Self::default();
         for shard in shards {
@@ -159,13 +178,23 @@ impl<'a> Shard<'a> {
                     && let Some(event) = change(event)
                 {
                     let session_id = event.session_id.and(Some(&*merged.fragments[number as usize].session_id));
-                    collector.push(&Event { fragment, session_id, ..event });
+                    let mut event = Event { fragment, session_id, ..event };
+                    if let Some((parent, worker)) = session_id.zip(event.peer_id).filter(|_| !workers.is_empty())
+                        && let Some(renamed) = workers.get(&(parent.into(), worker.into()))
+                    {
+                        (event.peer_id, event.task_id) = (Some(renamed.as_str()), Some(renamed.as_str()));
+                    }
+                    collector.push(&event);
                     collector.end_origin();
                 }
             })?;
         }
         let (digest, part) = collector.finish(&mut merged.fragments)?;
         Ok(Self { digest: Some(digest), part, ..merged })
+    }
+
+    pub fn without_removals(self, job: &Job) -> Result<Self> {
+        if self.has_removals() { Self::rewrite(vec![self], job, |event| Some(event)) } else { Ok(self) }
     }
 
     pub fn has_removals(&self) -> bool {

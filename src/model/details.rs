@@ -4,20 +4,23 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::address::Address;
 use super::origin::is_default;
 use super::source::Fact;
+use super::vocabulary::ending;
 
-/// How close to 1 a score must be to count as a full success.
-const TOLERANCE: f64 = 1e-6;
 /// Longer text is content, such as a patch, and stays in the payload alone.
 const LONGEST_ATTRIBUTE: usize = 500;
 
 /// The attribute of a session whose run stopped before all its attempts were made.
 pub const UNFINISHED_RUN: &str = "unfinished_run";
+/// The attribute that says how a harness makes one score of a task's attempts, unless that is by their mean.
+pub const EPOCH_REDUCER: &str = "epoch_reducer";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -30,7 +33,7 @@ pub struct Details {
     #[serde(skip_serializing_if = "is_default")]
     pub model: Option<Box<str>>,
     #[serde(skip_serializing_if = "is_default")]
-    pub run: Option<Box<str>>,
+    pub run: Option<Arc<str>>,
     #[serde(skip_serializing_if = "is_default")]
     pub task: Option<Box<str>>,
     /// From 1, where the source numbers them.
@@ -38,6 +41,12 @@ pub struct Details {
     pub attempt: Option<i64>,
     #[serde(skip_serializing_if = "is_default")]
     pub score: Option<f64>,
+    /// The source's own flag for whether it succeeded.
+    #[serde(skip_serializing_if = "is_default")]
+    pub verdict: Option<bool>,
+    /// That flag, or else what its score says, which depends on the scale of its run's scores.
+    #[serde(skip)]
+    pub success: Option<bool>,
     /// Without a score, its harness counts it as 0 and does not leave it out.
     #[serde(skip_serializing_if = "is_default")]
     pub unscored_as_zero: bool,
@@ -49,13 +58,10 @@ pub struct Details {
     /// Its other facts: texts, numbers and booleans.
     #[serde(skip_serializing_if = "is_default")]
     pub attributes: BTreeMap<String, Value>,
-    /// Where its id is a digest of its content: what stays the same while its file grows or is scored again.
+    /// Every session of a run has one, but for the workers that were read along with it.
     #[serde(skip_serializing_if = "is_default")]
-    pub lineage: Option<i64>,
-    /// Where another run's attempt could have its id: a digest of what was said in it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub content: Option<i64>,
-    /// Where one has: that id, from before the run's name was added to it.
+    pub address: Option<Address>,
+    /// The id that its reader gave it, if it has another now.
     #[serde(skip_serializing_if = "is_default")]
     pub given_id: Option<Box<str>>,
     #[serde(skip_serializing_if = "is_default")]
@@ -67,8 +73,13 @@ pub struct Details {
 }
 
 impl Details {
-    pub fn success(&self) -> Option<bool> {
-        self.score.map(|score| (score - 1.0).abs() <= TOLERANCE)
+    pub fn ended_as(&self, kind: &str) -> bool {
+        self.ending.as_deref() == Some(kind)
+    }
+
+    /// True for an attempt that crashed or was cut off, which a harness would run again.
+    pub fn has_broken_off(&self) -> bool {
+        self.ended_as(ending::ERROR) || self.ended_as(ending::INTERRUPTED)
     }
 
     /// True if this session does not have what others of its source can.

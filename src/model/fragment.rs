@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::address::Address;
 use super::details::Details;
 use super::origin::{OriginKey, Problem, is_default};
 
@@ -48,6 +49,7 @@ pub struct Fragment {
     #[serde(skip_serializing_if = "is_default")]
     pub updated_at: Option<i64>,
     /// Set by sources that update rows in place: of several such fragments the highest is used whole.
+    /// Among the tries at one key of a run, the highest is the one that counts.
     #[serde(skip_serializing_if = "is_default")]
     pub snapshot_rank: Option<i64>,
     /// The number of the next transcript row when the snapshot was taken.
@@ -74,7 +76,7 @@ pub struct Fragment {
     /// It is no session: it holds the records of unknown types from a file that has none.
     #[serde(skip_serializing_if = "is_default")]
     pub is_sessionless: bool,
-    /// Another snapshot of the same store is the one in view.
+    /// Another snapshot of the same store, or another copy of the same attempt, is the one in view.
     #[serde(skip_serializing_if = "is_default")]
     pub gives_way: bool,
     /// Its file has since lost some of it, while the session went on there.
@@ -117,6 +119,14 @@ impl Fragment {
 
     pub fn details_mut(&mut self) -> &mut Details {
         self.details.get_or_insert_default()
+    }
+
+    pub fn address(&self) -> Option<&Address> {
+        self.details.as_ref()?.address.as_ref()
+    }
+
+    pub fn address_mut(&mut self) -> Option<&mut Address> {
+        self.details.as_mut()?.address.as_mut()
     }
 
     pub fn set_harness(&mut self, version: Option<&str>, git_branch: Option<&str>) {

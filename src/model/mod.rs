@@ -1,5 +1,6 @@
 //! The neutral vocabulary that every source is read into and every later layer speaks.
 
+mod address;
 mod briefing;
 mod details;
 mod event;
@@ -13,8 +14,9 @@ pub mod time;
 pub mod vocabulary;
 mod warning;
 
+pub use address::{Address, LocalTask, RunKind, digest_after};
 pub use briefing::{Briefing, Seen, Tool, Voice};
-pub use details::{Details, UNFINISHED_RUN, column_name};
+pub use details::{Details, EPOCH_REDUCER, UNFINISHED_RUN, column_name};
 pub use event::{Event, EventBatchBuilder, EventRows, TokenCounts, Tokens, add_tokens};
 pub use fragment::{AliasedSpawn, Fragment};
 pub use ledger::{Ledger, PartialSet, SharedId, SourceRead, SourceSummary, Summary};

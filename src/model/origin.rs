@@ -49,10 +49,20 @@ pub struct Problem {
 }
 
 /// Size and modification time: what tells a later export whether an origin has changed.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Stamp {
     pub bytes: u64,
+    /// Of several files this is a sum, so that a change to any of them shows.
     pub modified_ns: u64,
+    /// The latest of their times. It is not stored, and plays no part in telling a change.
+    #[serde(skip)]
+    pub latest_ns: u64,
+}
+
+impl PartialEq for Stamp {
+    fn eq(&self, other: &Self) -> bool {
+        (self.bytes, self.modified_ns) == (other.bytes, other.modified_ns)
+    }
 }
 
 impl Stamp {
@@ -63,12 +73,16 @@ impl Stamp {
 
     /// The stamp of a member of the container with this stamp. It changes whenever the container does.
     pub fn of_member(self, bytes: u64) -> Self {
-        Self { bytes, modified_ns: self.edition().cast_unsigned() }
+        Self { bytes, modified_ns: self.edition().cast_unsigned(), ..self }
     }
 
     /// The stamp of two files together.
     pub fn and(self, other: Self) -> Self {
-        Self { bytes: self.bytes + other.bytes, modified_ns: self.modified_ns.wrapping_add(other.modified_ns) }
+        Self {
+            bytes: self.bytes + other.bytes,
+            modified_ns: self.modified_ns.wrapping_add(other.modified_ns),
+            latest_ns: self.latest_ns.max(other.latest_ns),
+        }
     }
 }
 
@@ -112,6 +126,9 @@ pub struct Origin {
     pub completed_by: u32,
     /// Of the file with its sidecars. Absent when reading failed, so that the next export tries again.
     pub stamp: Option<Stamp>,
+    /// For a file of a run, when it or its reports were last written. This tells the later of two editions.
+    #[serde(skip_serializing_if = "is_default")]
+    pub written_ns: u64,
     /// Other captures that were consulted, or looked for.
     #[serde(skip_serializing_if = "is_default")]
     pub dependencies: Vec<Dependency>,

@@ -37,7 +37,7 @@ pub use input::text::{read_small_file, read_whole};
 pub use input::{Earlier, Form, Input};
 pub use open::read;
 pub use polly::{Capture, CaptureSelector, capture};
-pub use runs::ColumnMap;
+pub use runs::{ColumnMap, folder_names, version_2};
 pub use sink::{EventOutput, Sink};
 
 use crate::error::{Error, Result};

@@ -62,6 +62,8 @@ pub struct Sink<'a> {
     source: &'static str,
     /// The origin's sessions other than its first, since most origins have only one.
     later_sessions: HashMap<String, SessionRef>,
+    /// For each session whose id others wanted too, how many have wanted it.
+    repeated_ids: HashMap<SessionRef, u32>,
     first_session: usize,
     /// The session that a bad record is charged to.
     current: Option<SessionRef>,
@@ -87,6 +89,7 @@ impl<'a> Sink<'a> {
             records_stand_alone: false,
             source: "",
             later_sessions: HashMap::default(),
+            repeated_ids: HashMap::default(),
             first_session: 0,
             current: None,
             problems: 0,
@@ -135,6 +138,10 @@ impl<'a> Sink<'a> {
         let mut origin = Origin { stamp, ..std::mem::take(&mut self.origin) };
         origin.is_partial |= stamp.is_none();
         origin.is_damaged = origin.is_partial;
+        if self.records_stand_alone && origin.source.is_some() {
+            let stamps = origin.dependencies.iter().map(|other| other.stamp).chain(stamp);
+            origin.written_ns = stamps.map(|stamp| stamp.latest_ns).max().unwrap_or(0);
+        }
         if origin.text_bytes == 0 && self.keeps_events {
             origin.edition = stamp.unwrap_or_default().edition();
         }
@@ -227,6 +234,18 @@ impl<'a> Sink<'a> {
             Some(current) if self.fragments[current.0].session_id == id => current,
             _ => self.find(id).unwrap_or_else(|| self.add_session(id)),
         };
+        self.current = Some(session);
+        session
+    }
+
+    /// Opens a session that is no earlier one. If `id` is taken, it ends in `#2`, `#3` and so on.
+    pub fn new_session(&mut self, id: &str) -> SessionRef {
+        let mut free = Cow::Borrowed(id);
+        while let Some(holder) = self.find(&free) {
+            let uses = self.repeated_ids.entry(holder).and_modify(|uses| *uses += 1).or_insert(2);
+            free = format!("{free}#{uses}").into();
+        }
+        let session = self.add_session(&free);
         self.current = Some(session);
         session
     }

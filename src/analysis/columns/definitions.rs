@@ -8,8 +8,8 @@ use super::column::Followed::{Float, Number, Text};
 use super::column::{Counted, Followed, RollUp, SessionColumn, Value};
 use super::origins::SessionOrigins;
 use crate::analysis::behaviour::citations::Topic;
+use crate::model::Fact;
 use crate::model::vocabulary::*;
-use crate::model::{Details, Fact};
 
 /// The columns of `sessions`, in order. A new one goes at the end, since CSV readers count positions.
 #[rustfmt::skip]
@@ -84,16 +84,17 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
         session.detail(|details| details.run.as_deref())
     }).needs(Fact::Attempts),
     text("task", "The problem, named alike across attempts and runs", RollUp::Head, |session| {
-        session.detail(|details| details.task.as_deref())
+        session.of_attempt(|details| details.task.as_deref())
     }).needs(Fact::Attempts),
     column("attempt", "Which of its run's tries at the task it is, from 1", Value::Attempt, RollUp::Head)
         .needs(Fact::Attempts),
-    column("score", "The benchmark's own number", Value::Float(|session| session.detail(|it| it.score)), RollUp::Head)
+    column("score", "The benchmark's own number", Value::Float(|session| session.of_attempt(|it| it.score)), RollUp::Head)
         .needs(Fact::Attempts),
-    column("success", "The score is 1", Value::MaybeFlag(|session| session.detail(Details::success)), RollUp::Head)
-        .needs(Fact::Attempts),
+    column("success", "Its own flag, or else that its score is 1 on a scale from 0 to 1", Value::MaybeFlag(|session| {
+        session.of_attempt(|details| details.success)
+    }), RollUp::Head).needs(Fact::Attempts),
     flag("unscored_as_zero", "It has no score, and its harness counts that as 0", RollUp::Head, |session| {
-        session.detail(|details| details.score).is_none() && session.detail(|it| Some(it.unscored_as_zero)) == Some(true)
+        session.detail(|it| it.score).is_none() && session.of_attempt(|it| Some(it.unscored_as_zero)) == Some(true)
     }),
     followed("ending", "completed, error, limit or interrupted", RollUp::Head, Text(|it| it.ending()))
         .cites(Topic::Ending),

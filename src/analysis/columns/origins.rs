@@ -25,10 +25,15 @@ impl<'a> SessionOrigins<'a> {
         self.0.iter().find_map(|fragment| field(fragment).as_deref())
     }
 
-    /// The same for a detail. One copy of a run may have the report that another lacks.
+    /// A detail from the most trusted fragment that has it, of those that are in view.
     pub fn detail<T>(&self, field: impl Fn(&'a Details) -> Option<T>) -> Option<T> {
         let in_view = self.0.iter().filter(|fragment| !fragment.gives_way);
         in_view.filter_map(|fragment| fragment.details.as_deref()).find_map(field)
+    }
+
+    /// A detail that only an attempt has. A try that a retry has replaced is none.
+    pub fn of_attempt<T>(&self, field: impl Fn(&'a Details) -> Option<T>) -> Option<T> {
+        self.detail(|details| field(details).filter(|_| details.address.as_ref().is_none_or(|it| !it.is_earlier_try)))
     }
 
     /// A file and its archive report the same problem, which is one problem.

@@ -9,7 +9,7 @@ use crate::ingest::deduplicate::content_key;
 use crate::ingest::parallel::in_parallel;
 use crate::ingest::shard::{FragmentRef, Shard};
 use crate::json::Json;
-use crate::model::vocabulary::{MESSAGE, TOOL, TOOL_CALL, USER_MESSAGE};
+use crate::model::vocabulary::{TOOL_CALL, USER_MESSAGE};
 use crate::model::{Event, Fact, Fragment, identity};
 use crate::source;
 
@@ -40,15 +40,12 @@ impl Holdings {
                 let shard = &shards[number as usize];
                 let mut keys: HashMap<FragmentRef, Vec<i64>> =
                     indexes.into_iter().map(|index| ((number, index), Vec::new())).collect();
-                let is_attempt =
-                    shard.fragments.iter().map(|one| source::records(&one.source, Fact::Attempts)).collect_vec();
                 if let Some(part) = &shard.part {
                     part.for_each_event(Columns::Only(&COLUMNS), |event| {
                         let index = event.fragment.unwrap_or(0) as u32;
                         if let Some(keys) = keys.get_mut(&(number, index)) {
                             let fragment = &shard.fragments[index as usize];
                             match fragment.snapshot_rank {
-                                Some(_) if is_attempt[index as usize] => keys.extend(spoken_key(&event)),
                                 Some(_) => keys.extend(lasting_keys(&event)),
                                 None => keys.extend(record_key(&event, fragment)),
                             }
@@ -91,10 +88,4 @@ fn lasting_keys(event: &Event) -> impl Iterator<Item = i64> {
     let row = event.table_name.zip(event.record_key).filter(|_| event.records == Some(1));
     let said = event.text.filter(|_| event.is(USER_MESSAGE)).or(event.call_id.filter(|_| event.is(TOOL_CALL)));
     [row.map(|(table, key)| identity(&[table, key])), said.map(|text| identity(&[text]))].into_iter().flatten()
-}
-
-/// An attempt's record is rewritten when it ends or is scored again, but what was said in it stays.
-fn spoken_key(event: &Event) -> Option<i64> {
-    let is_spoken = matches!(event.event_type, Some(MESSAGE | TOOL));
-    is_spoken.then(|| identity(&[event.subtype, event.text].map(Option::unwrap_or_default)))
 }

@@ -18,12 +18,12 @@ use crate::ingest::file_sets::refuse_missing;
 use crate::ingest::forgotten::Forgotten;
 use crate::ingest::found::Found;
 use crate::ingest::job::Job;
-use crate::ingest::namesakes::separate_namesakes;
 use crate::ingest::no_sessions;
 use crate::ingest::options::ReadOptions;
 use crate::ingest::problems;
 use crate::ingest::purge::purge;
 use crate::ingest::read::read_all;
+use crate::ingest::runs::{replace_editions, settle};
 use crate::ingest::shard::{Arrival, Shard, fragments, fragments_mut, origins};
 use crate::ingest::warnings::Warnings;
 use crate::model::{Fragment, Incomplete, Ledger, Warning};
@@ -96,6 +96,7 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     let roots: Vec<PathBuf> = paths.iter().filter_map(|path| source::input_path(path).ok()).collect();
     let (stored, found) = rayon::join(read_catalog, || Found::still_packed(paths, &warnings, Some(writer.root())));
     let (mut shards, mut found) = (stored?.unwrap_or_default(), found?);
+    fragments_mut(&mut shards).filter_map(Fragment::address_mut).for_each(|address| address.is_stored = true);
     let mut earlier_options = previous.map(|manifest| manifest.input_options.clone()).unwrap_or_default();
     found.archives.iter().for_each(|snapshot| earlier_options.import(&snapshot.manifest.input_options));
     let mut input_options = earlier_options.updated(&roots, &options.read);
@@ -120,7 +121,6 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     shards.extend(read_all(&to_read, &job, true)?);
     refuse_missing(&shards, &found.inputs)?;
     input_options.revert_mistake(&earlier_options, &options.read, &shards);
-    separate_namesakes(&mut shards, &job)?;
     let before = sessions_of(shards.iter().filter(|shard| shard.arrival == Arrival::Stored));
     let arrived = shards.iter().filter(|shard| shard.arrival != Arrival::Stored);
     let mut report = ExportReport {
@@ -142,10 +142,18 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     // Decide what leaves: what is forgotten, what a later reading holds all of, and what is to be pruned.
     let mut emptied = Vec::new();
     if has_news {
-        (shards, emptied) = purge(shards, &forgotten, &job)?;
-        if previous.is_some() || !found.archives.is_empty() {
+        let has_earlier_readings = previous.is_some() || !found.archives.is_empty();
+        if has_earlier_readings {
+            replace_editions(&mut shards, &mut forgotten)?;
+        }
+        (shards, emptied) = purge(shards, &mut forgotten, &job)?;
+        if has_earlier_readings {
             supersede(&mut shards, options.read.limits)?;
         }
+    }
+    let is_due = has_news || previous.map_or(Ok(true), |manifest| upgrade::is_due(manifest, &shards))?;
+    if is_due {
+        settle(&mut shards, &job)?;
     }
     let origins_before_pruning = origins(&shards).count();
     if options.prune {
@@ -161,14 +169,16 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
         report.pruned = pruning.apply(&mut shards)?;
     }
     let has_pruned = !report.pruned.is_empty() || origins(&shards).count() < origins_before_pruning;
-    let after = sessions_of(shards.iter());
-    count_sessions(&mut report, &shards, &before, &after);
+    if has_pruned {
+        settle(&mut shards, &job)?;
+    }
+    count_sessions(&mut report, &shards, &before);
 
     match previous {
-        Some(manifest) if !has_news && !has_pruned && !upgrade::is_due(manifest, &shards)? => {
+        Some(manifest) if !is_due && !has_pruned => {
             return report.about(manifest, &warnings);
         }
-        None if after.is_empty() && forgotten.sessions.is_empty() => {
+        None if report.sessions == 0 && forgotten.sessions.is_empty() => {
             let assembled = assemble(&mut upgrade::rewrite_outdated(shards, &job)?, &job)?;
             warnings.add_for_tables(&assembled.summary, &assembled.tables.problems)?;
             return Err(no_sessions(paths));
@@ -203,12 +213,23 @@ fn sessions_of<'a>(shards: impl Iterator<Item = &'a Shard<'a>>) -> HashSet<i64> 
     all.filter(|fragment| !fragment.is_sessionless).map(Fragment::session_identity).collect()
 }
 
-fn count_sessions(report: &mut ExportReport, shards: &[Shard], before: &HashSet<i64>, after: &HashSet<i64>) {
-    report.sessions = after.len();
-    report.sessions_added = after.difference(before).count();
-    report.sessions_removed = before.difference(after).count();
-    if !before.is_empty() {
-        let arrived = sessions_of(shards.iter().filter(|shard| shard.arrival != Arrival::Stored));
-        report.sessions_updated = arrived.intersection(before).count();
+/// A session of a run can change its id, so it is known by the edition that it has replaced.
+fn count_sessions(report: &mut ExportReport, shards: &[Shard], before: &HashSet<i64>) {
+    // By session, whether the archive had it, and whether this export has brought any of it.
+    let mut sessions: HashMap<i64, (bool, bool)> = HashMap::default();
+    for shard in shards {
+        let mut is_in_stored_attempt = false;
+        for fragment in fragments(std::slice::from_ref(shard)).filter(|fragment| !fragment.is_sessionless) {
+            let (id, of_worker) = (fragment.session_identity(), fragment.is_child && is_in_stored_attempt);
+            is_in_stored_attempt = fragment.address().map_or(of_worker, |address| address.is_stored);
+            let (is_known, has_arrived) = sessions.entry(id).or_default();
+            *is_known |= is_in_stored_attempt || before.contains(&id);
+            *has_arrived |= shard.arrival != Arrival::Stored;
+        }
     }
+    let known = sessions.values().filter(|(is_known, _)| *is_known).count().min(before.len());
+    report.sessions = sessions.len();
+    report.sessions_added = sessions.len() - known;
+    report.sessions_removed = before.len() - known;
+    report.sessions_updated = sessions.values().filter(|flags| **flags == (true, true)).count().min(known);
 }

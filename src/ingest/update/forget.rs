@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use polars::prelude::DataFrame;
 use regex::Regex;
 
@@ -10,15 +11,19 @@ use super::prepare::prepare_commit;
 use super::upgrade;
 use crate::analysis::columns::tables::of_sources;
 use crate::analysis::{SessionKey, find_session};
-use crate::archive::{self, Columns, Writer, read_table};
+use crate::archive::{self, Columns, FORMAT_VERSION, Writer, read_table};
 use crate::error::{Error, Result};
+use crate::ingest::assemble::assemble;
 use crate::ingest::forgotten::{Forgotten, tombstone};
 use crate::ingest::job::Job;
 use crate::ingest::options::ReadOptions;
 use crate::ingest::parallel::in_parallel;
 use crate::ingest::purge::purge;
-use crate::ingest::shard::Shard;
+use crate::ingest::runs::forgetting::remember;
+use crate::ingest::runs::{has_attempts, settle};
+use crate::ingest::shard::{Shard, fragment, fragment_refs, fragments};
 use crate::ingest::warnings::Warnings;
+use crate::model::Fragment;
 use crate::source::{self, Related};
 
 /// Stands for the source in the tombstone of a prefix or name, so that giving it twice cannot reach a second session.
@@ -42,7 +47,8 @@ pub struct ForgetReport {
     pub archive: PathBuf,
     /// The whole id of the session removed. There is none if it had been forgotten already.
     pub removed: Option<String>,
-    /// The other sessions whose own records or paths still have its id, such as its workers, or that it copied from.
+    /// The other sessions whose own records or paths still have its id, such as its workers; those that it copied
+    /// from; and the same attempt in other runs.
     pub named_by: Vec<String>,
 }
 
@@ -62,8 +68,18 @@ pub fn forget(archive: &Path, session: &str, options: &ForgetOptions) -> Result<
     let writer = Writer::begin(archive)?;
     let previous = writer.previous.as_ref().ok_or_else(not_an_archive)?;
     let mut forgotten = Forgotten::default();
-    let shards = Shard::stored(previous, &mut forgotten)?;
-    let sessions = of_sources(read_table(&previous.manifest.tables.sessions)?, &options.sources)?;
+    let mut shards = Shard::stored(previous, &mut forgotten)?;
+    let (read_options, warnings, related) = (ReadOptions::default(), Warnings::new(&()), Related::new(&[], &[]));
+    let job = Job::new(&related, &read_options, &warnings, Some(&writer.staging));
+    upgrade::refuse_later_columns(&shards)?;
+    // The ids that an earlier format has stored need not be the ones that its sessions are shown under.
+    let sessions = if previous.manifest.format_version < FORMAT_VERSION && has_attempts(&shards) {
+        settle(&mut shards, &job)?;
+        assemble(&mut shards, &job)?.tables.sessions
+    } else {
+        read_table(&previous.manifest.tables.sessions)?
+    };
+    let sessions = of_sources(sessions, &options.sources)?;
     let mut report = ForgetReport { archive: archive.to_owned(), removed: None, named_by: Vec::new() };
     let Some(key) = resolve(session, &sessions, &forgotten, options)? else { return Ok(report) };
 
@@ -72,11 +88,14 @@ pub fn forget(archive: &Path, session: &str, options: &ForgetOptions) -> Result<
         forgotten.sessions.insert(tombstone((ASKED_AS, session)));
     }
     let shared_history = forget_history(&key, &shards, &mut forgotten)?;
-    let (read_options, warnings, related) = (ReadOptions::default(), Warnings::new(&()), Related::new(&[], &[]));
-    let job = Job::new(&related, &read_options, &warnings, Some(&writer.staging));
-    upgrade::refuse_later_columns(&shards)?;
-    let (shards, _) = purge(shards, &forgotten, &job)?;
+    let likes = forget_attempt(&key, &mut shards, &mut forgotten)?;
+    let (mut shards, _) = purge(shards, &mut forgotten, &job)?;
+    settle(&mut shards, &job)?;
     report.named_by = sessions_naming(&key.session_id, &shared_history, &shards)?;
+    let is_like =
+        |it: &&Fragment| it.address().is_some_and(|address| address.is_spared) && likes.contains(it.given_id());
+    report.named_by.extend(fragments(&shards).filter(is_like).map(|it| it.session_id.clone()));
+    report.named_by = report.named_by.into_iter().sorted().dedup().collect();
     let inputs = previous.manifest.inputs.clone();
     let manifest = prepare_commit(upgrade::rewrite_outdated(shards, &job)?, &job, inputs, forgotten)?;
     let manifest = manifest.remembering(previous.manifest.input_options.clone());
@@ -116,6 +135,20 @@ fn resolve(
         return Err(Error::input("nothing was removed"));
     }
     Ok(Some(key))
+}
+
+/// Notes what a session of a run was, with its copies and earlier tries. Returns the given ids of its likes in other runs.
+fn forget_attempt(key: &SessionKey, shards: &mut [Shard], forgotten: &mut Forgotten) -> Result<BTreeSet<String>> {
+    let is_its = |it: &Fragment| {
+        let is_try = it.address().is_some_and(|address| address.is_earlier_try);
+        it.source == key.source
+            && (it.session_id == key.session_id || is_try && it.parent_id.as_deref() == Some(&key.session_id))
+    };
+    let own = fragment_refs(shards).filter(|at| is_its(fragment(shards, *at))).collect_vec();
+    // A worker's id changes with its attempt's.
+    let workers = own.iter().map(|at| fragment(shards, *at)).filter(|it| it.address().is_none());
+    forgotten.sessions.extend(workers.map(|it| tombstone((&it.source, it.given_id()))));
+    Ok(remember(shards, &own, forgotten, |_| true)?.into_iter().collect())
 }
 
 /// Notes the copy keys of the session's own events. What counted in another session stays there, and is returned.

@@ -1,6 +1,6 @@
 //! Changes an archive. It only loses what it is told to lose, and otherwise ends up as a fresh export would.
 
-mod changes;
+pub(super) mod changes;
 mod coverage;
 pub mod export;
 pub mod forget;

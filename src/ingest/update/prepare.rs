@@ -19,7 +19,7 @@ use crate::model::TakenBack;
 const SMALL_PART_BYTES: u64 = 2 << 20;
 const SMALL_PARTS: usize = 4;
 
-/// Deduplicates the shards, writes the tables made from them, and returns the manifest to commit.
+/// Deduplicates the shards, whose runs must be settled, writes the tables made from them, and returns the manifest to commit.
 pub fn prepare_commit(
     mut shards: Vec<Shard>,
     job: &Job,
@@ -35,7 +35,9 @@ pub fn prepare_commit(
         };
         inputs.retain(|input| !forgotten.is_named_in(input) && holds(input));
     }
-    let (mut catalog, mut parts) = (Catalog { forgotten_history: forgotten.history, ..Catalog::default() }, Vec::new());
+    let mut catalog =
+        Catalog { forgotten_history: forgotten.history, former_attempts: forgotten.attempts, ..Catalog::default() };
+    let mut parts = Vec::new();
     catalog.origins.reserve_exact(origins(&shards).count());
     for shard in shards {
         catalog.origins.extend(shard.origins);

@@ -1,7 +1,8 @@
-//! Marks for removal whatever another reading holds all of. Nothing else is ever replaced.
+//! Marks for removal the transcripts and traces that another reading holds all of. Nothing else is ever replaced.
 //!
 //! So a file that has grown, moved or been compressed leaves one reading, and one that was cut short or
 //! started again leaves two, whose events are then merged like those of any session with two origins.
+//! The attempts of runs are compared before this, a run at a time, by `runs::replace_editions`.
 
 use std::cmp::Reverse;
 use std::path::Path;
@@ -16,7 +17,6 @@ use crate::error::Result;
 use crate::ingest::shard::{
     Arrival, FragmentRef, Shard, fragment, fragment_mut, fragment_refs, fragments, fragments_mut, origins,
 };
-use crate::model::vocabulary::ending;
 use crate::model::{Fact, Fragment, Origin, OriginKey, identity};
 use crate::source::{self, Limits};
 
@@ -25,10 +25,8 @@ pub fn supersede(shards: &mut [Shard], limits: Limits) -> Result<()> {
     remove_repeated(shards);
     remove_misread(shards, limits)?;
     let had_fragments: HashSet<OriginKey> = fragments(shards).map(Fragment::origin_key).collect();
-    let mut covered = remove_covered(shards)?;
-    covered.extend(remove_outgrown(shards)?);
+    let covered = remove_covered(shards)?;
     inherit_labels(shards);
-    inherit_scores(shards);
     remove_spent_origins(shards, &had_fragments, &covered);
     Ok(())
 }
@@ -47,14 +45,17 @@ fn remove_continued(shards: &mut [Shard]) {
 
 /// One of several copies of an origin.
 struct Reading {
-    /// The reader's version, and how much of the captures that it depends on it saw.
-    knowledge: (u32, u64),
+    knowledge: Knowledge,
     arrival: Arrival,
     via: Option<Arc<str>>,
 }
 
-fn knowledge(origin: &Origin) -> (u32, u64) {
-    (origin.reader_version, origin.dependencies.iter().map(|other| other.stamp.bytes).sum())
+/// The reader's version, when a run's files were written, and how much of a fork's parent there was.
+type Knowledge = (u32, u64, u64);
+
+fn knowledge(origin: &Origin) -> Knowledge {
+    let parents = origin.dependencies.iter().filter(|other| other.path.is_none());
+    (origin.reader_version, origin.written_ns, parents.map(|other| other.stamp.bytes).sum())
 }
 
 /// One edition of one path is one reading, however many archives it has come through. The best informed is kept.
@@ -68,9 +69,10 @@ fn remove_repeated(shards: &mut [Shard]) {
     }
     readings.retain(|_, readings| readings.len() > 1);
 
-    let repeated = fragment_refs(shards).filter(|at| readings.contains_key(&fragment(shards, *at).origin_key()));
+    let is_repeated = |fragment: &Fragment| readings.contains_key(&fragment.origin_key());
+    let repeated = fragment_refs(shards).filter(|at| is_repeated(fragment(shards, *at)));
     let groups =
-        repeated.into_group_map_by(|at| (fragment(shards, *at).origin_key(), fragment(shards, *at).session_identity()));
+        repeated.into_group_map_by(|at| (fragment(shards, *at).origin_key(), fragment(shards, *at).given_identity()));
     for ((key, _), mut group) in groups {
         group.sort_by_cached_key(|at| {
             let (arrival, fragment) = (shards[at.0 as usize].arrival, fragment(shards, *at));
@@ -97,9 +99,7 @@ fn remove_covered(shards: &mut [Shard]) -> Result<HashSet<OriginKey>> {
     let may_replace = |whole: &Fragment, part: &Fragment| {
         let is_same_file = whole.origin == part.origin;
         let is_as_recent = is_same_file || whole.snapshot_rank >= part.snapshot_rank;
-        // An attempt is made of fewer files once it has its result.
-        let has_as_many = whole.records >= part.records || is_attempt(part) && has_ended(whole);
-        let is_as_full = part.snapshot_rank.is_none() || has_as_many && is_as_recent;
+        let is_as_full = part.snapshot_rank.is_none() || whole.records >= part.records && is_as_recent;
         (is_past(part) || is_same_file && !is_past(whole)) && whole.from_database == part.from_database && is_as_full
     };
     let mut groups = rivals(shards);
@@ -134,100 +134,41 @@ fn remove_covered(shards: &mut [Shard]) -> Result<HashSet<OriginKey>> {
                 covered.insert(fragment(shards, part).origin_key());
             }
         }
-        mark_survivors(shards, &group, &holdings, is_past);
+        mark_survivors(shards, &group, is_past);
     }
     Ok(covered)
 }
 
+/// An attempt that one record holds whole, or a worker of one.
 fn is_attempt(fragment: &Fragment) -> bool {
-    source::records(&fragment.source, Fact::Attempts)
-}
-
-fn has_ended(attempt: &Fragment) -> bool {
-    let is_whole = attempt.malformed == 0;
-    is_whole
-        && attempt
-            .details
-            .as_ref()
-            .is_some_and(|details| details.score.is_some() || details.ending.as_deref() != Some(ending::INTERRUPTED))
-}
-
-/// An id that is a digest changes as its session grows. The session under the old id goes, if its file has all of it.
-fn remove_outgrown(shards: &mut [Shard]) -> Result<HashSet<OriginKey>> {
-    let past: HashSet<OriginKey> = origins(shards).filter(|origin| origin.is_past).map(Origin::key).collect();
-    let lineage_of = |at: FragmentRef| {
-        let fragment = fragment(shards, at);
-        Some(((source::plain_name(&fragment.origin), fragment.details.as_ref()?.lineage?), at))
-    };
-    let mut pairs = Vec::new();
-    for group in fragment_refs(shards).filter_map(lineage_of).into_group_map().into_values() {
-        let (old, new): (Vec<FragmentRef>, Vec<FragmentRef>) =
-            group.into_iter().partition(|at| past.contains(&fragment(shards, *at).origin_key()));
-        // Only what this export has read is new enough to have grown.
-        let grown = new.into_iter().filter(|at| shards[at.0 as usize].arrival == Arrival::Read).collect_vec();
-        pairs.extend((!old.is_empty() && !grown.is_empty()).then_some((old, grown)));
-    }
-    if pairs.is_empty() {
-        return Ok(HashSet::default());
-    }
-    let known: HashSet<i64> = shards
-        .iter()
-        .filter(|shard| shard.arrival != Arrival::Read)
-        .flat_map(|shard| &shard.fragments)
-        .map(Fragment::session_identity)
-        .collect();
-    let holdings = Holdings::load(shards, pairs.iter().flat_map(|(old, new)| old.iter().chain(new)).copied())?;
-    let mut covered = HashSet::default();
-    for (old, mut grown) in pairs {
-        grown.retain(|at| !known.contains(&fragment(shards, *at).session_identity()));
-        for part in old {
-            if let Some(index) = grown.iter().position(|whole| holdings.covers(*whole, part)) {
-                grown.remove(index);
-                fragment_mut(shards, part).is_removed = true;
-                covered.insert(fragment(shards, part).origin_key());
-            }
-        }
-    }
-    Ok(covered)
+    fragment.snapshot_rank.is_some() && source::records(&fragment.source, Fact::Attempts)
 }
 
 /// The fragments of each session that has several. Those of no session go by the name of their file.
 fn rivals(shards: &[Shard]) -> Vec<Vec<FragmentRef>> {
     let group_of = |fragment: &Fragment| match fragment.is_sessionless {
         true => identity(&[&source::stem(Path::new(&*fragment.origin))]),
-        false => fragment.session_identity(),
+        false => fragment.given_identity(),
     };
-    let all = fragment_refs(shards).map(|at| (group_of(fragment(shards, at)), at)).sorted_unstable().collect_vec();
+    let transcripts = fragment_refs(shards).filter(|at| !is_attempt(fragment(shards, *at)));
+    let all = transcripts.map(|at| (group_of(fragment(shards, at)), at)).sorted_unstable().collect_vec();
     let several = all.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1);
     several.map(|group| group.iter().map(|(_, at)| *at).collect()).collect()
 }
 
 /// Marks what is left of one session where a file has several readings.
-fn mark_survivors(
-    shards: &mut [Shard],
-    group: &[FragmentRef],
-    holdings: &Holdings,
-    is_past: impl Fn(&Fragment) -> bool,
-) {
+fn mark_survivors(shards: &mut [Shard], group: &[FragmentRef], is_past: impl Fn(&Fragment) -> bool) {
     for at in group {
         let own = fragment(shards, *at);
-        let same_file = group.iter().map(|other| (*other, fragment(shards, *other)));
-        let same_file = same_file.filter(|(_, other)| other.origin == own.origin).collect_vec();
-        let is_earlier_history = is_past(own) && same_file.iter().any(|(_, other)| !is_past(other));
+        let same_file = group.iter().map(|other| fragment(shards, *other)).filter(|other| other.origin == own.origin);
+        let same_file = same_file.collect_vec();
+        let is_earlier_history = is_past(own) && same_file.iter().any(|other| !is_past(other));
         // Snapshots are never mixed. The latest is in view, unless the store has lost rows since a fuller one.
-        let has_shrunk = |at: FragmentRef, one: &Fragment| {
-            same_file.iter().any(|(other_at, other)| match is_attempt(one) {
-                // An attempt that was run again may be shorter, and is then no part of the old one.
-                true => {
-                    holdings.covers(*other_at, at) && (other.rows > one.rows || has_ended(other) && !has_ended(one))
-                }
-                false => other.records > one.records && other.rows > one.rows,
-            })
-        };
-        let in_view = same_file
-            .iter()
-            .max_by_key(|(at, one)| (!has_shrunk(*at, one), !is_past(one), one.snapshot_rank, one.edition));
-        let gives_way = own.snapshot_rank.is_some() && in_view.is_some_and(|(_, one)| one.edition != own.edition);
+        let has_shrunk =
+            |one: &Fragment| same_file.iter().any(|other| other.records > one.records && other.rows > one.rows);
+        let in_view =
+            same_file.iter().max_by_key(|one| (!has_shrunk(one), !is_past(one), one.snapshot_rank, one.edition));
+        let gives_way = own.snapshot_rank.is_some() && in_view.is_some_and(|one| one.edition != own.edition);
         let own = fragment_mut(shards, *at);
         own.gives_way = gives_way;
         own.is_earlier_history |= is_earlier_history;
@@ -244,19 +185,6 @@ fn inherit_labels(shards: &mut [Shard]) {
         if let Some((name, spawn_call_id)) = labels.get(&fragment.session_identity()) {
             fragment.name = fragment.name.take().or_else(|| name.clone());
             fragment.spawn_call_id = fragment.spawn_call_id.take().or_else(|| spawn_call_id.clone());
-        }
-    }
-}
-
-/// A score comes from a report, which may be deleted before the trajectory is.
-fn inherit_scores(shards: &mut [Shard]) {
-    let replaced = shards.iter().flat_map(|shard| &shard.fragments).filter(|fragment| fragment.is_removed);
-    let scores: HashMap<i64, f64> =
-        replaced.filter_map(|old| old.details.as_ref()?.score.map(|score| (old.session_identity(), score))).collect();
-    for fragment in fragments_mut(shards).filter(|fragment| fragment.details.is_some()) {
-        let old = scores.get(&fragment.session_identity()).copied();
-        if let Some(details) = fragment.details.as_mut().filter(|details| details.awaits_report) {
-            details.score = details.score.or(old);
         }
     }
 }

@@ -256,9 +256,10 @@ fn file_stamp(path: &Path) -> Option<Stamp> {
     let target = if own.is_symlink() { fs::metadata(path).ok()? } else { own.clone() };
     let modified =
         own.modified().ok().max(target.modified().ok()).and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let modified_ns = modified.unwrap_or_default().as_nanos() as u64;
     target.is_file().then(|| match target.len() {
         // SQLite leaves an empty log behind after a mere read, which must not look like a change.
         0 => Stamp::default(),
-        bytes => Stamp { bytes, modified_ns: modified.unwrap_or_default().as_nanos() as u64 },
+        bytes => Stamp { bytes, modified_ns, latest_ns: modified_ns },
     })
 }

@@ -12,7 +12,9 @@ mod openhands;
 mod otel;
 mod swe_bench;
 mod tau_bench;
+pub mod version_2;
 
+pub use attempt::addresses::folder_names;
 pub use chat::{Chat, ColumnMap};
 pub use harbor::Harbor;
 pub use inspect::Inspect;

@@ -1,5 +1,6 @@
 //! What every run source does with a session once it has found its messages.
 
+pub mod addresses;
 mod ending;
 mod history;
 pub mod labels;

@@ -47,17 +47,14 @@ struct Seen {
 }
 
 impl Attempt {
-    /// Nothing if the origin has had this session already.
-    pub fn open(sink: &mut Sink, id: &str, name: Option<&str>, details: Details) -> Option<Self> {
-        if sink.find(id).is_some() {
-            return None;
-        }
-        let (session, model) = (sink.session(id), details.model.as_deref().map(Into::into));
+    /// Opens a session. If the origin has one with this id already, the new one's ends in `#2`, `#3` and so on.
+    pub fn open(sink: &mut Sink, id: &str, name: Option<&str>, details: Details) -> Self {
+        let (session, model) = (sink.new_session(id), details.model.as_deref().map(Into::into));
         let fragment = sink.fragment(session);
         // A record holds the whole session, so two readings of it are never mixed.
         (fragment.snapshot_rank, fragment.name, fragment.details) =
             (Some(0), name.map(Into::into), Some(details.into()));
-        Some(Self {
+        Self {
             session,
             directory: None,
             spent: Usage::default(),
@@ -71,32 +68,22 @@ impl Attempt {
             last_was_part: None,
             awaits_result_as_text: false,
             seen: Seen::default(),
-        })
+        }
     }
 
-    /// Opens the session that a record is. A repeat of an earlier one is counted as a duplicate.
-    pub fn begin(sink: &mut Sink, record: &mut Record, id: &str, details: Details, time: Option<i64>) -> Option<Self> {
-        let name = id.rsplit_once('@').map(|(name, _)| name);
-        let attempt = Self::open(sink, id, name, details);
-        match &attempt {
-            Some(attempt) => attempt.emit(sink, record, Event::of(SESSION_CREATED, time)),
-            None => sink.duplicate(record),
-        }
+    /// Opens the session that a record is. Its name is the part of its id before the `@`.
+    pub fn begin(sink: &mut Sink, record: &mut Record, id: &str, details: Details, time: Option<i64>) -> Self {
+        let attempt = Self::open(sink, id, id.rsplit_once('@').map(|(name, _)| name), details);
+        attempt.emit(sink, record, Event::of(SESSION_CREATED, time));
         attempt
     }
 
-    /// Opens a worker of this session. `key` tells it from the others.
+    /// Opens a worker of this session, unless it has one with this `key` already.
     pub fn open_worker(&self, sink: &mut Sink, key: &str, name: Option<&str>, call_id: Option<&str>) -> Option<Self> {
         let parent = sink.fragment(self.session);
-        let (parent_id, Details { agent, run, lineage, .. }) =
-            (parent.session_id.clone(), parent.details_mut().clone());
-        let lineage = lineage.map(|lineage| lineage ^ identity(&[key]));
-        let worker = Self::open(
-            sink,
-            &format!("{parent_id}/{key}"),
-            name,
-            Details { agent, run, lineage, ..Details::default() },
-        )?;
+        let (parent_id, agent) = (parent.session_id.clone(), parent.details_mut().agent.clone());
+        let id = Some(format!("{parent_id}/{key}")).filter(|id| sink.find(id).is_none())?;
+        let worker = Self::open(sink, &id, name, Details { agent, ..Details::default() });
         let fragment = sink.fragment(worker.session);
         (fragment.is_child, fragment.parent_id) = (true, Some(parent_id.into()));
         fragment.spawn_call_id = call_id.map(Into::into);
@@ -113,6 +100,9 @@ impl Attempt {
 
     pub fn emit(&self, sink: &mut Sink, record: &mut Record, event: Event) {
         if !self.is_silent {
+            if let Some(address) = sink.fragment(self.session).address_mut() {
+                address.add_event(&event);
+            }
             sink.emit(record, self.session, event);
         }
     }
@@ -293,6 +283,11 @@ impl Attempt {
         fragment.project = self.directory.map(Into::into);
         let (details, seen) = (fragment.details_mut(), self.seen);
         details.ending = ending.kind.map(Into::into);
+        if let Some(address) = &mut details.address {
+            let [input, output, ..] = self.spent.tokens.map(Option::unwrap_or_default);
+            let micro_dollars = (self.spent.cost.unwrap_or(0.0) * 1e6).round() as i64;
+            address.usage_digest = Some(input.rotate_left(42) ^ output.rotate_left(21) ^ micro_dollars);
+        }
         details.lacks_conversation = !seen.message;
         details.lacks_error_flags = seen.result && !seen.error_flag;
         details.lacks_exit_codes = !seen.exit_code && (seen.command_result || details.lacks_error_flags);

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::json::Json;
 use crate::model::identity;
 use crate::source::runs::attempt::labels::score_of;
-use crate::source::runs::dialects::{self, Conversation, Message, Role, content_of};
+use crate::source::runs::dialects::{self, Conversation, Message, Role, content_of, owned};
 
 /// The usual names, the likeliest first. Where there are two, the second goes on from the first.
 const MESSAGES: &[&[&str]] = &[
@@ -26,8 +26,11 @@ const MESSAGES: &[&[&str]] = &[
     &["items"],
     &["history"],
 ];
-const TASKS: &[&str] = &["task", "task_id", "instance_id", "task_name", "problem_id", "question_id", "prompt_id"];
+/// Beside an id, `task` is a category such as "coding", or the question itself.
+const TASKS: &[&str] = &["task_id", "instance_id", "problem_id", "question_id", "prompt_id", "task", "task_name"];
 const SCORES: &[&str] = &["score", "reward", "resolved", "success", "correct", "is_correct", "passed"];
+const VERDICTS: &[&str] = &["success", "resolved", "correct", "is_correct", "passed"];
+const BENCHMARKS: &[&str] = &["benchmark", "dataset", "data_source"];
 const IDS: &[&str] = &["id", "uuid", "session_id", "conversation_id", "trajectory_id", "traj_id", "trial_name"];
 
 /// The columns of `chat` rows that do not have their usual names. It parses from `messages=COL,task=COL,score=COL,id=COL`.
@@ -41,7 +44,7 @@ pub struct ColumnMap {
     pub messages: Option<String>,
     /// The problem that a row is an attempt at.
     pub task: Option<String>,
-    /// A number or a boolean.
+    /// A number or a boolean. It also chooses among Harbor's rewards and Inspect's scorers.
     pub score: Option<String>,
     /// The session's id.
     pub id: Option<String>,
@@ -90,6 +93,11 @@ impl ColumnMap {
     }
 }
 
+/// True or false, or 1 or 0. Any other number in such a column is a count, as of the tests that passed.
+fn verdict_of(value: Json) -> Option<bool> {
+    score_of(value).filter(|number| [0.0, 1.0].contains(number)).map(|number| number == 1.0)
+}
+
 pub struct Row<'a> {
     pub members: Vec<(String, Json<'a>)>,
     map: &'a ColumnMap,
@@ -110,7 +118,7 @@ impl<'a> Row<'a> {
     }
 
     /// The mapped column, else the first usual one that the row has. A null there is no reason to try the next.
-    fn find(&self, mapped: &'a Option<String>, usual: &[&'static str]) -> Option<Cell<'a>> {
+    pub fn find(&self, mapped: &'a Option<String>, usual: &[&'static str]) -> Option<Cell<'a>> {
         let is_scalar = |value: Json| value.raw().is_some() && !value.is_object() && !value.is_array();
         let name = mapped.as_deref().or_else(|| usual.iter().copied().find(|name| is_scalar(self.get(name))))?;
         Some((name, self.get(name)))
@@ -130,6 +138,20 @@ impl<'a> Row<'a> {
         let of_harbor = Some(("result", self.get("result")))
             .filter(|(_, value)| self.get("trial_name").is_set() && score_of(*value).is_some());
         self.find(&self.map.score, SCORES).or(of_nebius).or(of_harbor)
+    }
+
+    /// An object of named rewards, for a row that has no plain score.
+    pub fn rewards(&self) -> Option<Json<'a>> {
+        ["reward", "rewards", "score", "scores"].into_iter().map(|name| self.get(name)).find(|value| value.is_object())
+    }
+
+    /// The row's own flag for whether it succeeded.
+    pub fn verdict(&self) -> Option<bool> {
+        verdict_of(self.find(&None, VERDICTS)?.1)
+    }
+
+    pub fn benchmark(&self) -> Option<Box<str>> {
+        owned(self.find(&None, BENCHMARKS)?.1)
     }
 
     /// Nothing if no column is a list of messages. One that is empty counts only if the rows are known to be chats.

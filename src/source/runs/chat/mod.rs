@@ -2,8 +2,10 @@
 
 mod columns;
 mod rows;
+mod version_2;
 
 pub use columns::ColumnMap;
+pub use version_2::{as_in_version_2, stored_address};
 
 use super::attempt::any_agent_source;
 use super::dialects::conversation;
@@ -27,7 +29,7 @@ fn is_list_of_messages(opening: &Opening) -> bool {
 
 impl Reader for Chat {
     fn source(&self) -> &'static Source {
-        &const { any_agent_source("chat", 2) }
+        &const { any_agent_source("chat", 3) }
     }
 
     /// Other sources have messages too, and may show whose they are only at the end of a record.

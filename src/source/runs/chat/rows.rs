@@ -5,23 +5,23 @@ use foldhash::HashMap;
 use super::columns::{Cell, ColumnMap, Row};
 use crate::json::Json;
 use crate::model::vocabulary::problem;
-use crate::model::{Details, identity, identity_after};
+use crate::model::{Address, Details, identity, identity_after};
 use crate::source::record::{Malformed, Record};
-use crate::source::runs::attempt::labels::{
-    attempt_id, content_id, describe, describe_all, digest, lineage, run_name, score_of,
-};
+use crate::source::runs::attempt::addresses::{self, is_unique_anywhere, local_task, opening_digest, session_id};
+use crate::source::runs::attempt::labels::{describe, describe_all, headline_reward, score_of};
 use crate::source::runs::attempt::{Attempt, Ending};
 use crate::source::runs::dialects::{Conversation, Usage, owned};
-use crate::source::{Input, Sink};
+use crate::source::{Input, Sink, stem};
 use crate::wording::preview;
 
 pub struct Rows<'a> {
     map: &'a ColumnMap,
-    run: Box<str>,
+    run: Address,
+    /// Tells this file's rows from another's. It is a digest of the file's name, and then of how its first row opens.
+    file_digest: i64,
+    rows_read: u64,
     /// Harbor exports a trial as a row for each episode, each the start of the next. By trial, its last.
     last_episodes: HashMap<i64, i64>,
-    /// How many rows have had each id.
-    uses: HashMap<i64, u32>,
     /// Which of the mapped columns some row has had.
     is_found: [bool; 4],
 }
@@ -31,17 +31,11 @@ fn episode_of(row: &Row) -> Option<(i64, i64)> {
     Some((identity(&[&row.get("trial_name").filled()?, row.get("run_id").tag(), row.get("task").tag()]), number))
 }
 
-/// A UUID, or as long a run of random letters and digits.
-fn is_unique_anywhere(id: &str) -> bool {
-    let is_random =
-        |word: &str| word.len() >= 12 && word.contains(char::is_numeric) && word.contains(char::is_alphabetic);
-    id.len() == 36 && id.split('-').count() == 5 || id.len() >= 20 && id.split(['-', '_']).any(is_random)
-}
-
 impl<'a> Rows<'a> {
     pub fn new(input: &Input, map: &'a ColumnMap) -> Self {
-        let (last_episodes, uses, is_found) = Default::default();
-        Self { map, run: run_name(input.named_path(), false), last_episodes, uses, is_found }
+        let (last_episodes, is_found, rows_read) = Default::default();
+        let (run, file_digest) = (addresses::of_file(input.named_path()), identity(&[&stem(input.named_path())]));
+        Self { map, run, file_digest, rows_read, last_episodes, is_found }
     }
 
     pub fn is_chat(&self, row: Json) -> bool {
@@ -60,7 +54,10 @@ impl<'a> Rows<'a> {
     pub fn read(&mut self, sink: &mut Sink, record: &mut Record, json: Json) -> Result<(), Malformed> {
         let row = Row::new(json, self.map);
         for (is_found, name) in self.is_found.iter_mut().zip(self.map.named()) {
-            *is_found |= name.as_ref().is_some_and(|name| row.get(name).raw().is_some());
+            let has = |name: &String| {
+                row.get(name).raw().is_some() || row.rewards().is_some_and(|all| all.get(name).is_set())
+            };
+            *is_found = *is_found || name.as_ref().is_some_and(has);
         }
         let episode = episode_of(&row);
         if episode.is_some_and(|(trial, number)| self.last_episodes.get(&trial).is_some_and(|last| number < *last)) {
@@ -70,31 +67,31 @@ impl<'a> Rows<'a> {
         let no_messages =
             || Malformed::shape("no column of this row is a list of messages; name it with --map messages=COLUMN");
         let conversation = row.conversation(true).ok_or_else(no_messages)?;
-        let (id, score) = (row.id(), row.score());
-        let mut details = self.details(&row, [id, row.task(), score]);
+        let (id, task, score) = (row.id(), row.task(), row.score());
         let given: Option<String> = id.and_then(|(_, value)| owned(value));
+        let mut details = details_of(&row, [id, task, score], self.map);
+        let fault = self.set_score(&mut details, &row, score).err();
+        let numbered = self.next_row_digest(&conversation);
         let name = given.as_deref().or(details.task.as_deref()).map_or("row".into(), |name| preview(name, 80));
-        let said = digest(&conversation);
-        details.content = episode.is_none().then_some(said);
-        let id = match (given, episode) {
-            (Some(given), _) if self.map.id.is_some() || is_unique_anywhere(&given) => given,
-            (_, Some((trial, _))) => content_id(&name, trial),
-            _ => {
-                details.lineage = lineage(&name, &conversation);
-                content_id(&name, identity_after(said, &[&facts_of(&details), row.get("run").tag()]))
-            }
+        let labels = [details.task.as_deref(), details.model.as_deref(), Some(row.get("run").tag())];
+        let labels = labels.map(Option::unwrap_or_default);
+        let id = match (&given, episode) {
+            (Some(given), _) if self.map.id.is_some() || is_unique_anywhere(given) => given.clone(),
+            (_, Some((trial, _))) => session_id(&name, trial),
+            (Some(given), _) => session_id(&name, identity_after(identity_after(self.file_digest, &[given]), &labels)),
+            (None, _) => session_id(&name, identity_after(numbered, &labels)),
         };
-        let Some(mut attempt) = self.begin(sink, record, id, details) else { return Ok(()) };
+        // Rows that share an id are sessions of their own, like any other rows.
+        let key = episode.map(|(trial, _)| trial.to_string()).or(given).filter(|_| sink.find(&id).is_none());
+        let run = owned::<String>(row.get("run"))
+            .map_or_else(|| self.run.clone(), |run| addresses::labelled(&self.run, &run));
+        let local_task = details.task.as_deref().and_then(|task| local_task(task, task, row.benchmark(), None));
+        details.address = Some(Address { key: key.map(Into::into), local_task, ..run });
+
+        let mut attempt = Attempt::begin(sink, record, &id, details, None);
         sink.fragment(attempt.session).snapshot_rank = Some(episode.map_or(0, |(_, number)| number));
-        if let Some((column, value)) =
-            score.filter(|(_, value)| value.is_set() && value.raw() != Some("\"\"") && score_of(*value).is_none())
-        {
-            let shown = preview(value.raw().unwrap_or_default(), 40);
-            sink.note(
-                record,
-                problem::BAD_SCORE,
-                format!("its `{column}` is {shown}, which is no number or boolean, so it is unscored"),
-            );
+        if let Some(fault) = fault {
+            sink.note(record, problem::BAD_SCORE, fault);
         }
         attempt.say_all(sink, record, &conversation);
         let totals =
@@ -106,38 +103,38 @@ impl<'a> Rows<'a> {
 
     /// For a row that is only a list of messages.
     pub fn read_conversation(&mut self, sink: &mut Sink, record: &mut Record, conversation: Conversation) {
-        let mut details =
-            Details { run: Some(self.run.clone()), lineage: lineage("row", &conversation), ..Details::default() };
-        let id = attempt_id(&mut details, "row", digest(&conversation));
-        if let Some(mut attempt) = self.begin(sink, record, id, details) {
-            attempt.say_all(sink, record, &conversation);
-            attempt.end(sink, record, Ending::default(), None);
+        let id = session_id("row", self.next_row_digest(&conversation));
+        let details = Details { address: Some(self.run.clone()), ..Details::default() };
+        let mut attempt = Attempt::begin(sink, record, &id, details, None);
+        attempt.say_all(sink, record, &conversation);
+        attempt.end(sink, record, Ending::default(), None);
+    }
+
+    /// Counts a row, and returns a digest of its file and its number there.
+    fn next_row_digest(&mut self, conversation: &Conversation) -> i64 {
+        if self.rows_read == 0 {
+            self.file_digest ^= opening_digest(conversation);
         }
+        self.rows_read += 1;
+        identity_after(self.file_digest, &[&self.rows_read.to_string()])
     }
 
-    /// A row that repeats another is a session too: whether to drop it is the filter's decision.
-    fn begin(&mut self, sink: &mut Sink, record: &mut Record, id: String, details: Details) -> Option<Attempt> {
-        let uses = *self.uses.entry(identity(&[&id])).and_modify(|uses| *uses += 1).or_insert(1);
-        Attempt::begin(sink, record, &if uses == 1 { id } else { format!("{id}#{uses}") }, details, None)
-    }
-
-    fn details(&self, row: &Row, [id, task, score]: [Option<Cell>; 3]) -> Details {
-        let mut details = Details {
-            agent: owned(row.get("agent")),
-            model: owned(row.get("model").or(row.get("model_name")).or(row.get("response.model"))),
-            run: owned(row.get("run")).or_else(|| Some(self.run.clone())),
-            task: task.and_then(|(_, value)| owned(value)),
-            score: score.and_then(|(_, value)| score_of(value)),
-            ..Details::default()
+    /// The error says why the row is unscored, although it has something for a score.
+    fn set_score(&self, details: &mut Details, row: &Row, cell: Option<Cell>) -> Result<(), String> {
+        let mapped = self.map.score.as_deref();
+        // A score that the user names says what a success is too.
+        details.verdict = row.verdict().filter(|_| mapped.is_none());
+        let (column, value) = match (cell.filter(|(_, value)| value.is_set()), row.rewards()) {
+            (Some(cell), _) => cell,
+            (None, Some(rewards)) => ("reward", headline_reward(rewards, mapped)?),
+            (None, None) => return Ok(()),
         };
-        let used = [id, task, score].into_iter().flatten().map(|(name, _)| name);
-        let used: Vec<&str> =
-            used.chain(self.map.message_columns()).chain(["agent", "model", "run", "system", "tools"]).collect();
-        for (name, value) in row.members.iter().filter(|(name, _)| !used.contains(&name.as_str())) {
-            describe(&mut details, name, *value);
+        details.score = score_of(value);
+        if details.score.is_some() || matches!(value.raw(), None | Some("null" | "\"\"" | "{}")) {
+            return Ok(());
         }
-        describe_all(&mut details, row.get("metadata"), &[]);
-        details
+        let shown = preview(value.raw().unwrap_or_default(), 40);
+        Err(format!("its `{column}` is {shown}, which is no number or boolean, so it is unscored"))
     }
 
     pub fn finish(&self, sink: &mut Sink) {
@@ -148,7 +145,20 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// What tells two rows with one conversation apart. It leaves out the run, which can change with the file's name.
-fn facts_of(details: &Details) -> String {
-    serde_json::json!([details.agent, details.model, details.task, details.score, details.attributes]).to_string()
+/// What a row says of its session, but for its score. The columns that have no other use are attributes.
+pub fn details_of(row: &Row, [id, task, score]: [Option<Cell>; 3], map: &ColumnMap) -> Details {
+    let mut details = Details {
+        agent: owned(row.get("agent")),
+        model: owned(row.get("model").or(row.get("model_name")).or(row.get("response.model"))),
+        task: task.and_then(|(_, value)| owned(value)),
+        ..Details::default()
+    };
+    let used = [id, task, score].into_iter().flatten().map(|(name, _)| name);
+    let used: Vec<&str> =
+        used.chain(map.message_columns()).chain(["agent", "model", "run", "system", "tools"]).collect();
+    for (name, value) in row.members.iter().filter(|(name, _)| !used.contains(&name.as_str())) {
+        describe(&mut details, name, *value);
+    }
+    describe_all(&mut details, row.get("metadata"), &[]);
+    details
 }

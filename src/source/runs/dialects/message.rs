@@ -5,7 +5,7 @@ use crate::json::Json;
 use crate::model::time;
 use crate::source::failures::Failure;
 
-/// Session ids that go by content take in these numbers, so they must never change.
+/// The session ids of format version 2 take in these numbers, so they must never change.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Role {
     System = 0,

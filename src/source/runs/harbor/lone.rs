@@ -4,15 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
+use itertools::Itertools;
 use regex::Regex;
 
 use super::atif::{Trajectories, Within, resolve};
 use crate::json::Json;
-use crate::model::{Details, identity};
+use crate::model::{Details, identity_after};
 use crate::source::input::compression::plain_name;
 use crate::source::input::text::read_small_file;
 use crate::source::record::Record;
-use crate::source::runs::attempt::labels::{content_id, describe_all, run_name};
+use crate::source::runs::attempt::addresses::{self, session_id};
+use crate::source::runs::attempt::labels::describe_all;
 use crate::source::runs::attempt::{Attempt, Ending};
 use crate::source::runs::dialects::owned;
 use crate::source::{Context, Input, Limits, Sink, file_name};
@@ -59,20 +61,21 @@ fn leads_back(input: &Input, limits: Limits) -> bool {
 
 /// Returns the files that it links to.
 pub fn read(sink: &mut Sink, record: &mut Record, json: Json, input: &Input) -> Vec<PathBuf> {
-    let [session_id, trajectory_id, agent, steps, extra] =
+    let [own_id, trajectory_id, agent, steps, extra] =
         json.pick(["session_id", "trajectory_id", "agent", "steps", "extra"]);
-    let name: String = owned(session_id.or(trajectory_id)).unwrap_or("trajectory".into());
+    let name: String = owned(own_id.or(trajectory_id)).unwrap_or("trajectory".into());
     let [agent, agent_version, model] = agent.pick(["name", "version", "model_name"]).map(owned);
     let named_folder = input.named_path().parent().unwrap_or(Path::new(""));
-    let run = Some(run_name(named_folder, true)).filter(|run| !run.is_empty());
-    let mut details =
-        Details { agent, agent_version, model, run, lineage: Some(identity(&[&name])), ..Details::default() };
-    describe_all(&mut details, extra, &[]);
     // Writers share a `session_id` between files, and some have only a placeholder.
-    let Some(mut attempt) = Attempt::begin(sink, record, &content_id(&name, steps.content_hash()), details, None)
-    else {
-        return Vec::new();
-    };
+    let steps = steps.items();
+    let opening = steps.iter().take_while_inclusive(|step| step.get("source").tag() != "agent");
+    let opening = opening.flat_map(|step| step.pick(["timestamp", "message"]));
+    let id =
+        session_id(&name, opening.fold(0, |digest, part| identity_after(digest, &[&part.text().unwrap_or_default()])));
+    let address = Some(addresses::loose(input.named_path(), named_folder, &name));
+    let mut details = Details { agent, agent_version, model, address, ..Details::default() };
+    describe_all(&mut details, extra, &[]);
+    let mut attempt = Attempt::begin(sink, record, &id, details, None);
     let mut trajectories = Trajectories::default();
     trajectories.linked.push(plain_path(&input.path));
     let folder_name = format!("{}/", named_folder.display());

@@ -21,7 +21,7 @@ pub struct Harbor;
 
 impl Reader for Harbor {
     fn source(&self) -> &'static Source {
-        &const { any_agent_source("harbor", 3) }
+        &const { any_agent_source("harbor", 4) }
     }
 
     fn recognises_folder(&self, path: &Path) -> bool {
@@ -51,8 +51,8 @@ impl Reader for Harbor {
         vec![plain_or_compressed(linked.into())]
     }
 
-    fn read_folder(&self, path: &Path, _: &Context, sink: &mut Sink) -> Result<()> {
-        trial::read_folder(path, sink);
+    fn read_folder(&self, path: &Path, context: &Context, sink: &mut Sink) -> Result<()> {
+        trial::read_folder(path, context, sink);
         Ok(())
     }
 
@@ -73,7 +73,7 @@ impl Reader for Harbor {
                 linked.extend(lone::read(sink, record, json, input));
                 Ok(())
             }
-            false => trial::read_result_alone(sink, record, json, input),
+            false => trial::read_result_alone(sink, record, json, input, context),
         });
         for path in linked.iter().filter(|_| input.alias.is_none()) {
             sink.depends_on(context.related.dependency_on(self, path));

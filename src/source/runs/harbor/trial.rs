@@ -6,20 +6,22 @@ use itertools::Itertools;
 
 use super::atif::{Trajectories, Within};
 use crate::json::{Json, Opening, json_record};
-use crate::model::vocabulary::{SESSION_CREATED, ending};
-use crate::model::{Details, Event, identity, time};
+use crate::model::vocabulary::{SESSION_CREATED, ending, problem};
+use crate::model::{Address, Details, Event, identity, time};
 use crate::source::input::compression::plain_or_compressed;
 use crate::source::input::text::read_small_file;
 use crate::source::record::{Malformed, Place, Record};
-use crate::source::runs::attempt::labels::{content_id, describe, run_name, score_of};
+use crate::source::runs::attempt::addresses::{self, local_task, session_id, short_digest};
+use crate::source::runs::attempt::labels::{describe, describe_all, headline_reward, score_of};
 use crate::source::runs::attempt::{Attempt, Ending};
 use crate::source::runs::dialects::{Usage, owned, time_of};
 use crate::source::runs::documents::Document;
-use crate::source::{Input, Limits, Sink, file_name};
+use crate::source::{Context, Input, Limits, Sink, file_name};
 
 json_record!(Trial {
     id,
     task_name,
+    task_checksum,
     trial_name,
     source,
     config,
@@ -56,7 +58,7 @@ fn job_id_above(folder: &Path) -> Option<String> {
     job.has("n_total_trials").then(|| owned(job.get("id")).unwrap_or_default())
 }
 
-pub fn read_folder(folder: &Path, sink: &mut Sink) {
+pub fn read_folder(folder: &Path, context: &Context, sink: &mut Sink) {
     let result = Document::open(&folder.join("result.json"), sink);
     let json = result.as_ref().map(Document::json).unwrap_or_default();
     let is_finished = json.get("trial_name").is_set();
@@ -69,14 +71,11 @@ pub fn read_folder(folder: &Path, sink: &mut Sink) {
     let named = PathBuf::from(sink.name_of(folder));
     let name =
         owned(trial.trial_name.or(trial.config.get("trial_name"))).unwrap_or_else(|| file_name(&named).to_string());
-    let mut details = trial.details(&name);
-    details.run = named.parent().map(|job| run_name(job, true));
-    if let Some(reward) = &reward {
-        set_rewards(&mut details, reward.json());
-    }
-    let Some(mut attempt) = Attempt::open(sink, &trial.session_id(&name, Some(folder)), Some(&name), details) else {
-        return;
-    };
+    let job = owned(trial.config.get("job_id")).or_else(|| job_id_above(folder)).filter(|id| !id.is_empty());
+    let (id, mut details) = trial.identify(&name, job, addresses::of_folder(named.parent().unwrap_or(&named)));
+    let rewards = reward.as_ref().map_or(trial.verifier_result.get("rewards"), Document::json);
+    let fault = trial.set_score(&mut details, rewards, context).err();
+    let mut attempt = Attempt::open(sink, &id, Some(&name), details);
     let trajectories = trajectories(folder, trial.step_results, sink);
     let [start, end] = trial.times(trajectories.first().map(|(_, document)| document));
     for document in [&result, &config, &reward].into_iter().flatten() {
@@ -99,6 +98,9 @@ pub fn read_folder(folder: &Path, sink: &mut Sink) {
         });
     }
     let record = &mut Record::reference(result.as_ref().map_or(Place::default(), Document::place));
+    if let Some(fault) = fault {
+        sink.note(record, problem::BAD_SCORE, fault);
+    }
     let ending = match &result {
         _ if is_finished => trial.ending(),
         Some(_) => Ending::default(),
@@ -111,16 +113,26 @@ pub fn read_folder(folder: &Path, sink: &mut Sink) {
 }
 
 /// A result that has been taken out of its folder.
-pub fn read_result_alone(sink: &mut Sink, record: &mut Record, json: Json, input: &Input) -> Result<(), Malformed> {
+pub fn read_result_alone(
+    sink: &mut Sink,
+    record: &mut Record,
+    json: Json,
+    input: &Input,
+    context: &Context,
+) -> Result<(), Malformed> {
     let trial = Trial::from(json);
     let name: String =
         owned(trial.trial_name).ok_or_else(|| Malformed::shape("it is neither ATIF nor a trial's result"))?;
-    let details = Details { run: Some(run_name(input.named_path(), false)), ..trial.details(&name) };
+    let (id, mut details) =
+        trial.identify(&name, owned(trial.config.get("job_id")), addresses::of_file(input.named_path()));
+    let fault = trial.set_score(&mut details, trial.verifier_result.get("rewards"), context).err();
     let [start, end] = trial.times(None);
-    if let Some(mut attempt) = Attempt::begin(sink, record, &trial.session_id(&name, None), details, start) {
-        attempt.spend_up_to(sink, record, trial.usage());
-        attempt.end(sink, record, trial.ending(), end);
+    let mut attempt = Attempt::begin(sink, record, &id, details, start);
+    if let Some(fault) = fault {
+        sink.note(record, problem::BAD_SCORE, fault);
     }
+    attempt.spend_up_to(sink, record, trial.usage());
+    attempt.end(sink, record, trial.ending(), end);
     Ok(())
 }
 
@@ -137,10 +149,28 @@ fn trajectories(folder: &Path, step_results: Json, sink: &Sink) -> Vec<(PathBuf,
 }
 
 impl<'a> Trial<'a> {
-    /// A trial has its name and its job from the start, and its own `id` only once it has ended.
-    fn session_id(&self, name: &str, folder: Option<&Path>) -> String {
-        let job = owned(self.config.get("job_id")).or_else(|| job_id_above(folder?)).filter(|id| !id.is_empty());
-        content_id(name, identity(&[&job.or(owned(self.id)).unwrap_or_default()]))
+    /// Its session id and details. A trial has its name and its job from the start, and its own `id` only once it has ended.
+    fn identify(&self, name: &str, job: Option<String>, run: Address) -> (String, Details) {
+        let details = self.details(name);
+        let run_id = job.as_ref().map(|job| short_digest(identity(&[job])));
+        let question = self.task_checksum.filled().map(|checksum| identity(&[&checksum]));
+        let local_task = details.task.as_deref().and_then(|task| local_task(task, task, owned(self.source), question));
+        let address = Some(Address { run_id, key: Some(name.into()), local_task, ..run });
+        (session_id(name, identity(&[&job.or(owned(self.id)).unwrap_or_default()])), Details { address, ..details })
+    }
+
+    /// The headline reward is the score, and the others are attributes. The error says why none is the headline.
+    fn set_score(&self, details: &mut Details, rewards: Json, context: &Context) -> Result<(), String> {
+        let mapped = context.columns.score.as_deref();
+        describe_all(details, rewards, if mapped.is_some() { &[] } else { &["reward"] });
+        let score = score_of(headline_reward(rewards, mapped)?);
+        match self.reward_valid.boolean() {
+            Some(false) => details.set_attribute("invalid_reward", score),
+            _ => details.score = score,
+        }
+        // The releases that say whether a reward is valid leave the others out of the mean.
+        details.unscored_as_zero = self.trial_name.is_set() && !self.reward_valid.is_set();
+        Ok(())
     }
 
     fn details(&self, name: &str) -> Details {
@@ -158,14 +188,8 @@ impl<'a> Trial<'a> {
             agent_version: owned(version),
             model: owned(model.get("name")).or_else(|| owned(configured_agent.get("model_name")).map(without_provider)),
             task: owned(self.task_name.or(configured_task.get("name"))).or_else(in_path).or_else(in_name),
-            // The releases that say whether a reward is valid leave the others out of the mean.
-            unscored_as_zero: self.trial_name.is_set() && !self.reward_valid.is_set(),
             ..Details::default()
         };
-        set_rewards(&mut details, self.verifier_result.get("rewards"));
-        if let Some(reward) = details.score.take_if(|_| self.reward_valid.boolean() == Some(false)) {
-            details.set_attribute("invalid_reward", reward);
-        }
         describe(&mut details, "trial_id", self.id);
         describe(&mut details, "dataset", self.source);
         describe(&mut details, "exception", self.exception().get("exception_type"));
@@ -204,14 +228,5 @@ impl<'a> Trial<'a> {
         } else {
             of_steps.fold(Usage::default(), Usage::plus)
         }
-    }
-}
-
-/// The score is the one called `reward`, else the first by name. Any others are attributes.
-fn set_rewards(details: &mut Details, rewards: Json) {
-    let named = rewards.members().into_iter().sorted_by_key(|(name, _)| (name != "reward", name.clone())).collect_vec();
-    details.score = score_of(named.first().map_or(rewards, |(_, value)| *value));
-    for (name, value) in named.iter().filter(|(name, _)| name != "reward") {
-        describe(details, name, *value);
     }
 }

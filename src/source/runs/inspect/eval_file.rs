@@ -14,7 +14,7 @@ use crate::source::input::compression::{open_seekable, plain_name};
 use crate::source::input::container::damaged;
 use crate::source::record::Malformed;
 use crate::source::runs::documents::Document;
-use crate::source::{Input, Limits, Sink, file_name};
+use crate::source::{Context, Input, Limits, Sink, file_name};
 
 /// The first is written when the run ends, and the second when it starts.
 const HEADERS: [&str; 2] = ["header.json", "_journal/start.json"];
@@ -35,7 +35,7 @@ pub fn is_log(input: &Input) -> bool {
         || Entries::open(input, Limits::default()).is_ok_and(has_entries)
 }
 
-pub fn read(input: &Input, sink: &mut Sink) -> Result<()> {
+pub fn read(input: &Input, context: &Context, sink: &mut Sink) -> Result<()> {
     let mut entries = Entries::open(input, sink.limits)?;
     let headers = HEADERS.into_iter().filter(|name| entries.has(name)).collect_vec();
     let mut log = None;
@@ -43,7 +43,7 @@ pub fn read(input: &Input, sink: &mut Sink) -> Result<()> {
         if log.is_none() {
             entries.document(name).read(sink, |sink, record, header| {
                 sink.ignore(record, "header");
-                log = Some(Log::new(header, input));
+                log = Some(Log::new(header, input, context));
                 Ok(())
             });
         }

@@ -1,83 +1,50 @@
-//! What a log's header says of all its samples, and how their scores are read.
+//! What a log's header says of all its samples.
 
-use std::cell::OnceCell;
-
+use super::headline::Headline;
 use crate::json::Json;
-use crate::model::{Details, UNFINISHED_RUN};
-use crate::source::Input;
-use crate::source::runs::attempt::labels::{describe, run_name, score_of};
-use crate::source::runs::dialects::owned;
+use crate::model::{Address, Details, EPOCH_REDUCER, UNFINISHED_RUN, identity};
+use crate::source::runs::attempt::addresses;
+use crate::source::runs::attempt::labels::describe;
+use crate::source::runs::dialects::{owned, time_of};
+use crate::source::{Context, Input};
 
 pub struct Log {
+    pub run: Address,
     pub details: Details,
     pub task: String,
-    /// Tells its samples from another run's, in logs that give them no `uuid`.
-    pub run_id: String,
-    /// The scorer behind the log's headline figure, and the part of its value if that has several.
-    /// A log that names none has the first that scored a sample.
-    scorer: OnceCell<String>,
-    part: Option<String>,
+    /// Tells its samples from another log's, where they have no `uuid`.
+    pub eval_ids: String,
+    /// When the log was begun, which is later in a retry and the same in a copy that was scored again.
+    pub created: i64,
+    pub headline: Headline,
 }
 
 impl Log {
-    pub fn new(header: Json, input: &Input) -> Self {
+    pub fn new(header: Json, input: &Input, context: &Context) -> Self {
         let [eval, results, status] = header.pick(["eval", "results", "status"]);
-        let first = |list: Json<'_>, key: &str| list.items().first().and_then(|first| owned::<String>(first.get(key)));
-        let [headline, scores] = results.pick(["headline", "scores"]);
-        let part = owned(headline.get("score")).or_else(|| first(scores, "name"));
+        let [run_id, task_id, task, model, arguments] = eval.pick(["run_id", "task_id", "task", "model", "task_args"]);
+        let headline = Headline::new(eval, results, context.columns.score.as_deref());
         let mut details = Details {
             agent: owned(eval.get("solver")),
             agent_version: owned(eval.at("packages.inspect_ai")),
-            model: owned(eval.get("model")),
-            run: Some(run_name(input.named_path(), false)),
+            model: owned(model),
             ..Details::default()
         };
         describe(&mut details, "dataset", eval.at("dataset.name"));
+        details.set_attribute(EPOCH_REDUCER, headline.reducer.clone());
         if status.tag() != "success" {
             details.set_attribute(UNFINISHED_RUN, true);
         }
+        // A retry has a new `run_id` and keeps the `task_id`. One `run_id` can cover several tasks and models.
+        let own_id = task_id.or(run_id).filled();
+        let digest = |id: &str| identity(&[id, task.tag(), model.tag()]) ^ arguments.content_hash();
         Self {
+            run: Address { run_id: own_id.as_deref().map(digest), ..addresses::of_file(input.named_path()) },
             details,
-            task: owned(eval.get("task")).unwrap_or("task".into()),
-            run_id: eval.pick(["run_id", "task_id"]).map(Json::tag).join(" "),
-            scorer: owned(headline.get("scorer"))
-                .or_else(|| first(scores, "scorer"))
-                .or_else(|| first(eval.get("scorers"), "name"))
-                .map_or_else(OnceCell::new, OnceCell::from),
-            part,
+            task: owned(task).unwrap_or("task".into()),
+            eval_ids: [run_id, task_id].map(Json::tag).join(" "),
+            created: time_of(eval.get("created")).unwrap_or(0),
+            headline,
         }
-    }
-
-    /// The headline scorer gives the score. Each other is an attribute.
-    pub fn set_scores(&self, details: &mut Details, scores: Json) {
-        let scores = scores.members();
-        for (name, score) in &scores {
-            let value = score.get("value");
-            let parts = value.members();
-            if self.scorer.get_or_init(|| name.clone()) == name {
-                let named = parts.iter().find(|(part, _)| Some(part) == self.part.as_ref());
-                details.score = number_of(named.or(parts.first()).map_or(value, |(_, value)| *value));
-                if details.score.is_some() && parts.is_empty() {
-                    continue;
-                }
-            }
-            let of_parts = parts.iter().map(|(part, value)| (format!("{name}_{part}"), *value));
-            for (name, value) in of_parts.chain([(name.clone(), value)]) {
-                match number_of(value) {
-                    Some(number) => details.set_attribute(&name, number),
-                    None => describe(details, &name, value),
-                }
-            }
-        }
-    }
-}
-
-/// Correct, partial, incorrect, and no answer.
-fn number_of(value: Json) -> Option<f64> {
-    match value.tag() {
-        "C" => Some(1.0),
-        "P" => Some(0.5),
-        "I" | "N" => Some(0.0),
-        _ => score_of(value),
     }
 }

@@ -1,6 +1,7 @@
 //! Inspect's logs, as one JSON object or as an `.eval` zip. Each sample at each epoch is a session.
 
 mod eval_file;
+mod headline;
 mod log;
 mod sample;
 mod transcript;
@@ -17,12 +18,13 @@ use crate::model::{Briefing, Event};
 use crate::source::briefings::first_payload;
 use crate::source::{Context, Input, Lines, Reader, Sink};
 use log::Log;
+pub use sample::question_digest;
 
 pub struct Inspect;
 
 impl Reader for Inspect {
     fn source(&self) -> &'static Source {
-        &const { run_source("inspect", 2) }
+        &const { run_source("inspect", 3) }
     }
 
     fn passes_over(&self, path: &Path, name: &str) -> bool {
@@ -46,20 +48,20 @@ impl Reader for Inspect {
         head.starts_with(b"PK\x03\x04") && eval_file::is_log(input)
     }
 
-    fn read_binary(&self, input: &Input, _: &Context, sink: &mut Sink) -> Result<bool> {
-        eval_file::read(input, sink).map(|()| true)
+    fn read_binary(&self, input: &Input, context: &Context, sink: &mut Sink) -> Result<bool> {
+        eval_file::read(input, context, sink).map(|()| true)
     }
 
     fn briefing(&self, events: &[Event]) -> Briefing {
         sample::briefing(first_payload(events))
     }
 
-    fn read_text(&self, input: &Input, lines: &mut Lines, _: &Context, sink: &mut Sink) -> Result<()> {
+    fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {
         if !lines.head().trim_ascii_start().starts_with(b"{") {
             return Err(Error::input("it is empty, or is neither a zip nor JSON"));
         }
         read_lists(input, lines, sink, ("eval", ".samples"), |lines, sink, header| {
-            let log = Log::new(header, input);
+            let log = Log::new(header, input, context);
             read_rows(lines, sink, |sink, record, json| sample::read(sink, record, &log, json));
         });
         Ok(())

@@ -3,19 +3,21 @@
 use super::log::Log;
 use super::transcript::{Transcript, usage_of};
 use crate::json::{Json, json_record};
-use crate::model::vocabulary::ending;
-use crate::model::{Briefing, Details, identity};
+use crate::model::vocabulary::{ending, problem};
+use crate::model::{Address, Briefing, Details, identity, identity_after};
 use crate::source::Sink;
 use crate::source::briefings::{targets_in, tools_in};
 use crate::source::record::{Malformed, Record};
-use crate::source::runs::attempt::labels::{content_id, describe, describe_all};
+use crate::source::runs::attempt::addresses::{local_task, session_id};
+use crate::source::runs::attempt::labels::{describe, describe_all};
 use crate::source::runs::attempt::{Attempt, Ending};
-use crate::source::runs::dialects::{Usage, owned, time_of};
+use crate::source::runs::dialects::{Usage, content_of, owned, time_of};
 
 json_record!(Sample {
     id,
     epoch,
     uuid,
+    input,
     target,
     messages,
     message_refs,
@@ -36,15 +38,19 @@ pub fn read(sink: &mut Sink, record: &mut Record, log: &Log, json: Json) -> Resu
     let id: String = owned(sample.id).ok_or_else(|| Malformed::shape("it is not a sample: it has no `id`"))?;
     let (task, epoch) = (format!("{}/{id}", log.task), sample.epoch.integer().unwrap_or(1));
     let name = format!("{task}/{epoch}");
-    let session_id = owned(sample.uuid).unwrap_or_else(|| content_id(&name, identity(&[&log.run_id])));
-    let mut details = Details { task: Some(task.into()), attempt: Some(epoch), ..log.details.clone() };
-    log.set_scores(&mut details, sample.scores);
+    let session_id = owned(sample.uuid).unwrap_or_else(|| session_id(&name, identity(&[&log.eval_ids])));
+    let local_task = local_task(&task, &id, None, question_digest(sample.input));
+    let address = Some(Address { key: Some(name.as_str().into()), local_task, ..log.run.clone() });
+    let mut details = Details { task: Some(task.into()), attempt: Some(epoch), address, ..log.details.clone() };
+    let fault = log.headline.set_scores(&mut details, sample.scores).err();
     describe(&mut details, "target", sample.target);
     describe_all(&mut details, sample.metadata, &[]);
-    let Some(attempt) = Attempt::begin(sink, record, &session_id, details, time_of(sample.started_at)) else {
-        return Ok(());
-    };
-    sink.fragment(attempt.session).name = Some(name.into());
+    let attempt = Attempt::begin(sink, record, &session_id, details, time_of(sample.started_at));
+    let fragment = sink.fragment(attempt.session);
+    (fragment.name, fragment.snapshot_rank) = (Some(name.into()), Some(log.created));
+    if let Some(fault) = fault {
+        sink.note(record, problem::BAD_SCORE, fault);
+    }
 
     let mut transcript = Transcript::new(attempt, sample.attachments, sample.events_data.get("messages"));
     transcript.read_events(sink, record, sample.events);
@@ -53,6 +59,18 @@ pub fn read(sink: &mut Sink, record: &mut Record, log: &Log, json: Json) -> Resu
     attempt.spend_up_to(sink, record, by_model.fold(Usage::default(), Usage::plus));
     attempt.end(sink, record, sample.ending(), time_of(sample.completed_at));
     Ok(())
+}
+
+/// A digest of a sample's `input`, which is its question before any solver has put it in a template.
+pub fn question_digest(input: Json) -> Option<i64> {
+    let contents = if input.is_array() {
+        input.items().into_iter().map(|message| message.get("content")).collect()
+    } else {
+        vec![input]
+    };
+    input
+        .is_set()
+        .then(|| contents.into_iter().fold(0, |digest, content| identity_after(digest, &[&content_of(content).text])))
 }
 
 impl Sample<'_> {

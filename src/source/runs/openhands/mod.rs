@@ -6,7 +6,8 @@ mod store;
 use std::path::{Path, PathBuf};
 
 use super::ColumnMap;
-use super::attempt::labels::{attempt_id, content_id, describe, describe_all, run_name, score_of};
+use super::attempt::addresses::{self, local_task, session_id};
+use super::attempt::labels::{describe, describe_all, score_of};
 use super::attempt::{Attempt, Ending, run_source};
 use super::dialects::owned;
 use super::documents::{read_arrays, read_rows};
@@ -14,8 +15,8 @@ use super::swe_bench::{report_files, score_from_reports};
 use crate::error::Result;
 use crate::json::{Json, Opening, json_record};
 use crate::model::vocabulary::COMPACTED;
+use crate::model::{Address, Details, Source, identity, identity_after};
 use crate::model::{Briefing, Event, Seen};
-use crate::model::{Details, Source, identity};
 use crate::source::briefings::{first_payload, payloads, tools_in};
 use crate::source::input::compression::{plain_name, plain_or_compressed};
 use crate::source::input::lines::find_in;
@@ -46,15 +47,41 @@ fn is_row(opening: &Opening) -> bool {
         || opening.has_all(&["instance_id", "test_result"]) && opening.has_any(&["history", "instruction"])
 }
 
+/// Beside its `output.jsonl`, a run has files with the tries that crashed, and with each round that a critic judged.
+fn holds_tries(path: &Path) -> bool {
+    let name = file_name(path);
+    let crashed_or_judged = ["output_errors.", "output.critic_attempt_"];
+    crashed_or_judged.iter().any(|start| name.starts_with(start)) && plain_name(&name).ends_with(".jsonl")
+}
+
+/// The run of the file at `named`.
+pub fn run_of(named: &Path) -> Address {
+    let is_of_folder = holds_tries(named) || plain_name(&file_name(named)) == "output.jsonl";
+    named.parent().filter(|_| is_of_folder).map_or_else(|| addresses::of_file(named), addresses::of_folder)
+}
+
+/// Of the tries at one task, that in the run's output counts. Without one, the last counts.
+pub fn rank_of_try(named: &Path, try_number: i64) -> i64 {
+    const MOST_TRIES: i64 = 1_000_000;
+    if holds_tries(named) { try_number.min(MOST_TRIES) - MOST_TRIES - 1 } else { 0 }
+}
+
+/// A digest of the first events, which stay as they are while the history grows.
+fn opening_digest(history: Json) -> i64 {
+    let events = history.items();
+    let parts = events.iter().take(2).map(|event| event.content_hash().to_string());
+    parts.fold(0, |digest, part| identity_after(digest, &[&part]))
+}
+
 impl Reader for OpenHands {
     fn source(&self) -> &'static Source {
-        &const { run_source("openhands", 2) }
+        &const { run_source("openhands", 3) }
     }
 
     /// These repeat the sessions of the output beside them.
     fn passes_over(&self, path: &Path, name: &str) -> bool {
         let has_output = |folder: &Path| plain_or_compressed(folder.join("output.jsonl")).is_file();
-        if name.starts_with("output.critic_attempt_") || name.starts_with("output.with_completions") {
+        if name.starts_with("output.with_completions") {
             return path.parent().is_some_and(has_output);
         }
         let copies = if name.ends_with(".json") {
@@ -110,27 +137,24 @@ impl Reader for OpenHands {
     }
 
     fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {
-        let run = Some(run_name(input.named_path(), false));
+        let run = run_of(input.named_path());
         let head = text_of(lines.head()).into_owned();
         if Opening::of(&head).is_in_array
             && !Opening::of(&head).has_any(&["history", "instance_id", "question_id", "metadata"])
         {
             read_arrays(lines, sink, |sink, record, events| {
-                let details = Details { run: run.clone(), lineage: Some(0), ..Details::default() };
-                if let Some(attempt) =
-                    Attempt::begin(sink, record, &content_id("openhands", events.content_hash()), details, None)
-                {
-                    let mut reader = Events::new(attempt, false);
-                    reader.read_all(sink, record, "", events);
-                    let (mut attempt, totals) = (reader.attempt, reader.latest_totals);
-                    attempt.spend_up_to(sink, record, totals);
-                    attempt.end(
-                        sink,
-                        record,
-                        if reader.has_finished { Ending::COMPLETED } else { Ending::default() },
-                        None,
-                    );
-                }
+                let details = Details { address: Some(run.clone()), ..Details::default() };
+                let id = session_id("openhands", opening_digest(events));
+                let mut reader = Events::new(Attempt::begin(sink, record, &id, details, None), false);
+                reader.read_all(sink, record, "", events);
+                let (mut attempt, totals) = (reader.attempt, reader.latest_totals);
+                attempt.spend_up_to(sink, record, totals);
+                attempt.end(
+                    sink,
+                    record,
+                    if reader.has_finished { Ending::COMPLETED } else { Ending::default() },
+                    None,
+                );
                 Ok(())
             });
         } else {
@@ -144,7 +168,7 @@ fn read_row(
     sink: &mut Sink,
     record: &mut Record,
     json: Json,
-    run: Option<Box<str>>,
+    run: Address,
     input: &Input,
     context: &Context,
 ) -> Result<(), Malformed> {
@@ -167,11 +191,9 @@ fn read_row(
                 .into_iter()
                 .fold(Json::default(), Json::or),
         ),
-        run,
         task,
         attempt: row.attempt.integer().filter(|attempt| *attempt > 0),
         score: SCORES.iter().find_map(|path| score_of(at(path)?)),
-        lineage: Some(identity(&[&name])),
         ..Details::default()
     };
     describe(&mut details, "agent_class", row.metadata.get("agent_class"));
@@ -182,8 +204,14 @@ fn read_row(
         &["instance_id", "question_id", "task_id", "id", "attempt", "instruction", "error"],
     );
     let is_scored = details.score.is_some();
-    let id = attempt_id(&mut details, &name, row.history.content_hash() ^ row.metadata.content_hash().rotate_left(1));
-    let Some(attempt) = Attempt::begin(sink, record, &id, details, None) else { return Ok(()) };
+    let local_task =
+        details.task.as_deref().and_then(|task| local_task(task, task, owned(row.metadata.get("dataset")), None));
+    details.address = Some(Address { key: details.task.clone(), local_task, ..run });
+    let try_number = details.attempt.unwrap_or(1);
+    let labels = [details.model.as_deref().unwrap_or_default(), &try_number.to_string()];
+    let id = session_id(&name, opening_digest(row.history) ^ identity(&labels));
+    let attempt = Attempt::begin(sink, record, &id, details, None);
+    sink.fragment(attempt.session).snapshot_rank = Some(rank_of_try(input.named_path(), try_number));
     if !is_scored {
         score_from_reports(sink, record, &attempt, &OpenHands, input, context);
     }

@@ -9,7 +9,7 @@ use crate::model::vocabulary::{SESSION_CREATED, ending};
 use crate::model::{Details, Event};
 use crate::source::input::compression::plain_or_compressed;
 use crate::source::record::Record;
-use crate::source::runs::attempt::labels::run_name;
+use crate::source::runs::attempt::addresses;
 use crate::source::runs::attempt::{Attempt, Ending};
 use crate::source::runs::dialects::{Usage, owned};
 use crate::source::runs::documents::Document;
@@ -25,9 +25,9 @@ pub fn read(folder: &Path, sink: &mut Sink) {
     let Some(document) = Document::open(&folder.join(STATE), sink) else { return };
     let (state, named) = (document.json(), PathBuf::from(sink.name_of(folder)));
     let id = owned(state.get("id")).unwrap_or_else(|| file_name(&named).to_string());
-    let run = named.parent().map(|above| run_name(above, true));
-    let details = Details { model: owned(state.at("agent.llm.model")), run, ..Details::default() };
-    let Some(mut attempt) = Attempt::open(sink, &id, None, details) else { return };
+    let address = Some(addresses::loose(&named, named.parent().unwrap_or(&named), &id));
+    let details = Details { model: owned(state.at("agent.llm.model")), address, ..Details::default() };
+    let mut attempt = Attempt::open(sink, &id, None, details);
     attempt.directory = owned(state.at("workspace.working_dir"));
     document.read(sink, |sink, record, _| {
         attempt.emit(sink, record, Event::of(SESSION_CREATED, None));

@@ -12,14 +12,14 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::ColumnMap;
+use super::attempt::addresses;
 use super::attempt::any_agent_source;
-use super::attempt::labels::run_name;
 use super::dialects::owned;
 use super::documents::read_rows;
 use crate::error::Result;
 use crate::json::{Json, Opening};
+use crate::model::{Address, Details, Source};
 use crate::model::{Briefing, Event};
-use crate::model::{Details, Source};
 use crate::source::briefings::payloads;
 use crate::source::input::text::text_of;
 use crate::source::record::{Malformed, Place};
@@ -42,7 +42,7 @@ fn holds_spans(input: &Input) -> bool {
 
 impl Reader for Otel {
     fn source(&self) -> &'static Source {
-        &const { any_agent_source("otel", 2) }
+        &const { any_agent_source("otel", 3) }
     }
 
     fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {
@@ -107,7 +107,7 @@ type Service = Option<Box<str>>;
 struct File<'a> {
     traces: &'a Traces,
     index: usize,
-    run: Box<str>,
+    run: Address,
     seen: HashSet<SpanKey>,
     waiting: BTreeMap<Arc<str>, (Vec<HeldSpan>, Service)>,
     /// The spans that other files have of this one's sessions.
@@ -131,11 +131,7 @@ impl<'a> File<'a> {
             });
         }
         // The files of one folder are parts of one stream.
-        let named = input.named_path();
-        let run = named
-            .parent()
-            .filter(|_| !elsewhere.is_empty())
-            .map_or_else(|| run_name(named, false), |folder| run_name(folder, true));
+        let run = addresses::of_traces(input.named_path(), !elsewhere.is_empty());
         Self { traces, index, run, seen: HashSet::default(), waiting: BTreeMap::new(), elsewhere }
     }
 
@@ -173,7 +169,7 @@ impl<'a> File<'a> {
             self.traces,
             id,
             &held,
-            Details { agent, run: Some(self.run.clone()), ..Details::default() },
+            Details { agent, address: Some(self.run.clone()), ..Details::default() },
         );
     }
 }

@@ -10,6 +10,7 @@ use crate::model::{Details, Event};
 use crate::source::Sink;
 use crate::source::failures::lost_turn;
 use crate::source::record::{Place, Record};
+use crate::source::runs::attempt::addresses::conversation_digest;
 use crate::source::runs::attempt::labels::score_of;
 use crate::source::runs::attempt::{Attempt, Ending, History};
 use crate::source::runs::dialects::{Answer, Message, Request, Usage, owned};
@@ -31,7 +32,7 @@ impl HeldSpan {
 }
 
 pub fn read(sink: &mut Sink, traces: &Traces, id: &str, held: &[HeldSpan], details: Details) {
-    let Some(mut attempt) = Attempt::open(sink, id, None, details) else { return };
+    let mut attempt = Attempt::open(sink, id, None, details);
     attempt.may_lack_results = !traces.sessions.get(id).is_some_and(|session| session.has_tool_spans);
     let fragment = sink.fragment(attempt.session);
     // Each file has a part of the session, and the parts are merged.
@@ -44,6 +45,9 @@ pub fn read(sink: &mut Sink, traces: &Traces, id: &str, held: &[HeldSpan], detai
     let spans = held.iter().map(|held| (held, Span::new(Json::trusted(&held.text))));
     for (held, span) in spans.sorted_by_key(|(_, span)| (span.during()[0], span.kind() != Kind::Agent, span.ids())) {
         let Some(part) = traces.parts.get(&key_of(&span)) else { continue };
+        if let Some(address) = sink.fragment(session.attempt.session).address_mut() {
+            address.run_id.get_or_insert_with(|| conversation_digest(id, span.ids()[0]));
+        }
         session.attempt.is_silent = held.place.is_none();
         if span.kind() == Kind::Agent && part.worker.is_none() {
             last_agent = Some((held, span.during()[1]));

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::reports::{report_files, run_folder, run_of, score_from_reports, task_in_name};
+use super::reports::{address_of, report_files, run_folder, score_from_reports, task_in_name};
 use crate::error::Result;
 use crate::json::{Json, Opening};
 use crate::model::vocabulary::ending;
@@ -14,7 +14,8 @@ use crate::source::failures::{TIMED_OUT, TOOL_FAILED};
 use crate::source::input::compression::plain_name;
 use crate::source::record::Malformed;
 use crate::source::runs::ColumnMap;
-use crate::source::runs::attempt::labels::{attempt_id, describe, digest, lineage};
+use crate::source::runs::attempt::addresses::attempt_id;
+use crate::source::runs::attempt::labels::describe;
 use crate::source::runs::attempt::{Attempt, Ending, run_source};
 use crate::source::runs::dialects::{self, Answer, Conversation, Message, Request, Role, Usage, owned, time_of};
 use crate::source::runs::documents::read_rows;
@@ -25,7 +26,7 @@ pub struct MiniSweAgent;
 
 impl Reader for MiniSweAgent {
     fn source(&self) -> &'static Source {
-        &const { run_source("mini-swe-agent", 2) }
+        &const { run_source("mini-swe-agent", 3) }
     }
 
     fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {
@@ -59,14 +60,13 @@ impl Reader for MiniSweAgent {
             let mut details = Details {
                 agent_version: owned(version),
                 model: owned(config.at("model.model_name")),
-                run: run_of(input),
                 task: Some(task.as_str().into()),
-                lineage: lineage(&task, &conversation),
+                address: Some(address_of(input.named_path(), &task)),
                 ..Details::default()
             };
             describe(&mut details, "exit_status", status);
-            let id = attempt_id(&mut details, &task, digest(&conversation) ^ info.content_hash());
-            let Some(mut attempt) = Attempt::begin(sink, record, &id, details, None) else { return Ok(()) };
+            let id = attempt_id(&task, details.model.as_deref(), &conversation);
+            let mut attempt = Attempt::begin(sink, record, &id, details, None);
             score_from_reports(sink, record, &attempt, self, input, context);
             attempt.directory = owned(config.at("environment.cwd"));
             attempt.say_all(sink, record, &conversation);
@@ -84,7 +84,7 @@ impl Reader for MiniSweAgent {
     }
 }
 
-fn conversation(messages: Json, has_submitted: bool) -> Conversation {
+pub fn conversation(messages: Json, has_submitted: bool) -> Conversation {
     let items = messages.items().into_iter().enumerate().filter(|(_, item)| item.get("role").tag() != "exit");
     let mut conversation = Conversation::new();
     for (index, item) in items {

@@ -4,6 +4,6 @@ mod mini;
 mod reports;
 mod swe_agent;
 
-pub use mini::MiniSweAgent;
-pub use reports::{report_files, score_from_reports};
-pub use swe_agent::SweAgent;
+pub use mini::{MiniSweAgent, conversation as mini_conversation};
+pub use reports::{address_of, report_files, score_from_reports};
+pub use swe_agent::{SweAgent, conversation as swe_agent_conversation};

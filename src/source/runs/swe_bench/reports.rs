@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 
 use crate::json::Json;
+use crate::model::Address;
 use crate::model::vocabulary::problem;
 use crate::source::input::compression::plain_name;
 use crate::source::record::Record;
 use crate::source::runs::attempt::Attempt;
-use crate::source::runs::attempt::labels::run_name;
+use crate::source::runs::attempt::addresses::{self, local_task};
 use crate::source::runs::documents::Document;
 use crate::source::{Context, Input, Limits, Reader, Sink, file_name};
 
@@ -29,8 +30,11 @@ pub fn run_folder(trajectory: &Path) -> Option<&Path> {
     folders.find(|folder| ![task.as_str(), "trajs", "trajectories"].iter().any(|name| folder.ends_with(name)))
 }
 
-pub fn run_of(input: &Input) -> Option<Box<str>> {
-    Some(run_name(run_folder(input.named_path())?, true)).filter(|name| !name.is_empty())
+/// The address of the trajectory at `named`, which is an attempt at `task`.
+pub fn address_of(named: &Path, task: &str) -> Address {
+    let run = run_folder(named).filter(|folder| folder.parent().is_some());
+    let run = run.map_or_else(|| addresses::of_file(named), addresses::of_folder);
+    Address { key: Some(task.into()), local_task: local_task(task, task, None, None), ..run }
 }
 
 /// The files of a run that could be reports.
@@ -62,6 +66,8 @@ struct Reports {
     /// A leaderboard's report lists only the tasks that were resolved.
     do_unlisted_fail: bool,
     exists: bool,
+    /// One of them is about the whole run.
+    has_summary: bool,
     /// The first report that cannot be read.
     damaged: Option<PathBuf>,
     /// A file that may be a report, and that a limit hides.
@@ -112,7 +118,8 @@ impl Reports {
                 .filter_map(|(id, inner)| Some((id, inner.get("resolved").boolean()?)))
                 .collect()
         };
-        self.exists |= resolved_ids.is_array() || resolved.is_array() || !verdicts.is_empty();
+        self.has_summary |= resolved_ids.is_array() || resolved.is_array();
+        self.exists |= self.has_summary || !verdicts.is_empty();
         for (id, verdict) in verdicts {
             let known = self.verdicts.entry(id).or_insert(Some(verdict));
             *known = known.filter(|known| *known == verdict);
@@ -142,7 +149,7 @@ pub fn score_from_reports(
     }
     let details = attempt.details(sink);
     let verdict = reports.verdicts.get(details.task.as_deref().unwrap_or_default());
-    details.awaits_report = verdict.is_none();
+    details.awaits_report = verdict.is_none() && !reports.has_summary;
     match (verdict, &reports.damaged) {
         (Some(Some(is_resolved)), _) => details.score = Some(f64::from(u8::from(*is_resolved))),
         (Some(None), _) => {

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::reports::{report_files, run_folder, run_of, score_from_reports, task_in_name};
+use super::reports::{address_of, report_files, run_folder, score_from_reports, task_in_name};
 use crate::error::Result;
 use crate::json::{Json, Opening};
 use crate::model::vocabulary::ending;
 use crate::model::{Details, Source};
-use crate::source::input::compression::plain_name;
+use crate::source::input::compression::{plain_name, plain_or_compressed};
 use crate::source::record::Malformed;
 use crate::source::runs::ColumnMap;
-use crate::source::runs::attempt::labels::{attempt_id, describe, digest, lineage};
+use crate::source::runs::attempt::addresses::attempt_id;
+use crate::source::runs::attempt::labels::describe;
 use crate::source::runs::attempt::{Attempt, Ending, run_source};
 use crate::source::runs::dialects::{self, Answer, Conversation, Message, Request, Role, Usage, owned};
 use crate::source::runs::documents::read_rows;
@@ -29,7 +30,7 @@ pub struct SweAgent;
 
 impl Reader for SweAgent {
     fn source(&self) -> &'static Source {
-        &const { run_source("swe-agent", 2) }
+        &const { run_source("swe-agent", 3) }
     }
 
     fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {
@@ -41,6 +42,14 @@ impl Reader for SweAgent {
 
     fn recognises_name(&self, name: &str) -> bool {
         name.ends_with(".traj")
+    }
+
+    /// The retry agent keeps each try in `attempt_N/`. The trajectory above them has them all, and their total cost.
+    fn passes_over(&self, path: &Path, name: &str) -> bool {
+        let is_try =
+            |folder: &&Path| file_name(folder).strip_prefix("attempt_").is_some_and(|n| n.parse::<u32>().is_ok());
+        let has_chosen = |folder: &Path| plain_or_compressed(folder.with_file_name(name)).is_file();
+        self.recognises_name(name) && path.parent().filter(is_try).is_some_and(has_chosen)
     }
 
     fn run_folder<'i>(&self, input: &'i Input, _: Limits) -> Option<&'i Path> {
@@ -65,14 +74,13 @@ impl Reader for SweAgent {
             let mut details = Details {
                 agent_version: owned(version),
                 model: owned(config.at("agent.model.name")),
-                run: run_of(input),
                 task: Some(task.as_str().into()),
-                lineage: lineage(&task, &conversation),
+                address: Some(address_of(input.named_path(), &task)),
                 ..Details::default()
             };
             describe(&mut details, "exit_status", status);
-            let id = attempt_id(&mut details, &task, digest(&conversation) ^ stats.content_hash());
-            let Some(mut attempt) = Attempt::begin(sink, record, &id, details, None) else { return Ok(()) };
+            let id = attempt_id(&task, details.model.as_deref(), &conversation);
+            let mut attempt = Attempt::begin(sink, record, &id, details, None);
             score_from_reports(sink, record, &attempt, self, input, context);
             attempt.directory = steps.first().and_then(|step| state_of(*step, "working_dir"));
             attempt.say_all(sink, record, &conversation);
@@ -100,7 +108,7 @@ fn state_of(step: Json, key: &str) -> Option<String> {
 }
 
 /// The history without its demonstrations, which are of another task. What it lacks comes from the steps.
-fn conversation(history: Json, steps: &[Json]) -> Conversation {
+pub fn conversation(history: Json, steps: &[Json]) -> Conversation {
     let mut conversation = Conversation::new();
     let mut steps_taken = 0;
     let mut is_answered = true;

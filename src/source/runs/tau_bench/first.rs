@@ -1,11 +1,13 @@
 //! The first generation: rows of a task, a trial, a reward and messages. Only the file's name has the model.
 
+use super::{FIRST, task_of};
 use crate::json::Json;
 use crate::model::vocabulary::ending;
-use crate::model::{Details, identity};
+use crate::model::{Address, Details};
 use crate::source::input::lines::find_in;
 use crate::source::record::{Malformed, Record};
-use crate::source::runs::attempt::labels::{attempt_id, describe, digest, run_name, score_of};
+use crate::source::runs::attempt::addresses::{self, attempt_id};
+use crate::source::runs::attempt::labels::{describe, score_of};
 use crate::source::runs::attempt::{Attempt, Ending};
 use crate::source::runs::dialects::{Conversation, conversation, owned};
 use crate::source::{Input, Limits, Sink, stem};
@@ -13,7 +15,8 @@ use crate::source::{Input, Limits, Sink, stem};
 const DOMAINS: [&str; 2] = ["airline", "retail"];
 
 pub struct Run {
-    details: Details,
+    address: Address,
+    model: Option<Box<str>>,
     domain: Option<&'static str>,
 }
 
@@ -21,12 +24,8 @@ impl Run {
     pub fn new(input: &Input) -> Self {
         let name = stem(input.named_path());
         let domain = DOMAINS.into_iter().find(|domain| name.contains(domain));
-        let details = Details {
-            model: model_in(&name).map(Into::into),
-            run: Some(run_name(input.named_path(), false)),
-            ..Details::default()
-        };
-        Self { details, domain: domain.or_else(|| domain_in(input)) }
+        let address = Address { model_is_from_name: true, ..addresses::of_file(input.named_path()) };
+        Self { address, model: model_in(&name).map(Into::into), domain: domain.or_else(|| domain_in(input)) }
     }
 
     pub fn read(&self, sink: &mut Sink, record: &mut Record, row: Json) -> Result<(), Malformed> {
@@ -43,20 +42,18 @@ impl Run {
             domain_of(&conversation).or(self.domain).map_or(task_id.clone(), |domain| format!("{domain}/{task_id}"));
         let number = trial.amount().map(|trial| trial + 1);
         let name = format!("{task}/{}", number.unwrap_or(1));
+        let address =
+            Address { key: Some(name.as_str().into()), local_task: task_of(FIRST, &task), ..self.address.clone() };
         let mut details = Details {
+            model: self.model.clone(),
             task: Some(task.into()),
             attempt: number,
             score: score_of(reward),
-            lineage: Some(identity(&[&name])),
-            ..self.details.clone()
+            address: Some(address),
+            ..Details::default()
         };
         describe(&mut details, "user_cost", info.get("user_cost"));
-        let id = attempt_id(
-            &mut details,
-            &name,
-            digest(&conversation) ^ info.content_hash() ^ reward.content_hash().rotate_left(1),
-        );
-        let Some(mut attempt) = Attempt::begin(sink, record, &id, details, None) else { return Ok(()) };
+        let mut attempt = Attempt::begin(sink, record, &attempt_id(&name, None, &conversation), details, None);
         attempt.say_all(sink, record, &conversation);
         let ending = match info.get("error").filled() {
             Some(error) => Ending::new(ending::ERROR, &error),

@@ -9,12 +9,23 @@ use super::documents::{read_lists, read_rows};
 use crate::error::Result;
 use crate::json::{Json, Opening};
 use crate::model::vocabulary::SESSION_CREATED;
-use crate::model::{Briefing, Event, Source};
+use crate::model::{Briefing, Event, LocalTask, Source, identity};
 use crate::source::input::compression::plain_or_compressed;
 use crate::source::input::text::{read_small_file, text_of};
 use crate::source::{Context, Input, Limits, Lines, Reader, Sink};
 
+pub use second::run_of;
+
 pub struct TauBench;
+
+pub const FIRST: &str = "tau-bench";
+pub const SECOND: &str = "tau2-bench";
+
+/// Both generations number their tasks from 0 in domains of the same names, and the tasks are not the same.
+pub fn task_of(generation: &str, task: &str) -> Option<Box<LocalTask>> {
+    let question_digest = Some(identity(&[generation]));
+    Some(Box::new(LocalTask { id: task.into(), benchmark: Some(generation.into()), question_digest }))
+}
 
 fn is_results_file(opening: &Opening) -> bool {
     opening.has("simulations")
@@ -24,7 +35,7 @@ fn is_results_file(opening: &Opening) -> bool {
 
 impl Reader for TauBench {
     fn source(&self) -> &'static Source {
-        &const { run_source("tau-bench", 3) }
+        &const { run_source("tau-bench", 4) }
     }
 
     fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {

@@ -1,10 +1,14 @@
 //! τ²-bench's simulations. The simulated user has calls and tokens of its own, which are kept apart.
 
+use std::path::Path;
+
+use super::{SECOND, task_of};
 use crate::json::{Json, json_record};
 use crate::model::vocabulary::{SESSION_CREATED, USER_TOOL_CALL, USER_TOOL_RESULT, status};
-use crate::model::{Details, Event};
+use crate::model::{Address, Details, Event, identity};
 use crate::source::record::{Malformed, Record};
-use crate::source::runs::attempt::labels::{content_id, describe, run_name, score_of};
+use crate::source::runs::attempt::addresses::{self, session_id};
+use crate::source::runs::attempt::labels::{describe, score_of};
 use crate::source::runs::attempt::{Attempt, Ending};
 use crate::source::runs::dialects::{self, Message, Role, Usage, owned, time_of};
 use crate::source::{Input, Sink};
@@ -23,7 +27,13 @@ json_record!(Simulation {
     policy,
 });
 
+/// The run of the file at `named`. A voice run has a file for each simulation, in a folder `simulations`.
+pub fn run_of(named: &Path, is_one_of_many: bool) -> Address {
+    named.parent().filter(|_| is_one_of_many).map_or_else(|| addresses::of_file(named), addresses::of_folder)
+}
+
 pub struct Run {
+    address: Address,
     details: Details,
     domain: Option<String>,
     /// The rules that the agent was given.
@@ -34,16 +44,11 @@ impl Run {
     pub fn new(info: Json, input: &Input) -> Self {
         let is_one_of_many =
             input.folder().ends_with("simulations") && input.folder().with_file_name("results.json").is_file();
-        let named = input.named_path();
-        let run = named
-            .parent()
-            .filter(|_| is_one_of_many)
-            .map_or_else(|| run_name(named, false), |folder| run_name(folder, true));
         let [agent, model] = info.get("agent_info").pick(["implementation", "llm"]).map(owned);
-        let mut details = Details { agent, model, run: Some(run), ..Details::default() };
+        let mut details = Details { agent, model, ..Details::default() };
         describe(&mut details, "user_model", info.at("user_info.llm"));
         let [domain, policy] = info.get("environment_info").pick(["domain_name", "policy"]).map(owned);
-        Self { details, domain, policy }
+        Self { address: run_of(input.named_path(), is_one_of_many), details, domain, policy }
     }
 
     pub fn read(&self, sink: &mut Sink, record: &mut Record, json: Json) -> Result<(), Malformed> {
@@ -53,7 +58,10 @@ impl Run {
         let task = self.domain.as_ref().map_or(task.clone(), |domain| format!("{domain}/{task}"));
         let (number, reason) = (simulation.trial.amount().map(|trial| trial + 1), simulation.termination_reason.tag());
         let name = format!("{task}/{}", number.unwrap_or(1));
+        let address =
+            Address { key: Some(name.as_str().into()), local_task: task_of(SECOND, &task), ..self.address.clone() };
         let mut details = Details {
+            address: Some(address),
             task: Some(task.into()),
             attempt: number,
             // The benchmark's own figures leave these out.
@@ -62,11 +70,9 @@ impl Run {
         };
         describe(&mut details, "termination_reason", simulation.termination_reason);
         describe(&mut details, "user_cost", simulation.user_cost);
-        let id = owned(simulation.id).unwrap_or_else(|| content_id(&name, json.content_hash()));
-        let Some(mut attempt) = Attempt::open(sink, &id, None, details) else {
-            sink.duplicate(record);
-            return Ok(());
-        };
+        let start = [details.model.as_deref().unwrap_or_default(), simulation.start_time.tag()];
+        let id = owned(simulation.id).unwrap_or_else(|| session_id(&name, identity(&start)));
+        let mut attempt = Attempt::open(sink, &id, None, details);
         let own_policy = simulation.policy.text();
         let text = own_policy.as_deref().or(self.policy.as_deref());
         attempt.emit(sink, record, Event { text, ..Event::of(SESSION_CREATED, time_of(simulation.start_time)) });

@@ -1,0 +1,141 @@
+//! Gives each run a short name that no other run has.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+
+use super::grouping::Run;
+use crate::model::RunKind;
+use crate::source::{self, folder_names};
+
+/// The runs that go by one name, with what could be added to it.
+struct Naming {
+    /// Indexes of runs. Several share a name if they are parts of one, or editions at one place.
+    runs: Vec<usize>,
+    name: String,
+    /// The folders above the one that gave the name, from the nearest.
+    above: Vec<String>,
+    /// The ways to name its file, from the shortest.
+    files: Vec<String>,
+}
+
+/// By run, its name. Runs with one name take on the folders above them, as in `gpt/eval` and `llama/eval`.
+///
+/// A run that was overwritten has `~1` after the name of its place, the next `~2`, and so on.
+pub fn run_names(runs: &[Run]) -> Vec<Arc<str>> {
+    let mut namings = namings(runs);
+    while lengthen_clashing(&mut namings) {}
+    let (mut names, mut taken) = (vec![Arc::from(""); runs.len()], HashSet::default());
+    let bare: HashSet<&str> = namings.iter().map(|naming| naming.name.as_str()).collect();
+    for naming in &namings {
+        let editions =
+            naming.runs.iter().into_group_map_by(|run| (runs[**run].key.overwritten, runs[**run].key.run_id));
+        let mut numbered =
+            (1..).map(|number| format!("{}~{number}", naming.name)).filter(|name| !bare.contains(&**name));
+        // Of several runs that a harness wrote to one place, the latest has the bare name.
+        let time = |members: &[&usize]| runs[*members[0]].attempts.iter().map(|it| it.try_rank()).max();
+        let editions = editions
+            .into_iter()
+            .sorted_by_key(|((overwritten, id), members)| (overwritten.is_none(), *overwritten, time(members), *id));
+        for (position, ((overwritten, _), members)) in editions.with_position() {
+            let is_present =
+                overwritten.is_none() && matches!(position, itertools::Position::Last | itertools::Position::Only);
+            let mut candidates = is_present.then(|| naming.name.clone()).into_iter().chain(numbered.by_ref());
+            let name: Arc<str> = candidates.find(|name| taken.insert(name.clone())).unwrap_or_default().into();
+            members.into_iter().for_each(|run| names[*run] = name.clone());
+        }
+    }
+    names
+}
+
+fn namings(runs: &[Run]) -> Vec<Naming> {
+    let mut numbers: HashMap<(&str, &Path, &str), usize> = HashMap::default();
+    let mut namings: Vec<Naming> = Vec::new();
+    let parts = parts_of_labelled_runs(runs);
+    for (index, run) in runs.iter().enumerate() {
+        let (kind, place) = (run.attempts[0].address.kind, Path::new(runs[parts[index]].key.place));
+        let home = place.parent().filter(|_| matches!(kind, RunKind::Loose | RunKind::Trace)).unwrap_or(place);
+        let number = *numbers.entry((run.key.source, home, run.key.name)).or_insert_with(|| {
+            namings.push(Naming::new(run.key.name, home, kind));
+            namings.len() - 1
+        });
+        namings[number].runs.push(index);
+    }
+    namings
+}
+
+/// For each run, the first one whose name it shares. Files with one value of `run` are parts of one run, unless they
+/// have an attempt in common or the value is only a number.
+fn parts_of_labelled_runs(runs: &[Run]) -> Vec<usize> {
+    let mut firsts = (0..runs.len()).collect_vec();
+    let is_part = |index: &usize| {
+        let run = &runs[*index];
+        let is_labelled = run.attempts[0].address.kind == RunKind::Labelled;
+        is_labelled && run.key.overwritten.is_none() && run.key.name.parse::<f64>().is_err()
+    };
+    let by_label = (0..runs.len()).filter(is_part).into_group_map_by(|index| runs[*index].key.name);
+    for parts in by_label.into_values().filter(|parts| parts.len() > 1) {
+        let mut wholes: Vec<(usize, HashSet<(i64, i64)>)> = Vec::new();
+        for part in parts {
+            let contents: HashSet<(i64, i64)> = runs[part].attempts.iter().map(|attempt| attempt.content()).collect();
+            // Two models' runs can hold a few identical answers. A filtered or rescored copy holds nothing else.
+            let is_apart = |whole: &HashSet<(i64, i64)>| !whole.is_superset(&contents) && !whole.is_subset(&contents);
+            match wholes.iter_mut().find(|(_, whole)| is_apart(whole)) {
+                Some((first, whole)) => {
+                    firsts[part] = *first;
+                    whole.extend(contents);
+                }
+                None => wholes.push((part, contents)),
+            }
+        }
+    }
+    firsts
+}
+
+impl Naming {
+    fn new(name: &str, place: &Path, kind: RunKind) -> Self {
+        let file = place.file_name().map(|file| file.to_string_lossy().into_owned()).unwrap_or_default();
+        let mut path = folder_names(place).collect_vec();
+        let first = name.split('/').next().unwrap_or(name);
+        let mut files = vec![source::stem(place), file];
+        let named_at = path.iter().position(|folder| folder == first);
+        match named_at.filter(|_| {
+            kind != RunKind::Labelled && !files[0].starts_with(first) || path.first().is_some_and(|own| own == first)
+        }) {
+            Some(position) => drop(path.drain(..=position)),
+            None if kind == RunKind::Labelled => path.iter_mut().take(1).for_each(|own| *own = files[0].clone()),
+            None if matches!(kind, RunKind::Loose | RunKind::Trace) => {}
+            None => drop(path.drain(..path.len().min(1))),
+        }
+        files.dedup();
+        files.retain(|file| file != name);
+        Self { runs: Vec::new(), name: name.into(), above: path, files }
+    }
+}
+
+/// Adds one more part to each name that several have. Returns false if that is not possible for any.
+fn lengthen_clashing(namings: &mut [Naming]) -> bool {
+    let by_name = (0..namings.len()).into_group_map_by(|index| namings[*index].name.clone());
+    let mut has_changed = false;
+    for clashing in by_name.into_values().filter(|clashing| clashing.len() > 1) {
+        let is_one_folder = clashing.iter().map(|index| &namings[*index].above).all_equal();
+        let has_one_stem = clashing.iter().map(|index| namings[*index].files.first()).all_equal();
+        for index in clashing {
+            let Naming { name, above, files, .. } = &mut namings[index];
+            let before = name.len();
+            if !is_one_folder && !above.is_empty() {
+                *name = format!("{}/{name}", above.remove(0));
+            } else if is_one_folder && let Some(file) = if has_one_stem { files.last() } else { files.first() } {
+                // A name that is the file's own only gains its ending.
+                let own = name.rsplit('/').next().unwrap_or_default();
+                *name =
+                    file.strip_prefix(own).map_or_else(|| format!("{name}/{file}"), |ending| format!("{name}{ending}"));
+                files.clear();
+            }
+            has_changed |= name.len() > before;
+        }
+    }
+    has_changed
+}

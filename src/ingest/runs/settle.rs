@@ -1,0 +1,174 @@
+//! Gives every session of a run its final id, run, task and success.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+
+use super::attempt::{Attempt, attempts, has_attempts, with_workers};
+use super::grouping::Grouping;
+use super::ids::{Placement, Placements, placements};
+use super::names::run_names;
+use super::tasks::qualified_tasks;
+use crate::error::Result;
+use crate::ingest::job::Job;
+use crate::ingest::parallel::in_parallel;
+use crate::ingest::shard::{FragmentRef, RenamedWorkers, Shard, fragment, fragment_mut};
+use crate::model::Fragment;
+
+/// How close to 1 a score must be to count as a full success.
+const TOLERANCE: f64 = 1e-6;
+
+/// All that is decided before anything is changed.
+struct Plan {
+    /// Each run's name, its attempts, and whether all its scores are from 0 to 1.
+    runs: Vec<(Arc<str>, Vec<FragmentRef>, bool)>,
+    tasks: HashMap<FragmentRef, Box<str>>,
+    placements: Placements,
+}
+
+pub fn settle(shards: &mut Vec<Shard>, job: &Job) -> Result<()> {
+    if !has_attempts(shards) {
+        return Ok(());
+    }
+    let plan = loop {
+        let plan = Plan::new(shards);
+        // The events of a session with several fragments are compared later, and reading them then would undo this.
+        let shared = plan.shards_with_shared_sessions(shards);
+        let unread = (0..).zip(shards.iter_mut()).filter(|(number, it)| it.part.is_none() && shared.contains(number));
+        if in_parallel(unread.collect(), |(_, shard)| shard.ensure_part(job))?.is_empty() {
+            break plan;
+        }
+    };
+    plan.label(shards);
+    let (renamed, workers) = plan.place(shards);
+    *shards = in_parallel((0..).zip(std::mem::take(shards)).collect(), |(number, shard)| {
+        let has_stale_ids = renamed.contains(&number) && shard.part.is_some();
+        if has_stale_ids { Shard::rewrite_renaming(vec![shard], &workers, job, |event| Some(event)) } else { Ok(shard) }
+    })?;
+    Ok(())
+}
+
+impl Plan {
+    fn new(shards: &[Shard]) -> Self {
+        let grouping = Grouping::new(shards);
+        let names = run_names(&grouping.runs);
+        let is_off_scale =
+            |it: &Attempt| it.details.score.is_some_and(|score| !(0.0..=1.0 + TOLERANCE).contains(&score));
+        // The runs that a column names within one file were scored alike.
+        let off_scale = grouping.runs.iter().zip(&names).filter(|(run, _)| run.attempts.iter().any(is_off_scale));
+        let (places, named): (HashSet<_>, HashSet<_>) =
+            off_scale.map(|(run, name)| ((run.key.place, run.key.overwritten), name)).unzip();
+        let runs = grouping.runs.iter().zip(&names).map(|(run, name)| {
+            let is_on_scale = !places.contains(&(run.key.place, run.key.overwritten)) && !named.contains(name);
+            (name.clone(), run.attempts.iter().map(|attempt| attempt.at).collect(), is_on_scale)
+        });
+        let (tasks, placements) = (qualified_tasks(&grouping.runs, &names), placements(shards, &grouping, &names));
+        Self { runs: runs.collect(), tasks, placements }
+    }
+
+    fn shards_with_shared_sessions(&self, shards: &[Shard]) -> HashSet<u32> {
+        let is_shared = |(at, placement): &(&FragmentRef, &Placement)| {
+            placement.is_copy
+                || placement.retried_as.is_some()
+                || Attempt::at(shards, **at).is_some_and(|it| it.is_trace())
+        };
+        self.placements.iter().filter(is_shared).flat_map(|(at, placement)| [at.0, placement.counted_as.0]).collect()
+    }
+
+    /// Sets each attempt's run, task and success.
+    fn label(&self, shards: &mut [Shard]) {
+        for (name, attempts, is_on_scale) in &self.runs {
+            for at in attempts {
+                with_workers(shards, *at).iter_mut().for_each(|it| it.details_mut().run = Some(name.clone()));
+                let details = fragment_mut(shards, *at).details_mut();
+                let is_full = details.score.filter(|_| *is_on_scale).map(|score| score >= 1.0 - TOLERANCE);
+                details.success = details.verdict.or(is_full);
+                if let Some(local) = details.address.as_ref().and_then(|address| address.local_task.as_ref()) {
+                    details.task = Some(self.tasks.get(at).unwrap_or(&local.id).clone());
+                }
+            }
+        }
+        for (at, placement) in self.placements.iter().filter(|(at, placement)| placement.counted_as != **at) {
+            let run = fragment_mut(shards, placement.counted_as).details_mut().run.clone();
+            with_workers(shards, *at).iter_mut().for_each(|it| it.details_mut().run = run.clone());
+        }
+    }
+
+    /// Sets each attempt's id and parent. Returns the shards whose events now have stale ids, and the workers' new ones.
+    fn place(&self, shards: &mut [Shard]) -> (HashSet<u32>, RenamedWorkers) {
+        let has_been_placed =
+            |it: &Attempt| it.details.given_id.is_some() || it.fragment.gives_way || it.address.is_earlier_try;
+        let unplaced = attempts(shards).filter(|it| has_been_placed(it) && !self.placements.contains_key(&it.at));
+        let all = unplaced.map(|it| it.at).chain(self.placements.keys().copied()).sorted().collect_vec();
+        let (mut renamed, mut workers, mut traces) =
+            (HashSet::default(), RenamedWorkers::default(), HashMap::default());
+        for at in &all {
+            let (before, placement) = (fragment(shards, *at).session_id.clone(), self.placements.get(at));
+            place_one(with_workers(shards, *at), placement, &mut workers);
+            let Some(attempt) = Attempt::at(shards, *at).filter(|it| it.fragment.session_id != before) else {
+                continue;
+            };
+            renamed.insert(at.0);
+            if attempt.is_trace() {
+                traces.insert((attempt.folder().into_owned(), before), attempt.fragment.session_id.clone());
+            }
+        }
+        if !traces.is_empty() {
+            renamed.extend(follow_traced_workers(shards, &traces, &mut workers));
+        }
+        (renamed, workers)
+    }
+}
+
+/// `fragments` are an attempt and its workers, whose ids start with its own.
+fn place_one(fragments: &mut [Fragment], placement: Option<&Placement>, renamed: &mut RenamedWorkers) {
+    let attempt = &mut fragments[0];
+    let before = attempt.session_id.clone();
+    let id = placement.map_or(attempt.given_id(), |placement| &placement.session_id).to_owned();
+    let retried_as = placement.and_then(|placement| placement.retried_as.as_deref());
+    if let Some(address) = attempt.address_mut()
+        && (std::mem::replace(&mut address.is_earlier_try, retried_as.is_some()) || retried_as.is_some())
+    {
+        (attempt.is_child, attempt.parent_id) = (retried_as.is_some(), retried_as.map(Into::into));
+    }
+    let follow = |old: &str| old.strip_prefix(&before).map_or(old.to_owned(), |rest| format!("{id}{rest}"));
+    for (index, fragment) in fragments.iter_mut().enumerate() {
+        let new_id = follow(&fragment.session_id);
+        if index > 0 {
+            fragment.parent_id = fragment.parent_id.as_deref().map(|parent| follow(parent).into());
+            let parent = fragment.parent_id.as_deref().unwrap_or_default().to_owned();
+            renamed.insert((parent, fragment.session_id.clone()), new_id.clone());
+        }
+        let given = (fragment.given_id() != new_id).then(|| fragment.given_id().into());
+        (fragment.details_mut().given_id, fragment.session_id) = (given, new_id);
+        if fragment.snapshot_rank.is_some() {
+            fragment.gives_way = placement.is_some_and(|placement| placement.is_copy);
+        }
+    }
+}
+
+/// A traced worker has an address of its own, and may be in another file than its parent.
+///
+/// `ids` has the new ids by folder and earlier id. Returns the shards of the parents whose workers were renamed.
+fn follow_traced_workers(
+    shards: &mut [Shard],
+    ids: &HashMap<(String, String), String>,
+    renamed: &mut RenamedWorkers,
+) -> Vec<u32> {
+    let earlier_ids: HashMap<&str, &str> =
+        ids.iter().map(|((_, before), now)| (now.as_str(), before.as_str())).collect();
+    let mut parents = HashSet::default();
+    let workers = attempts(shards).filter(|it| it.is_trace() && it.fragment.is_child);
+    for (at, folder) in workers.map(|it| (it.at, it.folder().into_owned())).collect_vec() {
+        let worker = fragment_mut(shards, at);
+        let before = (folder, worker.parent_id.as_deref().unwrap_or_default().to_owned());
+        let parent = ids.get(&before).unwrap_or(&before.1);
+        worker.parent_id = Some(parent.as_str().into());
+        if let Some(earlier_id) = earlier_ids.get(worker.session_id.as_str()) {
+            renamed.insert((parent.clone(), (*earlier_id).into()), worker.session_id.clone());
+            parents.insert(parent.clone());
+        }
+    }
+    attempts(shards).filter(|it| parents.contains(&it.fragment.session_id)).map(|it| it.at.0).collect()
+}

@@ -1,0 +1,87 @@
+//! Keeps apart the tasks of different benchmarks that have the same local id.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+
+use super::attempt::Attempt;
+use super::grouping::Run;
+use super::links::linked_groups;
+use crate::ingest::shard::FragmentRef;
+use crate::model::{LocalTask, identity, identity_after};
+
+/// The attempts whose task needs its benchmark in front, as in `law/17`, each with that task.
+///
+/// Attempts with one local id are at one task if they have the same question, name the same benchmark, or name none
+/// and are in the same file. `names` has the name of each run, which stands in for a benchmark that has none.
+pub fn qualified_tasks(runs: &[Run], names: &[Arc<str>]) -> HashMap<FragmentRef, Box<str>> {
+    let local = || {
+        let all = runs.iter().zip(names).flat_map(|(run, name)| run.attempts.iter().map(move |it| (run, &**name, it)));
+        all.filter_map(|(run, name, attempt)| {
+            let task = attempt.address.local_task.as_deref()?;
+            Some(Asked { attempt, task, run_name: name, file: (run.key.place, run.key.overwritten) })
+        })
+    };
+    if local().map(|asked| asked.task.benchmark.as_deref().ok_or(asked.file)).all_equal() {
+        return HashMap::default();
+    }
+    let mut qualified = HashMap::default();
+    let questions = local().filter_map(|asked| Some((asked.file, &*asked.task.id, asked.question()?))).unique();
+    let varying: HashSet<File> = questions.map(|(file, id, _)| (file, id)).duplicates().map(|(file, _)| file).collect();
+    for (id, asked) in local().into_group_map_by(|asked| &*asked.task.id) {
+        let groups = linked_groups(&asked.iter().map(|it| it.links(varying.contains(&it.file))).collect_vec());
+        // An attempt that crashed before its prompt is no sign of another benchmark.
+        let telling =
+            asked.iter().zip(&groups).filter(|(asked, _)| asked.question().is_some() || asked.task.benchmark.is_some());
+        let labels = telling.map(|(asked, group)| (*group, asked.label())).into_grouping_map().min();
+        if labels.len() < 2 {
+            continue;
+        }
+        let mut uses: HashMap<&str, usize> = HashMap::default();
+        let mut tasks: HashMap<usize, Box<str>> = HashMap::default();
+        for (asked, group) in asked.iter().zip(groups) {
+            let task = tasks.entry(group).or_insert_with(|| {
+                let (_, label) = labels.get(&group).copied().unwrap_or(asked.label());
+                match *uses.entry(label).and_modify(|uses| *uses += 1).or_insert(1) {
+                    1 => format!("{label}/{id}").into(),
+                    uses => format!("{label}~{uses}/{id}").into(),
+                }
+            });
+            qualified.insert(asked.attempt.at, task.clone());
+        }
+    }
+    qualified
+}
+
+/// A place, and when it was overwritten.
+type File<'a> = (&'a str, Option<u64>);
+
+/// An attempt at a task with a local id.
+struct Asked<'a> {
+    attempt: &'a Attempt<'a>,
+    task: &'a LocalTask,
+    run_name: &'a str,
+    file: File<'a>,
+}
+
+impl<'a> Asked<'a> {
+    fn question(&self) -> Option<i64> {
+        self.task.question_digest.or(Some(self.attempt.address.prompt_digest).filter(|digest| *digest != 0))
+    }
+
+    /// Where the prompts at one task vary, as with a simulated user, they tell nothing. The folder is then all there is.
+    fn links(&self, do_prompts_vary: bool) -> [Option<i64>; 2] {
+        let (place, overwritten) = self.file;
+        let of_file = || match do_prompts_vary {
+            true => identity(&["folder", &self.attempt.folder()]),
+            false => identity_after(overwritten.unwrap_or(0).cast_signed(), &["file", place]),
+        };
+        [self.question(), Some(self.task.benchmark.as_deref().map_or_else(of_file, |name| identity(&[name])))]
+    }
+
+    /// What to call its benchmark. A name that the source gives sorts first.
+    fn label(&self) -> (bool, &'a str) {
+        (self.task.benchmark.is_none(), self.task.benchmark.as_deref().unwrap_or(self.run_name))
+    }
+}

@@ -1,0 +1,104 @@
+//! What identifies a session of a run: the run that it belongs to, and its key there.
+//!
+//! A reader fills in an address from one file. `ingest::runs` then compares whole runs, and gives each session its
+//! final id, run and task. It is serialised into an archive's catalog, so a new field needs a default.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::origin::is_default;
+use super::vocabulary::{MESSAGE, TOOL, USER_MESSAGE};
+use super::{Event, identity, identity_after};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Address {
+    /// The path of its run's file, folder or set of shards.
+    pub place: Arc<str>,
+    /// Its run's short name, before that is made unique.
+    pub run_name: Arc<str>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub kind: RunKind,
+    /// A digest of the harness's own id for its run. For a trace, it is that of the conversation's first trace.
+    #[serde(skip_serializing_if = "is_default")]
+    pub run_id: Option<i64>,
+    /// The harness's own key for it within the run. A row that has only its number has none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub key: Option<Box<str>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub local_task: Option<Box<LocalTask>>,
+    /// Its `model` was taken from its file's name, so renaming the file changes it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub model_is_from_name: bool,
+
+    /// A digest of its first prompt, or 0.
+    pub prompt_digest: i64,
+    /// A digest of its messages, calls and results. See [`digest_after`].
+    pub transcript_digest: i64,
+    /// A digest of its total tokens and cost. An archive of format version 2 has none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub usage_digest: Option<i64>,
+
+    /// Another run has overwritten its run. This is when its own was last written, which tells such runs apart.
+    #[serde(skip_serializing_if = "is_default")]
+    pub overwritten: Option<u64>,
+    /// A retry has replaced it, and it is shown as a worker of that retry.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_earlier_try: bool,
+    /// It is like an attempt that was forgotten, and was in the archive then as a session of its own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_spared: bool,
+    /// The archive that is being written has it already, or has an earlier edition of it.
+    #[serde(skip)]
+    pub is_stored: bool,
+}
+
+/// How the sessions at one place belong together.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunKind {
+    /// The place is the run, and gives it its name.
+    #[default]
+    Place,
+    /// A column names the run. One file can hold several such runs, and one run can fill several files.
+    Labelled,
+    /// A conversation that stands alone. It only shares the name of its folder with those beside it.
+    Loose,
+    /// A conversation in a folder of traces, whose events may be spread over the files.
+    Trace,
+}
+
+/// A task whose id, such as `17`, means something only within its benchmark.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct LocalTask {
+    pub id: Box<str>,
+    /// The benchmark's name, where the source gives one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub benchmark: Option<Box<str>>,
+    /// A digest of the question, where the source has a better sign of it than the first prompt.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub question_digest: Option<i64>,
+}
+
+impl Address {
+    /// Takes the session's next event into its digests.
+    #[inline]
+    pub fn add_event(&mut self, event: &Event) {
+        self.transcript_digest = digest_after(self.transcript_digest, event).unwrap_or(self.transcript_digest);
+        if self.prompt_digest == 0 && event.is(USER_MESSAGE) {
+            self.prompt_digest = identity(&[event.text.unwrap_or_default()]);
+        }
+    }
+}
+
+/// The digest of a transcript that goes on with `event`, or nothing if that is no message, call or result.
+///
+/// The digest of a transcript that has grown therefore passes through its earlier one. Archives store these digests,
+/// so this must never change.
+#[inline]
+pub fn digest_after(digest: i64, event: &Event) -> Option<i64> {
+    let texts = [event.subtype, event.text].map(Option::unwrap_or_default);
+    matches!(event.event_type, Some(MESSAGE | TOOL))
+        .then(|| identity_after(digest ^ event.timestamp.unwrap_or(0), &texts))
+}
