@@ -65,7 +65,7 @@ fn lacking<'a>(shards: &'a [Shard]) -> impl Iterator<Item = FileSet<'a>> {
         let new = || FileSet { files: files.clone(), total, members: Vec::new(), read: BTreeSet::new() };
         let set = sets.entry(files.clone()).or_insert_with(new);
         set.members.push((number, origin));
-        // An empty file has no source, and no problem either.
+        // A stray that is not even named like a capture has no problem, and leaves no gap.
         set.read
             .extend((origin.source.is_some() || origin.is_container || origin.problems.is_empty()).then_some(number));
     }

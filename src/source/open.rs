@@ -2,7 +2,7 @@
 
 use super::input::limit::{is_fatal, past_limit};
 use super::input::lines::Lines;
-use super::input::names::suggests_capture;
+use super::input::names::{ShardName, suggests_capture};
 use super::input::sqlite::{self, Database};
 use super::input::{Form, Input};
 use super::recognise::{FOREIGN, Recognition, recognise};
@@ -53,7 +53,7 @@ pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
     match outcome {
         Ok(Outcome::LeftOut) => return Ok(()),
         Ok(Outcome::Empty | Outcome::Refused(_)) if is_part_of_a_run(sink) => {}
-        Ok(Outcome::Empty) if input.is_named => skip(input, "it is empty", sink),
+        Ok(Outcome::Empty) if input.is_named || looks_like_failed_download(input) => skip(input, "it is empty", sink),
         Ok(Outcome::Read | Outcome::Empty) => {}
         Ok(Outcome::Refused(cause)) => skip(input, &cause, sink),
         Ok(Outcome::Absent(kind, cause)) => sink.note_file(kind, cause),
@@ -70,6 +70,12 @@ pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
 
 fn may_be_capture(input: &Input) -> bool {
     input.is_named || suggests_capture(&file_name(input.named_path()))
+}
+
+/// For an empty file. Agents create a JSONL file before they have a record for it, so that is no sign of a loss.
+fn looks_like_failed_download(input: &Input) -> bool {
+    let name = file_name(input.named_path());
+    suggests_capture(&name) && (!name.ends_with(".jsonl") || ShardName::of(&name).is_some())
 }
 
 /// Skipping what may be a capture makes a result incomplete. A README gets only a warning.
