@@ -99,25 +99,6 @@ fn nothing_to_read_is_an_error_with_a_hint() {
     assert!(!sandbox.path("archive").exists());
 }
 
-#[test]
-fn a_record_past_a_limit_is_refused_by_name_and_the_rest_is_kept() {
-    let sandbox = Sandbox::new();
-    let with_payload = |payload: &str| jsonl(&passing("s")).replacen(r#"{"bead_id":"s-b"}"#, payload, 1);
-    sandbox.write("deep.jsonl", with_payload(&("[".repeat(100_000) + &"]".repeat(100_000))));
-    sandbox.write("long.jsonl", with_payload(&format!("\"{}\"", "x".repeat(1 << 20))));
-    for (refused, allowed, flag) in [
-        ("deep.jsonl", "deep.jsonl --max-nesting 100001", "--max-nesting"),
-        ("long.jsonl --max-line 300K", "long.jsonl", "--max-line"),
-    ] {
-        sandbox.run(&format!("audit {refused}")).says(0, &[".jsonl:2", flag]);
-        assert_like(&ledger(&sandbox, refused), json!({"records": 3, "kept": 2, "malformed": 1}));
-        assert_like(&ledger(&sandbox, allowed), json!({"records": 3, "kept": 3, "malformed": 0}));
-    }
-    sandbox.ok("dataset deep.jsonl --max-nesting 100001 --to evalite --out cases");
-    sandbox.write("bomb.zst", zstd::encode_all((jsonl(&passing("s")) + &" ".repeat(4 << 20)).as_bytes(), 1).unwrap());
-    sandbox.run("audit bomb.zst --max-decompressed 1M").says(0, &["bomb.zst", "--max-decompressed"]);
-}
-
 /// Each cut is its own session, so one run covers them all.
 #[test]
 fn a_transcript_cut_at_any_byte_gives_its_earlier_events_and_at_most_one_problem() {

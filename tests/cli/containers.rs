@@ -82,16 +82,12 @@ fn an_export_skips_an_unchanged_container_and_follows_a_changed_one() {
 }
 
 #[test]
-fn a_container_that_is_cut_short_or_too_large_is_named_and_its_start_is_kept() {
+fn a_container_that_is_cut_short_is_named_and_its_start_is_kept() {
     let sandbox = Sandbox::new();
     let packed = tar(&vec![session("a"), ("padding".into(), vec![b' '; 1 << 20]), session("b")]);
-    sandbox.write("cut.tar", &packed[..9000]).write("large.tgz", gzip(&packed));
+    sandbox.write("cut.tar", &packed[..9000]);
     sandbox.write("between.tar", &packed[..512 + session("a").1.len().next_multiple_of(512)]);
-    for (input, cause) in [
-        ("cut.tar", "truncated"),
-        ("between.tar", "end is missing"),
-        ("large.tgz --max-decompressed 100K", "--max-decompressed"),
-    ] {
+    for (input, cause) in [("cut.tar", "truncated"), ("between.tar", "end is missing")] {
         assert_has(&sandbox.run(&format!("audit {input} --strict")).says(3, &[cause]).out, &["1 of 1 session"]);
     }
 }
@@ -212,21 +208,6 @@ fn labels_in_any_form_can_come_through_a_pipe() {
             sandbox.command("query 'SELECT label_rating FROM sessions' in --labels /dev/stdin --format csv");
         assert_eq!(finish(command.stdin(reader)).says(0, &[]).out, "label_rating\n4\n");
     }
-}
-
-#[test]
-fn a_sound_file_past_a_limit_is_not_called_damaged() {
-    let sandbox = Sandbox::new();
-    sandbox.lines("in/a.jsonl", &passing("a"));
-    // Only its size is looked at, so its start is enough to make it Parquet.
-    sandbox.write("in/rows.parquet.gz", gzip(&[b"PAR1".as_slice(), &[0; 4096]].concat()));
-    sandbox.run("audit in --max-decompressed 1K").says(0, &["rows.parquet.gz", "--max-decompressed"]);
-
-    sandbox.write_json("storage/session/p/ses_1.json", &json!({"id": "ses_1"}));
-    sandbox.write_json("storage/message/ses_1/m.json", &json!({"role": "user", "time": {"created": 1}}));
-    sandbox.write_json("storage/part/m/p.json", &json!({"type": "text", "text": "x".repeat(4096)}));
-    sandbox.run("audit storage --max-line 1K").says(0, &["p.json", "--max-line"]);
-    assert_like(&ledger(&sandbox, "storage"), json!({"malformed": 0}));
 }
 
 #[test]

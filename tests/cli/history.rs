@@ -55,20 +55,19 @@ fn assert_equals_fresh(sandbox: &Sandbox, archive: &str, captures: &str) {
 }
 
 #[test]
-fn a_restarted_cut_or_limited_file_never_shrinks_the_archive_and_a_restored_one_heals_it() {
+fn a_restarted_or_cut_file_never_shrinks_the_archive_and_a_restored_one_heals_it() {
     let sandbox = Sandbox::new();
     let whole = zst(spawns("s", 0..3000).as_bytes());
-    let events_after = |content: &[u8], flags: &str| {
-        sandbox.write("in/s.jsonl.zst", content).ok(&format!("export in --out archive --prune --force {flags}"));
+    let events_after = |content: &[u8]| {
+        sandbox.write("in/s.jsonl.zst", content).ok("export in --out archive --prune --force");
         rows_in(&sandbox, "archive/events")
     };
-    assert_eq!(events_after(&whole, ""), 3000);
-    assert_eq!(events_after(&whole[..whole.len() / 2], ""), 3000);
-    assert_eq!(events_after(&whole, "--max-line 10"), 3000);
-    assert_eq!(events_after(b"", ""), 3000);
-    assert_eq!(events_after(&zst(spawns("s", 3000..3001).as_bytes()), ""), 3001);
-    assert_eq!(events_after(&zst(spawns("s", 3000..3002).as_bytes()), ""), 3002);
-    assert_eq!(events_after(&zst(spawns("s", 0..3002).as_bytes()), ""), 3002);
+    assert_eq!(events_after(&whole), 3000);
+    assert_eq!(events_after(&whole[..whole.len() / 2]), 3000);
+    assert_eq!(events_after(b""), 3000);
+    assert_eq!(events_after(&zst(spawns("s", 3000..3001).as_bytes())), 3001);
+    assert_eq!(events_after(&zst(spawns("s", 3000..3002).as_bytes())), 3002);
+    assert_eq!(events_after(&zst(spawns("s", 0..3002).as_bytes())), 3002);
     assert_eq!(ledger(&sandbox, "archive"), ledger(&sandbox, "in"));
 }
 

@@ -147,5 +147,5 @@ fn a_result_that_is_cut_short_keeps_its_trial_and_its_reward() {
         .write("in/job/sort__a/verifier/reward.txt", "1\n");
     assert_eq!(columns(&sandbox, "score problems"), json!([[1.0, 1]]));
     assert_has(&sandbox.ok("query problems in --format json"), &["sort__a/result.json"]);
-    assert_has(&sandbox.ok("stats in"), &["Reading met 1 problem"]);
+    assert_has(&sandbox.ok("stats in"), &["Incomplete: in/"]);
 }

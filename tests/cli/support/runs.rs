@@ -57,3 +57,16 @@ pub fn assert_no_warning(sandbox: &Sandbox) {
 pub fn assert_near(found: &Value, expected: f64) {
     assert!(found.as_f64().is_some_and(|found| (found - expected).abs() < 1e-9), "{found} is not {expected}");
 }
+
+/// Chat rows that each have a prompt of their own, and a 1 in the column `scored_in`.
+pub fn numbered_rows(numbers: std::ops::Range<u32>, scored_in: &str) -> String {
+    let row = |number| json!({scored_in: 1, "messages": conversation(&format!("question {number}"))});
+    super::jsonl(&numbers.map(row).collect::<Vec<_>>())
+}
+
+/// How many sessions these inputs have, and how many of those have a score.
+#[track_caller]
+pub fn sessions_and_scores(sandbox: &Sandbox, inputs: &str) -> Value {
+    let sql = "SELECT count(*) AS sessions, count(score) AS scores FROM sessions";
+    sandbox.table(&format!("query '{sql}' {inputs}"), "sessions scores")[0].clone()
+}
