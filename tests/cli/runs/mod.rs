@@ -4,6 +4,7 @@ mod chat;
 mod contrast;
 mod damage;
 mod harbor;
+mod history;
 mod inspect_logs;
 mod namesakes;
 mod openhands;

@@ -3,6 +3,7 @@
 pub mod archive;
 pub mod claude_code;
 pub mod codex;
+pub mod formats;
 pub mod packing;
 pub mod polly;
 pub mod runs;
