@@ -6,6 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use sessift::{Corpus, Filter};
 
+use crate::support::formats::{Attempt, FORMATS, Run};
 use crate::support::swarm::random_folder;
 use crate::support::*;
 
@@ -125,6 +126,38 @@ fn no_reader_panics_on_mutated_input() {
     for command in ["inspect", "sessions --scores", "dataset --profile all --to inspect --out cases"] {
         sandbox.ok(&format!("{command} archive"));
     }
+}
+
+#[test]
+fn mutated_runs_panic_nowhere_and_an_archive_keeps_their_sound_attempts() {
+    let (sandbox, mut random) = (Sandbox::new(), Rng::with_seed(3));
+    let run_of = |id: String| Run { attempts: (0..3).map(|task| Attempt::new(task, &id, task == 0)).collect(), id };
+    let copies = || FORMATS.into_iter().flat_map(|format| (0..8).map(move |copy| (format, format!("{format:?}-{copy}"))));
+    copies().for_each(|(format, id)| _ = format.write(&sandbox, &format!("in/{id}"), &run_of(id)));
+    sandbox.ok("export in --out earlier");
+    for (format, id) in copies() {
+        for (name, text) in format.files(&run_of(id.clone())) {
+            let mut records: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+            records.iter_mut().for_each(|record| retype(record, &mut random));
+            let mut bytes = jsonl(&records).into_bytes();
+            if random.bool() {
+                mutate(&mut bytes, &mut random);
+            }
+            sandbox.write(&format!("in/{id}/{name}"), bytes);
+        }
+    }
+    sessions_both_ways(&sandbox);
+    let ledger = Corpus::open([sandbox.path("in")]).unwrap().ledger();
+    assert_eq!(ledger.records, ledger.kept + ledger.duplicate + ledger.malformed + ledger.ignored);
+    assert!(ledger.kept > 0 && ledger.malformed > 0);
+    for command in ["stats --by run", "inspect", "dataset --profile all --to trl --out cases"] {
+        sandbox.ok(&format!("{command} archive"));
+    }
+    // A harness's own id makes whatever has an attempt's key its later edition. No other run loses one to damage.
+    sandbox.ok("export in --out earlier");
+    let sound = "SELECT DISTINCT source, text, first_prompt FROM events JOIN sessions USING (source, session_id) \
+                 WHERE text ~ '^[A-Za-z2]+-[0-7], step 0$' AND first_prompt ~ '^Solve [0-2][.]$' AND source NOT IN ('harbor', 'inspect')";
+    assert_eq!(items(&sandbox.json(&format!("query \"{sound}\" earlier"))).len(), (FORMATS.len() - 2) * 8 * 3);
 }
 
 #[test]

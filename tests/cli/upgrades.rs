@@ -54,7 +54,7 @@ fn each_format_version_opens_whole_and_unchanged_and_answers_the_same_once_upgra
         assert!(sandbox.tree("archive") == untouched);
 
         sandbox.write("empty/.keep", "").ok("export empty --out archive");
-        assert_eq!(sandbox.read_json("archive/manifest.json")["format_version"], 2);
+        assert_eq!(sandbox.read_json("archive/manifest.json")["format_version"], 3);
         assert_eq!(answers(), before);
         sandbox.lines("new.jsonl", &passing("new")).ok("export new.jsonl --out archive");
         assert_like(
@@ -64,8 +64,7 @@ fn each_format_version_opens_whole_and_unchanged_and_answers_the_same_once_upgra
     }
 }
 
-#[test]
-fn death_at_any_step_of_an_upgrade_leaves_one_version_whole() {
+fn assert_upgrade_survives_death(name: &str, version: u64) {
     use std::collections::BTreeSet;
 
     use sessift::{Corpus, ExportOptions, Selection};
@@ -76,15 +75,15 @@ fn death_at_any_step_of_an_upgrade_leaves_one_version_whole() {
         let events = corpus.select(&Selection::default()).unwrap().events().unwrap().collect().unwrap();
         (corpus.sessions(), corpus.ledger(), events)
     };
-    let expected = whole(fixture("archive-v1"));
+    let expected = whole(fixture(name));
     let mut versions = BTreeSet::new();
     for step in 0.. {
         let sandbox = Sandbox::new();
-        sandbox.copy(&fixture("archive-v1"), "archive").write("empty/.keep", "");
+        sandbox.copy(&fixture(name), "archive").write("empty/.keep", "");
         let run =
             finish(sandbox.command("export empty --out archive").env("SESSIFT_TEST_DIE_AT_STEP", step.to_string()));
         if run.code == 0 {
-            assert_has(&run.out, &["upgraded from format version 1"]);
+            assert_has(&run.out, &[&format!("upgraded from format version {version}")]);
             break;
         }
         versions.insert(sandbox.read_json("archive/manifest.json")["format_version"].as_u64().unwrap());
@@ -93,7 +92,53 @@ fn death_at_any_step_of_an_upgrade_leaves_one_version_whole() {
         assert!(whole(sandbox.path("archive")) == expected, "after step {step}");
         assert_eq!(rows_in(&sandbox, "archive/events"), expected.2.height() as i64);
     }
-    assert_eq!(Vec::from_iter(versions), [1, 2]);
+    assert_eq!(Vec::from_iter(versions), [version, 3]);
+}
+
+#[test]
+fn death_at_any_step_of_an_upgrade_from_version_1_leaves_one_version_whole() {
+    assert_upgrade_survives_death("archive-v1", 1);
+}
+
+#[test]
+fn death_at_any_step_of_an_upgrade_from_version_2_leaves_one_version_whole() {
+    assert_upgrade_survives_death("archive-v2-every-source", 2);
+}
+
+/// `archive-v2-overlapping` was written from four rows, a backup of them and the two that succeeded; and from an Inspect
+/// log that failed, its retry, and that retry scored again. That version kept each row and sample in one run only.
+#[test]
+fn runs_that_version_2_took_attempts_from_are_whole_without_their_captures() {
+    let sandbox = Sandbox::new();
+    sandbox.copy(&fixture("archive-v2-overlapping"), "archive").write("empty/.keep", "");
+    for _ in ["as it is", "upgraded"] {
+        let expected = json!([["filtered", 2, 1.0], ["raw", 4, 0.5], ["retry", 4, 0.25], ["retry-scored", 4, 0.75]]);
+        assert_eq!(pluck(&sandbox.json("stats archive --by run")["groups"], "run sessions mean"), expected);
+        sandbox.ok("export empty --out archive");
+    }
+}
+
+/// `archive-v2-forgotten` was written from `run-sources`. It has forgotten the trace and each attempt that failed.
+#[test]
+fn what_version_2_forgot_stays_out_when_it_is_read_again_or_scored_again() {
+    let sandbox = Sandbox::new();
+    sandbox.copy(&fixture("archive-v2-forgotten"), "archive").copy(&fixture("run-sources"), "in");
+    let rescore = |file: &str, from: &str, to: &str| {
+        assert!(sandbox.read(file).contains(from));
+        sandbox.write(file, sandbox.read(file).replace(from, to));
+    };
+    let scores_after = |command: &str| {
+        sandbox.ok(command);
+        sandbox.table("sessions archive", "score")
+    };
+    sandbox.ok("export in --out whole");
+    rescore("in/chat/rows.jsonl", r#""score":0,"#, r#""score":1,"#);
+    assert_eq!(scores_after("export in --out archive"), json!(vec![1.0; 6]));
+    rescore("in/chat/rows.jsonl", r#""score":1,"#, r#""score":0.125,"#);
+    rescore("in/swe-agent/worse/shop__shop-1.traj", r#""instance_cost":"#, r#""instance_cost":1,"before":"#);
+    assert_eq!(scores_after("export in --out archive"), json!([0.125, 1.0, 1.0, 1.0, 1.0, 1.0]));
+    sandbox.copy(&fixture("archive-v2-forgotten"), "other").ok("export whole --out other");
+    assert_eq!(sandbox.table("sessions other", "score"), json!(vec![1.0; 6]));
 }
 
 /// `archive-v1-costs` was written from one OpenCode export, with replies that cost $0.25 and nothing.

@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::runs::said;
-use super::{EPOCH_SECONDS, jsonl};
+use super::{EPOCH_SECONDS, Sandbox, jsonl};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Attempt {
     pub task: u8,
     /// Every reply starts with this.
     pub answer: String,
-    /// None if it crashed before the first.
+    /// It is 0 if it crashed before the first.
     pub replies: u8,
     pub is_solved: bool,
 }
@@ -81,6 +81,10 @@ impl Attempt {
 }
 
 impl Format {
+    pub fn write<'s>(self, sandbox: &'s Sandbox, folder: &str, run: &Run) -> &'s Sandbox {
+        self.files(run).into_iter().fold(sandbox, |sandbox, (name, text)| sandbox.write(&format!("{folder}/{name}"), text))
+    }
+
     /// The files of a run, by their paths within its folder.
     pub fn files(self, run: &Run) -> Vec<(String, String)> {
         let each = |record: &dyn Fn(&Attempt) -> Value| run.attempts.iter().map(record).collect::<Vec<_>>();
