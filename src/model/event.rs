@@ -12,7 +12,7 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use arrow::error::ArrowError;
 
 use super::Locator;
-use super::vocabulary::{Kind, TOOL_RESULT, TOOL_STEP, status};
+use super::vocabulary::{Kind, TOOL_RESULT, TOOL_STEP, USAGE, purpose, status};
 
 /// How one column type is built and read back.
 pub trait Cell {
@@ -206,6 +206,10 @@ event_columns! {
     web_searches: Int,
     /// The speed or service tier of the request, unless it is the usual one.
     tier: Text,
+    /// The region that the request had to be served in, which costs more.
+    region: Text,
+    /// Who served the request, where the source says that apart from the model's name.
+    provider: Text,
 }
 
 /// Token counts in the order input, output, cache read, cache write, reasoning.
@@ -281,6 +285,11 @@ impl<'a> Event<'a> {
     pub fn took_effect(&self) -> bool {
         let has_failed = self.status == Some(status::ERROR) || self.layer.is_some();
         self.paths.is_some() && (self.is(TOOL_RESULT) || self.is(TOOL_STEP)) && !has_failed
+    }
+
+    /// True for the usage of a grader, an advisor or a model that a tool called, none of which is the agent.
+    pub fn is_others_request(&self) -> bool {
+        self.is(USAGE) && matches!(self.detail, Some(purpose::GRADER | purpose::ADVISOR | purpose::TOOL))
     }
 
     pub fn is_taken_back(&self) -> bool {

@@ -65,6 +65,12 @@ pub struct Fragment {
     /// The session may repeat history that another session made.
     #[serde(skip_serializing_if = "is_default")]
     pub may_hold_copies: bool,
+    /// Its first records say that they are copies.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_fork: bool,
+    /// The time of its first record, in a source whose forks keep that time.
+    #[serde(skip_serializing_if = "is_default")]
+    pub opening_time: Option<i64>,
     #[serde(skip_serializing_if = "is_default")]
     pub from_database: bool,
     /// It is what the tool printed while it ran, and counts only if the session's own transcript is not read.

@@ -6,6 +6,7 @@ mod details;
 mod event;
 mod fragment;
 mod ledger;
+pub mod model_name;
 mod origin;
 mod reading;
 mod source;

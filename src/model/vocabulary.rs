@@ -117,6 +117,32 @@ pub mod ending {
 pub mod tier {
     pub const FAST: &str = "fast";
     pub const PRIORITY: &str = "priority";
+    pub const FLEX: &str = "flex";
+    pub const BATCH: &str = "batch";
+}
+
+/// Values of `region`.
+pub mod region {
+    pub const US: &str = "us";
+}
+
+/// Values of `detail` on usage that is not simply that of a reply.
+pub mod purpose {
+    /// These three are requests of another model than the agent, with a context of their own.
+    pub const GRADER: &str = "grader";
+    pub const ADVISOR: &str = "advisor";
+    pub const TOOL: &str = "made by a tool";
+    pub const COMPACTION: &str = "compaction";
+    /// The harness could not parse the reply, and kept it out of the conversation.
+    pub const REJECTED_REPLY: &str = "rejected reply";
+    /// It is of a try that failed, after which the harness started the attempt again.
+    pub const FAILED_TRY: &str = "failed try";
+    /// A reply took several requests, and this is not its last.
+    pub const EARLIER_STEP: &str = "earlier step";
+    /// What the source's total for all models has beyond the requests that it lists.
+    pub const REST: &str = "the rest of the total";
+    /// What the source's total for one model has beyond the requests that it lists.
+    pub const REST_OF_MODEL: &str = "the rest of the model's total";
 }
 
 /// Values of `action` on tool events.

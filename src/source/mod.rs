@@ -19,6 +19,7 @@ mod sink;
 mod swarm_tools;
 mod texts;
 mod unfamiliar;
+mod usage;
 mod workers;
 
 use std::borrow::Cow;
@@ -37,12 +38,13 @@ pub use input::text::{read_small_file, read_whole};
 pub use input::{Earlier, Form, Input};
 pub use open::read;
 pub use polly::{Capture, CaptureSelector, capture};
+pub use running_totals::rise;
 pub use runs::{ColumnMap, folder_names, version_2};
 pub use sink::{EventOutput, Sink};
 
 use crate::error::{Error, Result};
 use crate::json::{Json, Opening};
-use crate::model::{Briefing, Event, Fact, Seen, Source};
+use crate::model::{Briefing, Event, Fact, Seen, Source, Tokens};
 use input::lines::Lines;
 use input::sqlite::Database;
 
@@ -166,6 +168,11 @@ pub trait Reader: Sync {
 
     fn read_folder(&self, _path: &Path, _context: &Context, _sink: &mut Sink) -> Result<()> {
         Ok(())
+    }
+
+    /// For a tool that prints a session's total so far in each run: how to read that from the record of a usage event.
+    fn running_totals(&self) -> Option<fn(Json) -> Tokens> {
+        None
     }
 
     /// Fills in, from its payload, what an earlier version left out of a stored event whose capture is gone.

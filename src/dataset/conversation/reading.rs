@@ -146,8 +146,10 @@ fn call(event: &Event, result: Option<&Event>) -> Call {
 
 /// Some sources tell of a request's tokens in an event of its own, either always before its reply or always after.
 fn add_usage(turns: &mut [Turn], events: &[&Event]) {
-    let is_for_a_reply =
-        |event: &&&Event| event.is(USAGE) && event.status != Some(status::TOTAL) && event.detail.is_none();
+    let is_step = |event: &Event| event.detail == Some(purpose::EARLIER_STEP);
+    let is_for_a_reply = |event: &&&Event| {
+        event.is(USAGE) && event.status != Some(status::TOTAL) && (event.detail.is_none() || is_step(event))
+    };
     let usages = events.iter().filter(is_for_a_reply).collect_vec();
     let mut replies = turns
         .iter_mut()
@@ -156,7 +158,7 @@ fn add_usage(turns: &mut [Turn], events: &[&Event]) {
     let comes_first = usages.first().zip(replies.first()).is_some_and(|(usage, reply)| usage.seq < reply.seq);
     for usage in usages {
         let earlier = replies.partition_point(|reply| reply.seq < usage.seq);
-        let place = if comes_first { Some(earlier) } else { earlier.checked_sub(1) };
+        let place = if comes_first && !is_step(usage) { Some(earlier) } else { earlier.checked_sub(1) };
         if let Some(reply) = place.and_then(|place| replies.get_mut(place)) {
             reply.spent = reply.spent.plus(Spent::of(usage));
         }

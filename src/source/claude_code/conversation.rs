@@ -2,19 +2,20 @@
 
 use super::branches::Role;
 use super::delegation::{Delegation, Notice};
-use super::entry::{Block, Entry, Message};
+use super::entry::{Block, Entry};
 use super::prompts::{Prompt, is_slash_command, marked_if_interruption, prompt_text, slash_command};
 use super::tools;
-use super::usage::{Replies, Spent};
+use super::usage::Replies;
 use super::worker_files::{WorkerFiles, worker_id};
 use crate::json::Json;
 use crate::model::vocabulary::*;
-use crate::model::{Event, Tokens, identity};
+use crate::model::{Event, identity};
 use crate::source::calls::{Call, CallBook};
 use crate::source::failures::{DENIED, STOPPED, with_failure};
 use crate::source::record::{Held, Record};
 use crate::source::sink::{SessionRef, Sink};
 use crate::source::texts::{detail, tagged};
+use crate::source::usage::{Usage, UsageByModel};
 
 /// A result that has waited behind this many others has no call.
 const MOST_EARLY_RESULTS: usize = 64;
@@ -24,8 +25,8 @@ pub struct Conversation<'a> {
     pub delegation: Delegation<'a>,
     /// Its lines hold placeholders for the output tokens, which come at the end of the turn.
     pub has_placeholders: bool,
-    /// The tokens given out so far.
-    pub tokens: Tokens,
+    /// In a stream, what its lines have been given since the last turn ended.
+    pub spent: UsageByModel,
     pub model: Option<String>,
     calls: CallBook,
     /// Results that were written before their calls, with the ids of those.
@@ -48,7 +49,7 @@ impl<'a> Conversation<'a> {
             session,
             delegation: Delegation::new(session, root.to_owned(), files),
             has_placeholders: false,
-            tokens: Tokens::default(),
+            spent: UsageByModel::default(),
             model: None,
             calls: CallBook::default(),
             early_results: Vec::new(),
@@ -100,14 +101,13 @@ impl<'a> Conversation<'a> {
 
     fn read_reply(&mut self, sink: &mut Sink, record: &mut Record, entry: &Entry, time: Option<i64>) {
         let message = entry.message();
-        let (reply, spent) = self.count_reply(entry, message);
         let model = message.model.text();
         // `<synthetic>` marks a reply that the harness made up.
         let model = model.as_deref().filter(|model| *model != "<synthetic>");
         if self.has_placeholders && model.is_some() {
             self.model = model.map(Into::into);
         }
-        let (mut spent, place) = (spent, record.place.in_text());
+        let ((reply, mut spent), place) = (self.count_reply(entry, model), record.place.in_text());
         let mut emit = |this: &Self, sink: &mut Sink, part: &str, event: Event| {
             let event = std::mem::take(&mut spent).give_to(Event { model, reply: Some(reply), ..event });
             this.emit(sink, record, entry, &[message.id.tag(), part].join(" "), event);
@@ -141,23 +141,27 @@ impl<'a> Conversation<'a> {
             let event = if message.content.json.is_string() { text_event(Some(&text)) } else { Event::of(USAGE, time) };
             emit(self, sink, "", event);
         }
-        for (index, (advisor, spent)) in self.replies.count_advice(reply, &message.usage.fields).into_iter().enumerate()
-        {
-            let advisor = advisor.text();
-            let event = spent.give_to(Event { model: advisor.as_deref(), ..Event::of(USAGE, time) });
-            self.emit(sink, record, entry, &format!("advice {index}"), event);
+        for (index, request) in self.replies.count_side_requests(reply, &message.usage.fields).into_iter().enumerate() {
+            let model = request.model.as_deref().or(model);
+            if entry.is_of_stream() {
+                self.spent.add(model, request.usage);
+            }
+            let event = Event { model, detail: Some(request.purpose), ..Event::of(USAGE, time) };
+            self.emit(sink, record, entry, &format!("advice {index}"), request.usage.give_to(event));
         }
     }
 
-    fn count_reply(&mut self, entry: &Entry, message: &Message) -> (i64, Spent) {
+    fn count_reply(&mut self, entry: &Entry, model: Option<&str>) -> (i64, Usage) {
         self.has_retried = false;
-        let (reply, mut spent) = self.replies.count(message.id.or(entry.uuid).tag(), &message.usage.fields);
+        let message = entry.message();
+        let (reply, mut spent) =
+            self.replies.count(message.id.or(entry.uuid).tag(), entry.request_id.tag(), &message.usage.fields);
         if self.has_placeholders {
-            let [_, output, ..] = &mut spent.tokens;
-            *output = None;
-            for (total, count) in self.tokens.iter_mut().zip(spent.tokens) {
-                *total = Some(total.unwrap_or(0) + count.unwrap_or(0));
-            }
+            let [_, output, .., reasoning] = &mut spent.tokens;
+            (*output, *reasoning) = (None, None);
+        }
+        if entry.is_of_stream() {
+            self.spent.add(model, spent);
         }
         (reply, spent)
     }
@@ -200,6 +204,7 @@ impl<'a> Conversation<'a> {
     }
 
     fn read_user(&mut self, sink: &mut Sink, record: &mut Record, entry: &Entry, time: Option<i64>) -> Role {
+        self.replies.saw_input();
         let results = || entry.message().results();
         if results().next().is_none() {
             let is_harness = entry.is_meta.is_true() || entry.is_compact_summary.is_true();

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::usage::Usage;
 use crate::json::json_record;
 use crate::model::{Event, Fragment, identity, identity_after};
 use crate::source::record::Malformed;
 use crate::source::texts::paragraphs;
+use crate::source::usage::UsageFields;
 
 json_record!(pub Entry {
     kind = "type",
@@ -27,11 +27,12 @@ json_record!(pub Entry {
     is_api_error = "isApiErrorMessage",
     tool_use_result = "toolUseResult",
     tool_denial_kind = "toolDenialKind",
+    request_id = "requestId",
     forked_from = "forkedFrom",
     stream_session_id = "session_id",
     stream_tool_use_result = "tool_use_result",
 } nested { message: Object<Message> });
-json_record!(pub Message { id, model, stop_reason } nested { content: List<Block>, usage: Object<Usage> });
+json_record!(pub Message { id, model, stop_reason } nested { content: List<Block>, usage: Object<UsageFields> });
 json_record!(pub Block { kind = "type", text, tool_name, thinking, id, name, input, tool_use_id, content, is_error });
 
 impl<'a> Message<'a> {

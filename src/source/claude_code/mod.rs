@@ -8,6 +8,7 @@ mod entry;
 mod prompts;
 mod stream;
 mod tools;
+mod totals;
 mod transcript;
 mod usage;
 mod worker_files;
@@ -15,6 +16,7 @@ mod worker_files;
 use std::path::{Path, PathBuf};
 
 use super::failures::with_failure;
+use super::usage::Usage;
 use super::{Context, Input, Lines, Reader, Sink, in_home, path_from_env};
 use crate::error::Result;
 use crate::json::Json;
@@ -32,7 +34,7 @@ impl Reader for ClaudeCode {
     fn source(&self) -> &'static Source {
         &Source {
             name: "claude-code",
-            reader_version: 3,
+            reader_version: 4,
             facts: &[Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns, Fact::ProviderRetries],
             known_gaps: &[],
         }
@@ -97,7 +99,7 @@ impl Reader for ClaudeCode {
     fn complete<'e>(&self, event: Event<'e>) -> Event<'e> {
         let mut event = prompts::marked_if_interruption(event);
         if let Some(payload) = event.payload.filter(|_| event.input_tokens.is_some() && event.reply.is_some()) {
-            event = usage::Spent::of(&Json::embedded(payload).at("message.usage").into()).complete(event);
+            event = usage::complete(event, Usage::of(Json::embedded(payload).at("message.usage")));
         }
         let is_unexplained = event.is(TOOL_RESULT) && event.status == Some(status::ERROR) && event.layer.is_none();
         match event.text.filter(|_| is_unexplained).and_then(|text| tools::failure(text, "")) {

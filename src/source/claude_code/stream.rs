@@ -5,13 +5,13 @@ use foldhash::{HashMap, HashSet};
 use super::conversation::Conversation;
 use super::delegation::Notice;
 use super::entry::Entry;
-use super::usage::Usage;
+use super::totals::Totals;
 use crate::json::{Json, json_record};
-use crate::model::vocabulary::{SESSION_CREATED, USAGE, status};
+use crate::model::vocabulary::{SESSION_CREATED, USAGE, purpose, status};
 use crate::model::{Event, identity};
 use crate::source::record::Record;
-use crate::source::running_totals::rise;
 use crate::source::sink::Sink;
+use crate::source::usage::Usage;
 
 json_record!(Line {
     parent_tool_use_id,
@@ -21,6 +21,7 @@ json_record!(Line {
     status,
     summary,
     usage,
+    model_usage = "modelUsage",
     total_cost_usd,
     is_error,
     result,
@@ -68,7 +69,7 @@ struct Stream {
     /// By call, the worker that made it.
     spawned_in: HashMap<String, usize>,
     seen: HashSet<i64>,
-    cost_usd: f64,
+    totals: Totals,
     has_lost_turn: bool,
 }
 
@@ -108,7 +109,7 @@ impl Stream {
             workers: HashMap::default(),
             spawned_in: HashMap::default(),
             seen: HashSet::default(),
-            cost_usd: 0.0,
+            totals: Totals::default(),
             has_lost_turn: false,
         }
     }
@@ -169,18 +170,21 @@ impl Stream {
         self.conversations.len() - 1
     }
 
-    /// The turn's totals leave the workers out. Its cost has them, and is the total so far.
+    /// Gives the root what the totals have beyond the lines, which includes the requests that no line shows.
     fn end_turn(&mut self, sink: &mut Sink, record: &mut Record, entry: &Entry, line: &Line) {
+        let own_lines = self.conversations[0].spent.total();
+        for conversation in &mut self.conversations {
+            self.totals.count(&std::mem::take(&mut conversation.spent));
+        }
+        let own = Usage::of(line.usage);
+        let rest = self.totals.end_turn(own, own_lines, line.model_usage, line.total_cost_usd.number());
         let root = &mut self.conversations[0];
-        let uncounted = rise(Usage::from(line.usage).tokens(), &mut std::mem::take(&mut root.tokens));
-        let cost_usd = line.total_cost_usd.number().map(|total| {
-            let before = std::mem::replace(&mut self.cost_usd, total);
-            // A resumed run counts from zero again.
-            if total >= before { total - before } else { total }
-        });
-        let usage =
-            Event { model: root.model.as_deref(), cost_usd, status: Some(status::TOTAL), ..Event::of(USAGE, None) };
-        root.emit(sink, record, entry, "", usage.with_tokens(uncounted));
+        let total = Event { status: Some(status::TOTAL), ..Event::of(USAGE, None) };
+        for (model, usage) in rest.by_model.iter().filter(|(_, usage)| usage.has_tokens() || usage.cost.is_some()) {
+            let event = Event { model, detail: Some(purpose::REST_OF_MODEL), ..total };
+            root.emit(sink, record, entry, model.unwrap_or_default(), usage.give_to(event));
+        }
+        root.emit(sink, record, entry, "", rest.of_turn.give_to(Event { model: root.model.as_deref(), ..total }));
         if line.is_error.is_true() && !self.has_lost_turn {
             root.lose_turn(sink, record, entry, None, &line.result.or(entry.subtype).text().unwrap_or_default());
         }

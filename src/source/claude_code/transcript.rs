@@ -162,6 +162,8 @@ impl<'a> Root<'a> {
             let main = Conversation::open(sink, &self.id, None, Some(files));
             let fragment = sink.fragment(main.session);
             entry.describe(fragment);
+            fragment.is_fork = entry.forked_from.is_set();
+            fragment.opening_time = time::parse(entry.timestamp.tag());
             if let [Some(team), Some(name)] = json.pick(["teamName", "agentName"]).map(Json::filled)
                 && name != "team-lead"
             {

@@ -2,99 +2,92 @@
 
 use foldhash::HashMap;
 
-use crate::json::{Json, json_record};
-use crate::model::vocabulary::tier;
-use crate::model::{Event, Tokens};
+use crate::model::{Event, identity};
 use crate::source::running_totals::rise;
+use crate::source::usage::{SideRequest, Usage, UsageFields};
 
-json_record!(pub Usage {
-    fresh = "input_tokens",
-    output = "output_tokens",
-    cache_read = "cache_read_input_tokens",
-    cache_write = "cache_creation_input_tokens",
-    cache_creation,
-    server_tool_use,
-    speed,
-    iterations,
-});
-
-impl Usage<'_> {
-    pub fn tokens(&self) -> Tokens {
-        let [fresh, output, cache_read, cache_write] =
-            [self.fresh, self.output, self.cache_read, self.cache_write].map(Json::amount);
-        let input = [fresh, cache_read, cache_write].into_iter().flatten().reduce(|sum, part| sum + part);
-        [input, output, cache_read, cache_write, None]
-    }
+/// How far `usage` is above `most`, which it then raises. A line's own cost is left out, since each line repeats it.
+fn rise_over(usage: Usage, most: &mut Usage) -> Usage {
+    let (tokens, extras) = (rise(usage.tokens, &mut most.tokens), rise(usage.extras, &mut most.extras));
+    Usage { tokens, extras, tier: usage.tier, region: usage.region, ..Usage::default() }
 }
 
-/// What a request is billed for.
-#[derive(Clone, Copy, Default)]
-pub struct Spent {
-    pub tokens: Tokens,
-    /// Cache writes for an hour, and searches.
-    extras: [Option<i64>; 2],
-    is_fast: bool,
-}
-
-impl Spent {
-    pub fn of(usage: &Usage) -> Self {
-        let for_an_hour = usage.cache_creation.get("ephemeral_1h_input_tokens");
-        let extras = [for_an_hour, usage.server_tool_use.get("web_search_requests")].map(Json::amount);
-        Self { tokens: usage.tokens(), extras, is_fast: usage.speed.tag() == tier::FAST }
-    }
-
-    /// How far this is above `most`, which it then raises.
-    fn rise(self, most: &mut Self) -> Self {
-        Self { tokens: rise(self.tokens, &mut most.tokens), extras: rise(self.extras, &mut most.extras), ..self }
-    }
-
-    pub fn give_to(self, event: Event<'_>) -> Event<'_> {
-        let [cache_write_1h_tokens, web_searches] = self.extras;
-        let tier = self.is_fast.then_some(tier::FAST);
-        Event { cache_write_1h_tokens, web_searches, tier, ..event.with_tokens(self.tokens) }
-    }
-
-    /// For a stored event that has only its tokens. Searches are left out, since each line of a reply repeats them.
-    pub fn complete(self, event: Event<'_>) -> Event<'_> {
-        let [for_an_hour, _] = self.extras;
-        let tier = self.is_fast.then_some(tier::FAST);
-        Event { cache_write_1h_tokens: for_an_hour.min(event.cache_write_tokens), tier, ..event }
+/// Fills in a stored event that has only its tokens. Searches are left out, since each line of a reply repeats them.
+pub fn complete<'e>(event: Event<'e>, usage: Usage) -> Event<'e> {
+    let ([.., reasoning], [for_an_hour, _]) = (usage.tokens, usage.extras);
+    Event {
+        reasoning_tokens: event.reasoning_tokens.or(reasoning.min(event.output_tokens)),
+        cache_write_1h_tokens: for_an_hour.min(event.cache_write_tokens),
+        tier: usage.tier,
+        region: usage.region,
+        ..event
     }
 }
 
 #[derive(Default)]
 pub struct Replies {
-    /// For each `message.id`, its number and the most that any of its lines has claimed.
-    by_id: HashMap<String, (i64, Spent)>,
-    /// The same for the advisor's requests, by reply and place in it.
-    advice: HashMap<(i64, usize), Spent>,
+    /// The latest reply of each `message.id`.
+    by_id: HashMap<String, Reply>,
+    count: i64,
+    /// How many prompts and results the model has been given.
+    inputs: usize,
+    /// The most that has been claimed for each side request, by its reply and its place there.
+    side_requests: HashMap<(i64, usize), Usage>,
+}
+
+#[derive(Default)]
+struct Reply {
+    number: i64,
+    /// The identity of its `requestId`.
+    request: Option<i64>,
+    /// The most that any of its lines has claimed.
+    most: Usage,
+    /// `Replies::inputs` at its latest line.
+    inputs: usize,
+}
+
+impl Reply {
+    /// Some gateways give every reply one `message.id`. A result between two lines does not show that alone, since
+    /// parallel calls are written that way too.
+    fn is_other_than(&self, request: Option<i64>, usage: &Usage, inputs: usize) -> bool {
+        let [own_input, input] = [&self.most, usage].map(|usage| usage.tokens[0].unwrap_or(0));
+        match self.request.zip(request) {
+            Some((own, other)) => own != other,
+            None => self.inputs != inputs && own_input > 0 && input > 0 && own_input != input,
+        }
+    }
 }
 
 impl Replies {
-    pub fn len(&self) -> usize {
-        self.by_id.len()
+    pub fn len(&self) -> i64 {
+        self.count
+    }
+
+    /// Notes a prompt or a result.
+    pub fn saw_input(&mut self) {
+        self.inputs += 1;
     }
 
     /// The reply's number, and how far this line raises what it spent.
-    pub fn count(&mut self, id: &str, usage: &Usage) -> (i64, Spent) {
-        let next = self.by_id.len() as i64;
-        let id = if id.is_empty() { next.to_string() } else { id.to_owned() };
-        let (reply, most) = self.by_id.entry(id).or_insert((next, Spent::default()));
-        (*reply, Spent::of(usage).rise(most))
+    pub fn count(&mut self, id: &str, request_id: &str, usage: &UsageFields) -> (i64, Usage) {
+        let (usage, request) = (Usage::of_fields(usage), (!request_id.is_empty()).then(|| identity(&[request_id])));
+        let id = if id.is_empty() { self.count.to_string() } else { id.to_owned() };
+        let next = || Reply { number: self.count, request, ..Reply::default() };
+        let reply = self.by_id.entry(id).or_insert_with(next);
+        if reply.is_other_than(request, &usage, self.inputs) {
+            *reply = next();
+        }
+        (reply.inputs, self.count) = (self.inputs, self.count.max(reply.number + 1));
+        (reply.number, rise_over(usage, &mut reply.most))
     }
 
-    /// The model and the rise of each request to an advisor, which the reply's own figures leave out.
-    pub fn count_advice<'j>(&mut self, reply: i64, usage: &Usage<'j>) -> Vec<(Json<'j>, Spent)> {
-        let mut rises = Vec::new();
-        if !usage.iterations.raw().is_some_and(|raw| raw.contains("advisor_message")) {
-            return rises;
+    /// The side requests that this line of a reply raises, each with its rise.
+    pub fn count_side_requests(&mut self, reply: i64, usage: &UsageFields) -> Vec<SideRequest> {
+        let mut requests = usage.side_requests();
+        for (index, request) in requests.iter_mut().enumerate() {
+            request.usage = rise_over(request.usage, self.side_requests.entry((reply, index)).or_default());
         }
-        for (index, request) in usage.iterations.items().into_iter().enumerate() {
-            if request.get("type").tag() == "advisor_message" {
-                let rise = Spent::of(&request.into()).rise(self.advice.entry((reply, index)).or_default());
-                rises.extend(rise.tokens.iter().any(|count| *count > Some(0)).then(|| (request.get("model"), rise)));
-            }
-        }
-        rises
+        requests.retain(|request| request.usage.has_tokens());
+        requests
     }
 }

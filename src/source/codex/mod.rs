@@ -24,7 +24,7 @@ use crate::json::Json;
 use crate::model::vocabulary::COMPACTED;
 use crate::model::vocabulary::{TOOL_RESULT, status};
 use crate::model::{Briefing, Seen};
-use crate::model::{Event, Fact, Source};
+use crate::model::{Event, Fact, Source, Tokens};
 use exec::Printouts;
 use item::Envelope;
 use threads::Threads;
@@ -35,7 +35,7 @@ impl Reader for Codex {
     fn source(&self) -> &'static Source {
         &Source {
             name: "codex",
-            reader_version: 2,
+            reader_version: 3,
             facts: &[Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::Reviews, Fact::LostTurns],
             known_gaps: &[],
         }
@@ -98,6 +98,10 @@ impl Reader for Codex {
             Some(record) => briefing::after_compaction(Json::trusted(record)),
             None => Seen::AsRecorded,
         }
+    }
+
+    fn running_totals(&self) -> Option<fn(Json) -> Tokens> {
+        Some(|line| usage::tokens_of(line.get("usage")))
     }
 
     fn complete<'e>(&self, event: Event<'e>) -> Event<'e> {

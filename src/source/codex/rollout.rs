@@ -53,11 +53,14 @@ pub struct Rollout<'a> {
     /// A typed prompt whose `user` item has not come.
     unpaired_prompt: Option<i64>,
     model: Option<String>,
+    provider: Option<String>,
     tier: Option<String>,
     cwd: Option<String>,
     reply: i64,
     /// The model has been given something since it last spoke, so what it says next is a new reply.
     is_prompted: bool,
+    /// An `error` event has told that this turn failed, which its end may then repeat.
+    has_lost_turn: bool,
 }
 
 impl<'a> Rollout<'a> {
@@ -87,11 +90,13 @@ impl<'a> Rollout<'a> {
             user_item: None,
             unpaired_prompt: None,
             model: None,
+            provider: header.get("model_provider").filled().map(Into::into),
             tier: None,
             cwd: header.get("cwd").filled().map(Into::into),
             // Starting here keeps its replies' numbers above those of the history that stands.
             reply: base.map_or(0, |(_, end)| end.clamp(0, 1 << 40)),
             is_prompted: false,
+            has_lost_turn: false,
         }
     }
 
@@ -135,7 +140,8 @@ impl<'a> Rollout<'a> {
             _ => {}
         }
         if let Some(tokens) = tokens {
-            let usage = Event { model: self.model.as_deref(), tier: self.tier.as_deref(), ..Event::of(USAGE, time) };
+            let [model, provider, tier] = [&self.model, &self.provider, &self.tier].map(Option::as_deref);
+            let usage = Event { model, provider, tier, ..Event::of(USAGE, time) };
             sink.emit(record, self.session, usage.with_tokens(tokens));
         }
         self.account_for(sink, record, layer, &item);
@@ -283,6 +289,15 @@ impl<'a> Rollout<'a> {
             "error" => {
                 let reason = detail(&event.message.text().unwrap_or_default());
                 sink.emit(record, self.session, lost_turn(time, &reason));
+                self.has_lost_turn = true;
+            }
+            "task_started" => self.has_lost_turn = false,
+            "task_complete" => {
+                let error = payload.get("error");
+                if !std::mem::take(&mut self.has_lost_turn) && error.is_set() {
+                    let reason = detail(&error.get("message").or(error).text_or_raw().unwrap_or_default());
+                    sink.emit(record, self.session, lost_turn(time, &reason));
+                }
             }
             _ => {}
         }

@@ -63,10 +63,10 @@ pub fn read(database: &Database, sink: &mut Sink) -> Result<()> {
 
 /// The sessions in `table`, and those whose row is gone but whose messages are not.
 fn sessions(database: &Database, table: &str, messages: &str) -> Result<Vec<SessionInfo>> {
-    let columns = ["parent_id", "title", "directory", "fork_session_id", "revert", "version"]
+    let columns = ["parent_id", "title", "directory", "fork_session_id", "revert", "version", "time_created"]
         .map(|column| database.optional(table, column));
     let sql = format!(
-        "SELECT id, {} FROM {table} UNION ALL SELECT DISTINCT session_id, NULL, NULL, NULL, NULL, NULL, NULL FROM {messages} \
+        "SELECT id, {} FROM {table} UNION ALL SELECT DISTINCT session_id, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM {messages} \
          WHERE session_id NOT IN (SELECT id FROM {table}) ORDER BY 1",
         columns.join(", ")
     );
@@ -76,6 +76,7 @@ fn sessions(database: &Database, table: &str, messages: &str) -> Result<Vec<Sess
         title: sqlite::filled(row, 2),
         directory: sqlite::filled(row, 3),
         version: sqlite::filled(row, 6),
+        created: sqlite::integer(row, 7),
         is_fork: sqlite::filled(row, 4).is_some(),
         revert: Revert::new(Json::embedded(&sqlite::text(row, 5))),
     })

@@ -39,7 +39,7 @@ impl Reader for OpenCode {
     fn source(&self) -> &'static Source {
         &Source {
             name: "opencode",
-            reader_version: 2,
+            reader_version: 3,
             facts: &[Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns],
             known_gaps: &[],
         }
@@ -98,7 +98,7 @@ impl Reader for OpenCode {
 
     fn complete<'e>(&self, event: Event<'e>) -> Event<'e> {
         match event.payload.map(Json::trusted) {
-            Some(message) if event.is(USAGE) => usage::of(message, event),
+            Some(message) if event.is(USAGE) && event.detail.is_none() => usage::of(message, event),
             _ if event.is(TOOL_RESULT) && event.status == Some(status::ERROR) && event.layer.is_none() => {
                 with_failure(event, Some(tools::failure("", event.text.unwrap_or_default())))
             }

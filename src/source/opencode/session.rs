@@ -13,7 +13,7 @@ use crate::source::sink::{SessionRef, Sink};
 use crate::source::texts::detail;
 
 json_record!(MessageInfo {
-    id, role, kind = "type", time, tokens, model, finish, summary, text, error, status, metadata, model_id = "modelID",
+    id, role, kind = "type", time, tokens, cost, model, finish, summary, text, error, status, metadata, model_id = "modelID",
 });
 
 /// Message types that hold nothing an event would. A `synthetic` message tells the model of a user's `shell`.
@@ -21,7 +21,7 @@ const SETTINGS: [&str; 5] = ["idle", "shell", "agent-switched", "model-switched"
 /// The ledger's name for parts that have no message, and so no role or place.
 pub const ORPHANS: &str = "parts of a deleted message";
 /// Part types that restate their message, or hold nothing an event would.
-const BOOKKEEPING: [&str; 8] = ["step-start", "step-finish", "patch", "snapshot", "file", "agent", "subtask", "retry"];
+const BOOKKEEPING: [&str; 7] = ["step-start", "patch", "snapshot", "file", "agent", "subtask", "retry"];
 
 pub struct SessionInfo {
     pub id: String,
@@ -29,6 +29,8 @@ pub struct SessionInfo {
     pub title: Option<String>,
     pub directory: Option<String>,
     pub version: Option<String>,
+    /// In milliseconds.
+    pub created: Option<i64>,
     pub is_fork: bool,
     pub revert: Revert,
 }
@@ -47,6 +49,7 @@ impl SessionInfo {
             title,
             directory,
             version,
+            created: info.at("time.created").integer(),
             is_fork,
             revert: Revert::new(revert),
         }
@@ -65,12 +68,18 @@ struct Current {
     fingerprint: Option<String>,
     events: usize,
     has_failed: bool,
+    has_cost: bool,
+    provider: Option<String>,
+    /// The latest `step-finish` part, and how many came before it.
+    last_step: Option<String>,
+    earlier_steps: usize,
 }
 
 pub struct Session {
     session: SessionRef,
     tools: Tools,
     revert: Revert,
+    created: Option<i64>,
     current: Current,
     reply: i64,
 }
@@ -87,7 +96,15 @@ impl Session {
         fragment.set_harness(info.version.as_deref(), None);
         fragment.name = info.title.map(Into::into);
         fragment.project = info.directory.as_deref().map(Into::into);
-        Self { session, tools: Tools::new(info.directory), revert: info.revert, current: Current::default(), reply: 0 }
+        let created = info.created.and_then(time::from_millis);
+        Self {
+            session,
+            tools: Tools::new(info.directory),
+            revert: info.revert,
+            created,
+            current: Current::default(),
+            reply: 0,
+        }
     }
 
     /// `role` and `created` are given by stores that keep them in columns.
@@ -102,6 +119,8 @@ impl Session {
         let info = MessageInfo::from(data);
         let role = role.unwrap_or(info.role.or(info.kind).tag());
         let time = info.time.get("created").integer().or(created).and_then(time::from_millis);
+        // A fork's title can be changed, but its copies stay older than it is.
+        sink.fragment(self.session).may_hold_copies |= time.is_some() && time < self.created;
         let follows_failure = self.current.has_failed;
         self.revert.saw_message(record.place.record_key.unwrap_or(info.id.tag()));
         self.reply += i64::from(role == "assistant");
@@ -114,6 +133,10 @@ impl Session {
             fingerprint: time.map(|time| fingerprint(role, time, usage::tokens_of(info.tokens))),
             events: 0,
             has_failed: info.error.is_set(),
+            has_cost: info.cost.number() > Some(0.0),
+            provider: usage::provider_of(data).map(Into::into),
+            last_step: None,
+            earlier_steps: 0,
         };
         match role {
             "assistant" => {
@@ -189,9 +212,26 @@ impl Session {
                 sink.saw_tool(&call.tool, super::tools::is_known(&call));
                 self.tools = tools;
             }
+            "step-finish" => self.finish_step(sink, record, data),
             kind if BOOKKEEPING.contains(&kind) => sink.ignore(record, kind),
             kind => sink.unknown(record, Some(self.session), &format!("part/{kind}")),
         }
+    }
+
+    /// A message has the cost of all its steps and the tokens of only the last. So a step counts once another follows.
+    fn finish_step(&mut self, sink: &mut Sink, record: &mut Record, step: Json) {
+        if let Some(earlier) = self.current.last_step.replace(step.raw().unwrap_or_default().to_owned()) {
+            let event = Event {
+                detail: Some(purpose::EARLIER_STEP),
+                cost_usd: self.current.has_cost.then_some(0.0),
+                provider: self.current.provider.as_deref(),
+                ..usage::of(Json::trusted(&earlier), Event::of(USAGE, self.current.time))
+            };
+            // Its place is counted from the far end, since those of the other events are part of their stored keys.
+            self.emit_as(sink, record, u32::MAX as usize - self.current.earlier_steps, event);
+            self.current.earlier_steps += 1;
+        }
+        sink.ignore(record, "step-finish");
     }
 
     fn read_text(&mut self, sink: &mut Sink, record: &mut Record, kind: Kind, text: Json, time: Option<i64>) {

@@ -16,8 +16,13 @@ pub fn is_abortion(error: Json) -> bool {
     matches!(error.get("name").or(error.get("type")).tag(), "MessageAbortedError" | "aborted")
 }
 
+pub fn provider_of(message: Json<'_>) -> Option<&str> {
+    let [provider, model] = message.pick(["providerID", "model"]);
+    Some(provider.or(model.get("providerID")).tag()).filter(|provider| !provider.is_empty())
+}
+
 /// `event`, with what the message spent and whether it was interrupted.
-pub fn of<'e>(message: Json, event: Event<'e>) -> Event<'e> {
+pub fn of<'e>(message: Json<'e>, event: Event<'e>) -> Event<'e> {
     let [tokens, cost, error] = message.pick(["tokens", "cost", "error"]);
     let event = event.with_tokens(tokens_of(tokens));
     // Some releases have the reasoning inside `output`, which shows in their `total`.
@@ -27,6 +32,7 @@ pub fn of<'e>(message: Json, event: Event<'e>) -> Event<'e> {
         generated_tokens: event.output_tokens.map(|output| output + apart.unwrap_or(0)),
         // OpenCode writes 0 for a model that it has no price for.
         cost_usd: cost.number().filter(|dollars| *dollars > 0.0),
+        provider: provider_of(message),
         status: is_abortion(error).then_some(status::INTERRUPTED),
         ..event
     }

@@ -4,6 +4,7 @@ pub mod addresses;
 mod ending;
 mod history;
 pub mod labels;
+mod spent;
 mod tools;
 mod writer;
 

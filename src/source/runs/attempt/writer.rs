@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::ending::Ending;
+use super::spent::Spent;
 use super::tools;
 use crate::model::vocabulary::*;
 use crate::model::{Details, Event, identity};
@@ -12,14 +13,16 @@ use crate::source::record::Record;
 use crate::source::runs::dialects::{Answer, Conversation, Message, Request, Role, Usage, half_tagged_reasoning};
 use crate::source::sink::{SessionRef, Sink};
 use crate::source::texts::detail;
+use crate::source::usage::UsageByModel;
 use crate::source::workers::Worker;
 
 pub struct Attempt {
     pub session: SessionRef,
     /// Where its commands run.
     pub directory: Option<String>,
-    /// What its events have been given, with that of its workers.
-    pub spent: Usage,
+    /// Who serves its requests, where the source says that apart from the model's name.
+    pub provider: Option<String>,
+    pub spent: Spent,
     /// It is following records whose events another file gives.
     pub is_silent: bool,
     /// Its source may not have recorded what its tools did, so a call with no result is no fault.
@@ -57,7 +60,8 @@ impl Attempt {
         Self {
             session,
             directory: None,
-            spent: Usage::default(),
+            provider: None,
+            spent: Spent::default(),
             is_silent: false,
             may_lack_results: false,
             model,
@@ -125,6 +129,10 @@ impl Attempt {
         if message.role == Role::Assistant {
             self.reply(sink, record, message);
         }
+        for request in &message.side_requests {
+            let (model, detail) = (request.model.as_deref().or(message.model.as_deref()), Some(request.purpose));
+            self.spend(sink, record, request.usage, Event { model, detail, ..Event::of(USAGE, message.time) });
+        }
         for answer in &message.results {
             self.answer(sink, record, answer, message.time);
         }
@@ -151,8 +159,8 @@ impl Attempt {
             self.waiting.clear();
         }
         self.awaits_result_as_text = message.has_calls_in_text;
-        self.spent = self.spent.plus(message.usage);
-        let calls: Vec<Call> = message.calls.iter().map(|request| self.open_call(request, message.time)).collect();
+        self.spent.add(message.model.as_deref().or(self.model.as_deref()), message.usage);
+        let calls: Vec<Call> = message.distinct_calls().map(|request| self.open_call(request, message.time)).collect();
         let mut events = Vec::new();
         let in_text = message.reasoning.is_empty().then(|| half_tagged_reasoning(&message.text)).flatten();
         let (reasoning, text) = in_text.unwrap_or((&message.reasoning, &message.text));
@@ -162,13 +170,14 @@ impl Attempt {
         if !text.is_empty() || events.is_empty() && calls.is_empty() {
             events.push(Event { text: Some(text), ..Event::of(ASSISTANT_MESSAGE, message.time) });
         }
-        events.extend(calls.iter().zip(&message.calls).map(|(call, request)| self.call_event(call, request)));
+        events.extend(calls.iter().zip(message.distinct_calls()).map(|(call, request)| self.call_event(call, request)));
         let (mut usage, model) = (message.usage, message.model.as_deref().or(self.model.as_deref()));
+        let provider = self.provider.as_deref();
         for event in events {
             self.emit(
                 sink,
                 record,
-                std::mem::take(&mut usage).give_to(Event { reply: Some(self.reply), model, ..event }),
+                std::mem::take(&mut usage).give_to(Event { reply: Some(self.reply), model, provider, ..event }),
             );
         }
     }
@@ -245,16 +254,29 @@ impl Attempt {
 
     /// Counts a request that left no message.
     pub fn spend(&mut self, sink: &mut Sink, record: &mut Record, usage: Usage, event: Event) {
-        self.spent = self.spent.plus(usage);
-        self.emit(sink, record, usage.give_to(Event { model: event.model.or(self.model.as_deref()), ..event }));
+        let model = event.model.or(self.model.as_deref());
+        // The provider is that of the agent's own model.
+        let provider = event.provider.or(self.provider.as_deref().filter(|_| !event.is_others_request()));
+        self.spent.add(model, usage);
+        self.emit(sink, record, usage.give_to(Event { model, provider, ..event }));
     }
 
     /// Counts whatever the source's own total has beyond the messages, so that the session's sum is that total.
     pub fn spend_up_to(&mut self, sink: &mut Sink, record: &mut Record, total: Usage) {
-        let rest = total.beyond(self.spent);
-        if rest != Usage::default() {
-            let (status, detail) = (Some(status::TOTAL), Some("the rest of the total"));
-            self.spend(sink, record, rest, Event { status, detail, ..Event::of(USAGE, None) });
+        self.spend_rest(sink, record, self.spent.rest_of(total), None, purpose::REST);
+    }
+
+    /// Counts whatever the source's total for each model has beyond that model's messages.
+    pub fn spend_up_to_each(&mut self, sink: &mut Sink, record: &mut Record, totals: &UsageByModel) {
+        for (model, rest) in self.spent.rest_of_each(totals) {
+            self.spend_rest(sink, record, rest, model, purpose::REST_OF_MODEL);
+        }
+    }
+
+    fn spend_rest(&mut self, sink: &mut Sink, record: &mut Record, rest: Usage, model: Option<&str>, detail: &str) {
+        if !rest.is_unknown() {
+            let event = Event { model, status: Some(status::TOTAL), detail: Some(detail), ..Event::of(USAGE, None) };
+            self.spend(sink, record, rest, event);
         }
     }
 
@@ -284,8 +306,8 @@ impl Attempt {
         let (details, seen) = (fragment.details_mut(), self.seen);
         details.ending = ending.kind.map(Into::into);
         if let Some(address) = &mut details.address {
-            let [input, output, ..] = self.spent.tokens.map(Option::unwrap_or_default);
-            let micro_dollars = (self.spent.cost.unwrap_or(0.0) * 1e6).round() as i64;
+            let [input, output, ..] = self.spent.total().tokens.map(Option::unwrap_or_default);
+            let micro_dollars = (self.spent.total().cost.unwrap_or(0.0) * 1e6).round() as i64;
             address.usage_digest = Some(input.rotate_left(42) ^ output.rotate_left(21) ^ micro_dollars);
         }
         details.lacks_conversation = !seen.message;

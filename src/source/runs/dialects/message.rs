@@ -1,9 +1,11 @@
 //! The one form that every dialect's messages are read into.
 
-use super::usage::Usage;
+use foldhash::HashMap;
+
 use crate::json::Json;
 use crate::model::time;
 use crate::source::failures::Failure;
+use crate::source::usage::{SideRequest, Usage};
 
 /// The session ids of format version 2 take in these numbers, so they must never change.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -25,6 +27,7 @@ pub struct Message {
     pub time: Option<i64>,
     pub model: Option<String>,
     pub usage: Usage,
+    pub side_requests: Vec<SideRequest>,
     /// It is only a part of a reply, in a dialect that writes each call as a message.
     pub is_part: bool,
     /// Its calls were written in its text, so their results come as the user's next message.
@@ -50,7 +53,27 @@ pub struct Answer {
     pub failure: Option<Failure>,
 }
 
+impl Request {
+    /// True if this is `other` listed again. Some providers give different calls one id, so that alone is not enough.
+    fn repeats(&self, other: &Self) -> bool {
+        let parsed = |request: &Self| {
+            Some(Json::embedded(&request.arguments)).filter(|json| json.is_set()).map(Json::content_hash)
+        };
+        let has_same_arguments =
+            || self.arguments == other.arguments || parsed(self).is_some_and(|own| Some(own) == parsed(other));
+        self.id.is_some() && self.id == other.id && self.tool == other.tool && has_same_arguments()
+    }
+}
+
 impl Message {
+    /// Its calls, each once. A message may list a call both among its content and among its `tool_calls`.
+    pub fn distinct_calls(&self) -> impl Iterator<Item = &Request> {
+        let mut latest_with_id = HashMap::default();
+        self.calls.iter().filter(move |call| {
+            latest_with_id.insert(call.id.as_deref(), *call).is_none_or(|earlier| !call.repeats(earlier))
+        })
+    }
+
     pub fn new(role: Role, text: impl Into<String>) -> Self {
         Self { role, text: text.into(), ..Self::default() }
     }

@@ -4,14 +4,13 @@ mod message;
 mod responses;
 mod roles;
 mod tags;
-mod usage;
 
 pub use message::{Answer, Message, Request, Role, owned, time_of};
 pub use roles::{content_of, request_of};
 pub use tags::half_tagged_reasoning;
-pub use usage::Usage;
 
 use crate::json::Json;
+pub use crate::source::usage::Usage;
 
 /// Nothing if it is no message of any dialect.
 pub fn message(item: Json) -> Option<Message> {

@@ -3,8 +3,8 @@
 //! They are read together, because data sets mix them within one message.
 
 use super::message::{Answer, Message, Request, Role, owned, time_of};
-use super::usage::Usage;
 use crate::json::{Json, json_record};
+use crate::source::usage::{Usage, UsageFields};
 
 /// A result's content can hold results. Past this depth it stays JSON, since following it could overflow the stack.
 const MOST_NESTED_RESULTS: usize = 16;
@@ -54,10 +54,12 @@ pub fn message(item: Json) -> Option<Message> {
     let calls = held.as_deref().map_or(fields.tool_calls, Json::embedded).items();
     message.calls.extend(calls.into_iter().chain([fields.function_call]).filter_map(request_of));
     append(&mut message.reasoning, fields.reasoning_content.or(fields.reasoning));
+    let usage = UsageFields::from(fields.usage);
     Some(Message {
         time: time_of(fields.timestamp),
         model: owned(fields.model),
-        usage: Usage::of(fields.usage),
+        usage: Usage::of_fields(&usage),
+        side_requests: usage.side_requests(),
         ..message
     })
 }

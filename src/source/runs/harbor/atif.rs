@@ -2,15 +2,16 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use super::sidechains::{Numbered, Sidechain, Sidechains};
 use crate::json::{Json, json_record};
 use crate::model::Event;
-use crate::model::vocabulary::problem;
-use crate::model::vocabulary::{COMPACTED, USAGE};
+use crate::model::vocabulary::{COMPACTED, USAGE, problem, purpose};
 use crate::source::Sink;
 use crate::source::record::{Malformed, Record};
 use crate::source::runs::attempt::{Attempt, Ending};
 use crate::source::runs::dialects::{Answer, Message, Request, Role, Usage, content_of, conversation, owned, time_of};
 use crate::source::runs::documents::Document;
+use crate::source::usage::UsageFields;
 use crate::source::workers::Worker;
 
 json_record!(Step {
@@ -86,31 +87,81 @@ impl Trajectories {
             attempt.say_all(sink, record, &conversation(path, list));
             return Ok(Usage::default());
         }
-        let mut embedded: Vec<(usize, Json)> = embedded.items().into_iter().enumerate().collect();
-        for (index, step) in steps.items().into_iter().map(Step::from).enumerate() {
-            if step.is_copied_context.is_true() {
-                continue;
-            }
-            let path = format!(".steps[{index}]");
-            let links = record.inside(&path, |record| read_step(sink, record, attempt, &step, agent, within));
+        let own = steps.items().into_iter().enumerate().filter(|(_, step)| !step.get("is_copied_context").is_true());
+        let (steps, sidechains) = Sidechains::take_from(own.collect());
+        let mut shared = Shared { agent, embedded: embedded.items().into_iter().enumerate().collect(), sidechains };
+        self.read_steps(sink, record, attempt, &steps, &mut shared, within);
+        while let Some(sidechain) = shared.sidechains.take_next() {
+            self.read_sidechain(sink, record, attempt, sidechain, &mut shared, within);
+        }
+        // A child that no step refers to has still run.
+        for held in shared.embedded {
+            let child = Child { link: held.1, call_id: None, held: Some(held), time: None, spawned_at: "" };
+            self.read_child(sink, record, attempt, &child, within);
+        }
+        let later = continued.filled().and_then(|link| self.follow(sink, record, attempt, &link, within));
+        Ok(later.filter(|totals| *totals != Usage::default()).unwrap_or_else(|| totals_of(totals)))
+    }
+
+    fn read_steps<'j>(
+        &mut self,
+        sink: &mut Sink,
+        record: &mut Record,
+        attempt: &mut Attempt,
+        steps: &[Numbered<'j>],
+        shared: &mut Shared<'j>,
+        within: Within,
+    ) {
+        for (index, json) in steps {
+            let (step, path) = (Step::from(*json), format!(".steps[{index}]"));
+            let links = record.inside(&path, |record| read_step(sink, record, attempt, &step, shared.agent, within));
             let time = time_of(step.timestamp);
             if is_compaction_marker(&step) && !within.is_compaction || links.iter().any(|(link, _)| is_summary(*link)) {
                 record.inside(&path, |record| attempt.emit(sink, record, Event::of(COMPACTED, time)));
             }
             for (link, call_id) in links {
                 let id = link.get("trajectory_id");
-                let held = embedded.extract_if(.., |(_, child)| id.is_set() && child.get("trajectory_id") == id).next();
-                let child = Child { link, call_id, held, time, spawned_at: &path };
-                self.read_child(sink, record, attempt, &child, within);
+                let is_it = |(_, child): &mut Numbered| id.is_set() && child.get("trajectory_id") == id;
+                let held = shared.embedded.extract_if(.., is_it).next();
+                self.read_child(sink, record, attempt, &Child { link, call_id, held, time, spawned_at: &path }, within);
+            }
+            if self.depth < MOST_NESTED {
+                for sidechain in shared.sidechains.take_started_by(*json) {
+                    self.read_sidechain(sink, record, attempt, sidechain, shared, within);
+                }
             }
         }
-        // A child that no step refers to has still run.
-        for held in embedded {
-            let child = Child { link: held.1, call_id: None, held: Some(held), time: None, spawned_at: "" };
-            self.read_child(sink, record, attempt, &child, within);
+    }
+
+    fn read_sidechain<'j>(
+        &mut self,
+        sink: &mut Sink,
+        record: &mut Record,
+        parent: &mut Attempt,
+        sidechain: Sidechain<'j>,
+        shared: &mut Shared<'j>,
+        within: Within,
+    ) {
+        self.workers += 1;
+        let key = format!("worker-{}", self.workers);
+        let [call_id, arguments] = sidechain.call.pick(["tool_call_id", "arguments"]);
+        let [kind, task] = arguments.pick(["subagent_type", "description"]).map(Json::filled);
+        let call_id = call_id.filled();
+        let Some(mut attempt) = parent.open_worker(sink, &key, task.as_deref(), call_id.as_deref()) else { return };
+        attempt.provider = parent.provider.clone();
+        let mut worker = Worker::new(call_id.as_deref().unwrap_or(&key), kind.as_deref(), task.as_deref());
+        worker.session_id = Some(attempt.id(sink));
+        sink.fragment(attempt.session).housekeeping = sidechain.is_warm_up();
+        self.depth += 1;
+        self.read_steps(sink, record, &mut attempt, &sidechain.steps, shared, within);
+        self.depth -= 1;
+        parent.spent.add_worker(&attempt.spent);
+        attempt.end(sink, record, Ending::default(), None);
+        if let Some((first, _)) = sidechain.steps.first().filter(|_| !sidechain.is_warm_up()) {
+            record.inside(format_args!(".steps[{first}]"), |record| {
+                parent.delegated(sink, record, &mut worker, sidechain.during(), sidechain.error().as_deref())
+            });
         }
-        let later = continued.filled().and_then(|link| self.follow(sink, record, attempt, &link, within));
-        Ok(later.filter(|totals| *totals != Usage::default()).unwrap_or_else(|| totals_of(totals)))
     }
 
     fn follow(
@@ -174,7 +225,7 @@ impl Trajectories {
         {
             worker.session_id = Some(attempt.id(sink));
             self.read_linked(sink, record, &mut attempt, child, within);
-            parent.spent = parent.spent.plus(attempt.spent);
+            parent.spent.add_worker(&attempt.spent);
             attempt.end(sink, record, Ending::default(), None);
         }
         record.inside(child.spawned_at, |record| parent.delegated(sink, record, &mut worker, [child.time; 2], None));
@@ -200,6 +251,14 @@ impl Trajectories {
             self.follow(sink, record, attempt, &link, within);
         }
     }
+}
+
+/// What the steps of one document have in common, whichever agent made them.
+struct Shared<'a> {
+    agent: Json<'a>,
+    /// The embedded children that no step has referred to yet.
+    embedded: Vec<Numbered<'a>>,
+    sidechains: Sidechains<'a>,
 }
 
 struct Child<'a> {
@@ -233,8 +292,11 @@ fn read_step<'j>(
     let mut message = message_of(step, agent);
     if within.is_compaction {
         if message.usage != Usage::default() {
-            let event =
-                Event { model: message.model.as_deref(), detail: Some("compaction"), ..Event::of(USAGE, message.time) };
+            let event = Event {
+                model: message.model.as_deref(),
+                detail: Some(purpose::COMPACTION),
+                ..Event::of(USAGE, message.time)
+            };
             attempt.spend(sink, record, message.usage, event);
         }
         return Vec::new();
@@ -291,24 +353,37 @@ fn message_of(step: &Step, agent: Json) -> Message {
             "cost_usd",
             "extra",
         ])),
+        side_requests: UsageFields::from(step.metrics.get("extra")).side_requests(),
         ..Message::default()
     }
 }
 
 fn totals_of(totals: Json) -> Usage {
-    usage_of(totals.pick([
+    let [input, output, cached, cost, extra] = totals.pick([
         "total_prompt_tokens",
         "total_completion_tokens",
         "total_cached_tokens",
         "total_cost_usd",
         "extra",
-    ]))
+    ]);
+    let mut usage = usage_of([input, output, cached, cost, extra]).costing(cost);
+    let [created, written, reasoning] =
+        extra.pick(["total_cache_creation_input_tokens", "total_cache_write_input_tokens", "total_reasoning_tokens"]);
+    let [.., all_written, all_reasoning] = &mut usage.tokens;
+    *all_written = all_written.or(created.or(written).amount());
+    *all_reasoning = all_reasoning.or(reasoning.amount());
+    usage
 }
 
+/// `extra` has the rest of the provider's own usage, under the provider's names.
 fn usage_of([input, output, cached, cost, extra]: [Json; 5]) -> Usage {
-    // sessift writes the last of these for a source whose own count of the output leaves reasoning out.
-    let [written, reasoning, reported] =
-        extra.pick(["cache_creation_input_tokens", "reasoning_tokens", "reported_output_tokens"]);
+    // sessift writes the first of these for a source whose own count of the output leaves reasoning out.
+    let [reported, cost_source] = extra.pick(["reported_output_tokens", "cost_source"]);
     let further_output = output.amount().zip(reported.amount()).map_or(0, |(all, reported)| (all - reported).max(0));
-    Usage { further_output, ..Usage::counting([input, reported.or(output), cached, written, reasoning]).costing(cost) }
+    let rest = Usage::of(extra);
+    let [.., written, reasoning] = rest.tokens;
+    let tokens = [input.amount(), reported.or(output).amount(), cached.amount(), written, reasoning];
+    let usage = Usage { tokens, further_output, cost: None, ..rest };
+    // Harbor's estimates for the steps need not add up to the total that the agent itself recorded.
+    if cost_source.tag() == "litellm_estimate" { usage } else { usage.costing(cost) }
 }

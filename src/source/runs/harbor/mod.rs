@@ -2,6 +2,7 @@
 
 mod atif;
 mod lone;
+mod sidechains;
 mod trial;
 
 use std::path::{Path, PathBuf};

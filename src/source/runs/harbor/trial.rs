@@ -76,6 +76,7 @@ pub fn read_folder(folder: &Path, context: &Context, sink: &mut Sink) {
     let rewards = reward.as_ref().map_or(trial.verifier_result.get("rewards"), Document::json);
     let fault = trial.set_score(&mut details, rewards, context).err();
     let mut attempt = Attempt::open(sink, &id, Some(&name), details);
+    attempt.provider = trial.provider();
     let trajectories = trajectories(folder, trial.step_results, sink);
     let [start, end] = trial.times(trajectories.first().map(|(_, document)| document));
     for document in [&result, &config, &reward].into_iter().flatten() {
@@ -128,6 +129,7 @@ pub fn read_result_alone(
     let fault = trial.set_score(&mut details, trial.verifier_result.get("rewards"), context).err();
     let [start, end] = trial.times(None);
     let mut attempt = Attempt::begin(sink, record, &id, details, start);
+    attempt.provider = trial.provider();
     if let Some(fault) = fault {
         sink.note(record, problem::BAD_SCORE, fault);
     }
@@ -214,6 +216,11 @@ impl<'a> Trial<'a> {
             [Some(name), message] => Ending::after_error(&name, &message.unwrap_or_default()),
             _ => Ending::COMPLETED,
         }
+    }
+
+    fn provider(&self) -> Option<String> {
+        let in_name = || Some(self.config.at("agent.model_name").text()?.split_once('/')?.0.into());
+        owned(self.agent_info.at("model_info.provider")).or_else(in_name)
     }
 
     fn usage(&self) -> Usage {

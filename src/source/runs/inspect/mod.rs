@@ -5,6 +5,7 @@ mod headline;
 mod log;
 mod sample;
 mod transcript;
+mod usage;
 
 use std::path::Path;
 

@@ -1,7 +1,8 @@
 //! One sample at one epoch.
 
 use super::log::Log;
-use super::transcript::{Transcript, usage_of};
+use super::transcript::Transcript;
+use super::usage::{spend_failed_tries, usage_by_model};
 use crate::json::{Json, json_record};
 use crate::model::vocabulary::{ending, problem};
 use crate::model::{Address, Briefing, Details, identity, identity_after};
@@ -11,7 +12,7 @@ use crate::source::record::{Malformed, Record};
 use crate::source::runs::attempt::addresses::{local_task, session_id};
 use crate::source::runs::attempt::labels::{describe, describe_all};
 use crate::source::runs::attempt::{Attempt, Ending};
-use crate::source::runs::dialects::{Usage, content_of, owned, time_of};
+use crate::source::runs::dialects::{content_of, owned, time_of};
 
 json_record!(Sample {
     id,
@@ -27,6 +28,7 @@ json_record!(Sample {
     scores,
     metadata,
     model_usage,
+    error_retries,
     error,
     limit,
     started_at,
@@ -55,8 +57,8 @@ pub fn read(sink: &mut Sink, record: &mut Record, log: &Log, json: Json) -> Resu
     let mut transcript = Transcript::new(attempt, sample.attachments, sample.events_data.get("messages"));
     transcript.read_events(sink, record, sample.events);
     let mut attempt = transcript.finish(sink, record, sample.messages, sample.message_refs);
-    let by_model = sample.model_usage.members().into_iter().map(|(_, usage)| usage_of(usage));
-    attempt.spend_up_to(sink, record, by_model.fold(Usage::default(), Usage::plus));
+    attempt.spend_up_to_each(sink, record, &usage_by_model(sample.model_usage));
+    spend_failed_tries(sink, record, &mut attempt, sample.error_retries);
     attempt.end(sink, record, sample.ending(), time_of(sample.completed_at));
     Ok(())
 }

@@ -8,14 +8,15 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use regex::{Captures, Regex};
 
+use super::usage::usage_of_request;
 use crate::json::{Json, json_record};
 use crate::model::Event;
-use crate::model::vocabulary::{COMPACTED, USAGE};
+use crate::model::vocabulary::{COMPACTED, USAGE, purpose};
 use crate::source::Sink;
 use crate::source::failures::{DENIED, INVALID_CALL, TIMED_OUT, TOOL_FAILED};
 use crate::source::record::Record;
 use crate::source::runs::attempt::{Attempt, Ending, History};
-use crate::source::runs::dialects::{self, Answer, Message, Request, Usage, content_of, owned, time_of};
+use crate::source::runs::dialects::{self, Answer, Message, Request, content_of, owned, time_of};
 use crate::source::workers::Worker;
 
 json_record!(Entry {
@@ -56,6 +57,8 @@ pub struct Transcript<'a> {
     spans: HashMap<String, Span>,
     /// By tool span.
     calls: HashMap<String, Run>,
+    /// By tool span, the agent that the tool runs in no agent span of its own.
+    agents_in_tools: HashMap<String, usize>,
     latest_tool_span: String,
     /// Logs from before there were spans mark their scorers as steps.
     is_in_scoring_step: bool,
@@ -69,6 +72,7 @@ impl<'a> Transcript<'a> {
             agents: vec![Agent { attempt, history: History::default(), has_requests: false }],
             spans: HashMap::default(),
             calls: HashMap::default(),
+            agents_in_tools: HashMap::default(),
             latest_tool_span: String::new(),
             is_in_scoring_step: false,
         };
@@ -78,12 +82,12 @@ impl<'a> Transcript<'a> {
 
     pub fn read_events(&mut self, sink: &mut Sink, record: &mut Record, events: Json) {
         for (index, entry) in events.items().into_iter().map(Entry::from).enumerate() {
-            let span = self.spans.get(entry.span_id.tag()).cloned().unwrap_or_default();
+            let span = self.span(entry.span_id);
             let is_scoring = span.is_scoring || self.is_in_scoring_step;
             record.inside(format_args!(".events[{index}]"), |record| match entry.event.tag() {
                 "span_begin" => self.begin_span(sink, record, &entry),
                 "step" if entry.kind.tag() == "scorer" => self.is_in_scoring_step = entry.action.tag() == "begin",
-                "model" => self.read_request(sink, record, &entry, span.agent, is_scoring),
+                "model" => self.read_request(sink, record, &entry, Span { is_scoring, ..span }),
                 "tool" if !is_scoring => self.read_tool(sink, record, &entry, span.agent),
                 "compaction" => {
                     self.agents[span.agent].attempt.emit(sink, record, Event::of(COMPACTED, time_of(entry.timestamp)))
@@ -93,26 +97,23 @@ impl<'a> Transcript<'a> {
         }
     }
 
+    fn span(&self, id: Json) -> Span {
+        let span = self.spans.get(id.tag()).cloned().unwrap_or_default();
+        match span.tool.as_ref().and_then(|tool| self.agents_in_tools.get(tool)) {
+            Some(agent) => Span { agent: *agent, tool: None, ..span },
+            None => span,
+        }
+    }
+
     fn begin_span(&mut self, sink: &mut Sink, record: &mut Record, entry: &Entry) {
         let id = entry.id.tag().to_owned();
-        let mut span = self.spans.get(entry.parent_id.tag()).cloned().unwrap_or_default();
+        let mut span = self.span(entry.parent_id);
         match entry.kind.tag() {
             "scorer" | "scorers" => span.is_scoring = true,
             "tool" => (span.tool, self.latest_tool_span) = (Some(id.clone()), id.clone()),
-            "agent" if span.tool.is_some() && !span.is_scoring => {
-                let call = span.tool.take().and_then(|tool| self.calls.get(&tool));
-                let Run { call_id, during, error } = call.cloned().unwrap_or_default();
-                let (name, key) = (entry.name.text(), format!("worker-{}", self.agents.len()));
-                let parent = &self.agents[span.agent].attempt;
-                if let Some(attempt) = parent.open_worker(sink, &key, name.as_deref(), Some(&call_id)) {
-                    let mut worker = Worker::new(&call_id, name.as_deref(), None);
-                    worker.session_id = Some(attempt.id(sink));
-                    parent.delegated(sink, record, &mut worker, during, error.as_deref());
-                    span.agent = self.agents.len();
-                    // A handoff starts from its parent's conversation, whose replies are not its own.
-                    let mut history = History::default();
-                    history.knows_replies = true;
-                    self.agents.push(Agent { attempt, history, has_requests: false });
+            "agent" if !span.is_scoring => {
+                if let Some(tool) = span.tool.take() {
+                    span.agent = self.open_worker(sink, record, span.agent, &tool, entry.name.text().as_deref());
                 }
             }
             _ => {}
@@ -120,21 +121,52 @@ impl<'a> Transcript<'a> {
         self.spans.insert(id, span);
     }
 
-    fn read_request(&mut self, sink: &mut Sink, record: &mut Record, entry: &Entry, agent: usize, is_scoring: bool) {
+    /// Returns the index of the agent that runs under a tool span of `parent`.
+    fn open_worker(
+        &mut self,
+        sink: &mut Sink,
+        record: &mut Record,
+        parent: usize,
+        tool: &str,
+        name: Option<&str>,
+    ) -> usize {
+        let Run { call_id, during, error } = self.calls.get(tool).cloned().unwrap_or_default();
+        let (key, spawner) = (format!("worker-{}", self.agents.len()), &self.agents[parent].attempt);
+        let Some(attempt) = spawner.open_worker(sink, &key, name, Some(&call_id)) else { return parent };
+        let mut worker = Worker::new(&call_id, name, None);
+        worker.session_id = Some(attempt.id(sink));
+        spawner.delegated(sink, record, &mut worker, during, error.as_deref());
+        // A handoff starts from its parent's conversation, whose replies are not its own.
+        let mut history = History::default();
+        history.knows_replies = true;
+        self.agents.push(Agent { attempt, history, has_requests: false });
+        self.agents.len() - 1
+    }
+
+    fn read_request(&mut self, sink: &mut Sink, record: &mut Record, entry: &Entry, span: Span) {
         let [choices, usage] = entry.output.pick(["choices", "usage"]);
-        // A reply from Inspect's own cache was not paid for again.
-        let usage = if entry.cache.tag() == "read" { Usage::default() } else { usage_of(usage) };
+        let usage = usage_of_request(usage, entry.cache);
         let (time, model) = (time_of(entry.timestamp), owned::<String>(entry.model));
-        if is_scoring {
-            let event = Event { model: model.as_deref(), detail: Some("grader"), ..Event::of(USAGE, time) };
-            return self.agents[0].attempt.spend(sink, record, usage, event);
+        let aside = |purpose| Event { model: model.as_deref(), detail: Some(purpose), ..Event::of(USAGE, time) };
+        if span.is_scoring {
+            return self.agents[0].attempt.spend(sink, record, usage, aside(purpose::GRADER));
         }
-        let input = self.messages(entry.input, entry.input_refs);
         let reply = choices
             .items()
             .first()
             .filter(|_| !entry.error.is_set())
             .and_then(|choice| self.message(choice.get("message")));
+        let agent = match span.tool {
+            None => span.agent,
+            // A model that a tool asks is an agent only if it calls tools itself.
+            Some(tool) if reply.as_ref().is_some_and(|reply| !reply.calls.is_empty()) => {
+                let worker = self.open_worker(sink, record, span.agent, &tool, None);
+                self.agents_in_tools.insert(tool, worker);
+                worker
+            }
+            Some(_) => return self.agents[span.agent].attempt.spend(sink, record, usage, aside(purpose::TOOL)),
+        };
+        let input = self.messages(entry.input, entry.input_refs);
         let agent = &mut self.agents[agent];
         agent.has_requests = true;
         agent.history.catch_up(sink, record, &mut agent.attempt, &input.iter().map(Rc::as_ref).collect_vec(), time);
@@ -177,7 +209,7 @@ impl<'a> Transcript<'a> {
             );
         }
         for worker in self.agents {
-            root.attempt.spent = root.attempt.spent.plus(worker.attempt.spent);
+            root.attempt.spent.add_worker(&worker.attempt.spent);
             worker.attempt.end(sink, record, Ending::default(), None);
         }
         root.attempt
@@ -226,19 +258,4 @@ fn answer_of(text: String, error: Json) -> Answer {
         _ => TOOL_FAILED,
     });
     Answer { text: owned(message).unwrap_or(text), is_error: Some(failure.is_some()), failure, ..Answer::default() }
-}
-
-/// Releases and providers differ in what the input and the output include. The total shows which it is.
-pub fn usage_of(usage: Json) -> Usage {
-    let counts =
-        ["input_tokens", "output_tokens", "input_tokens_cache_read", "input_tokens_cache_write", "reasoning_tokens"];
-    let mut read = Usage::counting(usage.pick(counts)).costing(usage.get("total_cost"));
-    let [input, output, cache_read, cache_write, reasoning] = read.tokens.map(|count| count.unwrap_or(0));
-    let cached = cache_read + cache_write;
-    let unexplained = usage.get("total_tokens").amount().map_or(cached, |total| total - input - output);
-    let is_cache_inside = cached <= input && (unexplained == 0 || unexplained == reasoning && reasoning != cached);
-    let cache_apart = if is_cache_inside { 0 } else { cached };
-    read.tokens[0] = read.tokens[0].map(|input| input + cache_apart);
-    read.further_output = if unexplained - cache_apart == reasoning { reasoning } else { 0 };
-    read
 }

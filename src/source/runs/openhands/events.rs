@@ -46,6 +46,11 @@ pub struct Events {
     /// Each event's metrics are the totals so far.
     pub latest_totals: Usage,
     pub has_finished: bool,
+    pub first_prompt: Option<String>,
+    /// The times of its first and its latest event.
+    pub during: [Option<i64>; 2],
+    /// Its calls of the tools that start a subagent.
+    pub delegations: Vec<Request>,
     /// Only calls say what their requests spent, so without a total to make up the rest, that would be too little.
     counts_requests: bool,
     /// By the id of an action, that of its call.
@@ -59,8 +64,17 @@ pub fn totals_of(metrics: Json) -> Usage {
 
 impl Events {
     pub fn new(attempt: Attempt, counts_requests: bool) -> Self {
-        let (latest_totals, call_ids) = Default::default();
-        Self { attempt, latest_totals, has_finished: false, counts_requests, call_ids, latest_response: None }
+        Self {
+            attempt,
+            latest_totals: Usage::default(),
+            has_finished: false,
+            first_prompt: None,
+            during: [None; 2],
+            delegations: Vec::new(),
+            counts_requests,
+            call_ids: HashMap::default(),
+            latest_response: None,
+        }
     }
 
     /// In 2024 the events came in pairs of an action and its observation.
@@ -79,6 +93,7 @@ impl Events {
     pub fn read(&mut self, sink: &mut Sink, record: &mut Record, event: Json) {
         let event = Fields::from(event);
         let time = time_of(event.timestamp);
+        self.during = [self.during[0].or(time), time.or(self.during[1])];
         if event.llm_metrics.is_set() {
             self.latest_totals = totals_of(event.llm_metrics);
         }
@@ -96,6 +111,11 @@ impl Events {
         if let Some(message) = message {
             self.has_finished = message.calls.iter().any(|call| call.tool == "finish")
                 || self.has_finished && message.role == Role::Tool;
+            if message.role == Role::User {
+                self.first_prompt.get_or_insert_with(|| message.text.clone());
+            }
+            self.delegations
+                .extend(message.calls.iter().filter(|call| matches!(&*call.tool, "task" | "delegate")).cloned());
             self.attempt.say(sink, record, &Message { time, ..message });
         }
     }

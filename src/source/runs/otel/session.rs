@@ -1,11 +1,12 @@
 //! Turns the spans of one session into events.
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::span::{Kind, Span};
 use super::traces::{Part, Traces, key_of};
 use crate::json::Json;
-use crate::model::vocabulary::{SESSION_CREATED, USAGE, ending};
+use crate::model::vocabulary::{SESSION_CREATED, USAGE, ending, purpose};
 use crate::model::{Details, Event};
 use crate::source::Sink;
 use crate::source::failures::lost_turn;
@@ -39,11 +40,19 @@ pub fn read(sink: &mut Sink, traces: &Traces, id: &str, held: &[HeldSpan], detai
     fragment.snapshot_rank = None;
     fragment.parent_id = traces.sessions.get(id).and_then(|session| session.parent.as_deref()).map(Into::into);
     fragment.is_child = fragment.parent_id.is_some();
-    let mut session =
-        Session { attempt, history: History::default(), ending: Ending::default(), latest_call: String::new() };
+    let spans = held.iter().map(|held| (held, Span::new(Json::trusted(&held.text)))).collect_vec();
+    let with_cache_apart = spans.iter().filter(|(_, span)| span.lacks_cache_in_input());
+    let mut session = Session {
+        attempt,
+        history: History::default(),
+        ending: Ending::default(),
+        latest_call: String::new(),
+        models_with_cache_apart: with_cache_apart.map(|(_, span)| span.model()).collect(),
+    };
     let mut last_agent = None;
-    let spans = held.iter().map(|held| (held, Span::new(Json::trusted(&held.text))));
-    for (held, span) in spans.sorted_by_key(|(_, span)| (span.during()[0], span.kind() != Kind::Agent, span.ids())) {
+    for (held, span) in
+        spans.into_iter().sorted_by_key(|(_, span)| (span.during()[0], span.kind() != Kind::Agent, span.ids()))
+    {
         let Some(part) = traces.parts.get(&key_of(&span)) else { continue };
         if let Some(address) = sink.fragment(session.attempt.session).address_mut() {
             address.run_id.get_or_insert_with(|| conversation_digest(id, span.ids()[0]));
@@ -73,32 +82,45 @@ struct Session {
     history: History,
     ending: Ending,
     latest_call: String,
+    /// A writer that leaves the cache out of one request's input does so in all, although only some show it.
+    models_with_cache_apart: HashSet<Option<String>>,
 }
 
 impl Session {
     fn read(&mut self, sink: &mut Sink, record: &mut Record, span: &Span, part: &Part) {
         let ([start, end], error) = (span.during(), span.error());
-        let usage = if part.counts_usage { span.usage() } else { Usage::default() };
+        let usage = if part.counts_usage { self.usage_of(span) } else { Usage::default() };
+        self.attempt.provider = span.provider();
         let details = self.attempt.details(sink);
         details.score = score_of(span.score()).or(details.score);
         match (span.kind(), &part.worker) {
-            (Kind::Model, _) => return self.read_request(sink, record, span, part, usage),
-            (Kind::Tool, _) => self.read_tool(sink, record, span),
-            (_, Some(id)) => {
-                let mut worker = Worker::new(&self.latest_call, span.name().as_deref(), None);
-                worker.session_id = Some(id.to_string());
-                self.attempt.delegated(sink, record, &mut worker, [start, end], error.as_deref());
-            }
+            (Kind::Model, _) if !part.is_inside_tool => return self.read_request(sink, record, span, part, usage),
+            (Kind::Tool, _) if !part.is_inside_tool => self.read_tool(sink, record, span),
+            (Kind::Model | Kind::Tool, _) | (_, Some(_)) => {}
             (_, None) => {
                 let name = &mut sink.fragment(self.attempt.session).name;
                 *name = name.take().or(span.name().map(Into::into));
                 self.attempt.emit(sink, record, Event::of(SESSION_CREATED, start));
-                self.ending = error.map_or(Ending::COMPLETED, |error| Ending::new(ending::ERROR, &error));
+                self.ending = error.as_ref().map_or(Ending::COMPLETED, |error| Ending::new(ending::ERROR, error));
             }
         }
-        if usage != Usage::default() {
-            self.attempt.spend(sink, record, usage, Event { model: span.model().as_deref(), ..Event::of(USAGE, end) });
+        if let Some(id) = &part.worker {
+            let mut worker = Worker::new(&self.latest_call, span.name().as_deref(), None);
+            worker.session_id = Some(id.to_string());
+            self.attempt.delegated(sink, record, &mut worker, [start, end], error.as_deref());
         }
+        if !usage.is_unknown() {
+            let (model, provider) = (span.model(), span.provider());
+            let detail = (part.is_inside_tool || span.kind() == Kind::Tool).then_some(purpose::TOOL);
+            let event =
+                Event { model: model.as_deref(), provider: provider.as_deref(), detail, ..Event::of(USAGE, end) };
+            self.attempt.spend(sink, record, usage, event);
+        }
+    }
+
+    fn usage_of(&self, span: &Span) -> Usage {
+        let usage = span.usage();
+        if self.models_with_cache_apart.contains(&span.model()) { usage.with_cache_added() } else { usage }
     }
 
     fn read_request(&mut self, sink: &mut Sink, record: &mut Record, span: &Span, part: &Part, usage: Usage) {
@@ -124,9 +146,7 @@ impl Session {
         let ([start, end], error) = (span.during(), span.error());
         let request = Request {
             id: owned(span.get(&["gen_ai.tool.call.id", "tool_call.id"])),
-            tool: owned(span.get(&["gen_ai.tool.name", "tool.name", "traceloop.entity.name"]))
-                .or_else(|| span.name())
-                .unwrap_or_default(),
+            tool: span.tool().unwrap_or_default(),
             arguments: span
                 .text(&[
                     "gen_ai.tool.call.arguments",

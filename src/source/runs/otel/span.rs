@@ -8,11 +8,14 @@ use crate::json::{Json, json_record};
 use crate::model::Tool;
 use crate::source::briefings::tools_in;
 use crate::source::runs::dialects::{self, Message, Role, Usage, content_of, owned};
+use crate::source::usage::tier_named;
 
 json_record!(Fields {
     trace_id = "traceId", span_id = "spanId", parent_id = "parentSpanId", name, start = "startTimeUnixNano",
     end = "endTimeUnixNano", status, attributes, events,
 });
+
+const DETAILS: &str = "gen_ai.client.inference.operation.details";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -50,7 +53,10 @@ pub fn spans_in(batch: Json<'_>) -> Vec<(String, Json<'_>, Json<'_>)> {
 impl<'a> Span<'a> {
     pub fn new(span: Json<'a>) -> Self {
         let fields = Fields::from(span);
-        let attributes = fields.attributes.items().into_iter().map(|attribute| attribute.pick(["key", "value"]));
+        // A request's details may be on an event of its span. The span's own attributes come last, and so win.
+        let details = fields.events.items().into_iter().filter(|event| event.get("name").tag() == DETAILS);
+        let lists = details.map(|event| event.get("attributes")).chain([fields.attributes]);
+        let attributes = lists.flat_map(Json::items).map(|attribute| attribute.pick(["key", "value"]));
         Self { fields, attributes: attributes.map(|[key, value]| (key.tag(), value)).collect() }
     }
 
@@ -98,7 +104,7 @@ impl<'a> Span<'a> {
             "execute_tool" | "TOOL" | "tool" => Kind::Tool,
             "invoke_agent" | "AGENT" | "agent" => Kind::Agent,
             "chat" | "generate_content" | "text_completion" | "LLM" => Kind::Model,
-            _ if self.has_messages() || self.usage() != Usage::default() => Kind::Model,
+            _ if self.has_messages() || !self.usage().is_unknown() => Kind::Model,
             _ => Kind::Other,
         }
     }
@@ -107,23 +113,60 @@ impl<'a> Span<'a> {
         owned(self.get(&["gen_ai.response.model", "gen_ai.request.model", "llm.model_name"]))
     }
 
+    pub fn provider(&self) -> Option<String> {
+        owned(self.get(&["gen_ai.provider.name", "llm.provider", "gen_ai.system", "llm.system"]))
+    }
+
+    /// The name of the tool that it ran.
+    pub fn tool(&self) -> Option<String> {
+        owned(self.get(&["gen_ai.tool.name", "tool.name", "traceloop.entity.name"])).or_else(|| self.name())
+    }
+
+    /// As it is written, so its input may leave the cache out.
     pub fn usage(&self) -> Usage {
-        Usage::counting([
+        let usage = Usage::counting([
             self.get(&["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"]),
             self.get(&["gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"]),
             self.get(&[
                 "gen_ai.usage.cache_read.input_tokens",
                 "gen_ai.usage.cache_read_input_tokens",
+                "gen_ai.usage.details.cache_read_tokens",
+                "gen_ai.usage.input_tokens.cached",
                 "llm.token_count.prompt_details.cache_read",
             ]),
             self.get(&[
+                "gen_ai.usage.cache_write.input_tokens",
+                "gen_ai.usage.cache_write_input_tokens",
                 "gen_ai.usage.cache_creation.input_tokens",
                 "gen_ai.usage.cache_creation_input_tokens",
+                "gen_ai.usage.details.cache_write_tokens",
+                "gen_ai.usage.input_tokens.cache_write",
                 "llm.token_count.prompt_details.cache_write",
             ]),
-            self.get(&["gen_ai.usage.reasoning.output_tokens", "llm.token_count.completion_details.reasoning"]),
-        ])
-        .costing(self.get(&["llm.cost.total", "gen_ai.usage.cost"]))
+            self.get(&[
+                "gen_ai.usage.reasoning.output_tokens",
+                "gen_ai.usage.reasoning_tokens",
+                "gen_ai.usage.details.reasoning_tokens",
+                "gen_ai.usage.output_tokens.reasoning",
+                "llm.token_count.completion_details.reasoning",
+            ]),
+        ]);
+        let tier = tier_named(self.get(&["openai.response.service_tier", "gen_ai.openai.response.service_tier"]));
+        Usage { tier, ..usage }
+            .with_reasoning_as_in(self.total_tokens())
+            .costing(self.get(&["llm.cost.total", "gen_ai.usage.cost"]))
+    }
+
+    /// True if its figures show that its input leaves the cache out.
+    pub fn lacks_cache_in_input(&self) -> bool {
+        let usage = self.usage();
+        let [input, output, read, written, _] = usage.tokens.map(|count| count.unwrap_or(0));
+        let is_apart_in_total = self.total_tokens().amount() == Some(input + output + read + written);
+        usage.lacks_cache_in_input() || read + written > 0 && is_apart_in_total
+    }
+
+    fn total_tokens(&self) -> Json<'a> {
+        self.get(&["gen_ai.usage.total_tokens", "llm.usage.total_tokens", "llm.token_count.total"])
     }
 
     /// An evaluation is an event on the span that it is about.

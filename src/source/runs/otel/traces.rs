@@ -10,7 +10,6 @@ use super::span::{Kind, Span, spans_in};
 use crate::json::Json;
 use crate::model::identity;
 use crate::source::input::lines::find_in;
-use crate::source::runs::dialects::Usage;
 use crate::source::{Input, Limits};
 
 /// No real trace is deeper, and a damaged one can be a circle.
@@ -31,6 +30,8 @@ struct Node {
     conversation: Option<Arc<str>>,
     has_usage: bool,
     has_messages: bool,
+    /// For a tool span, the identity of the tool's name.
+    tool: Option<i64>,
     /// The indexes of the files that hold it.
     files: Vec<usize>,
 }
@@ -41,7 +42,9 @@ pub struct Part {
     pub session: Arc<str>,
     pub counts_usage: bool,
     pub counts_messages: bool,
-    /// For an agent span below another, the session that it starts.
+    /// It is a tool's own doing: a request that the tool makes, or its call as a second library records it.
+    pub is_inside_tool: bool,
+    /// For an agent span below another, or a tool that runs an agent, the session that it starts.
     pub worker: Option<Arc<str>>,
 }
 
@@ -81,7 +84,8 @@ impl Traces {
             known.has_tool_spans |= node.kind == Kind::Tool;
             node.files.iter().for_each(|file| *known.spans.entry(*file).or_default() += 1);
             let (counts_usage, counts_messages) = (!usage_below.contains(key), !messages_below.contains(key));
-            traces.parts.insert(*key, Part { session, counts_usage, counts_messages, worker });
+            let is_inside_tool = tree.is_inside_tool(*key, node);
+            traces.parts.insert(*key, Part { session, counts_usage, counts_messages, is_inside_tool, worker });
         }
         traces
     }
@@ -92,6 +96,8 @@ struct Tree {
     nodes: HashMap<SpanKey, Node>,
     /// The agent spans that have a model or a tool of their own. The others only pass a request on.
     working: HashSet<SpanKey>,
+    /// The tool spans that run an agent with no span of its own: they have both requests and calls below them.
+    agents_in_tools: HashSet<SpanKey>,
     /// By trace, a conversation that is named outside its workers.
     conversations: HashMap<Arc<str>, Arc<str>>,
 }
@@ -114,8 +120,9 @@ impl Tree {
                     parent: identity(&[trace, parent]),
                     kind: span.kind(),
                     conversation: span.conversation().map(|id| shared(&id)),
-                    has_usage: span.usage() != Usage::default(),
+                    has_usage: !span.usage().is_unknown(),
                     has_messages: span.has_messages(),
+                    tool: (span.kind() == Kind::Tool).then(|| identity(&[&span.tool().unwrap_or_default()])),
                     files: Vec::new(),
                 });
                 node.files.extend(Some(index).filter(|index| node.files.last() != Some(index)));
@@ -126,6 +133,13 @@ impl Tree {
             .filter_map(|(key, _)| tree.lineage(*key).find(|(_, node)| node.kind == Kind::Agent))
             .map(|(key, _)| key)
             .collect();
+        let tools_above = |kind: Kind| -> HashSet<SpanKey> {
+            let below = tree.nodes.iter().filter(|(_, node)| node.kind == kind);
+            let callers =
+                below.filter_map(|(key, node)| tree.caller_of(*key).filter(|(_, caller)| caller.tool != node.tool));
+            callers.filter(|(_, caller)| caller.kind == Kind::Tool).map(|(key, _)| key).collect()
+        };
+        tree.agents_in_tools = &tools_above(Kind::Model) & &tools_above(Kind::Tool);
         let mut conversations: HashMap<Arc<str>, Arc<str>> = HashMap::default();
         for (key, node) in &tree.nodes {
             if let Some(id) =
@@ -157,9 +171,23 @@ impl Tree {
         above
     }
 
+    /// The nearest tool or agent above a span.
+    fn caller_of(&self, key: SpanKey) -> Option<(SpanKey, &Node)> {
+        self.lineage(key).skip(1).find(|(_, node)| matches!(node.kind, Kind::Tool | Kind::Agent))
+    }
+
+    fn is_inside_tool(&self, key: SpanKey, node: &Node) -> bool {
+        self.caller_of(key).is_some_and(|(above, caller)| match node.kind {
+            Kind::Model => caller.kind == Kind::Tool && !self.agents_in_tools.contains(&above),
+            Kind::Tool => caller.tool == node.tool,
+            _ => false,
+        })
+    }
+
     fn is_worker(&self, key: SpanKey) -> bool {
         let is_agent = self.nodes.get(&key).is_some_and(|node| node.kind == Kind::Agent);
         is_agent && self.lineage(key).skip(1).any(|(above, _)| self.working.contains(&above))
+            || self.agents_in_tools.contains(&key)
     }
 
     fn session_of(&self, key: SpanKey, depth: usize) -> Arc<str> {

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::reports::{address_of, report_files, run_folder, score_from_reports, task_in_name};
 use crate::error::Result;
 use crate::json::{Json, Opening};
-use crate::model::vocabulary::ending;
+use crate::model::vocabulary::{ending, purpose};
 use crate::model::{Details, Source};
 use crate::source::failures::{TIMED_OUT, TOOL_FAILED};
 use crate::source::input::compression::plain_name;
@@ -20,6 +20,7 @@ use crate::source::runs::attempt::{Attempt, Ending, run_source};
 use crate::source::runs::dialects::{self, Answer, Conversation, Message, Request, Role, Usage, owned, time_of};
 use crate::source::runs::documents::read_rows;
 use crate::source::texts::tagged;
+use crate::source::usage::{SideRequest, tier_named};
 use crate::source::{Context, Input, Limits, Lines, Reader, Sink, file_name};
 
 pub struct MiniSweAgent;
@@ -93,7 +94,7 @@ pub fn conversation(messages: Json, has_submitted: bool) -> Conversation {
         if !item.get("role").is_set() && output.is_array() && !item.get("call_id").is_set() {
             let mut parts = dialects::conversation(&format!(".messages[{index}].output"), output);
             if let Some((_, Some(first))) = parts.first_mut() {
-                first.usage = Usage::of(item.get("usage")).costing(item.at("extra.cost"));
+                first.usage = usage_of(item, item.at("extra.cost"));
             }
             conversation.extend(parts);
         } else {
@@ -110,14 +111,25 @@ pub fn conversation(messages: Json, has_submitted: bool) -> Conversation {
     conversation
 }
 
+fn usage_of(response: Json, cost: Json) -> Usage {
+    let [usage, tier] = response.pick(["usage", "service_tier"]);
+    let usage = Usage::of(usage).costing(cost);
+    Usage { tier: usage.tier.or(tier_named(tier)), ..usage }
+}
+
 fn with_extras(mut message: Message, extra: Json) -> Message {
     static COMMAND: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?s)```(?:bash|mswea_bash_command)\s*\n(.*?)\n```").expect("valid"));
     let [response, cost, timestamp, code, exception] =
         extra.pick(["response", "cost", "timestamp", "returncode", "exception_info"]);
     message.time = time_of(timestamp).or(message.time);
+    let usage = usage_of(response, cost);
+    if message.role != Role::Assistant && !usage.is_unknown() {
+        // The harness's complaint about a reply that it could not parse takes that reply's place.
+        message.side_requests.push(SideRequest { model: None, usage, purpose: purpose::REJECTED_REPLY });
+    }
     if message.role == Role::Assistant {
-        message.usage = Usage::of(response.get("usage")).costing(cost);
+        message.usage = usage;
         // In the first format, a reply with exactly one such block runs it.
         if let ([], [block]) = (&message.calls[..], &COMMAND.captures_iter(&message.text).collect::<Vec<_>>()[..]) {
             let arguments = serde_json::json!({"command": &block[1]}).to_string();
