@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use itertools::Itertools;
 use rayon::slice::ParallelSliceMut;
 
@@ -13,6 +13,7 @@ use super::job::Job;
 use super::parallel::in_parallel;
 use super::sessions::Sessions;
 use super::shard::{FragmentRef, Shard, fragment, fragment_mut};
+use super::{forks, printouts};
 use crate::analysis::columns::family::DisjointSets;
 use crate::archive::Columns;
 use crate::error::Result;
@@ -41,6 +42,10 @@ fn overlapping_groups(sessions: &Sessions, shards: &[Shard]) -> Vec<Vec<usize>> 
             }
         }
     }
+    for kin in forks::with_one_opening(sessions, shards) {
+        kin.iter().for_each(|session| sets.join(kin[0], *session));
+        overlapping.extend(kin);
+    }
     overlapping.extend((0..sessions.len()).filter(|session| match sessions.fragments(*session) {
         [only] => fragment(shards, *only).overlaps,
         _ => true,
@@ -66,6 +71,7 @@ pub fn deduplicate(shards: &mut Vec<Shard>, job: &Job) -> Result<Sessions> {
         shards.extend(with_parts);
     };
 
+    let groups_to_compare = printouts::join_runs(groups_to_compare, &sessions, shards, job)?;
     let fragments_of =
         |group: &Vec<usize>| group.iter().flat_map(|session| sessions.fragments(*session)).copied().collect_vec();
     let mut remaining = groups_to_compare.as_slice();
@@ -98,6 +104,8 @@ struct Row {
     is_copyable: bool,
     /// The key of the event that it says it is a copy of.
     copied_from: Option<i64>,
+    /// Equal in two sessions that are alike up to and including this event, whatever their records' ids.
+    likeness: i64,
     /// How many such steps lead to the original, whose key it then takes.
     generation: u32,
     /// It was a copy of a forgotten session's event, and never counts again.
@@ -109,7 +117,7 @@ struct Row {
 type Rows = HashMap<FragmentRef, Vec<Row>>;
 
 fn load_rows(shards: &[Shard], wanted: impl Iterator<Item = FragmentRef>) -> Result<Rows> {
-    const COLUMNS: [&str; 12] = [
+    const COLUMNS: [&str; 15] = [
         "fragment",
         "position",
         "seq",
@@ -122,6 +130,9 @@ fn load_rows(shards: &[Shard], wanted: impl Iterator<Item = FragmentRef>) -> Res
         "task_id",
         "call_id",
         "payload",
+        "reply",
+        "input_tokens",
+        "output_tokens",
     ];
     let by_shard = wanted.into_group_map().into_iter().collect();
     let loaded = in_parallel(by_shard, |(number, indexes): (u32, Vec<u32>)| {
@@ -137,6 +148,7 @@ fn load_rows(shards: &[Shard], wanted: impl Iterator<Item = FragmentRef>) -> Res
                         clock: event.timestamp.unwrap_or(i64::MIN),
                         is_copyable: event.copy_key.is_some(),
                         copied_from: event.copied_from,
+                        likeness: forks::likeness(&event),
                         generation: 0,
                         is_erased: event.event_type.is_none(),
                         stored_seq: event.seq.map(|seq| seq as u32),
@@ -146,7 +158,10 @@ fn load_rows(shards: &[Shard], wanted: impl Iterator<Item = FragmentRef>) -> Res
             })?;
         }
         for rows in rows.values_mut() {
-            (1..rows.len()).for_each(|index| rows[index].clock = rows[index].clock.max(rows[index - 1].clock));
+            for index in 1..rows.len() {
+                rows[index].clock = rows[index].clock.max(rows[index - 1].clock);
+                rows[index].likeness = forks::after(rows[index - 1].likeness, rows[index].likeness);
+            }
         }
         Ok(rows)
     })?;
@@ -208,6 +223,26 @@ fn trace_to_originals(fragments: &[FragmentRef], rows: &mut Rows) {
             for key in lineage.take(fragments.len()) {
                 (row.key, row.generation) = (key, row.generation + 1);
             }
+        }
+    }
+    trace_by_likeness(fragments, rows);
+}
+
+/// Where a session on the way is missing, a copy's trail ends at a key that nobody has. It takes that of its like.
+fn trace_by_likeness(fragments: &[FragmentRef], rows: &mut Rows) {
+    let all = || fragments.iter().flat_map(|at| &rows[at]).filter(|row| row.is_copyable);
+    let originals: HashSet<i64> = all().filter(|row| row.generation == 0).map(|row| row.key).collect();
+    if all().all(|row| originals.contains(&row.key)) {
+        return;
+    }
+    let mut by_likeness: HashMap<i64, i64> = HashMap::new();
+    for row in all().sorted_by_key(|row| (!originals.contains(&row.key), row.key)) {
+        by_likeness.entry(row.likeness).or_insert(row.key);
+    }
+    for at in fragments {
+        for row in rows.get_mut(at).into_iter().flatten().filter(|row| row.is_copyable && !originals.contains(&row.key))
+        {
+            row.key = by_likeness[&row.likeness];
         }
     }
 }

@@ -161,6 +161,17 @@ impl<'a> Shard<'a> {
         job: &Job,
         change: impl Fn(Event) -> Option<Event>,
     ) -> Result<Self> {
+        Self::rewrite_borrowing(shards, workers, job, &(), |event, ()| change(event))
+    }
+
+    /// Rewrites shards as [`Self::rewrite_renaming`] does, and lets the changed events borrow text from `texts`.
+    pub fn rewrite_borrowing<T>(
+        shards: Vec<Self>,
+        workers: &RenamedWorkers,
+        job: &Job,
+        texts: &T,
+        change: impl for<'e> Fn(Event<'e>, &'e T) -> Option<Event<'e>>,
+    ) -> Result<Self> {
         let mut collector = Collector::new(Some(job.staging()?), job.pricer())?;
         let mut merged = Self::default();
         for shard in shards {
@@ -175,7 +186,7 @@ impl<'a> Shard<'a> {
             part.for_each_event(Columns::All, |event| {
                 let fragment = new_numbers.get(event.fragment.unwrap_or(0) as usize).copied().flatten();
                 if let Some(number) = fragment
-                    && let Some(event) = change(event)
+                    && let Some(event) = change(event, texts)
                 {
                     let session_id = event.session_id.and(Some(&*merged.fragments[number as usize].session_id));
                     let mut event = Event { fragment, session_id, ..event };
