@@ -80,6 +80,11 @@ pub fn duration(millis: i64) -> String {
     }
 }
 
+/// A cost, or the part that is priced where the whole is not known.
+pub fn cost(whole: Option<f64>, priced: Option<f64>) -> String {
+    whole.map(dollars).or(priced.map(|priced| format!("at least {}", dollars(priced)))).unwrap_or("-".into())
+}
+
 /// The start of `text` on one line, at most `limit` characters long.
 ///
 /// It is never cut inside a credential, since masking would not know the half that was left.

@@ -202,7 +202,7 @@ impl<'a> Selected<'a> {
     /// The scores, tokens and cost of those that pass, in groups.
     pub fn stats(&self, filter: &Filter, options: &StatsOptions) -> Result<Stats> {
         let attempts = self.attempts(filter, options, &options.by.iter().map(String::as_str).collect_vec())?;
-        let mut stats = Stats::new(&attempts, &options.by)?;
+        let mut stats = Stats::new(&attempts, &options.by, &self.corpus.loaded.tables)?;
         stats.reading = self.corpus.reading();
         Ok(stats)
     }

@@ -3,19 +3,26 @@
 use foldhash::HashSet;
 
 use super::activity::Activity;
+use super::cost::{FamilyTotals, unpriced_models};
 use super::follower::Behaviour;
 use super::work::validation_word;
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Default)]
 pub struct FamilyBehaviour {
     pub files_edited: i64,
     pub last_validation: Option<&'static str>,
     pub active_ms: Option<i64>,
-    pub has_recorded_total: bool,
+    pub unpriced_models: Option<Box<str>>,
+    pub totals: Option<Box<FamilyTotals>>,
 }
 
 impl FamilyBehaviour {
-    pub fn of<'a>(members: impl Iterator<Item = &'a Behaviour> + Clone) -> Self {
+    /// Each member comes with whether it is a worker.
+    pub fn of<'a>(members: impl Iterator<Item = (&'a Behaviour, bool)> + Clone) -> Self {
+        let spendings = members
+            .clone()
+            .filter_map(|(member, is_worker)| Some((&member.conversation.as_deref()?.spending, is_worker)));
+        let members = members.map(|(member, _)| member);
         let mut activity = Activity::default();
         members.clone().for_each(|member| activity.include(&member.activity));
         let conversations = members.filter_map(|member| member.conversation.as_deref());
@@ -36,11 +43,13 @@ impl FamilyBehaviour {
                     false => own.last_validation_word(),
                 }
             });
+        let totals = FamilyTotals::of(spendings.clone());
         Self {
             files_edited: files.len() as i64,
             last_validation,
             active_ms: activity.millis(),
-            has_recorded_total: conversations.clone().any(|conversation| conversation.spending.has_recorded_total),
+            unpriced_models: unpriced_models(spendings, totals.as_ref()).map(Into::into),
+            totals: totals.map(Box::new),
         }
     }
 }

@@ -46,11 +46,11 @@ struct ConversationFollower {
 impl Follower {
     /// The columns of `events` that it looks at.
     #[rustfmt::skip]
-    pub const COLUMNS: [&str; 27] = [
+    pub const COLUMNS: [&str; 29] = [
         "seq", "timestamp", "event_type", "subtype", "status", "tool", "call_id", "reply", "action", "command",
         "directory", "paths", "exit_code", "output_hash", "failure", "layer", "detail", "text", "model", "cost_usd",
         "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens",
-        "web_searches", "tier",
+        "web_searches", "tier", "region", "provider",
     ];
 
     #[inline]

@@ -2,6 +2,8 @@
 
 mod activity;
 pub mod citations;
+mod cost;
+mod dollars;
 pub mod family;
 pub mod follower;
 pub mod prices;
@@ -9,4 +11,6 @@ mod spending;
 mod talk;
 mod work;
 
-pub use spending::{Cost, PARTS_OF_A_DOLLAR};
+pub use cost::{Cost, Share, UNNAMED_MODEL};
+pub(crate) use dollars::Dollars;
+pub use spending::add_counts;

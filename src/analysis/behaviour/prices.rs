@@ -8,18 +8,24 @@ use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
 use regex::Regex;
 
 use crate::model::Event;
-use crate::model::vocabulary::{status, tier};
+use crate::model::model_name::{bare, is_local, is_local_provider, stem};
+use crate::model::vocabulary::{region, status, tier};
 
 /// A total of many requests is priced as requests of this many input tokens, which is in no long-context tier.
 const SHORT_REQUEST: f64 = 30_000.0;
 /// A request with no time gets the latest price. Today's date would make the answer depend on the day.
 const FAR_FUTURE_MICROS: i64 = 4_102_488_000_000_000;
+/// What Anthropic adds to the price of tokens that must be served in the US. The table lacks it.
+const US_SURCHARGE: f64 = 0.1;
 
 /// What is billed.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Request {
     pub model: Option<String>,
+    /// Its source names a provider that runs on the user's own hardware.
+    is_local: bool,
     tier: Option<String>,
+    is_in_us: bool,
     time: Option<i64>,
     is_total: bool,
     /// With the cache's reads and writes.
@@ -35,7 +41,8 @@ pub struct Request {
 impl Request {
     pub fn of(event: &Event, time: Option<i64>) -> Self {
         let is_total = event.status == Some(status::TOTAL);
-        let mut request = Self { model: event.model.map(Into::into), time, is_total, ..Self::default() };
+        let is_local = event.provider.is_some_and(is_local_provider);
+        let mut request = Self { model: event.model.map(Into::into), is_local, time, is_total, ..Self::default() };
         request.add(event);
         request
     }
@@ -43,6 +50,7 @@ impl Request {
     pub fn add(&mut self, event: &Event) {
         let count = |count: Option<i64>| count.unwrap_or(0).max(0) as f64;
         self.tier = event.tier.map(Into::into).or(self.tier.take());
+        self.is_in_us |= event.region == Some(region::US);
         self.output += count(event.generated_tokens.or(event.output_tokens));
         self.cache_read += count(event.cache_read_tokens);
         self.cache_write += count(event.cache_write_tokens);
@@ -100,20 +108,29 @@ enum Listing {
 #[derive(Default)]
 pub struct Pricer {
     prices: Arc<Prices>,
-    listings: HashMap<String, Option<Listing>>,
+    /// By name, for hosted providers and for local ones.
+    listings: [HashMap<String, Option<Listing>>; 2],
 }
 
 impl Pricer {
     pub fn new(prices: Arc<Prices>) -> Self {
-        Self { prices, listings: HashMap::default() }
+        Self { prices, listings: Default::default() }
     }
 
     pub fn price(&mut self, request: &Request) -> Option<f64> {
-        let model = request.model.as_deref()?;
-        if !self.listings.contains_key(model) {
-            self.listings.insert(model.into(), self.look_up(&model.to_lowercase()));
+        let dollars = self.listed_price(request)?;
+        let surcharged =
+            if request.is_in_us { self.listed_price(&Request { searches: 0.0, ..request.clone() })? } else { 0.0 };
+        Some(dollars + US_SURCHARGE * surcharged)
+    }
+
+    fn listed_price(&mut self, request: &Request) -> Option<f64> {
+        let (model, side) = (request.model.as_deref()?, usize::from(request.is_local));
+        if !self.listings[side].contains_key(model) {
+            let listing = self.look_up(model, request.is_local || is_local(model));
+            self.listings[side].insert(model.into(), listing);
         }
-        match self.listings.get(model)?.as_ref()? {
+        match self.listings[side].get(model)?.as_ref()? {
             Listing::Own(rates) => Some(rates.price(request)),
             Listing::InTable { is_users, provider, name } => {
                 list_price(self.table(*is_users)?, provider, name, request)
@@ -125,23 +142,32 @@ impl Pricer {
         if is_users { self.prices.table.as_ref() } else { Some(Calculator::bundled()) }
     }
 
-    fn look_up(&self, model: &str) -> Option<Listing> {
-        let bare = model.rsplit('/').next().unwrap_or(model);
+    fn look_up(&self, written: &str, runs_locally: bool) -> Option<Listing> {
+        let model = &*written.to_lowercase();
+        let bare = bare(model);
+        // A rate that names a hosted provider says nothing of the same weights on the user's own machine.
+        let applies = |name: &str| !runs_locally || !name.contains('/') || is_local(name);
         // Of several spellings of one model, the plainest.
-        let alike = || self.prices.models.iter().filter(|(name, _)| stem(name) == stem(model));
+        let alike = || self.prices.models.iter().filter(|(name, _)| stem(name) == stem(model) && applies(name));
         let exact = [model, bare].into_iter().find_map(|name| self.prices.models.get(name));
         if let Some(rates) =
             exact.or_else(|| alike().min_by_key(|(name, _)| (name.len(), *name)).map(|(_, rates)| rates))
         {
             return Some(Listing::Own(Box::new(rates.clone())));
         }
+        if runs_locally {
+            return None;
+        }
         // `litellm` takes the provider from a prefix such as `anthropic/`. Bedrock's names have no slash.
-        let routes = [(model, Some("litellm")), (bare, None), (bare, Some("aws")), (model, Some("openrouter"))];
+        let mut routes = vec![(model, Some("litellm")), (bare, None), (bare, Some("aws"))];
+        // OpenRouter's names are in lower case. With capitals, it is a repository of weights that anyone can serve.
+        routes.extend((written == model).then_some((model, Some("openrouter"))));
         let usage = Usage::from([(UsageKey::INPUT_TOKENS, 1.0)]);
         for (is_users, (name, provider_id)) in itertools::iproduct!([true, false], routes) {
             let mut request = PriceRequest::new(name, &usage).with_timestamp(instant(FAR_FUTURE_MICROS));
             request.provider_id = provider_id;
             let found = self.table(is_users).and_then(|table| table.calculate(&request).ok());
+            let found = found.filter(|found| is_users || !is_other_size(bare, &found.model_id));
             // The table also lists models that it has no price for.
             if let Some(found) = found.filter(|found| is_users || found.total_price > 0.0) {
                 let provider = provider_id.filter(|_| name.contains('/')).map_or(found.provider_id, Into::into);
@@ -152,12 +178,11 @@ impl Pricer {
     }
 }
 
-/// A model's name without its provider, its date or a mark such as `[1m]`.
-fn stem(model: &str) -> &str {
-    static RELEASE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"([-@]\d{4}-?\d\d-?\d\d|\[\w+\])+$").expect("valid"));
-    let bare = model.rsplit('/').next().unwrap_or(model);
-    RELEASE.find(bare).map_or(bare, |release| &bare[..release.start()])
+/// The table matches many names by their start, which would give a small distilled model the price of a large one.
+fn is_other_size(name: &str, listed: &str) -> bool {
+    static SIZE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"distill|\b\d+(\.\d+)?b\b").expect("valid"));
+    let listed = listed.to_lowercase();
+    SIZE.find(name).is_some_and(|size| !listed.contains(size.as_str()))
 }
 
 fn list_price(table: &Calculator, provider: &str, name: &str, request: &Request) -> Option<f64> {
@@ -176,8 +201,9 @@ fn list_price(table: &Calculator, provider: &str, name: &str, request: &Request)
         counts.into_iter().filter(|(_, count)| *count > 0.0).map(|(key, count)| (key, count / requests)).collect();
     let price = |time: i64, tier: Option<&str>| {
         let mut priced = PriceRequest::new(name, &usage).with_provider_id(provider).with_timestamp(instant(time));
-        // Anthropic calls it a speed, and OpenAI a service tier.
-        priced.price_context.extend(tier.into_iter().flat_map(|tier| [("speed", tier), ("service_tier", tier)]));
+        // Anthropic calls it a speed, and OpenAI a service tier. To the table, a batch is a kind of processing.
+        let keys = ["speed", "service_tier", "processing"];
+        priced.price_context.extend(tier.into_iter().flat_map(|tier| keys.map(|key| (key, tier))));
         Some(table.calculate(&priced).ok()?.total_price * requests)
     };
     let time = request.time.unwrap_or(FAR_FUTURE_MICROS);

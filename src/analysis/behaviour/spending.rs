@@ -1,77 +1,94 @@
-//! What a session's requests cost, and the largest of them.
+//! What a session's requests spent on each model, and the largest of them.
 
 use super::citations::{Citations, Topic};
+use super::dollars::Dollars;
 use super::prices::{Pricer, Request};
 use crate::model::Event;
-use crate::model::vocabulary::status;
+use crate::model::model_name::is_same_model;
+use crate::model::vocabulary::{purpose, status};
 
-/// Costs are summed as whole numbers of this many to the dollar, so that the order of the sum changes nothing.
-pub const PARTS_OF_A_DOLLAR: f64 = 1e12;
 /// No request costs this many dollars.
 const MOST_DOLLARS: f64 = 1e5;
-/// What stands for the model of a request that names none.
-const UNNAMED_MODEL: &str = "(unnamed)";
 
 #[derive(Debug, Default)]
 pub struct Spending {
     pub largest_request: Option<i64>,
-    /// The source recorded a total, which then holds the cost of its workers too.
+    /// Some event has a count of tokens or a cost, if only 0.
+    pub is_measured: bool,
+    /// Some event stands for many requests, which include those of its workers.
+    pub has_total: bool,
+    /// The cost that the source recorded for all models together, beyond that of single requests.
+    pub shared_cost: Option<Dollars>,
+    pub models: Vec<OfModel>,
+}
+
+#[derive(Debug, Default)]
+pub struct OfModel {
+    pub name: Option<String>,
+    pub input_tokens: Option<i64>,
+    pub output_tokens: Option<i64>,
+    pub recorded: Option<Dollars>,
+    /// The source recorded the cost of all this model's requests, those of workers too.
     pub has_recorded_total: bool,
-    models: Vec<OfModel>,
+    /// The requests whose cost the session does not record.
+    pub unrecorded: Estimate,
+    /// The requests whose cost is in `Spending::shared_cost`.
+    pub in_shared_cost: Estimate,
 }
 
-#[derive(Debug, Default)]
-struct OfModel {
-    name: String,
-    recorded: Option<i128>,
-    estimated: Option<i128>,
-    is_unpriced: bool,
+/// Some requests at their list prices.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Estimate {
+    /// Of those that have a price.
+    pub dollars: Option<Dollars>,
+    pub unpriced: i64,
 }
 
-#[derive(Debug, Default)]
-pub struct Cost {
-    pub dollars: Option<f64>,
-    pub basis: Option<&'static str>,
-    pub unpriced_models: Option<String>,
+impl Estimate {
+    pub fn is_empty(self) -> bool {
+        self.dollars.is_none() && self.unpriced == 0
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.dollars = Dollars::sum([self.dollars, other.dollars]);
+        self.unpriced += other.unpriced;
+    }
 }
 
 impl Spending {
-    /// `is_in_a_total` says that what it does not record itself is in a total that its parent does.
-    pub fn cost(&self, is_in_a_total: bool) -> Cost {
-        // A source that prices some of a model's requests may put the cost of several on one.
-        let needs_estimate = |model: &&OfModel| model.recorded.is_none() && !self.has_recorded_total && !is_in_a_total;
-        let estimates = || self.models.iter().filter(needs_estimate).filter_map(|model| model.estimated);
-        let parts =
-            self.models.iter().filter_map(|model| model.recorded).chain(estimates()).reduce(|sum, part| sum + part);
-        let unpriced = self.models.iter().filter(needs_estimate).filter(|model| model.is_unpriced);
-        let names = itertools::join(itertools::sorted(unpriced.map(|model| &model.name)), ", ");
-        Cost {
-            dollars: parts.map(|parts| parts as f64 / PARTS_OF_A_DOLLAR),
-            basis: parts.map(|_| if estimates().next().is_some() { "estimated" } else { "recorded" }),
-            unpriced_models: Some(names).filter(|names| !names.is_empty()),
-        }
-    }
-
     fn of_model(&mut self, name: Option<&str>) -> &mut OfModel {
-        let name = name.unwrap_or(UNNAMED_MODEL);
-        let place = self.models.iter().position(|model| model.name == name).unwrap_or_else(|| {
-            self.models.push(OfModel { name: name.into(), ..OfModel::default() });
+        let place = self.models.iter().position(|model| model.name.as_deref() == name).unwrap_or_else(|| {
+            // Nearly every session has one model, and a corpus can have a million sessions.
+            self.models.reserve_exact(1);
+            self.models.push(OfModel { name: name.map(Into::into), ..OfModel::default() });
             self.models.len() - 1
         });
         &mut self.models[place]
     }
 
     fn estimate(&mut self, request: &Request, pricer: &mut Pricer) {
-        let model = self.of_model(request.model.as_deref());
-        match pricer.price(request) {
-            Some(dollars) => add(&mut model.estimated, dollars),
-            None => model.is_unpriced = true,
+        let dollars = pricer.price(request).map(Dollars::from);
+        let estimate = Estimate { dollars, unpriced: i64::from(dollars.is_none()) };
+        self.of_model(request.model.as_deref()).unrecorded.add(estimate);
+    }
+
+    fn record(&mut self, model: Option<&str>, cost: Dollars) {
+        let recorded = &mut self.of_model(model).recorded;
+        *recorded = Dollars::sum([*recorded, Some(cost)]);
+    }
+
+    /// A recorded total holds the cost of the requests before it, and not of those that follow.
+    fn record_total(&mut self, total: &Event, cost: Dollars) {
+        if total.detail == Some(purpose::REST_OF_MODEL) {
+            self.record(total.model, cost);
+            for model in self.models.iter_mut().filter(|model| is_same_model(model.name.as_deref(), total.model)) {
+                (model.has_recorded_total, model.unrecorded) = (true, Estimate::default());
+            }
+        } else {
+            self.shared_cost = Dollars::sum([self.shared_cost, Some(cost)]);
+            self.models.iter_mut().for_each(|model| model.in_shared_cost.add(std::mem::take(&mut model.unrecorded)));
         }
     }
-}
-
-fn add(sum: &mut Option<i128>, dollars: f64) {
-    *sum = Some(sum.unwrap_or(0).saturating_add((dollars * PARTS_OF_A_DOLLAR).round() as i128));
 }
 
 #[derive(Default)]
@@ -86,38 +103,64 @@ pub struct SpendingFollower {
 impl SpendingFollower {
     pub fn push(&mut self, event: &Event, pricer: &mut Pricer, citations: &mut Citations) {
         self.latest_time = event.timestamp.or(self.latest_time);
-        let has_tokens = event.tokens().iter().any(|count| *count > Some(0)) || event.web_searches > Some(0);
-        let recorded = event.cost_usd.filter(|dollars| (0.0..MOST_DOLLARS).contains(dollars));
+        let is_total = event.status == Some(status::TOTAL);
+        // The rest of a total is below 0 where it corrects the costs of single requests.
+        let least = if is_total { -MOST_DOLLARS } else { 0.0 };
+        let recorded = event.cost_usd.filter(|dollars| (least..MOST_DOLLARS).contains(dollars)).map(Dollars::from);
+        let most_tokens = event.tokens().into_iter().max().flatten();
+        self.spending.is_measured |= most_tokens.is_some() || recorded.is_some();
+        let has_tokens = most_tokens > Some(0) || event.web_searches > Some(0);
         if !has_tokens && recorded.is_none() {
             return;
         }
         citations.add(Topic::Request, event.seq);
-        let is_total = event.status == Some(status::TOTAL);
-        if !is_total && event.input_tokens > self.spending.largest_request {
+        self.spending.has_total |= is_total;
+        if !is_total && !event.is_others_request() && event.input_tokens > self.spending.largest_request {
             (self.spending.largest_request, self.largest_seq) = (event.input_tokens, event.seq);
         }
-        if let Some(dollars) = recorded {
-            self.spending.has_recorded_total |= is_total;
-            return add(&mut self.spending.of_model(event.model).recorded, dollars);
+        let model = self.spending.of_model(event.model);
+        model.input_tokens = add_counts(model.input_tokens, event.input_tokens);
+        model.output_tokens = add_counts(model.output_tokens, event.output_tokens);
+        match recorded {
+            None => self.estimate(event, pricer),
+            Some(cost) if !is_total => self.spending.record(event.model, cost),
+            Some(cost) => {
+                if has_tokens {
+                    self.estimate(event, pricer);
+                }
+                self.close_request(pricer);
+                self.spending.record_total(event, cost);
+            }
         }
+    }
+
+    fn estimate(&mut self, event: &Event, pricer: &mut Pricer) {
         match (&mut self.open, event.reply) {
             (Some((open_reply, open)), Some(reply)) if *open_reply == reply && event.input_tokens <= Some(0) => {
                 open.add(event);
             }
             (_, Some(reply)) => {
-                if let Some((_, earlier)) = self.open.replace((reply, Request::of(event, self.latest_time))) {
-                    self.spending.estimate(&earlier, pricer);
-                }
+                self.close_request(pricer);
+                self.open = Some((reply, Request::of(event, self.latest_time)));
             }
             (_, None) => self.spending.estimate(&Request::of(event, self.latest_time), pricer),
         }
     }
 
-    pub fn finish(mut self, pricer: &mut Pricer, citations: &mut Citations) -> Spending {
-        if let Some((_, last)) = self.open {
-            self.spending.estimate(&last, pricer);
+    fn close_request(&mut self, pricer: &mut Pricer) {
+        if let Some((_, request)) = self.open.take() {
+            self.spending.estimate(&request, pricer);
         }
+    }
+
+    pub fn finish(mut self, pricer: &mut Pricer, citations: &mut Citations) -> Spending {
+        self.close_request(pricer);
         citations.add(Topic::LargestRequest, self.largest_seq);
         self.spending
     }
+}
+
+/// The sum stays unknown until one of them is known.
+pub fn add_counts(a: Option<i64>, b: Option<i64>) -> Option<i64> {
+    a.into_iter().chain(b).reduce(i64::saturating_add)
 }

@@ -61,9 +61,7 @@ impl Cells {
                 let harness = Some(it.origins.key().0).filter(|_| !it.source_records(Fact::OtherAgents));
                 it.origins.detail(|details| details.agent.as_deref()).or(harness)
             }),
-            Value::MainModel => self.add_texts(block, |it| {
-                it.origins.detail(|details| details.model.as_deref()).or_else(|| it.usage?.model)
-            }),
+            Value::MainModel => self.add_texts(block, |it| it.model),
             Value::EarliestEvent => self.add_integers(block, |it| it.own.activity.start()),
             Value::LatestEvent => self.add_integers(block, |it| it.own.activity.end()),
             Value::LastActivity => {

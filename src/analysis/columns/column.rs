@@ -76,8 +76,10 @@ pub enum RollUp {
     /// Members are grouped by it.
     Shared,
     FamilyId,
-    /// These three leave housekeeping agents out.
+    /// These four leave housekeeping agents out.
     Sum,
+    /// The sum, or null if this other column is above 0 in any member.
+    SumUnless(&'static str),
     Least,
     Greatest,
     /// The value of this other column, which each member has.

@@ -98,12 +98,11 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
     }),
     followed("ending", "completed, error, limit or interrupted", RollUp::Head, Text(|it| it.ending()))
         .cites(Topic::Ending),
-    followed("cost_usd", "What its requests cost, in US dollars", RollUp::Sum, Float(|it| it.cost.dollars))
-        .cites(Topic::Request),
+    followed("cost_usd", "What its requests cost, in US dollars. Null if any is unpriced",
+        RollUp::SumUnless("unpriced_requests"), Float(|it| it.cost.whole())).cites(Topic::Request),
     followed("cost_basis", "`recorded`, or `estimated` if any of it is", RollUp::Least, Text(|it| it.cost.basis)),
-    followed("unpriced_models", "The models whose requests `cost_usd` leaves out", RollUp::FirstKnown, Text(|it| {
-        it.cost.unpriced_models.as_deref()
-    })),
+    followed("unpriced_models", "The models that it used and that have no price", RollUp::StoredIn("family_unpriced_models"),
+        Text(|it| it.cost.unpriced_models.as_deref())),
     said("first_prompt", "The start of the first thing that it was asked", RollUp::Head, Text(|it| {
         it.conversation.talk.first_prompt.as_deref()
     })).cites(Topic::FirstPrompt),
@@ -146,6 +145,16 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
         .about_storage(),
     followed("family_active_ms", "Its family's `active_ms`", RollUp::Head, Number(|it| it.family.active_ms))
         .about_storage(),
+    followed("priced_cost_usd", "What those of its requests cost that are priced", RollUp::Sum, Float(|it| it.cost.priced))
+        .cites(Topic::Request),
+    followed("unpriced_requests", "Requests that have no price, or no count of tokens", RollUp::Sum, Number(|it| {
+        it.cost.unpriced_requests
+    })),
+    followed("usage_by_model", "One session's tokens and cost by model, as JSON. Null if all are its `model`'s",
+        RollUp::Head, Text(|it| it.cost.usage_by_model.as_deref())).about_storage(),
+    followed("family_unpriced_models", "Its family's `unpriced_models`", RollUp::Head, Text(|it| {
+        it.family.unpriced_models.as_deref()
+    })).about_storage(),
 ];
 
 const MESSAGES: &[Kind] = &[USER_MESSAGE, ASSISTANT_MESSAGE, HARNESS_MESSAGE];

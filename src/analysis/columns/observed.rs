@@ -20,6 +20,8 @@ pub struct Observed<'a> {
     pub own: &'a Behaviour,
     pub conversation: &'a Conversation,
     pub usage: Option<&'a Usage<'a>>,
+    /// The model under test, else the one that wrote most tokens.
+    pub model: Option<&'a str>,
     pub cost: Cost,
     pub attempt: Option<i64>,
     pub family_id: &'a str,
@@ -74,13 +76,16 @@ impl<'a> Observations<'a> {
         static NONE: LazyLock<Conversation> = LazyLock::new(Conversation::default);
         let (origins, own, number) = (&self.sessions[row], &self.behaviours[row], self.families.numbers[row] as usize);
         let (conversation, family) = (own.conversation.as_deref().unwrap_or(&NONE), &self.family_behaviours[number]);
+        let usage = self.totals.usage(row);
+        let model = origins.detail(|details| details.model.as_deref()).or_else(|| usage?.model);
         Observed {
             row,
             origins,
             own,
             conversation,
-            usage: self.totals.usage(row),
-            cost: conversation.spending.cost(family.has_recorded_total && origins.most_trusted().is_child),
+            usage,
+            model,
+            cost: Cost::of(conversation, model, origins.most_trusted().is_child, family.totals.as_deref()),
             attempt: self.attempts[row],
             family_id: self.families.ids[number],
             family,
@@ -100,7 +105,7 @@ fn family_behaviours(
     let rows = (0..sessions.len()).sorted_by_key(family_of).collect_vec();
     let of_members = |members: &[usize]| {
         let counted = members.iter().filter(|row| !sessions[**row].most_trusted().housekeeping);
-        FamilyBehaviour::of(counted.map(|row| &behaviours[*row]))
+        FamilyBehaviour::of(counted.map(|row| (&behaviours[*row], sessions[*row].most_trusted().is_child)))
     };
     rows.par_chunk_by(|a, b| family_of(a) == family_of(b)).map(of_members).collect()
 }

@@ -8,7 +8,7 @@ use super::column::{RollUp, SessionColumn};
 use super::definitions::{SESSION_COLUMNS, column_names};
 use super::session_type::session_type_sql;
 use crate::analysis::expression::{Expression, Type};
-use crate::analysis::frame::{FrameExt, columns, count, is_known, known_sum};
+use crate::analysis::frame::{FrameExt, columns, count, is_known, is_positive, known_sum};
 use crate::error::Result;
 
 /// The number of sessions in a family. Only families have this column.
@@ -59,12 +59,16 @@ pub fn families_with(sessions: &DataFrame, names: &[&str]) -> Result<LazyFrame> 
             // A family of housekeeping agents alone was not free.
             RollUp::Sum if column.kind() == Type::Float => Some(for_housekeeping(column.name, lit(NULL))),
             RollUp::Sum => Some(zero_for_housekeeping(column.name)),
-            RollUp::Least | RollUp::Greatest => Some(for_housekeeping(column.name, lit(NULL))),
+            RollUp::SumUnless(_) | RollUp::Least | RollUp::Greatest => Some(for_housekeeping(column.name, lit(NULL))),
             _ => None,
         });
         aggregates.extend(match column.family {
             RollUp::Sum if column.is_summed_count() && is_partly_known(column.name) => Some(family_count(column.name)),
             RollUp::Sum => Some(known_sum(column.name)),
+            RollUp::SumUnless(gaps) => {
+                let has_gap = is_positive(gaps).and(col("housekeeping").not()).any(true);
+                Some(when(has_gap).then(lit(NULL)).otherwise(known_sum(column.name)).alias(column.name))
+            }
             RollUp::Least => Some(value().min()),
             RollUp::Greatest => Some(value().max()),
             RollUp::StoredIn(other) => Some(col(other).first().alias(column.name)),

@@ -125,7 +125,9 @@ impl Tally {
             || event.cost_usd.is_some()
             || event.model.is_some() && event.reply.is_some()
         {
-            add_tokens(self.usage.entry((fragment, self.models.number_of([event.model]))).or_default(), event.tokens());
+            // The agent's model is found from these.
+            let model = event.model.filter(|_| !event.is_others_request());
+            add_tokens(self.usage.entry((fragment, self.models.number_of([model]))).or_default(), event.tokens());
         }
         if self.followers.len() <= fragment as usize {
             self.followers.resize_with(fragment as usize + 1, Follower::default);

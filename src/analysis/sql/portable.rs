@@ -56,6 +56,10 @@ fn rolled_up(column: &SessionColumn) -> String {
         RollUp::StoredIn(other) => format!("max(CASE WHEN place = 1 THEN {other} END)"),
         RollUp::All => format!("bool_and({name})"),
         RollUp::Sum if column.kind() == Type::Float => format!("sum(CASE WHEN NOT housekeeping THEN {name} END)"),
+        RollUp::SumUnless(gaps) => format!(
+            "CASE WHEN count(CASE WHEN NOT housekeeping AND {gaps} > 0 THEN 1 END) = 0 \
+             THEN sum(CASE WHEN NOT housekeeping THEN {name} END) END"
+        ),
         RollUp::Sum if column.is_summed_count() => family_count(name),
         RollUp::Sum => summed(name),
         RollUp::Head => format!("max(CASE WHEN place = 1 THEN {name} END)"),

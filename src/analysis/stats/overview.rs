@@ -4,7 +4,7 @@ use itertools::Itertools;
 use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::frame::{FrameExt, count, count_rows, is, is_known, is_positive, known_sum};
+use crate::analysis::frame::{FrameExt, count, count_rows, counts, is, is_known, is_positive, is_unknown, known_sum};
 use crate::error::Result;
 use crate::wording::{counted, listed};
 
@@ -26,13 +26,16 @@ pub struct SourceOverview {
     pub scored: u64,
     /// How many succeeded.
     pub successes: u64,
-    /// Their cost, where it is known.
+    /// Their cost. It is absent if any request is unpriced.
     pub cost_usd: Option<f64>,
+    /// The cost of the requests that are priced.
+    pub priced_cost_usd: Option<f64>,
 }
 
 pub fn overview(units: &DataFrame) -> Result<Vec<SourceOverview>> {
     // Whole millionths add up alike in any order.
-    let millionths = (col("cost_usd") * lit(1e6)).round(0, RoundMode::HalfToEven).alias("cost_usd");
+    let millionths = (col("priced_cost_usd") * lit(1e6)).round(0, RoundMode::HalfToEven);
+    let has_gap = is_positive("unpriced_requests").any(true);
     let by_source = units.clone().lazy().with_column(millionths).group_by([col("source")]).agg([
         len().alias("sessions"),
         known_sum("tool_calls"),
@@ -40,10 +43,12 @@ pub fn overview(units: &DataFrame) -> Result<Vec<SourceOverview>> {
         count(is("last_validation", "failed")).alias("last_validation_failed"),
         count(is_known("score")).alias("scored"),
         count(col("success")).alias("successes"),
-        known_sum("cost_usd"),
+        known_sum("priced_cost_usd"),
+        when(has_gap).then(lit(NULL)).otherwise(known_sum("priced_cost_usd")).alias("cost_usd"),
     ]);
     let mut sources: Vec<SourceOverview> = by_source.order_by(&["source"]).records()?;
-    sources.iter_mut().for_each(|source| source.cost_usd = source.cost_usd.map(|millionths| millionths / 1e6));
+    let costs = sources.iter_mut().flat_map(|source| [&mut source.cost_usd, &mut source.priced_cost_usd]);
+    costs.flatten().for_each(|millionths| *millionths /= 1e6);
     Ok(sources)
 }
 
@@ -57,9 +62,17 @@ pub fn cost_notes(sessions: &DataFrame) -> Result<Vec<String>> {
     if !unpriced.is_empty() {
         let models = unpriced.iter().flat_map(|names| names.split(", ")).unique().sorted().collect_vec();
         notes.push(format!(
-            "There is no price for {}, so the cost leaves out their requests in {}. `--prices FILE` can give one.",
+            "There is no price for {}, so the whole cost of {} is not known. `--prices FILE` can give one.",
             listed(&models, 8),
             counted(unpriced.len(), "session")
+        ));
+    }
+    // Where nothing has a cost, nobody takes one for the total.
+    let is_uncounted = is_positive("unpriced_requests").and(is_unknown("unpriced_models"));
+    if let [uncounted @ (1..), (1..)] = counts(sessions, [is_uncounted, is_known("priced_cost_usd")])?[..] {
+        let uncounted = counted(uncounted, "session");
+        notes.push(format!(
+            "No tokens or cost are recorded for the replies in {uncounted}, so the whole cost is not known."
         ));
     }
     Ok(notes)

@@ -9,7 +9,7 @@ use crate::analysis::stats::representation::HANDFUL;
 use crate::analysis::stats::representation::Representation;
 use crate::analysis::stats::suggestion::Suggestion;
 use crate::report::{Document, Table};
-use crate::wording::{capitalised, counted, dollars, grouped, listed, percent, plural, preview, shell_word};
+use crate::wording::{capitalised, cost, counted, grouped, listed, percent, plural, preview, shell_word};
 
 const MOST_TASKS: usize = 10;
 
@@ -43,7 +43,7 @@ fn overview(document: &mut Document, suggestion: &Suggestion, units: &str) {
         let mut row = vec![source.source.clone(), grouped(source.sessions)];
         row.extend([source.tool_calls.unwrap_or(0), source.with_edits, source.last_validation_failed].map(if_recorded));
         row.extend(has_scores.then(|| format!("{} of {}", grouped(source.successes), grouped(source.scored))));
-        row.push(source.cost_usd.map_or("-".into(), dollars));
+        row.push(cost(source.cost_usd, source.priced_cost_usd));
         row
     });
     document.section("What was read", Table::new(titles.chain([">Cost"]), rows));

@@ -7,7 +7,7 @@ use crate::analysis::Row;
 use crate::analysis::stats::scoring::{Contrast, Difference, GroupStats, Measure, Stats};
 use crate::report::rows::cell;
 use crate::report::{Document, Table};
-use crate::wording::{capitalised, counted, dollars, figure, grouped, p_value, plural, preview};
+use crate::wording::{capitalised, cost, counted, dollars, figure, grouped, p_value, plural, preview};
 
 const MOST_K: usize = 8;
 const MOST_MEASURES: usize = 12;
@@ -110,16 +110,20 @@ fn group_sections(document: &mut Document, titles: &[String], groups: &[Named], 
     document.section("The chance that any (pass@k) or all (pass^k) of k attempts succeed", table(more, rows.collect()));
 
     let has_usage = |named: &Named| {
-        named.group.input_tokens.or(named.group.output_tokens).is_some() || named.group.cost_usd.is_some()
+        named.group.input_tokens.or(named.group.output_tokens).is_some() || named.group.priced_cost_usd.is_some()
     };
     if groups.iter().any(|named| has_usage(named) || named.group.mean.is_none()) {
+        let is_split = groups.iter().any(|Named { group, .. }| group.sessions_using_model > Some(group.sessions));
         let mut more = vec![sessions];
+        more.extend(is_split.then(|| ">Used in".into()));
         more.extend([">Input tokens", ">Output tokens", ">Cost"].map(String::from));
         more.extend((!scored.is_empty()).then(|| ">Per success".into()));
         let rows = groups.iter().map(|Named { names, group }| {
             let tokens = [group.input_tokens, group.output_tokens].map(|tokens| or_dash(tokens, grouped));
-            let mut row =
-                [&names[..], &[grouped(group.sessions)], &tokens, &[or_dash(group.cost_usd, dollars)]].concat();
+            let mut row = [&names[..], &[grouped(group.sessions)]].concat();
+            row.extend(is_split.then(|| or_dash(group.sessions_using_model, grouped)));
+            row.extend(tokens);
+            row.push(cost(group.cost_usd, group.priced_cost_usd));
             row.extend((!scored.is_empty()).then(|| or_dash(group.cost_per_success, dollars)));
             row
         });
@@ -211,6 +215,11 @@ pub fn stats_rows(stats: &Stats) -> Vec<Row> {
         row.extend(ends(group.interval));
         for (name, by_k) in [("pass_at", &group.pass_at_k), ("pass_hat", &group.pass_hat_k)] {
             row.extend((1..=most).map(|k| (format!("{name}_{k}"), json!(by_k.get(&k)))));
+        }
+        // Readers of CSV count positions, so the newer columns come last.
+        for key in ["priced_cost_usd", "unpriced_models", "sessions_using_model"] {
+            let value = row.shift_remove(key);
+            row.extend(value.map(|value| (key.to_owned(), value)));
         }
         row
     };

@@ -4,8 +4,10 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use polars::prelude::*;
 
+use super::spend::Spend;
+use crate::analysis::behaviour::Dollars;
 use crate::analysis::columns::tables::can_record;
-use crate::analysis::frame::{FrameExt, columns, count_rows, is_kind, is_one_of, known_sum};
+use crate::analysis::frame::{FrameExt, columns, count_rows, is_kind, is_one_of, is_zero, known_sum};
 use crate::analysis::stats::overview::cost_notes;
 use crate::analysis::{Population, Tables, Unit, Verdicts};
 use crate::choice::choices;
@@ -18,9 +20,9 @@ use crate::wording::{counted, grouped};
 /// How much of a message an opened session shows.
 const EXCERPT: i64 = 400;
 /// What a worker spends on behalf of its attempt.
-const SPENT: [&str; 7] = {
+const SPENT: [&str; 8] = {
     let [input, output, cache_read, cache_write, reasoning, generated] = Event::TOKENS;
-    [input, output, cache_read, cache_write, reasoning, generated, "cost_usd"]
+    [input, output, cache_read, cache_write, reasoning, generated, "priced_cost_usd", "unpriced_requests"]
 };
 
 choices! {
@@ -48,9 +50,7 @@ pub struct Attempt {
     pub is_success: bool,
     pub ending: Option<String>,
     pub tool_calls: Option<i64>,
-    pub input_tokens: Option<i64>,
-    pub output_tokens: Option<i64>,
-    pub cost_usd: Option<f64>,
+    pub spend: Spend,
     pub file: String,
     pub prompt: Option<String>,
     pub answer: Option<String>,
@@ -139,6 +139,13 @@ fn with_workers_folded(tables: &Tables, verdicts: &Verdicts) -> Result<DataFrame
         .look_up(verdicts.lazy().filter(is_head()), &keys, [len().alias("heads")])
         .filter(is_worker().not().or(col("heads").is_null()))
         .with_columns(folded)
+        .with_columns([
+            when(is_zero("unpriced_requests")).then(col("priced_cost_usd")).otherwise(lit(NULL)).alias("cost_usd"),
+            when(is_head().and(can_record(&tables.sources, Fact::Attempts)))
+                .then(col("family_unpriced_models"))
+                .otherwise(col("unpriced_models"))
+                .alias("unpriced_models"),
+        ])
         .select(columns(verdicts.judged.columns().iter().map(|column| column.name().as_str())))
         .collect()?)
 }
@@ -186,9 +193,17 @@ fn list(frame: &DataFrame, unscored: Option<Unscored>) -> Result<Vec<Attempt>> {
             is_success: is_true("success", row)?,
             ending: text("ending", row)?,
             tool_calls: integer("tool_calls", row)?,
-            input_tokens: integer("input_tokens", row)?,
-            output_tokens: integer("output_tokens", row)?,
-            cost_usd: float("cost_usd", row)?,
+            spend: Spend {
+                input_tokens: integer("input_tokens", row)?,
+                output_tokens: integer("output_tokens", row)?,
+                priced: float("priced_cost_usd", row)?.map(Dollars::from),
+                is_partial: integer("unpriced_requests", row)? > Some(0),
+                unpriced_models: text("unpriced_models", row)?
+                    .iter()
+                    .flat_map(|names| names.split(", "))
+                    .map_into()
+                    .collect(),
+            },
             file: text("file", row)?.unwrap_or_default(),
             prompt: text("prompt", row)?,
             answer: text("answer", row)?,

@@ -218,7 +218,9 @@ impl Paired {
 fn measures(attempts: &Attempts, members: &[Vec<usize>; 2]) -> Result<Vec<Measure>> {
     let frame = &attempts.frame;
     let built_in = SESSION_COLUMNS.iter().filter(|column| {
-        !column.is_about_storage && !["score", "attempt", "task_attempts", "task_success_rate"].contains(&column.name)
+        !column.is_about_storage
+            && !["score", "attempt", "task_attempts", "task_success_rate"].contains(&column.name)
+            && !["priced_cost_usd", "unpriced_requests"].contains(&column.name)
     });
     let mut names: Vec<&str> = built_in.map(|column| column.name).chain([MEMBERS]).collect();
     names.extend(added::names_in(frame));

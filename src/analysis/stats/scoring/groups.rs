@@ -8,11 +8,13 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::attempts::{Attempt, Attempts, Unscored};
+use super::by_model::{notes_on_models, shares_by_attempt};
 use super::estimates::{all_among, interval, mean, standard_error};
-use crate::analysis::Unit;
-use crate::analysis::behaviour::PARTS_OF_A_DOLLAR;
-use crate::analysis::frame::{FrameExt, numbered, rows};
+use super::spend::Spend;
+use crate::analysis::behaviour::Share;
+use crate::analysis::frame::{FrameExt, Row, numbered, rows};
 use crate::analysis::stats::audit::group_key;
+use crate::analysis::{Tables, Unit};
 use crate::choice::Choice;
 use crate::error::{Error, Result};
 use crate::model::Reading;
@@ -48,7 +50,7 @@ pub struct Stats {
 }
 
 /// The figures of one group. Those about scores are absent if none of its sessions counts.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct GroupStats {
     /// The value of each column that it was grouped by.
@@ -82,12 +84,22 @@ pub struct GroupStats {
     pub input_tokens: Option<i64>,
     /// Tokens written.
     pub output_tokens: Option<i64>,
-    /// The cost of the sessions that have one.
+    /// The cost of the requests. It is absent if any is unpriced.
     pub cost_usd: Option<f64>,
-    /// How many do.
+    /// The sessions whose whole cost is known.
     pub sessions_with_cost: usize,
-    /// That cost over the successes among them.
+    /// The whole cost of those, on any model, over the successes among them. It is absent if any request is unpriced.
     pub cost_per_success: Option<f64>,
+    /// The cost of the requests that are priced.
+    pub priced_cost_usd: Option<f64>,
+    /// The models that have no price, with commas between them.
+    pub unpriced_models: Option<String>,
+    /// In groups by model, the sessions that the tokens and cost come from: all that sent this model a request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sessions_using_model: Option<usize>,
+    /// What one of its sessions cost on average, on any model.
+    #[serde(skip)]
+    pub(crate) mean_cost: Option<f64>,
     #[serde(skip)]
     pub(crate) attempts: Vec<Attempt>,
 }
@@ -121,14 +133,10 @@ impl GroupStats {
         let tasks = tasks_of(&attempts).into_values().collect_vec();
         let means = tasks.iter().map(|task| task.mean).collect_vec();
         let count = |test: fn(&&Attempt) -> bool| attempts.iter().filter(test).count();
-        let total =
-            |tokens: fn(&Attempt) -> Option<i64>| attempts.iter().filter_map(tokens).reduce(i64::saturating_add);
-        let cost = attempts
-            .iter()
-            .filter_map(|attempt| attempt.cost_usd)
-            .map(|cost| (cost * PARTS_OF_A_DOLLAR).round() as i128);
-        let cost_usd = cost.reduce(|sum, cost| sum + cost).map(|parts| parts as f64 / PARTS_OF_A_DOLLAR);
-        let paid_successes = count(|attempt| attempt.is_success && attempt.cost_usd.is_some());
+        let spend = attempts.iter().map(|attempt| &attempt.spend).fold(Spend::default(), Spend::plus);
+        let sessions_with_cost = count(|attempt| attempt.spend.cost().is_some());
+        let paid_successes = count(|attempt| attempt.is_success && attempt.spend.cost().is_some());
+        let cost_over = |sessions: usize| spend.cost().filter(|_| sessions > 0).map(|cost| cost / sessions as f64);
         let all_fail = by_k(&tasks, |task| task.attempts - task.successes);
         Self {
             keys,
@@ -144,12 +152,23 @@ impl GroupStats {
             interval: interval(&means),
             pass_at_k: all_fail.into_iter().map(|(k, chance)| (k, 1.0 - chance)).collect(),
             pass_hat_k: by_k(&tasks, |task| task.successes),
-            input_tokens: total(|attempt| attempt.input_tokens),
-            output_tokens: total(|attempt| attempt.output_tokens),
-            cost_usd,
-            sessions_with_cost: count(|attempt| attempt.cost_usd.is_some()),
-            cost_per_success: cost_usd.filter(|_| paid_successes > 0).map(|cost| cost / paid_successes as f64),
+            sessions_with_cost,
+            cost_per_success: cost_over(paid_successes),
+            mean_cost: cost_over(sessions_with_cost),
             attempts,
+            ..Self::default()
+        }
+        .with_spend(&spend)
+    }
+
+    fn with_spend(self, spend: &Spend) -> Self {
+        Self {
+            input_tokens: spend.input_tokens,
+            output_tokens: spend.output_tokens,
+            cost_usd: spend.cost(),
+            priced_cost_usd: spend.priced.map(f64::from),
+            unpriced_models: Some(spend.unpriced_models.iter().join(", ")).filter(|names| !names.is_empty()),
+            ..self
         }
     }
 
@@ -169,29 +188,57 @@ fn by_k(tasks: &[Task], chosen: fn(&Task) -> usize) -> BTreeMap<usize, f64> {
 }
 
 impl Stats {
-    pub(crate) fn new(attempts: &Attempts, by: &[String]) -> Result<Self> {
+    pub(crate) fn new(attempts: &Attempts, by: &[String], tables: &Tables) -> Result<Self> {
         let by = by.iter().map(|name| name.trim().to_lowercase()).unique().collect_vec();
         let keys: Vec<Expr> =
             by.iter().map(|name| Ok(key(name, &attempts.frame)?.alias(name))).collect::<Result<_>>()?;
-        let mut groups = Vec::new();
-        if by.is_empty() {
-            groups.push(GroupStats::new(Map::new(), attempts.list.clone()));
+        let keys = || attempts.frame.clone().lazy().select(keys).collect();
+        let (groups, of_models) = if by.is_empty() {
+            (vec![GroupStats::new(Map::new(), attempts.list.clone())], Vec::new())
+        } else if by.iter().any(|name| name == "model") {
+            let shares = shares_by_attempt(attempts, tables)?;
+            (groups_by_model(attempts, keys()?, &shares)?, notes_on_models(attempts, &shares)?)
         } else {
-            let keyed = numbered(attempts.frame.clone().lazy().select(keys), "place");
-            let mut keyed = keyed.order_by(&by.iter().map(String::as_str).collect_vec()).collect()?;
-            let places = keyed.drop_in_place("place")?;
-            for (keys, members) in
-                &rows(keyed).zip(places.i64()?.into_no_null_iter()).chunk_by(|(keys, _)| keys.clone())
-            {
-                groups.push(GroupStats::new(
-                    keys,
-                    members.map(|(_, place)| attempts.list[place as usize].clone()).collect(),
-                ));
-            }
-        }
-        let notes = notes(&groups.iter().collect_vec(), attempts);
+            let members = |places: Vec<usize>| places.into_iter().map(|place| attempts.list[place].clone()).collect();
+            let groups =
+                rows_by_keys(keys()?)?.into_iter().map(|(keys, places)| GroupStats::new(keys, members(places)));
+            (groups.collect(), Vec::new())
+        };
+        let notes = [of_models, notes(&groups.iter().collect_vec(), attempts)].concat();
         Ok(Self { schema_version: 1, unit: attempts.unit, by, groups, notes, reading: Reading::default() })
     }
+}
+
+/// Each distinct row of `keys` in order, with the numbers of the rows that equal it.
+fn rows_by_keys(keys: DataFrame) -> Result<Vec<(Row, Vec<usize>)>> {
+    let names = keys.columns().iter().map(|column| column.name().as_str()).collect_vec();
+    let mut keyed = numbered(keys.clone().lazy(), "place").order_by(&names).collect()?;
+    let places = keyed.drop_in_place("place")?;
+    let groups = rows(keyed).zip(places.i64()?.into_no_null_iter()).chunk_by(|(keys, _)| keys.clone());
+    Ok(groups.into_iter().map(|(keys, rows)| (keys, rows.map(|(_, place)| place as usize).collect())).collect())
+}
+
+/// An attempt and its score are in the group of its own model. Each of its shares is in that of the share's model.
+fn groups_by_model(attempts: &Attempts, keys: DataFrame, shares: &[Vec<Share>]) -> Result<Vec<GroupStats>> {
+    let own_models = keys.column("model")?.str()?.iter();
+    let mut entries = own_models.enumerate().map(|(place, model)| (place, model, None)).collect_vec();
+    for (place, shares) in shares.iter().enumerate() {
+        let spends = shares.iter().map(|share| (share.model.as_deref(), Spend::from(share)));
+        entries.extend(spends.filter(|(_, spend)| !spend.is_empty()).map(|(model, spend)| (place, model, Some(spend))));
+    }
+    let places = IdxCa::from_vec("".into(), entries.iter().map(|(place, ..)| *place as IdxSize).collect());
+    let models = StringChunked::from_iter_options("model".into(), entries.iter().map(|(_, model, _)| *model));
+    let mut keys_of_entries = keys.take(&places)?;
+    keys_of_entries.with_column(models.into_column())?;
+    let group = |(keys, rows): (Row, Vec<usize>)| {
+        let entries = || rows.iter().map(|row| &entries[*row]);
+        let members = entries().filter(|(.., spend)| spend.is_none()).map(|(place, ..)| attempts.list[*place].clone());
+        let spends = || entries().filter_map(|(place, _, spend)| Some((place, spend.as_ref()?)));
+        let sessions_using_model = Some(spends().map(|(place, _)| place).unique().count());
+        GroupStats { sessions_using_model, ..GroupStats::new(keys, members.collect()) }
+            .with_spend(&spends().map(|(_, spend)| spend).fold(Spend::default(), Spend::plus))
+    };
+    Ok(rows_by_keys(keys_of_entries)?.into_iter().map(group).collect())
 }
 
 fn key(name: &str, sessions: &DataFrame) -> Result<Expr> {
@@ -206,8 +253,8 @@ pub(super) fn notes(groups: &[&GroupStats], attempts: &Attempts) -> Vec<String> 
     let with_scores = || groups.iter().filter(|group| group.mean.is_some());
     let unscored: usize = with_scores().map(|group| group.sessions - group.scored).sum();
     let as_zero: usize = with_scores().map(|group| group.counted_as_zero).sum();
-    let with_cost = groups.iter().filter(|group| group.cost_usd.is_some());
-    let unpriced: usize = with_cost.map(|group| group.sessions - group.sessions_with_cost).sum();
+    let with_cost = groups.iter().filter(|group| group.cost_usd.is_some()).flat_map(|group| &group.attempts);
+    let without_requests = with_cost.filter(|attempt| attempt.spend.is_empty()).count();
     let (mut notes, noun) = (Vec::new(), attempts.unit.noun());
     if unscored > 0 {
         let how = match (as_zero, unscored - as_zero) {
@@ -221,8 +268,8 @@ pub(super) fn notes(groups: &[&GroupStats], attempts: &Attempts) -> Vec<String> 
         };
         notes.push(format!("Unscored: {}, {how}, {why}.", counted(unscored, noun)));
     }
-    if unpriced > 0 {
-        notes.push(format!("The cost leaves out {} whose cost is not known.", counted(unpriced, noun)));
+    if without_requests > 0 {
+        notes.push(format!("No request is recorded for {}, so the cost has none.", counted(without_requests, noun)));
     }
     [notes, attempts.notes.clone()].concat()
 }

@@ -1,9 +1,11 @@
 //! Scores and usage by group, and two groups side by side. `docs/statistics.md` names each method.
 
 mod attempts;
+mod by_model;
 mod contrast;
 mod estimates;
 mod groups;
+mod spend;
 
 pub use attempts::{Attempt, Attempts, Unscored};
 pub use contrast::{Contrast, Measure, Paired};

@@ -122,11 +122,7 @@ impl Charts {
         let k_ticks =
             (1..=most).step_by(most.div_ceil(10)).map(|k| Tick { at: attempts.place(k as f64), label: k.to_string() });
 
-        let paid = scored
-            .iter()
-            .filter_map(|entry| Some((entry, entry.2.cost_usd? / entry.2.sessions_with_cost as f64)))
-            .take(COLOURS)
-            .collect_vec();
+        let paid = scored.iter().filter_map(|entry| Some((entry, entry.2.mean_cost?))).take(COLOURS).collect_vec();
         let costs = Axis::holding(paid.iter().map(|(_, cost)| cost * 1.15).chain([0.0]));
         let points = paid.iter().map(|((colour, label, group, mean), cost)| Point {
             label: label.clone(),

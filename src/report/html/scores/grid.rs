@@ -76,8 +76,9 @@ impl Cell {
     fn new(attempt: &Attempt, number: usize) -> Self {
         let text = |text: &Option<String>| text.as_deref().map(|text| preview(text, 300));
         let tokens = attempt
+            .spend
             .input_tokens
-            .zip(attempt.output_tokens)
+            .zip(attempt.spend.output_tokens)
             .map(|(input, output)| format!("{} in, {} out", grouped(input), grouped(output)));
         let facts = [
             ("Run", text(&attempt.run)),
@@ -86,7 +87,7 @@ impl Cell {
             ("Ending", text(&attempt.ending)),
             ("Tool calls", attempt.tool_calls.map(grouped)),
             ("Tokens", tokens),
-            ("Cost", attempt.cost_usd.map(dollars)),
+            ("Cost", attempt.spend.cost().map(dollars)),
             ("First prompt", text(&attempt.prompt)),
             ("Last reply", text(&attempt.answer)),
         ];
