@@ -29,6 +29,7 @@ mod sessions;
 mod show;
 mod snapshots;
 mod sources;
+mod spend;
 mod support;
 mod upgrades;
 mod what_if;

@@ -8,7 +8,7 @@ mod history;
 mod identity;
 mod inspect_logs;
 mod openhands;
-mod otel;
+pub mod otel;
 mod retries;
 mod scores;
 mod stats;

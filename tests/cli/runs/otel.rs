@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use crate::support::runs::*;
 use crate::support::*;
 
-fn span(id: i64, parent: Option<i64>, attributes: Value) -> Value {
+pub fn span(id: i64, parent: Option<i64>, attributes: Value) -> Value {
     let wrapped = |(key, value): (&String, &Value)| match value {
         Value::Number(number) => json!({"key": key, "value": {"intValue": number.to_string()}}),
         Value::String(text) => json!({"key": key, "value": {"stringValue": text}}),

@@ -40,15 +40,17 @@ fn it_says_how_the_unscored_were_counted() {
 }
 
 #[test]
-fn cost_per_success_is_of_the_sessions_that_have_a_cost() {
+fn a_session_with_replies_and_no_cost_leaves_its_group_without_one() {
     let sandbox = Sandbox::new();
     let rows = scored_rows("run", &[("a", &[YES, NO, YES])]).into_iter().zip([Some(0.1), Some(0.2), None]);
     sandbox.lines("in/rows.jsonl", &rows.map(|(row, cost)| with(row, json!({"cost": cost}))).collect::<Vec<_>>());
     assert_like(
         &sandbox.json("stats in")["groups"],
-        json!([{"cost_usd": 0.3, "cost_per_success": 0.3, "sessions_with_cost": 2}]),
+        json!([{"cost_usd": null, "priced_cost_usd": 0.3, "cost_per_success": null, "sessions_with_cost": 2}]),
     );
-    assert_has(&sandbox.ok("stats in"), &["The cost leaves out 1 session"]);
+    assert_has(&sandbox.ok("stats in"), &["at least $0.300", "for the replies in 1 session"]);
+    let with_cost = sandbox.json("stats in --where 'cost_usd > 0'");
+    assert_like(&with_cost["groups"], json!([{"cost_usd": 0.3, "cost_per_success": 0.3}]));
 }
 
 #[test]
