@@ -26,7 +26,7 @@ pub struct Args {
     /// A new or empty folder
     #[arg(long, value_name = "FOLDER")]
     out: PathBuf,
-    /// Replace the folder if it holds a dataset
+    /// Replace the dataset that the folder holds, and keep the files that you added or edited
     #[arg(long)]
     force: bool,
     /// Take only the first N, in order of source and id

@@ -25,7 +25,7 @@ pub struct DatasetOptions {
     pub reasoning: bool,
     /// Mask credentials. This is on to begin with.
     pub redact: bool,
-    /// Replace the folder if it holds a dataset.
+    /// Replace the dataset that the folder holds. Files that the user added or edited are never lost.
     pub force: bool,
     /// What each case asks. Not every format takes every kind.
     pub cases: Cases,
@@ -119,16 +119,17 @@ impl DatasetOptions {
         self.check_agreement()?;
         folder::check(out, self.force)?;
         let Ok(replaced) = out.canonicalize() else { return Ok(()) };
+        let is_replaced = folder::is_part_of(&replaced);
         let is_inside = |input: &&PathBuf| {
             // Standard input may be redirected from a file.
             let path = if input.as_os_str() == "-" { Path::new("/dev/stdin") } else { input };
-            path.canonicalize().is_ok_and(|path| path.starts_with(&replaced))
+            path.canonicalize().is_ok_and(|path| is_replaced(&path))
         };
         match inputs.iter().find(is_inside) {
             None => Ok(()),
             Some(input) => {
                 Err(Error::input(format!("replacing {} would delete the input {}", out.display(), input.display()))
-                    .with_hint("move the input out of that folder, or name another one with --out"))
+                    .with_hint("name another folder with --out"))
             }
         }
     }

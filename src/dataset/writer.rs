@@ -104,12 +104,13 @@ impl<'a> DatasetWriter<'a> {
             return Err(nothing_to_write(plan, &out.ledger));
         }
         let about = About::new(&mut out, plan, options, filter, verdicts, command, incomplete.clone())?;
-        let doubts = doubts(&about, plan, &out);
+        let mut doubts = doubts(&about, plan, &out);
         write_excluded(&mut out, verdicts)?;
         let front_matter =
             if out.front_matter.is_empty() { String::new() } else { format!("---\n{}---\n\n", out.front_matter) };
         out.folder.write("README.md", &(front_matter + &card(&about)?))?;
-        out.folder.commit(serde_json::to_value(&about)?)?;
+        let edited = out.folder.commit(serde_json::to_value(&about)?)?;
+        doubts.extend(edited.iter().map(|name| format!("{name} is kept as you edited it; remove it to get a new one")));
         Ok(DatasetReport {
             out: path.to_owned(),
             warnings: doubts.into_iter().map(|doubt| Warning::general(WarningKind::Doubt, doubt)).collect(),

@@ -1,25 +1,24 @@
-//! A dataset's folder, built beside its final place and renamed into it whole.
+//! A dataset's folder, built beside its final place and moved there only when it is whole.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
+use super::replace::{FORMAT, Files, MANIFEST, files_of, replace};
 use super::stream::{Piece, Stream};
 use crate::digest::Hashing;
 use crate::error::{AtPath, Error, Result};
 use crate::private;
 use crate::scratch::Scratch;
 
-const MANIFEST: &str = "manifest.json";
-const FORMAT: &str = "sessift-dataset";
-
 pub struct Folder {
     out: PathBuf,
     force: bool,
-    /// Holds the new dataset and, for a moment, the one it replaces.
+    /// Holds the new dataset.
     scratch: Scratch,
     open: BTreeMap<String, Stream>,
     names: Vec<String>,
@@ -29,9 +28,7 @@ pub fn check(out: &Path, force: bool) -> Result<()> {
     if !out.exists() || fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_none()) {
         return Ok(());
     }
-    let manifest: Option<Value> =
-        fs::read(out.join(MANIFEST)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    match manifest.is_some_and(|manifest| manifest["format"] == FORMAT) {
+    match files_of(out).is_some() {
         true if force => Ok(()),
         true => {
             Err(Error::input(format!("{} already holds a dataset", out.display()))
@@ -40,6 +37,14 @@ pub fn check(out: &Path, force: bool) -> Result<()> {
         false => Err(Error::input(format!("{} exists and is not a sessift dataset", out.display()))
             .with_hint("name a new or empty folder")),
     }
+}
+
+/// A test for the files and folders of the dataset in `out`. Every path is canonical.
+pub fn is_part_of(out: &Path) -> impl Fn(&Path) -> bool {
+    let names = files_of(out).unwrap_or_default().into_keys().chain([MANIFEST.into()]);
+    let own: HashSet<PathBuf> =
+        names.flat_map(|name| Path::new(&name).ancestors().map(|part| out.join(part)).collect_vec()).collect();
+    move |path| own.contains(path)
 }
 
 impl Folder {
@@ -89,29 +94,31 @@ impl Folder {
     }
 
     /// Adds the format and the files' digests to `description`, writes it as the manifest, and moves the folder into place.
-    pub fn commit(mut self, description: Value) -> Result<()> {
+    ///
+    /// Returns the files of an earlier dataset that the user had edited, and that were kept.
+    pub fn commit(mut self, description: Value) -> Result<Vec<String>> {
         let mut manifest = json!({"format": FORMAT});
         description.as_object().into_iter().flatten().for_each(|(key, value)| manifest[key] = value.clone());
+        let mut files = Files::new();
         for name in self.names() {
-            let (sha256, bytes) = match self.open.remove(&name) {
-                Some(stream) => {
-                    stream.finish().map(|file| (file.digest(), file.bytes)).at("write", &self.out.join(&name))
-                }
-                None => Hashing::of_file(&self.path(&name)).map(|file| (file.digest(), file.bytes)),
-            }?;
-            manifest["files"][&name] = json!({"sha256": sha256, "bytes": bytes});
+            let written = match self.open.remove(&name) {
+                Some(stream) => stream.finish().at("write", &self.out.join(&name))?.into(),
+                None => Hashing::of_file(&self.path(&name))?.into(),
+            };
+            files.insert(name, written);
         }
+        manifest["files"] = json!(files);
         fs::write(self.path(MANIFEST), serde_json::to_string_pretty(&manifest)? + "\n")
             .at("write", &self.out.join(MANIFEST))?;
 
         check(&self.out, self.force)?;
-        let replaced = self.scratch.as_ref().join("old");
-        match fs::rename(&self.out, &replaced) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error).at("replace", &self.out),
-            _ => {}
+        if let Some(old) = files_of(&self.out) {
+            return replace(&self.out, &old, &self.path(""), &files);
         }
-        fs::rename(self.path(""), &self.out)
-            .inspect_err(|_| drop(fs::rename(&replaced, &self.out)))
-            .at("create", &self.out)
+        if self.out.exists() {
+            fs::remove_dir(&self.out).at("replace", &self.out)?;
+        }
+        fs::rename(self.path(""), &self.out).at("create", &self.out)?;
+        Ok(Vec::new())
     }
 }

@@ -4,6 +4,7 @@ pub mod about;
 pub mod command;
 pub mod folder;
 pub mod ledger;
+mod replace;
 mod stream;
 
 use serde_json::Value;

@@ -154,16 +154,55 @@ fn only_a_dataset_is_replaced_and_only_by_a_whole_one() {
 #[test]
 fn replacing_a_dataset_never_deletes_an_input() {
     let sandbox = Sandbox::new();
-    sandbox.ok("dataset @audit102 --to evalite --out top/cases");
-    sandbox.copy(&samples().join("codex"), "top/cases/captures").write("top/cases/mine.toml", "minEvents = 1");
+    sandbox.ok("dataset @codex --profile all --to atif --out top/cases");
     let before = sandbox.tree("top");
-    for inputs in ["top/cases/captures --profile all", "top --profile all", "@audit102 --profile top/cases/mine.toml"] {
+    for inputs in ["top/cases", "top/cases/trajectories", "top"] {
         sandbox
-            .run(&format!("dataset {inputs} --to evalite --out top/cases --force"))
+            .run(&format!("dataset {inputs} --profile all --to evalite --out top/cases --force"))
             .says(1, &["would delete the input"]);
     }
-    let redirected = std::fs::File::open(sandbox.path("top/cases/mine.toml")).unwrap();
+    let redirected = std::fs::File::open(sandbox.path("top/cases/excluded.jsonl")).unwrap();
     finish(sandbox.command("dataset - --to evalite --out top/cases --force").stdin(redirected))
         .says(1, &["would delete the input"]);
     assert!(sandbox.tree("top") == before);
+}
+
+#[test]
+fn replacing_a_dataset_keeps_what_the_user_added_or_edited() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("dataset @audit102 --profile all --to inspect --split a=0.5,b=0.5 --out d");
+    let own = [("d/task.py", "# mine"), ("d/.git/HEAD", "main"), ("d/logs/1.eval", "paid"), ("d/p.toml", "seed = 1")];
+    own.iter().for_each(|(name, text)| _ = sandbox.write(name, text));
+    for _ in 0..2 {
+        sandbox.run("dataset @audit102 --profile d/p.toml --to inspect --out d --force").says(0, &["task.py is kept"]);
+        own.iter().for_each(|(name, text)| assert_eq!(sandbox.read(name), *text));
+        assert_eq!(items(&sandbox.read_lines("d/samples.jsonl")).len(), 3);
+        assert!(!sandbox.path("d/a.jsonl").exists());
+    }
+}
+
+#[test]
+fn work_that_a_new_dataset_cannot_keep_stops_it() {
+    for (name, flags) in [
+        ("README.md", "--to inspect --limit 1"),
+        ("samples.jsonl", "--to inspect --split a=0.5,b=0.5"),
+        ("cases.json", "--to evalite"),
+        ("data", "--to huggingface"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.ok("dataset @audit102 --to inspect --out d");
+        let before = sandbox.write(&format!("d/{name}"), "mine").tree("");
+        sandbox.run(&format!("dataset @audit102 {flags} --out d --force")).says(1, &["your own work in", name]);
+        assert!(sandbox.tree("") == before, "{name}");
+    }
+}
+
+#[test]
+fn a_manifest_cannot_have_a_file_outside_its_folder_removed() {
+    let sandbox = Sandbox::new();
+    let file = json!({"sha256": hex::encode(Sha256::digest("mine")), "bytes": 4});
+    let manifest = json!({"format": "sessift-dataset", "files": {"../notes": file, "old/part": file, "gone": file}});
+    sandbox.write("notes", "mine").write("d/old/part", "mine").write_json("d/manifest.json", &manifest);
+    sandbox.ok("dataset @audit102 --to inspect --out d --force");
+    assert!(sandbox.path("notes").exists() && !sandbox.path("d/old").exists());
 }
