@@ -171,3 +171,13 @@ def test_a_compiled_pattern_masks_and_searches(tmp_path):
     assert "go test" not in (tmp_path / "train.jsonl").read_text()
     with pytest.raises(sessift.UsageError, match="no_redact"):
         corpus.dataset(tmp_path, to="trl", redact=False)
+
+
+def test_reports_mask_credentials_and_frames_keep_them(tmp_path):
+    key = "ghp_" + "Zq7Lm2" * 6
+    write_lines(tmp_path / "rows.jsonl", [{"task": key, "score": 1, "messages": [{"role": "user", "content": "Go."}]}])
+    corpus = sessift.open(tmp_path / "rows.jsonl")
+    masked, whole = corpus.stats(by="task"), corpus.stats(by="task", no_redact=True)
+    assert [report["groups"][0]["task"] for report in (masked, whole)] == ["[REDACTED:token]", key]
+    assert key[:12] not in str(masked) and key[:12] in str(whole)
+    assert corpus.sessions()["task"].item() == key

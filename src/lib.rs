@@ -85,7 +85,7 @@ pub use ingest::update::forget::{ForgetOptions, forget};
 pub use model::{Incomplete, Ledger, Locator, Warning, WarningKind};
 /// The version of polars whose frames this crate returns.
 pub use polars;
-pub use report::{Format, Report, printable};
+pub use report::{Format, Report, masked, printable};
 pub use source::{CaptureSelector, ColumnMap, Limits, capture, default_locations, source_names};
 pub use timestamp::Timestamp;
 

@@ -89,18 +89,13 @@ pub fn cost(whole: Option<f64>, priced: Option<f64>) -> String {
 ///
 /// It is never cut inside a credential, since masking would not know the half that was left.
 pub fn preview(text: &str, limit: usize) -> String {
-    /// Enough of what follows to recognise any credential by.
-    const LOOK_AHEAD: usize = 400;
     let mut characters = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
     let mut short: String = characters.by_ref().take(limit).collect();
     let Some(next) = characters.next() else { return short };
-    let mut cut = short.floor_char_boundary(short.len().saturating_sub(1));
+    let cut = short.len().saturating_sub(1);
     short.push(next);
-    short.extend(characters.take(LOOK_AHEAD));
-    if let Some(secret) = credentials::find(&short).iter().find(|secret| secret.span.end >= cut) {
-        cut = cut.min(secret.span.start);
-    }
-    short.truncate(cut);
+    short.extend(characters.take(credentials::LOOK_AHEAD));
+    short.truncate(credentials::safe_cut(&short, cut));
     short + "…"
 }
 

@@ -35,6 +35,7 @@ class Extras(TypedDict, total=False):
     source: Texts
     labels: Labels | Sequence[Labels]
     prices: AnyPath
+    no_redact: bool
 
 
 class OpenOptions(Reading, Extras, total=False):
@@ -134,6 +135,7 @@ class ExportOptions(TypedDict, total=False):
     source: Texts
     prune: bool
     force: bool
+    no_redact: bool
 
 
 class DatasetOptions(Scope, total=False):
@@ -152,7 +154,6 @@ class DatasetOptions(Scope, total=False):
     reasoning: bool
     anonymize: bool
     redact: Regex | Sequence[Regex]
-    no_redact: bool
 
 
 #: For any other flag, False is the same as leaving it out.

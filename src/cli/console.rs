@@ -1,9 +1,10 @@
 //! Standard error: warnings, errors and progress.
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use sessift::{Error, Observer, Warning, printable};
+use sessift::{Error, Observer, Warning, masked, printable};
 
 use super::progress;
 
@@ -11,14 +12,24 @@ const MOST_FILE_WARNINGS: usize = 50;
 
 static FILE_WARNINGS: AtomicUsize = AtomicUsize::new(0);
 static IS_QUIET: AtomicBool = AtomicBool::new(false);
+static SHOWS_CREDENTIALS: AtomicBool = AtomicBool::new(false);
 
 pub fn be_quiet() {
     IS_QUIET.store(true, Ordering::Relaxed);
 }
 
+pub fn show_credentials() {
+    SHOWS_CREDENTIALS.store(true, Ordering::Relaxed);
+}
+
+/// A message can quote a record or a cell.
+fn as_shown(message: &str) -> Cow<'_, str> {
+    if SHOWS_CREDENTIALS.load(Ordering::Relaxed) { message.into() } else { masked(message) }
+}
+
 /// A closed standard error must not stop the work, so a failure to write is not one.
 pub fn say(message: impl AsRef<str>) {
-    progress::suspend(|| drop(writeln!(std::io::stderr(), "{}", printable(message.as_ref()))));
+    progress::suspend(|| drop(writeln!(std::io::stderr(), "{}", printable(&as_shown(message.as_ref())))));
 }
 
 /// What `--quiet` leaves out.
@@ -33,7 +44,8 @@ pub fn warn(message: impl AsRef<str>) {
 }
 
 pub fn error(prefix: &str, error: &Error) {
-    format!("{prefix}: {error}").lines().for_each(say);
+    // A private key spans lines, so the message is masked before it is split.
+    as_shown(&format!("{prefix}: {error}")).lines().for_each(say);
     error.hint().into_iter().for_each(|hint| say(format!("hint: {hint}")));
 }
 

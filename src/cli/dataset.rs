@@ -68,9 +68,6 @@ pub struct Args {
     /// Also mask what this regular expression matches (repeatable)
     #[arg(long, value_name = "REGEX", help_heading = "Privacy")]
     redact: Vec<String>,
-    /// Do not mask credentials
-    #[arg(long, help_heading = "Privacy")]
-    no_redact: bool,
     #[command(flatten)]
     scope: Scope,
 }
@@ -78,7 +75,7 @@ pub struct Args {
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
     let mut options = DatasetOptions::new(&args.to)?;
     options.reasoning = args.reasoning;
-    options.redact = !args.no_redact;
+    options.redact = out.masks_credentials;
     options.force = args.force;
     options.sampling.limit = args.limit.map(NonZeroUsize::get);
     options.sampling.sample = args.sample.map(NonZeroUsize::get);

@@ -61,6 +61,9 @@ struct Cli {
     /// Print only results and errors: no progress, notes or warnings
     #[arg(long, short, global = true, help_heading = "Options")]
     quiet: bool,
+    /// Do not mask credentials in results, messages and datasets; HTML always masks them
+    #[arg(long, global = true, help_heading = "Options")]
+    no_redact: bool,
 }
 
 #[derive(Subcommand)]
@@ -102,9 +105,12 @@ enum Status {
 
 /// Runs the `sessift` command with this process's arguments.
 pub fn run() -> ExitCode {
-    let Cli { command, quiet } = Cli::parse();
+    let Cli { command, quiet, no_redact } = Cli::parse();
     sessift::silence_caught_panics();
-    let mut out = Output::new();
+    let mut out = Output::new(!no_redact);
+    if no_redact {
+        console::show_credentials();
+    }
     match quiet {
         true => console::be_quiet(),
         false => progress::start(),

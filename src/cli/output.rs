@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
-use sessift::{Choice, Error, ErrorKind, Format, Report, Result, printable};
+use sessift::{Choice, Error, ErrorKind, Format, Report, Result, masked, printable};
 
 use super::progress;
 
@@ -16,14 +16,16 @@ pub const ROWS: &[Format] =
 pub struct Output {
     writer: BufWriter<StdoutLock<'static>>,
     pub is_terminal: bool,
+    pub masks_credentials: bool,
     has_begun: bool,
 }
 
 impl Output {
-    pub fn new() -> Self {
+    pub fn new(masks_credentials: bool) -> Self {
         Self {
             writer: BufWriter::with_capacity(1 << 16, io::stdout().lock()),
             is_terminal: io::stdout().is_terminal(),
+            masks_credentials,
             has_begun: false,
         }
     }
@@ -34,11 +36,14 @@ impl Output {
                 .with_hint("redirect it to a file"));
         }
         let is_styled = self.is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        result.write(self, if format == Format::Table && is_styled { Format::Terminal } else { format })
+        let format = if format == Format::Table && is_styled { Format::Terminal } else { format };
+        if self.masks_credentials { result.write(self, format) } else { result.write_unmasked(self, format) }
     }
 
     pub fn lines(&mut self, text: impl Display) -> Result<()> {
-        text.to_string().lines().try_for_each(|line| Ok(writeln!(self, "{}", printable(line))?))
+        let text = text.to_string();
+        let text = if self.masks_credentials { masked(&text) } else { text.as_str().into() };
+        text.lines().try_for_each(|line| Ok(writeln!(self, "{}", printable(line))?))
     }
 }
 

@@ -39,6 +39,9 @@ const SHAPES: &[(&str, &str)] = &[
     ("token", r"\b((?:sk-|gsk_|[sr]k_live_|AIza|AKIA|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|eyJ)[\w.-]{6,})…"),
 ];
 
+/// Enough of what follows a cut to recognise any credential by.
+pub const LOOK_AHEAD: usize = 400;
+
 #[derive(Debug, PartialEq)]
 pub struct Secret {
     pub span: Range<usize>,
@@ -66,6 +69,16 @@ pub fn mask(text: &str) -> Cow<'_, str> {
         secrets if secrets.is_empty() => text.into(),
         secrets => replaced(text, secrets.into_iter().map(Secret::replacement)).into(),
     }
+}
+
+/// The last place up to `limit` where `text` can be cut without leaving half a credential, which no pattern knows.
+pub fn safe_cut(text: &str, limit: usize) -> usize {
+    if limit >= text.len() {
+        return text.len();
+    }
+    let cut = text.floor_char_boundary(limit);
+    let secrets = find(&text[..text.floor_char_boundary(cut + LOOK_AHEAD)]);
+    secrets.iter().find(|secret| secret.span.end >= cut).map_or(cut, |secret| cut.min(secret.span.start))
 }
 
 /// In order, with those that overlap as one. It has the kind of the one that starts first, or was found first.

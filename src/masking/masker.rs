@@ -1,4 +1,4 @@
-//! Masks all the captured text of one dataset, and keeps count.
+//! Masks all the captured text of one dataset or report, and keeps count.
 
 use std::collections::BTreeMap;
 
@@ -18,8 +18,8 @@ pub const OWN_KIND: &str = "custom";
 pub struct Masker {
     masks_credentials: bool,
     own_patterns: Vec<Regex>,
-    /// People are counted even when they are not replaced.
-    people: People,
+    /// A dataset's people are counted even when they are not replaced. A report does not look for any.
+    people: Option<People>,
     replaces_people: bool,
     /// How often each kind of secret was masked.
     pub counts: BTreeMap<&'static str, u64>,
@@ -30,7 +30,18 @@ impl Masker {
     pub fn new(masks_credentials: bool, own_patterns: Vec<Regex>, user_names: Option<UserNames>) -> Result<Self> {
         let (replaces_people, mut people) = (user_names.is_some(), People::default());
         people.names = user_names.unwrap_or_default().into_finder()?;
-        Ok(Self { masks_credentials, own_patterns, people, replaces_people, counts: BTreeMap::new() })
+        Ok(Self { masks_credentials, own_patterns, people: Some(people), replaces_people, counts: BTreeMap::new() })
+    }
+
+    /// A masker that looks for credentials and nothing else.
+    pub fn of_credentials(masks_credentials: bool) -> Self {
+        Self {
+            masks_credentials,
+            own_patterns: Vec::new(),
+            people: None,
+            replaces_people: false,
+            counts: BTreeMap::new(),
+        }
     }
 
     pub fn credentials_masked(&self) -> u64 {
@@ -42,7 +53,7 @@ impl Masker {
     }
 
     pub fn people_seen(&self) -> PeopleSeen {
-        self.people.seen()
+        self.people.as_ref().map(People::seen).unwrap_or_default()
     }
 
     pub fn text(&mut self, text: &mut String) {
@@ -86,9 +97,17 @@ impl Masker {
         }
     }
 
-    fn members(&mut self, members: Map<String, Value>) -> Map<String, Value> {
-        // Lists of variables and of headers have the name beside the value.
-        let label = ["name", "key"].iter().find_map(|key| members.get(*key)?.as_str()).map(str::to_owned);
+    /// Masks the texts in a row, each under its column's name. Names and figures stay as they are.
+    pub fn member_values(&mut self, members: &mut Map<String, Value>) {
+        let label = label_of(members);
+        for (key, value) in members.iter_mut().filter(|(_, value)| !value.is_number()) {
+            self.named_value(label.as_ref().filter(|_| key == "value").unwrap_or(key), value);
+        }
+    }
+
+    /// Masks an object's names and values.
+    pub fn members(&mut self, members: Map<String, Value>) -> Map<String, Value> {
+        let label = label_of(&members);
         let mut masked = Map::new();
         for (mut key, mut value) in members {
             self.named_value(label.as_ref().filter(|_| key == "value").unwrap_or(&key), &mut value);
@@ -108,7 +127,7 @@ impl Masker {
         if !secrets.is_empty() {
             *text = replaced(text, secrets.into_iter().map(Secret::replacement));
         }
-        let stand_ins = self.people.stand_ins(text);
+        let stand_ins = self.people.as_mut().map(|people| people.stand_ins(text)).unwrap_or_default();
         if self.replaces_people && !stand_ins.is_empty() {
             *text = replaced(text, stand_ins);
         }
@@ -131,4 +150,9 @@ impl Masker {
             .extend(own.filter(|found| !found.is_empty()).map(|found| Secret { span: found.range(), kind: OWN_KIND }));
         credentials::merged(secrets)
     }
+}
+
+/// Lists of variables and of headers have the name beside the value.
+fn label_of(members: &Map<String, Value>) -> Option<String> {
+    ["name", "key"].iter().find_map(|key| members.get(*key)?.as_str()).map(str::to_owned)
 }

@@ -54,6 +54,25 @@ impl Document {
         Self { blocks: vec![Block::Lead(lead.into())] }
     }
 
+    /// A copy in which each text has been through `change`.
+    pub fn with_each_text(&self, change: impl Fn(&str) -> String) -> Self {
+        let each = |texts: &Vec<String>| texts.iter().map(|text| change(text)).collect();
+        let column = |column: &Column| Column { title: change(&column.title), ..*column };
+        let blocks = self.blocks.iter().map(|block| match block {
+            Block::Lead(text) => Block::Lead(change(text)),
+            Block::Conclusion(text) => Block::Conclusion(change(text)),
+            Block::Heading(text) => Block::Heading(change(text)),
+            Block::Text(text) => Block::Text(change(text)),
+            Block::Item(text, details) => Block::Item(change(text), each(details)),
+            Block::Table(Table { columns, rows }) => Block::Table(Table {
+                columns: columns.iter().map(column).collect(),
+                rows: rows.iter().map(each).collect(),
+            }),
+            Block::Code(text) => Block::Code(change(text)),
+        });
+        Self { blocks: blocks.collect() }
+    }
+
     pub fn conclude(&mut self, text: impl Into<String>) {
         self.blocks.push(Block::Conclusion(text.into()));
     }

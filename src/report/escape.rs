@@ -40,14 +40,19 @@ pub fn csv(text: &str) -> Cow<'_, str> {
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}").into() } else { text }
 }
 
-/// For HTML and Markdown, which get sent around, and so have no credentials either.
+/// Replaces each credential in `text` with a mark such as `[REDACTED:token]`, as reports do.
+pub fn masked(text: &str) -> Cow<'_, str> {
+    credentials::mask(text)
+}
+
+/// For HTML, which is made to be sent around, and so never has a credential.
 pub fn shareable(text: &str) -> String {
     printable(&credentials::mask(text)).into_owned()
 }
 
 /// Escapes all markup, except that plain text between backticks stays a code span.
 pub fn markdown(text: &str) -> String {
-    let text = shareable(text);
+    let text = printable(text);
     let spans: Vec<&str> = text.split('`').collect();
     let is_code = |span: &&str| !span.is_empty() && !span.contains(['<', '|', '[', '\\']);
     if spans.len().is_multiple_of(2) || !spans.iter().skip(1).step_by(2).all(is_code) {

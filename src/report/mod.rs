@@ -1,5 +1,6 @@
 //! Renders results. Most become a [`Document`], which a terminal, Markdown or HTML can show.
 
+mod destination;
 mod document;
 mod documents;
 mod escape;
@@ -12,7 +13,7 @@ mod text;
 mod write;
 
 use document::{Document, Table};
-pub use escape::printable;
+pub use escape::{masked, printable};
 use places::places;
 pub use places::short_path;
 pub use write::{Format, Report, dataset_card};

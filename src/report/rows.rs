@@ -27,7 +27,7 @@ pub fn write_json(out: &mut dyn Write, rows: impl Iterator<Item = Row>) -> Resul
     Ok(writeln!(out, "\n]")?)
 }
 
-pub fn write_csv(out: &mut dyn Write, columns: &[&str], rows: impl Iterator<Item = Row>) -> Result<()> {
+pub fn write_csv(out: &mut dyn Write, columns: &[String], rows: impl Iterator<Item = Row>) -> Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     let mut write = |cells: Vec<String>| {
         writer.write_record(cells).map_err(|error| match error.into_kind() {

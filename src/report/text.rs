@@ -6,7 +6,7 @@ use comfy_table::{CellAlignment, ContentArrangement, LineStyle, TableStyle};
 use itertools::Itertools;
 
 use super::document::{Block, Document, Table};
-use super::escape::{markdown, printable, shareable};
+use super::escape::{markdown, printable};
 use crate::error::Result;
 
 pub const WIDTH: usize = 100;
@@ -96,7 +96,7 @@ pub fn write_markdown(out: &mut dyn Write, document: &Document) -> Result<()> {
             Block::Code(text) => {
                 // No run of backticks in the text can close a longer one.
                 let fence = "`".repeat(text.matches('`').count() + 3);
-                writeln!(out, "{fence}\n{}\n{fence}", text.lines().map(shareable).join("\n"))?;
+                writeln!(out, "{fence}\n{}\n{fence}", text.lines().map(printable).join("\n"))?;
             }
             Block::Table(table) => {
                 writeln!(out, "| {} |", table.columns.iter().map(|column| markdown(&column.title)).join(" | "))?;

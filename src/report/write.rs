@@ -5,6 +5,7 @@ use std::io::Write;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::destination::Destination;
 use super::documents::{audit, card, explain, inspect, lookup, outcomes, scores, thresholds, timeline, what_if};
 use super::{Document, Table, escape, frames, html, rows, text};
 use crate::analysis::Row;
@@ -61,15 +62,46 @@ impl Format {
 
 /// A result that can be printed as the command line prints it. Captured text stays text in every format.
 pub trait Report {
-    /// Writes it. A format that does not suit it is a usage error.
+    /// Writes it, with credentials masked in every format but Arrow and Parquet.
+    ///
+    /// A format that does not suit it is a usage error.
     fn write(&self, out: &mut dyn Write, format: Format) -> Result<()>;
+
+    /// Writes it with its credentials, as `--no-redact` does. HTML still masks them.
+    fn write_unmasked(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+        self.write(out, format)
+    }
+}
+
+/// How one kind of result is laid out in each format.
+trait Render {
+    fn render(&self, out: &mut Destination, format: Format) -> Result<()>;
+}
+
+macro_rules! reports {
+    ($($result:ty),*) => {$(
+        impl Report for $result {
+            fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+                self.render(&mut Destination::new(out, true), format)
+            }
+
+            fn write_unmasked(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+                self.render(&mut Destination::new(out, format == Format::Html), format)
+            }
+        }
+    )*};
+}
+
+reports! {
+    Explanation, Sweep, Thresholds, Comparison, Inspection, Correspondence, ExportReport, Audit, Timeline, Stats,
+    Contrast, [Profile], serde_json::Value, SessionList, Matches, [ColumnInfo], QueryResult
 }
 
 /// Results that are their own JSON, and in other formats a document with this title. A page also says what was read.
 macro_rules! documents {
     ($($result:ty: $title:literal, $document:expr, $reading:ident;)*) => {$(
-        impl Report for $result {
-            fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+        impl Render for $result {
+            fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
                 match format {
                     Format::Json => write_json(out, self),
                     Format::Html => html::write_document(out, $title, &$document(self), Some(&self.$reading)),
@@ -89,8 +121,8 @@ documents! {
     Correspondence: "Mail", timeline::mail, reading;
 }
 
-impl Report for ExportReport {
-    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+impl Render for ExportReport {
+    fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
         match format {
             Format::Json => write_json(out, self),
             _ => write_document(out, format, "Export", &outcomes::export(self).noting(&self.incomplete)),
@@ -98,8 +130,8 @@ impl Report for ExportReport {
     }
 }
 
-impl Report for Audit {
-    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+impl Render for Audit {
+    fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
         match (format, &self.browse) {
             (Format::Json, _) => write_json(out, self),
             (Format::Html, Some(browse)) => html::write_audit(out, self, browse),
@@ -108,8 +140,8 @@ impl Report for Audit {
     }
 }
 
-impl Report for Timeline {
-    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+impl Render for Timeline {
+    fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
         match format {
             Format::Json => write_json(out, self),
             Format::Html => html::write_timeline(out, self),
@@ -118,8 +150,8 @@ impl Report for Timeline {
     }
 }
 
-impl Report for Stats {
-    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+impl Render for Stats {
+    fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
         match format {
             Format::Json => write_json(out, self),
             Format::Csv | Format::Jsonl => write_listed(out, format, scores::stats_rows(self)),
@@ -132,8 +164,8 @@ impl Report for Stats {
     }
 }
 
-impl Report for Contrast {
-    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+impl Render for Contrast {
+    fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
         match format {
             Format::Json => write_json(out, self),
             Format::Csv | Format::Jsonl => write_listed(out, format, scores::contrast_rows(self)),
@@ -146,20 +178,20 @@ impl Report for Contrast {
     }
 }
 
-impl Report for [Profile] {
-    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+impl Render for [Profile] {
+    fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
         write_document(out, format, "Profiles", &what_if::profiles(self))
     }
 }
 
-impl Report for serde_json::Value {
-    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+impl Render for serde_json::Value {
+    fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
         if format == Format::Json { write_json(out, self) } else { Err(unsuitable(format)) }
     }
 }
 
-impl Report for SessionList {
-    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+impl Render for SessionList {
+    fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
         if format.is_binary() {
             return frames::write(out, format, self.frame_with_failed_rules()?);
         }
@@ -173,19 +205,14 @@ impl Report for SessionList {
     }
 }
 
-impl Report for Matches {
-    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+impl Render for Matches {
+    fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
         if format.is_binary() {
             return frames::write(out, format, self.frame());
         }
         if !matches!(format, Format::Json | Format::Jsonl | Format::Csv) {
-            let masks = matches!(format, Format::Markdown | Format::Html);
-            return write_document(
-                out,
-                format,
-                "Matches",
-                &lookup::matches(self, masks)?.noting(&self.reading.incomplete),
-            );
+            let document = lookup::matches(self, out.masks)?.noting(&self.reading.incomplete);
+            return write_document(out, format, "Matches", &document);
         }
         let found = self.frame();
         let header = found.columns().iter().map(|column| column.name().as_str()).collect_vec();
@@ -195,8 +222,8 @@ impl Report for Matches {
     }
 }
 
-impl Report for [ColumnInfo] {
-    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+impl Render for [ColumnInfo] {
+    fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
         let listed = || serde_json::from_value::<Vec<Row>>(serde_json::to_value(self)?);
         match format {
             Format::Json | Format::Jsonl | Format::Csv => write_listed(out, format, listed()?),
@@ -206,8 +233,8 @@ impl Report for [ColumnInfo] {
     }
 }
 
-impl Report for QueryResult {
-    fn write(&self, out: &mut dyn Write, format: Format) -> Result<()> {
+impl Render for QueryResult {
+    fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
         if format.is_binary() {
             return frames::write(out, format, self.frame());
         }
@@ -221,15 +248,17 @@ impl Report for QueryResult {
 /// The Markdown of a dataset's `README.md`.
 pub fn dataset_card(about: &About) -> Result<String> {
     let mut written = b"# Recorded agent sessions\n\n".to_vec();
-    text::write_markdown(&mut written, &card::document(about))?;
+    write_document(&mut Destination::new(&mut written, true), Format::Markdown, "", &card::document(about))?;
     Ok(String::from_utf8_lossy(&written).into_owned())
 }
 
-fn write_json(out: &mut dyn Write, value: &impl Serialize) -> Result<()> {
-    Ok(writeln!(out, "{}", escape::json(&serde_json::to_string_pretty(value)?))?)
+fn write_json(out: &mut Destination, value: &impl Serialize) -> Result<()> {
+    let value = out.json(serde_json::to_value(value)?);
+    Ok(writeln!(out, "{}", escape::json(&serde_json::to_string_pretty(&value)?))?)
 }
 
-fn write_document(out: &mut dyn Write, format: Format, title: &str, document: &Document) -> Result<()> {
+fn write_document(out: &mut Destination, format: Format, title: &str, document: &Document) -> Result<()> {
+    let document = &out.document(document);
     match format {
         Format::Table | Format::Terminal => text::write_terminal(out, document, format == Format::Terminal),
         Format::Markdown => text::write_markdown(out, document),
@@ -238,28 +267,33 @@ fn write_document(out: &mut dyn Write, format: Format, title: &str, document: &D
     }
 }
 
-fn write_rows<Rows: Iterator<Item = Row>>(
-    out: &mut dyn Write,
+fn write_rows(
+    out: &mut Destination,
     format: Format,
     header: &[&str],
-    found: Rows,
+    found: impl Iterator<Item = Row>,
     incomplete: &[Incomplete],
-    table: impl FnOnce(Rows) -> Result<Table>,
+    table: impl FnOnce(&mut dyn Iterator<Item = Row>) -> Result<Table>,
 ) -> Result<()> {
+    // Rows are masked whole, before a table cuts their text.
+    let mut found = found.map(out.row_masker(header));
     match format {
         Format::Json => rows::write_json(out, found),
         Format::Jsonl => rows::write_jsonl(out, found),
-        Format::Csv => rows::write_csv(out, header, found),
+        Format::Csv => {
+            let header = header.iter().map(|name| out.text(name)).collect_vec();
+            rows::write_csv(out, &header, found)
+        }
         _ => {
             let mut document = Document::default();
-            document.table(table(found)?);
+            document.table(table(&mut found)?);
             write_document(out, format, "Rows", &document.noting(incomplete))
         }
     }
 }
 
 /// Rows that all have the first one's keys.
-fn write_listed(out: &mut dyn Write, format: Format, listed: Vec<Row>) -> Result<()> {
+fn write_listed(out: &mut Destination, format: Format, listed: Vec<Row>) -> Result<()> {
     let first = listed.first().cloned().unwrap_or_default();
     let header = first.keys().map(String::as_str).collect_vec();
     write_rows(out, format, &header, listed.into_iter(), &[], |listed| Ok(rows::table(&header, listed)))

@@ -477,7 +477,7 @@ impl<'a> Sink<'a> {
         if self.problems > LISTED_PROBLEMS {
             return;
         }
-        let text = &record.text[..record.text.floor_char_boundary(PROBLEM_TEXT_BYTES)];
+        let text = &record.text[..crate::masking::credentials::safe_cut(record.text, PROBLEM_TEXT_BYTES)];
         let problem = Problem {
             locator: self.locator(record.place),
             kind: Cow::Borrowed(kind),

@@ -19,6 +19,7 @@ mod inspect;
 mod library;
 mod limits;
 mod links;
+mod masking;
 mod profiles;
 mod properties;
 mod query;

@@ -10,6 +10,7 @@ use super::tables::{Tables, can_record};
 use crate::analysis::frame::{FrameExt, any, columns, count_rows, is, numbered};
 use crate::choice::{Choice, choices};
 use crate::error::{Error, Result};
+use crate::masking::credentials;
 use crate::model::{Fact, Source};
 use crate::timestamp::Timestamp;
 
@@ -261,6 +262,12 @@ pub fn find_session(sessions: &DataFrame, query: &str) -> Result<SessionKey> {
         }
     }
     let ids = sessions.column("session_id")?.str()?;
+    // A report masks a credential even in an id, and what it printed must still name the session.
+    if query.contains("[REDACTED:")
+        && let Ok(id) = ids.iter().flatten().filter(|id| credentials::mask(id).starts_with(query)).exactly_one()
+    {
+        return find_session(sessions, id);
+    }
     let nearest = ids
         .iter()
         .flatten()

@@ -28,7 +28,7 @@ struct Found {
     locator: Locator,
 }
 
-/// An excerpt can start inside a credential, so for a format that masks them, that is done here first.
+/// An excerpt can start inside a credential, so any masking is done here first.
 pub fn matches(matches: &Matches, masks: bool) -> Result<Document> {
     let found: Vec<Found> = rows(matches.frame()).map(|row| typed(&row)).try_collect()?;
     let sessions = found.chunk_by(|a, b| (&a.source, &a.session_id) == (&b.source, &b.session_id)).collect_vec();
