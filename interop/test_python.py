@@ -6,6 +6,9 @@ import os
 import pickle
 import re
 import shutil
+import signal
+import subprocess
+import sys
 import warnings
 from datetime import UTC, date, datetime
 
@@ -93,7 +96,7 @@ def test_captures_are_parsed_once_and_the_copy_goes_with_the_corpus(tmp_path):
         shutil.rmtree(captures)
         assert corpus.audit()["passed"] == corpus.sessions(passed=True).height == 3
         assert str(captures) in html.unescape(corpus.audit().html())
-    assert not corpus._scratch.exists()
+    assert not corpus._scratch.path.exists()
     with pytest.raises(sessift.SessiftError, match="closed"):
         corpus.audit()
 
@@ -181,3 +184,16 @@ def test_reports_mask_credentials_and_frames_keep_them(tmp_path):
     assert [report["groups"][0]["task"] for report in (masked, whole)] == ["[REDACTED:token]", key]
     assert key[:12] not in str(masked) and key[:12] in str(whole)
     assert corpus.sessions()["task"].item() == key
+
+
+def test_the_archive_of_a_killed_python_goes_with_the_next_run_and_a_live_one_stays(tmp_path):
+    def python(code):
+        # TMP is a variable that Python reads and the command does not.
+        environment = {"SESSIFT": os.environ["SESSIFT"], "PYTHONPATH": str(REPOSITORY / "python"), "TMP": str(tmp_path)}
+        opening = f"import os, sessift; inputs = {str(SAMPLES / 'codex')!r}; corpus = sessift.open(inputs); "
+        return subprocess.run([sys.executable, "-B", "-c", opening + code], env=environment, check=False).returncode
+
+    assert python("os.kill(os.getpid(), 9)") == -signal.SIGKILL
+    assert list(tmp_path.glob("*/archive/events/*.parquet"))
+    assert python("sessift.open(inputs).close(); assert corpus.sessions().height == 1") == 0
+    assert list(tmp_path.iterdir()) == []

@@ -9,7 +9,7 @@ use crate::error::{AtPath, Result};
 use crate::private;
 
 const PREFIX: &str = ".sessift-";
-/// Locked for as long as the folder's process lives.
+/// Locked for as long as the folder's process lives. The Python module marks its folders in the same way.
 const LOCK: &str = ".sessift-scratch";
 
 pub struct Scratch {

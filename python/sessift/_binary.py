@@ -3,11 +3,13 @@
 import functools
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
 from sessift._errors import SessiftError, UsageError
+from sessift._scratch import Scratch
 
 USAGE_ERROR = 2
 GATE_NOT_MET = 3
@@ -38,8 +40,18 @@ class Answer:
     error: SessiftError | None
 
 
-def run(arguments: list[str]) -> Answer:
-    done = subprocess.run([find_binary(), *arguments], stdin=subprocess.DEVNULL, capture_output=True, check=False)
+def run(arguments: list[str], scratch: Scratch) -> Answer:
+    is_windows = sys.platform == "win32"
+    done = subprocess.run(
+        [find_binary(), *arguments],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+        # The command clears up in its own temporary folder, which must then be Python's.
+        env={**os.environ, "TMP" if is_windows else "TMPDIR": str(scratch.path.parent)},
+        # If Python is killed, the folder stays locked until the command has stopped writing to it.
+        pass_fds=() if is_windows else (scratch.lock,),
+    )
     said = done.stderr.decode("utf-8", errors="replace").split("\n")
     has_failed = done.returncode not in (0, GATE_NOT_MET)
     error = _error(said, done.returncode) if has_failed else None

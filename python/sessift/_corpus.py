@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import shutil
 import tempfile
 import warnings
 import weakref
@@ -18,6 +17,7 @@ from sessift import _options as takes
 from sessift._errors import GateNotMet, SessiftError, SessiftWarning, UsageError
 from sessift._options import AnyPath, as_flags
 from sessift._report import Report
+from sessift._scratch import Scratch
 
 
 def open(*inputs: AnyPath, **options: Unpack[takes.OpenOptions]) -> "Corpus":
@@ -34,13 +34,13 @@ class Corpus:
     def __init__(self, inputs: tuple[AnyPath, ...], options: takes.OpenOptions) -> None:
         self._inputs = [os.fspath(path) for path in inputs]
         self._opened_in = Path.cwd()
-        self._scratch = Path(tempfile.mkdtemp(prefix="sessift-python-"))
-        self._remove_scratch = weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
+        self._scratch = Scratch()
+        self._remove_scratch = weakref.finalize(self, self._scratch.remove)
         self._options = _with_whole_paths(self._with_files(options))
         self._warned_on_opening: list[str] = []
 
         is_one_archive = len(inputs) == 1 and Path(inputs[0], "catalog").is_dir()
-        self._archive = Path(inputs[0]).absolute() if is_one_archive else self._scratch / "archive"
+        self._archive = Path(inputs[0]).absolute() if is_one_archive else self._scratch.path / "archive"
         if not is_one_archive:
             answer = self._run(self._export_arguments(self._archive, {}), depth=4)
             self._warned_on_opening = answer.warnings
@@ -121,7 +121,7 @@ class Corpus:
 
         def render(format: str) -> str:
             self._check_open()
-            drawn = _binary.run([command, f"--format={format}", *arguments])
+            drawn = _binary.run([command, f"--format={format}", *arguments], self._scratch)
             if drawn.error:
                 raise drawn.error
             return drawn.output.decode("utf-8")
@@ -161,7 +161,7 @@ class Corpus:
             if isinstance(given, str | os.PathLike):
                 files.append(given)
                 continue
-            file = Path(tempfile.mkdtemp(dir=self._scratch), "labels.parquet")
+            file = Path(tempfile.mkdtemp(dir=self._scratch.path), "labels.parquet")
             (given.collect() if isinstance(given, pl.LazyFrame) else pl.DataFrame(given)).write_parquet(file)
             files.append(file)
         return {**options, "labels": files}
@@ -172,7 +172,8 @@ class Corpus:
 
     def _run(self, arguments: list[str], depth: int) -> _binary.Answer:
         """`depth` counts the calls from the user's code to here, so that a warning points at their line."""
-        answer = _binary.run(arguments)
+        self._check_open()
+        answer = _binary.run(arguments, self._scratch)
         for message in answer.warnings:
             if message not in self._warned_on_opening:
                 warnings.warn(message, SessiftWarning, stacklevel=depth)
