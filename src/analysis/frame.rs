@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::error::Result;
+use crate::guard::caught;
 use crate::model::time;
 use crate::model::vocabulary::Kind;
 
@@ -180,6 +181,7 @@ fn to_json(value: AnyValue) -> Value {
         number if number.is_integer() => number.extract::<i64>().map_or_else(|| number.to_string().into(), Value::from),
         number if number.is_float() => number.extract::<f64>().into(),
         number if number.dtype().is_decimal() => number.to_string().parse::<f64>().ok().into(),
-        other => other.to_string().into(),
+        // polars panics on a value that it cannot write out, such as a date millions of years away. That is undefined.
+        other => caught(|| other.to_string()).into(),
     }
 }

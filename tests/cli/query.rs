@@ -161,3 +161,34 @@ fn nesting_that_would_take_polars_for_ever_is_refused() {
         sandbox.run(&query(48)).says(2, &["nested too deeply"]);
     }
 }
+
+#[test]
+fn what_would_end_the_process_is_refused() {
+    let sandbox = Sandbox::new();
+    let doubled: String =
+        (0..40).map(|n| format!(", t{} AS (SELECT * FROM t{n} UNION ALL SELECT * FROM t{n})", n + 1)).collect();
+    for (sql, words) in [
+        (format!("SELECT CAST(1 AS INT{})", "[]".repeat(30_000)), "too deeply"),
+        (format!("SELECT CAST(1 AS {}INT{})", "ARRAY<".repeat(15_000), " >".repeat(15_000)), "too deeply"),
+        (format!("SELECT CAST(1 AS {}INT{})", "Nullable(".repeat(12_000), ")".repeat(12_000)), "too deeply"),
+        (format!("SELECT {}1", "INTERVAL ".repeat(10_000)), "too deeply"),
+        (format!("SELECT CASE {}END", "WHEN true THEN 1 ".repeat(5000)), "too deeply"),
+        (format!("SELECT 1{}", " UNION SELECT 1".repeat(5000)), "more than 1000"),
+        (format!("WITH t0 AS (SELECT 1){doubled} SELECT * FROM t40"), "more than 1000"),
+        ("SELECT lpad(source, 2000000000) FROM sessions".into(), "at most 10000"),
+        ("SELECT rpad(source, events * 2000000000) FROM sessions".into(), "at most 10000"),
+    ] {
+        sandbox.run(&format!("query '{sql}' @codex")).says(2, &[words]);
+    }
+    sandbox.run("audit @codex --where 'lpad(source, 2000000000) = source'").says(2, &["at most 10000"]);
+    assert_eq!(
+        sandbox.table("query 'SELECT lpad(source, 7) AS padded FROM sessions' @codex", "padded"),
+        json!(["  codex"])
+    );
+}
+
+#[test]
+fn a_date_that_cannot_be_written_is_null() {
+    let sql = "SELECT CAST(1767603601 AS DATE) AS far, CAST(1 AS DATE) AS near FROM sessions";
+    assert_eq!(Sandbox::new().json(&format!("query '{sql}' @codex")), json!([{"far": null, "near": "1970-01-02"}]));
+}

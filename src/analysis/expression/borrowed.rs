@@ -3,6 +3,7 @@
 use polars::prelude::*;
 use sqlparser::ast::Expr as Syntax;
 
+use super::padding::with_bounded_width;
 use super::to_polars::natural_type;
 use super::tree::{Form, Node, placeholder};
 use super::value::Type;
@@ -40,6 +41,7 @@ pub fn call(name: &str, written: &[&Syntax], check: &dyn Fn(&Syntax) -> Result<N
         Error::usage(format!("`{name}` cannot take these arguments: {}", message.lines().next().unwrap_or_default()))
     };
     let call = polars::sql::sql_expr(format!("{name}({})", texts.join(", "))).map_err(refused)?;
+    let call = call.map_expr(with_bounded_width);
     let trial = DataFrame::new(0, no_rows)?.lazy().select([call.clone().alias("result")]).collect().map_err(refused)?;
     let gives = trial.column("result")?.dtype().clone();
     let kind = Type::of(&gives).ok_or_else(|| Error::usage(format!("a rule cannot use what `{name}` gives")))?;

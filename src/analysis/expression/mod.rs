@@ -21,6 +21,7 @@ mod functions;
 mod literals;
 mod operations;
 mod operators;
+mod padding;
 mod patterns;
 pub mod syntax;
 #[cfg(test)]
@@ -35,6 +36,7 @@ pub use casts::{is_unmistakable_time, mismatch};
 pub use checked::Expression;
 pub use dialect::Dialect;
 pub use operators::{chained_comparison, unquoted_time};
+pub use padding::with_bounded_width;
 pub use patterns::regular_expression;
 pub use to_polars::arithmetic;
 pub use to_sql::SqlWriter;

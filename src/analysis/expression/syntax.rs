@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use itertools::Itertools;
 use sqlparser::ast::{BinaryOperator, Expr, Statement, VisitMut, visit_expressions_mut};
 use sqlparser::dialect::GenericDialect;
 use sqlparser::keywords::Keyword;
@@ -46,6 +47,9 @@ fn parse<T: VisitMut>(text: &str, read: fn(&mut Parser) -> Result<T, ParserError
     if tokens.iter().filter(|token| !is_listed(&token.token)).count() > MOST_WORDS {
         return Err(Error::usage("it is too long").with_hint("list values with IN (…), which has no limit"));
     }
+    if nests_too_deeply(&tokens) {
+        return Err(too_deep());
+    }
     let mut parser = Parser::new(&GenericDialect)
         .with_options(ParserOptions::new().with_trailing_commas(true))
         .with_recursion_limit(MOST_NESTING)
@@ -63,6 +67,24 @@ fn parse<T: VisitMut>(text: &str, read: fn(&mut Parser) -> Result<T, ParserError
         ControlFlow::<()>::Continue(())
     });
     Ok(tree)
+}
+
+/// The parser limits how deeply expressions nest, but not types such as `INT[][]` and `ARRAY<ARRAY<…>>`, nor intervals.
+fn nests_too_deeply(tokens: &[TokenWithSpan]) -> bool {
+    let (mut brackets, mut levels) = (0_usize, 0);
+    tokens.iter().map(|token| &token.token).tuple_windows().any(|pair| {
+        match pair {
+            (Token::LParen, _) => brackets += 1,
+            (Token::RParen, _) => brackets = brackets.saturating_sub(1),
+            (Token::RBracket, Token::LBracket) => levels += 1,
+            (Token::Word(word), Token::Lt) if [Keyword::ARRAY, Keyword::STRUCT].contains(&word.keyword) => levels += 1,
+            (Token::Word(word), Token::Word(next)) if [word.keyword, next.keyword] == [Keyword::INTERVAL; 2] => {
+                levels += 1
+            }
+            _ => {}
+        }
+        brackets > MOST_NESTING || levels > MOST_DEPTH
+    })
 }
 
 pub fn too_deep() -> Error {

@@ -1,27 +1,46 @@
-//! Keeps a query's expressions shallow, since polars recurses over them on threads whose stacks are not ours to size.
+//! Keeps a query shallow, since polars recurses over its expressions and its tables on threads whose stacks are not ours to size.
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use itertools::Itertools;
-use sqlparser::ast::{BinaryOperator as Operator, Expr, Statement, Value, VisitMut, VisitorMut};
+use sqlparser::ast::{
+    BinaryOperator as Operator, Expr, ObjectName, Query, Select, Statement, Value, VisitMut, VisitorMut,
+};
 
 use crate::analysis::expression::syntax::{MOST_DEPTH, chained, too_deep};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A shorter chain of `AND` or `OR` stays as it was written.
 const LONG_CHAIN: usize = 32;
 /// Each cast, `BETWEEN` or `nullif` around another can double what polars has to do.
 const MOST_DOUBLINGS: usize = 12;
+/// polars nests each `WHEN` in the one before it.
+const MOST_BRANCHES: usize = 2000;
+/// polars nests each `JOIN` and `UNION` in the next, and plans a `WITH` table anew wherever it is read.
+const MOST_STEPS: usize = 1000;
 
 /// Brackets long chains of `AND` or `OR` by halves, and refuses what is still too deep.
 pub fn limit_depth(statement: &mut Statement) -> Result<()> {
-    if statement.visit(&mut Depth::default()).is_break() { Err(too_deep()) } else { Ok(()) }
+    if statement.visit(&mut Depth::default()).is_break() {
+        return Err(too_deep());
+    }
+    if sqlparser::ast::Visit::visit(statement, &mut Steps::default()).is_break() {
+        return Err(Error::usage(format!("it has more than {MOST_STEPS} SELECTs and tables"))
+            .with_hint("a WITH table counts again wherever it is read; write the query in smaller parts"));
+    }
+    Ok(())
 }
 
 #[derive(Default)]
 struct Depth {
     levels: usize,
     doublings: usize,
+    branches: usize,
+}
+
+fn branches(expression: &Expr) -> usize {
+    if let Expr::Case { conditions, .. } = expression { conditions.len() } else { 0 }
 }
 
 fn doubles_the_work(expression: &Expr) -> bool {
@@ -43,14 +62,64 @@ impl VisitorMut for Depth {
         }
         self.levels += 1;
         self.doublings += usize::from(doubles_the_work(expression));
-        let is_too_deep = self.levels > MOST_DEPTH || self.doublings > MOST_DOUBLINGS;
+        self.branches += branches(expression);
+        let is_too_deep = self.levels > MOST_DEPTH || self.doublings > MOST_DOUBLINGS || self.branches > MOST_BRANCHES;
         if is_too_deep { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn post_visit_expr(&mut self, expression: &mut Expr) -> ControlFlow<()> {
         self.levels -= 1;
+        self.branches -= branches(expression);
         self.doublings -= usize::from(doubles_the_work(expression));
         ControlFlow::Continue(())
+    }
+}
+
+/// Counts the `SELECT`s and the tables that polars will plan.
+#[derive(Default)]
+struct Steps {
+    count: usize,
+    /// The name of each `WITH` table, by the address of its query.
+    names: HashMap<*const Query, String>,
+    /// For each query that is being visited, the count at its start.
+    starts: Vec<usize>,
+    of_with_table: HashMap<String, usize>,
+}
+
+impl Steps {
+    fn add(&mut self, steps: usize) -> ControlFlow<()> {
+        self.count += steps;
+        if self.count > MOST_STEPS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+impl sqlparser::ast::Visitor for Steps {
+    type Break = ();
+
+    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<()> {
+        for table in query.with.iter().flat_map(|with| &with.cte_tables) {
+            self.names.insert(&raw const *table.query, table.alias.name.value.clone());
+        }
+        self.starts.push(self.count);
+        self.add(1)
+    }
+
+    fn post_visit_query(&mut self, query: &Query) -> ControlFlow<()> {
+        let start = self.starts.pop().unwrap_or(0);
+        if let Some(name) = self.names.remove(&std::ptr::from_ref(query)) {
+            self.of_with_table.insert(name, self.count - start);
+            self.count = start;
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_select(&mut self, _: &Select) -> ControlFlow<()> {
+        self.add(1)
+    }
+
+    fn pre_visit_relation(&mut self, name: &ObjectName) -> ControlFlow<()> {
+        let name = name.0.first().and_then(|part| part.as_ident());
+        self.add(name.and_then(|name| self.of_with_table.get(&name.value)).copied().unwrap_or(1))
     }
 }
 

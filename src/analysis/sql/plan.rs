@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use polars::prelude::*;
 
-use crate::analysis::expression::arithmetic;
+use crate::analysis::expression::{arithmetic, with_bounded_width};
 
 pub fn adjust(frame: LazyFrame) -> LazyFrame {
     adjusted(frame.logical_plan).into()
@@ -67,7 +67,8 @@ fn adjusted(mut plan: DslPlan) -> DslPlan {
 
 fn recompute(expressions: &mut [Expr]) {
     for expression in expressions {
-        *expression = expression.clone().map_expr(|part| as_in_a_rule(&part).unwrap_or(part));
+        *expression =
+            expression.clone().map_expr(|part| as_in_a_rule(&part).unwrap_or_else(|| with_bounded_width(part)));
     }
 }
 

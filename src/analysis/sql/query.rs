@@ -144,9 +144,9 @@ pub fn run(
     for (name, frame) in extra {
         context.register(name, frame);
     }
-    let result = with_deep_stack(|| Ok(adjust(context.execute(&query.for_polars)?).collect()?));
-    let result = result.map_err(|error| in_query(explain(&error, &query.written)))?;
-    QueryResult::new(sorted_if_unordered(result, &query.written)?)
+    let result =
+        with_deep_stack(|| sorted_if_unordered(adjust(context.execute(&query.for_polars)?).collect()?, &query.written));
+    QueryResult::new(result.map_err(|error| in_query(explain(&error, &query.written)))?)
 }
 
 /// Rows that were grouped or combined have no order of their own, so they get one that a reader can follow.
