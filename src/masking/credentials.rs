@@ -39,6 +39,8 @@ const SHAPES: &[(&str, &str)] = &[
     ("token", r"\b((?:sk-|gsk_|[sr]k_live_|AIza|AKIA|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|eyJ)[\w.-]{6,})…"),
 ];
 
+/// How the stand-in for a credential starts.
+pub const MARK: &str = "[REDACTED:";
 /// Enough of what follows a cut to recognise any credential by.
 pub const LOOK_AHEAD: usize = 400;
 
@@ -50,7 +52,7 @@ pub struct Secret {
 
 impl Secret {
     pub fn replacement(self) -> (Range<usize>, String) {
-        (self.span, format!("[REDACTED:{}]", self.kind))
+        (self.span, format!("{MARK}{}]", self.kind))
     }
 }
 

@@ -2,22 +2,27 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
 
 use super::table::Row;
 use crate::error::{Error, Result};
 
-/// As a key. A column of ids that has a gap comes from pandas as floats.
+/// A cell as the id that it spells.
 pub fn key(value: &Value) -> String {
-    match value {
-        Value::String(text) => {
-            let whole = text.trim().strip_suffix(".0").filter(|digits| digits.parse::<u64>().is_ok());
-            whole.unwrap_or(text.trim()).to_owned()
-        }
-        Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
-        other => other.to_string(),
-    }
+    value.as_str().map_or_else(|| value.to_string(), |text| text.trim().into())
+}
+
+/// `17` for `17.0`, which is how pandas writes a column of ids that has a gap.
+pub fn whole_number(key: &str) -> Option<&str> {
+    key.strip_suffix(".0").filter(|digits| digits.parse::<u64>().is_ok())
+}
+
+/// True for digits that a number would not keep: `007`, or more of them than an integer holds.
+pub fn is_code(text: &str) -> bool {
+    let is_digits = text.len() > 1 && text.bytes().all(|byte| byte.is_ascii_digit());
+    is_digits && (text.starts_with('0') || text.parse::<i64>().is_err())
 }
 
 pub fn is_missing(text: &str) -> bool {
@@ -34,51 +39,61 @@ pub fn boolean(text: &str) -> Option<bool> {
     }
 }
 
-/// How one column writes its numbers.
+/// How one column of one file writes its numbers.
+#[derive(Default)]
 pub struct Numbers {
+    has_decimal_points: bool,
     has_decimal_commas: bool,
 }
 
 impl Numbers {
-    /// One cell that can be read in only one way, such as `0,5`, settles how the others are.
-    pub fn of_column<'a>(mut cells: impl Iterator<Item = &'a Value>) -> Self {
-        static DECIMAL_COMMA: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"^[-+]?(0?,\d+|\d{4,},\d+|[\d.]+,(\d\d?|\d{4,}))$").expect("valid"));
-        Self {
-            has_decimal_commas: cells.any(|cell| cell.as_str().is_some_and(|text| DECIMAL_COMMA.is_match(&bare(text)))),
+    /// A cell that can be read in only one way, such as `0,5`, settles how one such as `12.500` is.
+    pub fn of_column<'a>(cells: impl Iterator<Item = &'a Value>) -> Self {
+        let mut style = Self::default();
+        for [with_point, with_comma] in cells.filter_map(Value::as_str).map(readings) {
+            style.has_decimal_points |= with_point.is_some() && with_comma.is_none();
+            style.has_decimal_commas |= with_comma.is_some() && with_point.is_none();
         }
+        style
     }
 
     /// Nothing if it is no number.
     pub fn read(&self, text: &str, row: &Row) -> Result<Option<Value>> {
-        static WITH_COMMA: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"^[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?$").expect("valid"));
-        static GROUPED: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"^[-+]?\d{1,3}(,\d{3})+(\.\d+)?$").expect("valid"));
-        if let Some(percent) = text.trim().strip_suffix('%') {
-            return Ok(self
-                .read(percent.trim_end_matches('%'), row)?
-                .and_then(|percent| percent.as_f64())
-                .map(|percent| (percent / 100.0).into()));
-        }
-        let text = &bare(text);
-        let plain = match WITH_COMMA.is_match(text) {
-            true if self.has_decimal_commas || row.has_decimal_commas || !GROUPED.is_match(text) => {
-                text.replace('.', "").replace(',', ".")
-            }
-            true => {
-                return Err(Error::input(format!(
-                    "{}: in {text}, the comma could be a decimal point or part thousands",
-                    row.place
-                ))
-                .with_hint("write it with a decimal point, or without the comma"));
-            }
-            false if GROUPED.is_match(text) => text.replace(',', ""),
-            false => text.to_owned(),
+        let (with_point, with_comma) = match readings(text) {
+            [Some(with_point), Some(with_comma)] if with_point != with_comma => (with_point, with_comma),
+            [with_point, with_comma] => return Ok(with_point.or(with_comma)),
         };
-        let float = || plain.parse::<f64>().ok().filter(|number| number.is_finite()).map(Value::from);
-        Ok(plain.parse::<i64>().ok().map(Value::from).or_else(float))
+        match (self.has_decimal_points, self.has_decimal_commas) {
+            (true, false) => Ok(Some(with_point)),
+            (false, true) => Ok(Some(with_comma)),
+            // Semicolons part the cells where a comma is the decimal mark.
+            (false, false) if text.contains(',') && row.has_semicolons => Ok(Some(with_comma)),
+            (false, false) if text.contains('.') && !row.has_semicolons => Ok(Some(with_point)),
+            _ => Err(Error::input(format!("{}: {text} could be {with_point} or {with_comma}", row.place)).with_hint(
+                "write thousands with no mark between them, and a fraction with a decimal point and a fourth decimal",
+            )),
+        }
     }
+}
+
+pub fn is_number(text: &str) -> bool {
+    readings(text).iter().any(Option::is_some)
+}
+
+/// The number that `text` is where a point is the decimal mark, and where a comma is.
+fn readings(text: &str) -> [Option<Value>; 2] {
+    let percent = text.trim().strip_suffix('%');
+    let text = bare(percent.unwrap_or(text));
+    let swapped = text.split(',').map(|part| part.replace('.', ",")).join(".");
+    [text, swapped].map(|text| {
+        static GROUPED: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$").expect("valid"));
+        let plain = if GROUPED.is_match(&text) { text.replace(',', "") } else { text };
+        // Moving the point in the text makes 33.3% exactly 0.333, which a division would not.
+        let plain = if percent.is_some() { plain + "e-2" } else { plain };
+        let float = || plain.parse::<f64>().ok().filter(|number| number.is_finite()).map(Value::from);
+        plain.parse::<i64>().ok().map(Value::from).or_else(float)
+    })
 }
 
 /// Without the sign of a currency cell or spaces between thousands, and with a plain minus.

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use itertools::{Itertools, izip};
-use polars::prelude::{DataFrame, PolarsResult};
+use itertools::Itertools;
+use polars::prelude::DataFrame;
 use serde_json::Value;
 
 use super::cells::{self, Numbers};
+use super::index::Index;
 use super::shapes::KEY;
 use super::table::{self, Row};
 use crate::analysis::columns::added::LABEL;
@@ -30,8 +31,8 @@ pub struct Labels {
 
 impl Labels {
     pub fn read(paths: &[PathBuf]) -> Result<Self> {
-        let mut rows = Vec::new();
-        for path in paths {
+        let (mut rows, mut file_of_row) = (Vec::new(), Vec::new());
+        for (file, path) in paths.iter().enumerate() {
             let mut own = table::read_rows(path, &[&SESSION[..], &TASK].concat())?;
             // A `source` that is none of sessift's says where the rating came from.
             let is_ours = |row: &Row| {
@@ -42,6 +43,11 @@ impl Labels {
                 names.filter(|name| *name == "source").for_each(|name| name.insert_str(0, LABEL));
             }
             let names = own.iter().flat_map(|row| &row.cells).map(|(name, _)| name.as_str()).unique().collect_vec();
+            let repeated = own.first().and_then(|row| label_cells(row).map(|(name, _)| name).duplicates().next());
+            if let Some(name) = repeated {
+                return Err(Error::input(format!("{} has two columns that would both be `{name}`", path.display()))
+                    .with_hint("rename one; only the letters and digits of a name count, and not their case"));
+            }
             let lack = match (
                 names.iter().any(|name| SESSION.contains(name) || TASK.contains(name)),
                 names.iter().all(|name| is_key(name)),
@@ -51,6 +57,7 @@ impl Labels {
                 (_, true) => "has no column of labels".to_owned(),
                 _ => {
                     rows.extend(own);
+                    file_of_row.resize(rows.len(), file);
                     continue;
                 }
             };
@@ -59,14 +66,14 @@ impl Labels {
         }
         let mut columns: BTreeMap<String, Vec<(usize, Value)>> = BTreeMap::new();
         for (number, row) in rows.iter().enumerate() {
-            for (name, value) in row.cells.iter().filter(|(name, _)| !is_key(name)) {
-                let column = columns.entry(format!("{LABEL}{}", name.strip_prefix(LABEL).unwrap_or(name))).or_default();
+            for (name, value) in label_cells(row) {
+                let column = columns.entry(name).or_default();
                 column.extend((!value.is_null()).then(|| (number, value.clone())));
             }
         }
         let mut doubts = Vec::new();
         for (name, values) in &mut columns {
-            *values = typed(std::mem::take(values), &rows)?;
+            *values = typed(std::mem::take(values), &rows, &file_of_row)?;
             doubts.extend(spoiler(values, &rows).map(|cell| format!("`{name}` is text, because {cell}")));
         }
         Ok(Self { rows, columns, doubts })
@@ -121,23 +128,25 @@ impl Labels {
 
     /// For each row, the sessions that it is about.
     fn matches(&self, sessions: &DataFrame) -> Result<Vec<Vec<usize>>> {
-        let [sources, runs] = SCOPES.map(|name| sessions.column(name)?.str());
-        let scoped = izip!(sources?.iter(), runs?.iter()).map(<[_; 2]>::from).enumerate().collect_vec();
-        let index = |name| PolarsResult::Ok(sessions.column(name)?.str()?.iter().zip(&scoped).into_group_map());
+        let index = |name| Ok::<_, Error>(Index::new(sessions.column(name)?.str()?.iter()));
         let (by_id, by_family, by_task) = (index("session_id")?, index("family_id")?, index("task")?);
+        let scopes: Vec<Index> = SCOPES.into_iter().map(index).try_collect()?;
         let sessions_of = |row: &Row| {
             let [id, task] = [&SESSION[..], &TASK].map(|names| row.get(names).map(cells::key));
-            let named = match (&id, &task) {
+            let named = match (id, task) {
                 // A family is named after its root even if that was not read.
-                (Some(_), _) => by_id.get(&id.as_deref()).or(by_family.get(&id.as_deref())),
-                (_, Some(_)) => by_task.get(&task.as_deref()),
+                (Some(id), _) => by_id.get(&id).or_else(|| by_family.get(&id)),
+                (_, Some(task)) => by_task.get(&task),
                 _ => None,
             };
-            let scopes = SCOPES.map(|name| row.get(&[name]).map(cells::key));
-            let fits = |own: &[Option<&str>; 2]| {
-                scopes.iter().zip(own).all(|(wanted, own)| wanted.is_none() || wanted.as_deref() == *own)
-            };
-            named.into_iter().flatten().filter(|(_, own)| fits(own)).map(|(number, _)| *number).collect()
+            let mut sessions = named.unwrap_or_default().to_vec();
+            for (name, index) in SCOPES.iter().zip(&scopes) {
+                if let Some(wanted) = row.get(&[name]) {
+                    let within = index.get(&cells::key(wanted)).unwrap_or_default();
+                    sessions.retain(|session| within.binary_search(session).is_ok());
+                }
+            }
+            sessions
         };
         Ok(self.rows.iter().map(sessions_of).collect())
     }
@@ -147,37 +156,49 @@ fn is_key(name: &str) -> bool {
     SESSION.contains(&name) || TASK.contains(&name) || SCOPES.contains(&name)
 }
 
+/// A row's labels, each with the name of the column that it becomes.
+fn label_cells(row: &Row) -> impl Iterator<Item = (String, &Value)> {
+    let labels = row.cells.iter().filter(|(name, _)| !is_key(name));
+    labels.map(|(name, value)| (format!("{LABEL}{}", name.strip_prefix(LABEL).unwrap_or(name)), value))
+}
+
 /// A column's values as booleans if all are, else as numbers if all are, else as they were written.
-fn typed(written: Vec<(usize, Value)>, rows: &[Row]) -> Result<Vec<(usize, Value)>> {
+fn typed(written: Vec<(usize, Value)>, rows: &[Row], file_of_row: &[usize]) -> Result<Vec<(usize, Value)>> {
     let filled = || written.iter().filter(|(_, value)| !value.as_str().is_some_and(cells::is_missing));
     let as_word = |value: &Value| value.as_bool().or_else(|| cells::boolean(value.as_str()?));
-    let as_digit =
-        |value: &Value| ["0", "1"].iter().position(|digit| *digit == cells::key(value)).map(|digit| digit == 1);
+    let as_digit = |value: &Value| match cells::key(value).as_str() {
+        "0" | "0.0" => Some(false),
+        "1" | "1.0" => Some(true),
+        _ => None,
+    };
     let booleans: Option<Vec<_>> =
         filled().map(|(row, value)| Some((*row, as_word(value).or(as_digit(value))?.into()))).collect();
     if let Some(booleans) = booleans.filter(|_| filled().any(|(_, value)| as_word(value).is_some())) {
         return Ok(booleans);
     }
-    let style = Numbers::of_column(filled().map(|(_, value)| value));
+    let is_number = |value: &Value| {
+        value.as_str().map_or(value.is_number(), |text| cells::is_number(text) && !cells::is_code(text))
+    };
+    if !filled().all(|(_, value)| is_number(value)) {
+        return Ok(written);
+    }
     let mut numbers = Vec::new();
-    for (row, value) in filled() {
-        match value.as_str().map_or(Ok(value.is_number().then(|| value.clone())), |text| style.read(text, &rows[*row]))
-        {
-            Ok(None) => return Ok(written),
-            number => numbers.push(number.map(|number| (*row, number.unwrap_or_default()))),
+    // Each file has its own way to write a number.
+    for of_file in filled().collect_vec().chunk_by(|(a, _), (b, _)| file_of_row[*a] == file_of_row[*b]) {
+        let style = Numbers::of_column(of_file.iter().map(|(_, value)| value));
+        for (row, value) in of_file {
+            let number = value.as_str().map(|text| style.read(text, &rows[*row])).transpose()?.flatten();
+            numbers.push((*row, number.unwrap_or_else(|| value.clone())));
         }
     }
-    numbers.into_iter().collect()
+    Ok(numbers)
 }
 
 /// In a column of text that is mostly numbers or booleans, the first cell that is neither.
 fn spoiler(values: &[(usize, Value)], rows: &[Row]) -> Option<String> {
-    let style = Numbers::of_column([].into_iter());
-    let is_word = |(row, value): &&(usize, Value)| {
-        let is_number = |text| !matches!(style.read(text, &rows[*row]), Ok(None));
-        value
-            .as_str()
-            .is_some_and(|text| !cells::is_missing(text) && cells::boolean(text).is_none() && !is_number(text))
+    let is_word = |(_, value): &&(usize, Value)| {
+        let text = value.as_str();
+        text.is_some_and(|text| !cells::is_missing(text) && cells::boolean(text).is_none() && !cells::is_number(text))
     };
     let words = values.iter().filter(is_word).collect_vec();
     let (row, value) = words.first().filter(|_| 2 * words.len() < values.len())?;

@@ -2,6 +2,7 @@
 
 mod benchmark;
 mod cells;
+mod index;
 mod labels;
 mod prices;
 mod shapes;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use itertools::Itertools;
+use regex::Regex;
 use serde_json::Value;
 
 use super::shapes::{self, KEY};
@@ -26,14 +27,14 @@ pub struct Row {
     pub place: String,
     /// Each column's name, in lower case with `_` between its words, and its value.
     pub cells: Vec<(String, Value)>,
-    /// It is from a file whose cells are parted by semicolons, as they are where a comma is the decimal point.
-    pub has_decimal_commas: bool,
+    /// It is from a file whose cells are parted by semicolons.
+    pub has_semicolons: bool,
 }
 
 impl Row {
     fn new(place: String, cells: impl IntoIterator<Item = (String, Value)>) -> Self {
         let cells = cells.into_iter().map(|(name, value)| (column_name(&name), value)).collect();
-        Self { place, cells, has_decimal_commas: false }
+        Self { place, cells, has_semicolons: false }
     }
 
     /// The first of these columns that it has a value in.
@@ -131,6 +132,7 @@ pub fn delimited(path: &Path, text: &str, keys: &[&str]) -> Result<Vec<Row>> {
         .map_err(|error| Error::input(format!("{}: {error}", path.display())))?;
     let mut records = records.into_iter().filter(is_filled).skip(rows_above);
     let header = records.next().unwrap_or_default();
+    check_quotes(path, &text, header.position().map_or(0, |start| start.byte() as usize), delimiter)?;
     let mut rows = Vec::new();
     for record in records.filter(|record| *record != header) {
         let position = record.position().cloned().unwrap_or_else(csv::Position::new);
@@ -148,7 +150,23 @@ pub fn delimited(path: &Path, text: &str, keys: &[&str]) -> Result<Vec<Row>> {
         let value = |cell: &str| Some(cell.trim()).filter(|cell| !cell.is_empty()).into();
         let cells = header.iter().zip(&record).filter(|(name, _)| !column_name(name).is_empty());
         let row = Row::new(place, cells.map(|(name, cell)| (name.to_owned(), value(cell))));
-        rows.push(Row { has_decimal_commas: delimiter == b';', ..row });
+        rows.push(Row { has_semicolons: delimiter == b';', ..row });
     }
     Ok(rows)
+}
+
+/// Fails unless each cell that opens with a quote, from the byte `start` on, also ends with one.
+///
+/// The CSV reader would take the rows below it for more of that cell, or drop its quotes.
+fn check_quotes(path: &Path, text: &str, start: usize, delimiter: u8) -> Result<()> {
+    let ends = format!(r"\n\x{delimiter:02x}");
+    let cell = format!(r#"(?:"(?:[^"]|"")*" *|[^"{ends}][^{ends}]*|)(?:[{ends}]|\z)"#);
+    let sound_cells = Regex::new(&format!(r"\A(?:{cell})*")).expect("valid");
+    let end = start + sound_cells.find(&text[start..]).map_or(0, |sound| sound.end());
+    if end == text.len() {
+        return Ok(());
+    }
+    let line = text[..end].matches('\n').count() + 1;
+    Err(Error::input(format!("{}:{line} has a cell that opens with a quote and does not end with one", path.display()))
+        .with_hint("put quotes around the whole cell, and double each quote inside it"))
 }

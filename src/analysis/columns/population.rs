@@ -263,7 +263,7 @@ pub fn find_session(sessions: &DataFrame, query: &str) -> Result<SessionKey> {
     }
     let ids = sessions.column("session_id")?.str()?;
     // A report masks a credential even in an id, and what it printed must still name the session.
-    if query.contains("[REDACTED:")
+    if query.contains(credentials::MARK)
         && let Ok(id) = ids.iter().flatten().filter(|id| credentials::mask(id).starts_with(query)).exactly_one()
     {
         return find_session(sessions, id);

@@ -40,8 +40,11 @@ pub fn matches(matches: &Matches, masks: bool) -> Result<Document> {
         document.heading(format!("{} ({})", own[0].session_id, own[0].source));
         for event in own {
             let text = if masks { credentials::mask(&event.text) } else { event.text.as_str().into() };
-            let start =
-                matches.search.pattern.find(&text).map_or_else(|| text.find("[REDACTED:"), |found| Some(found.start()));
+            let start = matches
+                .search
+                .pattern
+                .find(&text)
+                .map_or_else(|| text.find(credentials::MARK), |found| Some(found.start()));
             let from = text.floor_char_boundary(start.unwrap_or(0).saturating_sub(LEAD_IN));
             let excerpt = format!("{}{}", if from > 0 { "…" } else { "" }, preview(&text[from..], EXCERPT));
             let kind = [&event.subtype, &event.tool].into_iter().flatten().join(" ");

@@ -73,3 +73,47 @@ fn a_tasks_label_goes_to_its_attempts_in_the_named_run() {
     let groups = sandbox.json("stats in --labels l.csv --by label_level")["groups"].clone();
     assert_eq!(pluck(&groups, "label_level sessions"), json!([["easy", 1], ["hard", 4], [Value::Null, 1]]));
 }
+
+fn four_tasks() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let row = |(id, task)| json!({"id": id, "task": task, "messages": runs::conversation(task)});
+    sandbox.lines("in/rows.jsonl", &[("w", "a"), ("x", "b"), ("y", "1.0"), ("z", "1")].map(row));
+    sandbox
+}
+
+#[test]
+fn numbers_and_ids_are_read_as_they_were_written() {
+    let sandbox = four_tasks();
+    for (text, expected) in [
+        ("task;n\na;12.500\nb;0,5\n", json!([12500.0, 0.5, null, null])),
+        ("task;n\na;1,250\nb;0.5\n", json!([1250.0, 0.5, null, null])),
+        ("task;n\na;1.250\nb;1.234.567\n", json!([1250, 1_234_567, null, null])),
+        ("task\tn\na\t1.250\nb\t7,5%\n", json!([1250.0, 0.075, null, null])),
+        ("task,n\na,1.250\nb,33.3%\n", json!([1.25, 0.333, null, null])),
+        ("task,n\na,007\nb,12\n", json!(["007", "12", null, null])),
+        ("task,n\na,123456789012345678901\n", json!(["123456789012345678901", null, null, null])),
+        ("task,n\na,\"5\"\" of\nit\"\nb,5\" more\n", json!(["5\" of\nit", "5\" more", null, null])),
+        ("task,n\n1.0,7\n", json!([null, null, 7, null])),
+        (r#"[{"task": 1.0, "n": 7}, {"task": 1, "n": 8}]"#, json!([null, null, 7, 8])),
+    ] {
+        assert_eq!(sandbox.write("l", text).table("sessions in --labels l --sort name", "label_n"), expected, "{text}");
+    }
+    sandbox.write("l", "task;n\na;0,5\n").write("m", "task,n\nb,1.250\n");
+    assert_eq!(
+        sandbox.table("sessions in --labels l --labels m --sort name", "label_n"),
+        json!([0.5, 1.25, null, null])
+    );
+}
+
+#[test]
+fn what_could_be_read_in_two_ways_is_refused() {
+    let sandbox = four_tasks();
+    for (text, words) in [
+        ("task;n\na;12.500\nb;7\n", "l:2: 12.500 could be 12.5 or 12500"),
+        ("task,good,note\na,yes,\"too long\nb,no,fine\n", "l:2 has a cell that opens with a quote"),
+        ("task,good,note\na,yes,\"too long\nb,no,\"fine\"\n", "l:2 has a cell that opens with a quote"),
+        ("task,A+,A-\na,1,\nb,,2\n", "both be `label_a`"),
+    ] {
+        sandbox.write("l", text).run("sessions in --labels l").says(1, &[words]);
+    }
+}
