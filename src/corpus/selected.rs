@@ -76,7 +76,9 @@ impl<'a> Selected<'a> {
             count.add_to(&mut population, events()?)?;
         }
         if let Some(benchmark) = &filter.benchmark {
-            benchmark.add_to(&mut population, events()?)?;
+            for doubt in benchmark.add_to(&mut population, events()?)? {
+                self.corpus.options.observer.warned(&Warning::general(WarningKind::Doubt, doubt));
+            }
         }
         if filter.needs_scores(mention) {
             add_scores(&mut population, events()?)?;

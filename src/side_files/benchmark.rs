@@ -7,35 +7,28 @@ use serde_json::Value;
 use super::cells;
 use super::shapes::KEY;
 use super::table::{self, Content, Row};
-use crate::analysis::filter::overlap::Benchmark;
+use crate::analysis::filter::overlap::{Benchmark, ID_COLUMNS};
 use crate::error::Result;
 use crate::model::column_name;
 
-const IDS: [&str; 9] = ["task", "task_id", "instance_id", "task_name", "problem_id", "question_id", "id", "name", KEY];
-
 pub fn read_benchmark(path: &Path) -> Result<Benchmark> {
+    let keys = [&ID_COLUMNS[..], &["name", KEY]].concat();
     let mut benchmark = Benchmark::new(std::path::absolute(path)?);
-    let rows = match table::read(path, &IDS)? {
+    let rows = match table::read(path, &keys)? {
         Content::Rows(rows) => rows,
         Content::Text(text) => {
-            // A list has no header, so every line is taken as it stands, too.
             let lines = text.replace("\r\n", "\n");
             let lines = lines.split(['\n', '\r']).map(|line| line.trim().trim_matches('"'));
-            for (number, line) in (1..).zip(lines.clone()) {
-                let cells = line
-                    .split([',', ';', '\t'])
-                    .map(|cell| cell.trim().trim_matches('"'))
-                    .filter(|cell| !is_number(cell));
-                benchmark.add(
-                    format!("{}:{number}", path.display()),
-                    cells.chain([line]).map(Into::into),
-                    [line].into_iter(),
-                );
+            let names_ids = |line| cells_in(line).map(column_name).any(|name| name != KEY && keys.contains(&&*name));
+            let has_header = lines.clone().take(1).any(names_ids);
+            // A list has no header, so every line is taken as it stands, too.
+            for (number, line) in (1..).zip(lines) {
+                let cells = || cells_in(line).filter(|cell| !is_number(cell)).map(String::from);
+                let ids = cells().take(usize::from(!has_header)).chain([line.into()]);
+                benchmark.add(format!("{}:{number}", path.display()), ids, cells(), [line].into_iter());
             }
-            let header =
-                lines.take(1).flat_map(|line| line.split([',', ';', '\t'])).map(column_name).collect::<Vec<_>>();
-            match table::delimited(path, &text, &IDS) {
-                rows if header.iter().any(|name| name != KEY && IDS.contains(&name.as_str())) => rows?,
+            match table::delimited(path, &text, &keys) {
+                rows if has_header => rows?,
                 rows if table::has_extension(path, &["csv", "tsv"]) => rows.unwrap_or_default(),
                 _ => Vec::new(),
             }
@@ -43,14 +36,21 @@ pub fn read_benchmark(path: &Path) -> Result<Benchmark> {
     };
     for row in &rows {
         let strings = strings(row);
-        // An answer or a level can be a number too, so a number is an id only in a column of ids.
-        let named = row.cells.iter().filter(|(name, value)| IDS.contains(&name.as_str()) && !value.is_null());
+        // An answer or a category can be a number too, so a number is an id only in a column that is known for ids.
+        let is_id = |name: &str, value: &Value| {
+            keys.contains(&name) || name.ends_with("_id") && value.as_str().is_some_and(|text| !is_number(text))
+        };
+        let ids = row.cells.iter().filter(|(name, value)| !value.is_null() && is_id(name, value));
         let others = strings.iter().filter(|text| !is_number(text)).map(|text| text.trim().to_owned());
         // A single word is a label, and no text.
         let texts = strings.iter().copied().filter(|text| text.contains(char::is_whitespace) || !text.is_ascii());
-        benchmark.add(row.place.clone(), named.map(|(_, value)| cells::key(value)).chain(others), texts);
+        benchmark.add(row.place.clone(), ids.map(|(_, value)| cells::key(value)), others, texts);
     }
     Ok(benchmark)
+}
+
+fn cells_in(line: &str) -> impl Iterator<Item = &str> {
+    line.split([',', ';', '\t']).map(|cell| cell.trim().trim_matches('"'))
 }
 
 fn is_number(text: &str) -> bool {

@@ -30,7 +30,7 @@ pub struct Overrides {
     /// Add the column count_NAME: the events that meet a condition. git_history, test_edits and destructive need none (repeatable)
     #[arg(long = "count", value_name = "NAME=SQL")]
     counts: Vec<String>,
-    /// Drop those whose task is listed in this file, or whose prompt shares a long run of words with a text in it
+    /// Drop those whose task or other id is listed in this file, or whose prompt shares a long run of words with a text in it
     #[arg(long, value_name = "FILE")]
     exclude_overlap: Option<PathBuf>,
     /// The seed of --max-per-task, and of a dataset's --sample and --steps [default: 0]

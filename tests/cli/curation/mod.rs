@@ -6,4 +6,5 @@ mod cost;
 mod counts;
 mod labels;
 mod lookup;
+mod overlap;
 mod thinning;

@@ -1,5 +1,7 @@
 //! Finds the sessions that a benchmark's tasks have got into, by their ids or by the words of their prompts.
 
+mod ids;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -8,6 +10,9 @@ use foldhash::HashMap;
 use itertools::{Itertools, izip};
 use polars::prelude::*;
 use regex::Regex;
+
+pub use ids::ID_COLUMNS;
+use ids::{Evidence, Ids};
 
 use crate::analysis::Population;
 use crate::analysis::columns::added::OVERLAP;
@@ -27,7 +32,7 @@ pub struct Benchmark {
     pub path: PathBuf,
     /// The lines or rows of its file. The maps hold places in this list.
     places: Vec<String>,
-    tasks: HashMap<String, usize>,
+    ids: Ids,
     runs: HashMap<u64, usize>,
     run_lengths: BTreeSet<usize>,
     short_texts: HashMap<u64, usize>,
@@ -53,15 +58,17 @@ impl Benchmark {
         Self { path, ..Self::default() }
     }
 
+    /// Adds a row of its file. `cells` are those that may be ids, although their column does not say so.
     pub fn add<'a>(
         &mut self,
         place: String,
-        tasks: impl Iterator<Item = String>,
+        ids: impl Iterator<Item = String>,
+        cells: impl Iterator<Item = String>,
         texts: impl Iterator<Item = &'a str>,
     ) {
         let number = self.places.len();
         self.places.push(place);
-        tasks.for_each(|task| _ = self.tasks.entry(task).or_insert(number));
+        self.ids.add(number, ids, cells);
         for text in texts {
             let words = hashes(&words(&text.to_lowercase()));
             if words.len() >= SHORT_TEXT {
@@ -86,8 +93,8 @@ impl Benchmark {
         Some(format!("\"{}\" is in {}", shared.join(" "), self.places[*place]))
     }
 
-    /// Adds the column that says what each session shares with it.
-    pub fn add_to(&self, population: &mut Population, events: LazyFrame) -> Result<()> {
+    /// Adds the column that says what each session shares with it. Returns doubts about the ids that were found.
+    pub fn add_to(&self, population: &mut Population, events: LazyFrame) -> Result<Vec<String>> {
         let keys = ["source", "session_id"];
         let prompts = events
             .filter(is_kind(USER_MESSAGE).or(is_kind(HARNESS_MESSAGE).and(is("status", status::REQUEST))))
@@ -100,14 +107,18 @@ impl Benchmark {
                 by_session.entry((source, id)).or_insert(shared);
             }
         }
-        let members = population.members.select(["source", "session_id", "task"])?;
-        let [sources, ids, tasks] = ["source", "session_id", "task"].map(|name| members.column(name)?.str());
-        let overlaps = izip!(sources?.iter(), ids?.iter(), tasks?.iter()).map(|(source, id, task)| {
-            let listed =
-                task.and_then(|task| Some(format!("the task {task} is in {}", self.places[*self.tasks.get(task)?])));
-            listed.or_else(|| by_session.get(&(source, id)).cloned())
+        let members = population.members.clone();
+        let [sources, ids, runs] = ["source", "session_id", "run"].map(|name| members.column(name)?.str());
+        let texts = izip!(sources?.iter(), ids?.iter()).map(|session| by_session.remove(&session)).collect_vec();
+        let shares_text = (!self.runs.is_empty()).then(|| texts.iter().map(Option::is_some).collect());
+        let mut found = self.ids.find(&members)?;
+        let doubts =
+            ids::settle(&mut found, &Evidence { file: &self.path, runs: runs?.iter().collect(), shares_text })?;
+        let overlaps = found.into_iter().zip(texts).map(|(id, text)| {
+            id.map(|id| format!("the {} {} is in {}", id.column, id.value, self.places[id.row_in_file])).or(text)
         });
         let values = members.select(keys)?.hstack(&[Column::new(OVERLAP.into(), overlaps.collect_vec())])?;
-        population.add_column(OVERLAP, values.lazy(), col(OVERLAP), col(OVERLAP).first_non_null())
+        population.add_column(OVERLAP, values.lazy(), col(OVERLAP), col(OVERLAP).first_non_null())?;
+        Ok(doubts)
     }
 }
