@@ -57,6 +57,13 @@ pub fn figure(value: f64) -> String {
     }
 }
 
+/// An interval's ends, with so many decimals or with as many more as it takes for them to differ.
+pub fn told_apart(ends: [f64; 2], decimals: usize) -> [String; 2] {
+    let with = |decimals: usize| ends.map(|end| format!("{end:.decimals$}"));
+    let differ = |[low, high]: &[String; 2]| low.parse::<f64>() != high.parse::<f64>();
+    (decimals..=17).map(with).find(differ).unwrap_or_else(|| ends.map(|end| format!("{end:e}")))
+}
+
 pub fn p_value(p: f64) -> String {
     if p < 0.001 { "p < 0.001".into() } else { format!("p = {p:.3}") }
 }

@@ -20,7 +20,7 @@ use crate::analysis::sql::query::{self, Query, QueryResult};
 use crate::analysis::stats::against::Against;
 use crate::analysis::stats::audit::{Audit, Grouping};
 use crate::analysis::stats::diagnosis::diagnose;
-use crate::analysis::stats::scoring::{Attempts, Contrast, Stats, StatsOptions};
+use crate::analysis::stats::scoring::{Attempts, Contrast, Stats, StatsOptions, narrowed_to};
 use crate::analysis::stats::suggestion::Suggestion;
 use crate::analysis::what_if::comparison::Comparison;
 use crate::analysis::what_if::sweep::Sweep;
@@ -214,7 +214,12 @@ impl<'a> Selected<'a> {
         if !options.by.is_empty() {
             return Err(Error::usage("a contrast's groups are its two conditions, so it takes no `by`"));
         }
-        let mut contrast = Contrast::new(&self.attempts(filter, options, &[a, b])?, [a, b])?;
+        let (tables, (population, verdicts)) = (&self.corpus.loaded.tables, self.judged(filter, &[a, b])?);
+        let events = options.interactive.then(|| self.corpus.events()?.scan()).transpose()?;
+        let mut attempts = Attempts::new(tables, &population, &verdicts, options.unscored, events)?;
+        let (tables, verdicts) = narrowed_to([a, b], tables, &population, &verdicts, &attempts)?;
+        attempts.notes = Attempts::new(&tables, &population, &verdicts, options.unscored, None)?.notes;
+        let mut contrast = Contrast::new(&attempts, [a, b])?;
         contrast.reading = self.corpus.reading();
         Ok(contrast)
     }

@@ -7,7 +7,7 @@ use crate::analysis::Row;
 use crate::analysis::stats::scoring::{Contrast, Difference, GroupStats, Measure, Stats};
 use crate::report::rows::cell;
 use crate::report::{Document, Table};
-use crate::wording::{capitalised, cost, counted, dollars, figure, grouped, p_value, plural, preview};
+use crate::wording::{capitalised, cost, counted, dollars, figure, grouped, p_value, plural, preview, told_apart};
 
 const MOST_K: usize = 8;
 const MOST_MEASURES: usize = 12;
@@ -36,8 +36,8 @@ fn score(value: f64) -> String {
     format!("{value:.4}")
 }
 
-pub fn range([low, high]: [f64; 2]) -> String {
-    format!("{low:.3} to {high:.3}")
+pub fn range(ends: [f64; 2]) -> String {
+    told_apart(ends, 3).join(" to ")
 }
 
 pub fn stats(stats: &Stats) -> Document {
@@ -90,7 +90,7 @@ fn group_sections(document: &mut Document, titles: &[String], groups: &[Named], 
         row.extend(has_two_means.then(|| or_dash(group.task_mean, score)));
         row.extend([
             or_dash(group.stderr, score),
-            or_dash(group.interval, |[low, high]| format!("[{low:.3},{high:.3}]")),
+            or_dash(group.interval, |ends| format!("[{}]", told_apart(ends, 3).join(","))),
         ]);
         row
     });
@@ -199,7 +199,10 @@ fn measure_row(measure: &Measure) -> [String; 8] {
         figure(measure.a),
         figure(measure.b),
         signed(measure.test.difference),
-        or_dash(measure.test.interval, |[low, high]| format!("{} to {}", signed(low), signed(high))),
+        or_dash(measure.test.interval, |ends| match ends.map(signed) {
+            [low, high] if low == high => range(ends),
+            [low, high] => format!("{low} to {high}"),
+        }),
         or_dash(Some(measure.effect).filter(|effect| effect.is_finite()), |effect| format!("{effect:+.2}")),
         or_dash(measure.p_adjusted, |p| p_value(p).replace("p = ", "").replace("p < ", "<")),
         if measure.is_detectable() { "*".into() } else { String::new() },

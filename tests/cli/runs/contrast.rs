@@ -67,3 +67,36 @@ fn the_score_row_of_a_contrast_adds_up_when_the_tasks_differ() {
         sandbox.lines("in/rows.jsonl", &[a, b].concat()).ok("contrast \"run = 'a'\" \"run = 'b'\" in --format csv");
     assert_has(&rows, &["score,0.25,0.5,0.25,"]);
 }
+
+fn with_steps(rows: Vec<Value>, steps: impl Fn(usize) -> Value) -> Vec<Value> {
+    rows.into_iter().enumerate().map(|(task, row)| with(row, json!({"steps": steps(task)}))).collect()
+}
+
+#[test]
+fn a_run_that_is_not_compared_changes_nothing() {
+    let [old, new] = ["old", "new"].map(|run| with_steps(rows(run, &[1.0, 0.0, 1.0]), |task| task.into()));
+    let (sandbox, command) = (two_runs(old, new), format!("{RUNS} --where \"task <> 't2'\""));
+    let alone = sandbox.json(&command);
+    assert_eq!(alone["notes"], json!(["The filter leaves out 2 of 6 sessions."]));
+    let usage = json!({"model": "unheard-of", "usage": {"prompt_tokens": 5, "completion_tokens": 5}});
+    let other: Vec<_> = rows("other", &[0.0; 5]).into_iter().map(|row| with(row, usage.clone())).collect();
+    sandbox.write("in/other.jsonl", jsonl(&with_steps(other, |_| "many".into())) + "{torn\n");
+    assert_eq!(pluck(&sandbox.json(&command), "notes measures"), pluck(&alone, "notes measures"));
+}
+
+#[test]
+fn behaviour_is_compared_on_the_tasks_that_the_scores_are() {
+    let steps = |task: usize| json!(if task < 4 { task } else { 100 });
+    let sandbox = two_runs(with_steps(rows("old", &[1.0; 30]), steps), with_steps(rows("new", &[1.0; 4]), steps));
+    let contrast = sandbox.json(RUNS);
+    assert_eq!(["a", "b"].map(|side| by_name(&contrast["measures"], "column", side)["attr_steps"].clone()), [1.5, 1.5]);
+    assert_has(&contrast["notes"].to_string(), &["leaves out 26 sessions"]);
+}
+
+#[test]
+fn an_interval_is_never_printed_without_width() {
+    let sandbox = two_runs(rows("old", &[0.5; 3]), rows("new", &[0.50001, 0.50002, 0.50003]));
+    assert_eq!(sandbox.json("stats in/old.jsonl")["groups"][0]["interval"], Value::Null);
+    // The margin is 4.303 times 0.00001 over the root of 3.
+    assert_has(&sandbox.ok("stats in/new.jsonl"), &["0.50000 to 0.50004"]);
+}

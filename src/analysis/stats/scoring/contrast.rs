@@ -1,5 +1,7 @@
 //! Two groups of sessions side by side: whether they score differently, and how they behave differently.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 use polars::prelude::*;
 use serde::Serialize;
@@ -14,7 +16,7 @@ use crate::analysis::columns::roll_up::MEMBERS;
 use crate::analysis::{Rule, Unit};
 use crate::error::{Error, Result};
 use crate::model::Reading;
-use crate::wording::{counted, figure, p_value};
+use crate::wording::{counted, figure, p_value, told_apart};
 
 /// Two task means that differ by less are a tie.
 const TIE: f64 = 1e-9;
@@ -35,7 +37,7 @@ pub struct Contrast {
     pub paired: Option<Paired>,
     /// If there are none, the difference between their task means.
     pub unpaired: Option<Difference>,
-    /// Each numeric column that both have, the largest effect first.
+    /// Each numeric column that both have, the largest effect first. Beside `paired`, it is over the shared tasks.
     pub measures: Vec<Measure>,
     /// How unscored sessions were counted, and what the figures leave out.
     pub notes: Vec<String>,
@@ -64,6 +66,8 @@ pub struct Paired {
     /// A's and B's means over those tasks alone.
     #[serde(skip)]
     pub(crate) means: [f64; 2],
+    #[serde(skip)]
+    clusters: BTreeSet<usize>,
 }
 
 /// One numeric column in both groups.
@@ -98,28 +102,41 @@ impl Contrast {
         let [rule_a, rule_b] = conditions.map(|condition| Rule::custom(condition, condition));
         let rules = [rule_a?, rule_b?];
         let members = [meeting(&rules[0], attempts)?, meeting(&rules[1], attempts)?];
-        let [a, b] = [0, 1].map(|side| {
-            let keys = Map::from_iter([("condition".into(), conditions[side].into())]);
-            GroupStats::new(keys, members[side].iter().map(|row| attempts.list[*row].clone()).collect())
-        });
-        let mut notes = notes(&[&a, &b], attempts);
-        if let both @ 1.. = members[0].iter().filter(|row| members[1].binary_search(row).is_ok()).count() {
-            notes.push(format!("Both conditions hold for {}.", counted(both, attempts.unit.noun())));
-        }
+        let group =
+            |keys, rows: &[usize]| GroupStats::new(keys, rows.iter().map(|row| attempts.list[*row].clone()).collect());
+        let [a, b] =
+            [0, 1].map(|side| group(Map::from_iter([("condition".into(), conditions[side].into())]), &members[side]));
+        let either = members[0].iter().merge(&members[1]).dedup().copied().collect_vec();
+        let mut notes = match members[0].len() + members[1].len() - either.len() {
+            0 => notes(&[&a, &b], attempts),
+            both => {
+                let overlap = format!("Both conditions hold for {}.", counted(both, attempts.unit.noun()));
+                [notes(&[&group(Map::new(), &either)], attempts), vec![overlap]].concat()
+            }
+        };
         let paired = Paired::new(&a, &b);
         let task_means =
             |group: &GroupStats| tasks_of(&group.attempts).iter().map(|(task, it)| (*task, it.mean)).collect_vec();
         let is_in_a_condition = |column: &str| rules.iter().any(|rule| rule.is_about(column));
+        let is_split_by_score = SCORE_COLUMNS.into_iter().any(is_in_a_condition);
+        // Where scores are compared on the shared tasks, so is behaviour, or a difference could be one between tasks.
+        let shared = paired.as_ref().filter(|_| !is_split_by_score).map(|paired| &paired.clusters);
+        let is_measured = |row: &usize| shared.is_none_or(|shared| shared.contains(&attempts.list[*row].cluster));
+        if let unmeasured @ 1.. = either.iter().filter(|row| !is_measured(row)).count() {
+            let others = counted(unmeasured, attempts.unit.noun());
+            notes.push(format!("Behaviour is compared on the shared tasks, which leaves out {others}."));
+        }
+        let measured = members.map(|rows| rows.into_iter().filter(is_measured).collect());
         let mut contrast = Self {
             schema_version: 1,
             reading: Reading::default(),
             unit: attempts.unit,
             unpaired: paired.is_none().then(|| Difference::between(&task_means(&a), &task_means(&b))).flatten(),
             paired,
-            measures: measures(attempts, &members)?,
+            measures: measures(attempts, &measured)?,
             notes,
             conclusion: String::new(),
-            is_split_by_score: SCORE_COLUMNS.into_iter().any(is_in_a_condition),
+            is_split_by_score,
             a,
             b,
         };
@@ -138,7 +155,9 @@ impl Contrast {
             return Some(format!("There is no detectable difference in score {on}: it takes at least two to tell."));
         };
         let spread = |sign: f64| match test.interval.map(|ends| ends.map(|end| sign * end)) {
-            Some([one, other]) => format!("95% interval {:.3} to {:.3}", one.min(other), one.max(other)),
+            Some([one, other]) => {
+                format!("95% interval {}", told_apart([one.min(other), one.max(other)], 3).join(" to "))
+            }
             None => "the same on every task".into(),
         };
         let (size, sign) = (test.difference.abs(), test.difference.signum());
@@ -207,6 +226,7 @@ impl Paired {
         let mean = |means: &[Observation]| means.iter().map(|(_, mean)| mean).sum::<f64>() / means.len() as f64;
         Some(Self {
             means: [mean(&means_a), mean(&means_b)],
+            clusters: shared.iter().map(|(cluster, ..)| *cluster).collect(),
             tasks: shared.len(),
             test: Difference::between(&means_a, &means_b)?,
             better_in_a: won_by(-1.0),
@@ -225,12 +245,8 @@ fn measures(attempts: &Attempts, members: &[Vec<usize>; 2]) -> Result<Vec<Measur
     let mut names: Vec<&str> = built_in.map(|column| column.name).chain([MEMBERS]).collect();
     names.extend(added::names_in(frame));
     let mut measures = Vec::new();
-    for column in names
-        .into_iter()
-        .filter_map(|name| frame.column(name).ok())
-        .filter(|column| column.dtype().is_primitive_numeric())
-    {
-        let values = column.cast(&DataType::Float64)?.f64()?.iter().collect_vec();
+    for column in names.into_iter().filter_map(|name| frame.column(name).ok()) {
+        let Some(values) = numbers_in(column, members)? else { continue };
         let observed = |rows: &Vec<usize>| {
             rows.iter().filter_map(|row| Some((attempts.list[*row].cluster, values[*row]?))).collect_vec()
         };
@@ -241,6 +257,19 @@ fn measures(attempts: &Attempts, members: &[Vec<usize>; 2]) -> Result<Vec<Measur
     tested.into_iter().zip(adjusted).for_each(|(measure, p_value)| measure.p_adjusted = Some(p_value));
     measures.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()).then(b.varies.cmp(&a.varies)));
     Ok(measures)
+}
+
+/// A column's values, if they are numbers in the compared rows.
+fn numbers_in(column: &Column, members: &[Vec<usize>; 2]) -> Result<Option<Vec<Option<f64>>>> {
+    if column.dtype().is_primitive_numeric() {
+        return Ok(Some(column.cast(&DataType::Float64)?.f64()?.iter().collect()));
+    }
+    let Some(texts) = column.try_str().filter(|_| column.name().starts_with(added::ATTRIBUTE)) else { return Ok(None) };
+    // An attribute is text in every session as soon as any run has a word in it.
+    let number = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite());
+    let is_word = texts.iter().map(|text| text.is_some_and(|text| number(text).is_none())).collect_vec();
+    let has_words_only_elsewhere = is_word.contains(&true) && !members.iter().flatten().any(|row| is_word[*row]);
+    Ok(has_words_only_elsewhere.then(|| texts.iter().map(|text| number(text?)).collect()))
 }
 
 impl Measure {

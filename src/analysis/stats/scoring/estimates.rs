@@ -29,20 +29,23 @@ pub fn standard_error(values: &[f64]) -> Option<f64> {
 }
 
 /// Student's t interval for the mean. Of scores from 0 to 1 it stays within those, and never claims certainty at either end.
+///
+/// Values that are all alike, and not all 0 or all 1, have none: its width would be zero.
 pub fn interval(values: &[f64]) -> Option<[f64; 2]> {
     let (centre, count) = (mean(values.iter().copied())?, values.len() as f64);
     let margin = standard_error(values)? * StudentsT::new(0.0, 1.0, count - 1.0).ok()?.inverse_cdf(1.0 - LEVEL / 2.0);
+    let varies = margin > NOISE * centre.abs();
     if !values.iter().all(|value| (0.0..=1.0).contains(value)) {
-        return Some([centre - margin, centre + margin]);
+        return varies.then_some([centre - margin, centre + margin]);
     }
     // Wilson's bound for a share of none, or of all.
     let squared = Normal::standard().inverse_cdf(1.0 - LEVEL / 2.0).powi(2);
     let bound = squared / (count + squared);
-    Some(match centre {
-        0.0 => [0.0, bound],
-        1.0 => [1.0 - bound, 1.0],
-        _ => [(centre - margin).max(0.0), (centre + margin).min(1.0)],
-    })
+    match centre {
+        0.0 => Some([0.0, bound]),
+        1.0 => Some([1.0 - bound, 1.0]),
+        _ => varies.then_some([(centre - margin).max(0.0), (centre + margin).min(1.0)]),
+    }
 }
 
 /// For k from 1, the chance that k attempts drawn from `attempts` are all among `chosen` of them.
@@ -204,7 +207,7 @@ mod tests {
     fn what_never_varies_is_not_certain() {
         let [low, high] = interval(&[1.0; 4]).unwrap();
         assert!((low - 4.0 / (4.0 + 1.96_f64.powi(2))).abs() < 1e-4 && high == 1.0);
-        assert_eq!(interval(&[1.0]), None);
+        assert_eq!([interval(&[1.0]), interval(&[0.1; 7]), interval(&[7.0; 3])], [None; 3]);
         let [a, b] = [0.0, 1.0].map(|score| [(0, score), (1, score), (2, score)]);
         assert_eq!(Difference::between(&a, &b).unwrap().p_value, Some(2.0 / 8.0));
         assert_eq!(

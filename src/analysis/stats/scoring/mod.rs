@@ -2,12 +2,14 @@
 
 mod attempts;
 mod by_model;
+mod compared;
 mod contrast;
 mod estimates;
 mod groups;
 mod spend;
 
 pub use attempts::{Attempt, Attempts, Unscored};
+pub use compared::narrowed_to;
 pub use contrast::{Contrast, Measure, Paired};
 pub use estimates::Difference;
 pub use groups::{GroupStats, Stats, StatsOptions};
