@@ -1,5 +1,8 @@
 //! The time that a session was active, without its long pauses.
 
+use crate::model::Event;
+use crate::model::vocabulary::STATE;
+
 /// Two events further apart than five minutes have a pause between them.
 const LONGEST_GAP_MICROS: i64 = 5 * 60 * 1_000_000;
 
@@ -9,11 +12,26 @@ pub struct Activity {
     /// Apart from the others, since most sessions have only one.
     current: Option<(i64, i64)>,
     others: Vec<(i64, i64)>,
+    /// How many steps have a time, and how many have none. A step is any event but a note of the harness's state.
+    timed_steps: u32,
+    untimed_steps: u32,
+    has_reply: bool,
 }
 
 impl Activity {
     #[inline]
-    pub fn add(&mut self, time: i64) {
+    pub fn push(&mut self, event: &Event) {
+        if let Some(time) = event.timestamp {
+            self.add(time);
+        }
+        if event.event_type != Some(STATE) {
+            *if event.timestamp.is_some() { &mut self.timed_steps } else { &mut self.untimed_steps } += 1;
+            self.has_reply |= event.reply.is_some();
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, time: i64) {
         match &mut self.current {
             Some((start, end)) if (*start - LONGEST_GAP_MICROS..=*end + LONGEST_GAP_MICROS).contains(&time) => {
                 (*start, *end) = (time.min(*start), time.max(*end));
@@ -24,6 +42,9 @@ impl Activity {
 
     /// Time in which both were active then counts once.
     pub fn include(&mut self, other: &Self) {
+        self.timed_steps += other.timed_steps;
+        self.untimed_steps += other.untimed_steps;
+        self.has_reply |= other.has_reply;
         self.others.extend(&other.others);
         if let Some(stretch) = other.current {
             self.others.extend(self.current.replace(stretch));
@@ -38,11 +59,19 @@ impl Activity {
         self.current.iter().chain(&self.others).map(|(_, end)| *end).max()
     }
 
-    /// Nothing if no event has a time.
+    /// Nothing if the times that were recorded cannot tell.
     pub fn millis(&self) -> Option<i64> {
+        let (active, whole) = (self.micros_without_pauses()?, self.end()? - self.start()?);
+        // A reply takes time, so one time on every step is only when the record was made.
+        let is_one_stamp = whole == 0 && (self.untimed_steps > 0 || self.has_reply && self.timed_steps > 1);
+        let may_have_worked_in_a_gap = active < whole && self.untimed_steps > self.timed_steps;
+        (self.timed_steps > 0 && !is_one_stamp && !may_have_worked_in_a_gap).then_some(active / 1000)
+    }
+
+    fn micros_without_pauses(&self) -> Option<i64> {
         let (start, end) = self.current?;
         if self.others.is_empty() {
-            return Some((end - start) / 1000);
+            return Some(end - start);
         }
         let mut stretches = [&self.others[..], &[(start, end)]].concat();
         stretches.sort_unstable();
@@ -52,7 +81,7 @@ impl Activity {
             active += (end - from).max(0);
             reached = reached.max(end);
         }
-        Some(active / 1000)
+        Some(active)
     }
 }
 
@@ -66,7 +95,9 @@ mod tests {
         for _ in 0..200 {
             let mut times: Vec<i64> = (0..dice.usize(1..20)).map(|_| dice.i64(0..60) * 60_000_000).collect();
             let mut halves = [Activity::default(), Activity::default()];
-            times.iter().for_each(|time| halves[dice.usize(0..2)].add(*time));
+            times
+                .iter()
+                .for_each(|time| halves[dice.usize(0..2)].push(&Event { timestamp: Some(*time), ..Event::default() }));
             let [mut whole, other] = halves;
             whole.include(&other);
             times.sort_unstable();

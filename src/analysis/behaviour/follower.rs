@@ -58,9 +58,7 @@ impl Follower {
         self.behaviour.events += 1;
         self.behaviour.is_disordered |= event.seq < self.last_seq;
         self.last_seq = event.seq;
-        if let Some(time) = event.timestamp {
-            self.behaviour.activity.add(time);
-        }
+        self.behaviour.activity.push(event);
         if !matches!(event.event_type, Some(MESSAGE | TOOL | STATE)) {
             return;
         }

@@ -14,6 +14,9 @@ use crate::error::Result;
 /// The number of sessions in a family. Only families have this column.
 pub const MEMBERS: &str = "members";
 
+/// An attempt that has only one time, such as that of its start, did not take no time.
+pub const HAS_DURATION: &str = "end_time > start_time OR active_ms IS NOT NULL OR run IS NULL";
+
 /// The columns that a rule can read: those of a session, and a family's one more.
 pub fn column_types() -> Vec<(&'static str, Type)> {
     SESSION_COLUMNS.iter().map(|column| (column.name, column.kind())).chain([(MEMBERS, Type::Integer)]).collect()
@@ -119,8 +122,9 @@ pub fn with_derived(frame: LazyFrame) -> Result<LazyFrame> {
 
 pub fn with_duration_and_type(frame: LazyFrame) -> Result<LazyFrame> {
     let micros = |name| col(name).cast(DataType::Int64);
+    let duration = (micros("end_time") - micros("start_time")).floor_div(lit(1000));
     Ok(frame.with_columns([
-        (micros("end_time") - micros("start_time")).floor_div(lit(1000)).alias("duration_ms"),
+        when(compile(HAS_DURATION)?).then(duration).otherwise(lit(NULL)).alias("duration_ms"),
         compile(&session_type_sql())?.alias("session_type"),
     ]))
 }

@@ -14,7 +14,7 @@ use super::roll_up::{MEMBERS, with_duration_and_type, with_task_figures};
 use super::totals::{Numbered, Totals};
 use super::{added, attributes};
 use crate::analysis::behaviour::follower::Behaviour;
-use crate::analysis::frame::{FrameExt, is_one_of, is_unknown, is_zero, numbered, quoted};
+use crate::analysis::frame::{FrameExt, is_known, is_one_of, is_unknown, is_zero, numbered, quoted};
 use crate::error::Result;
 use crate::model::{Fact, Origin, Problem, Source};
 
@@ -120,7 +120,10 @@ fn with_what_follows(sessions: DataFrame) -> Result<DataFrame> {
     // Where a script hides its commands, it hides their failures too.
     let may_hide_failures = is_unknown("commands").and(is_zero("failed_commands"));
     let failed_commands = when(may_hide_failures).then(lit(NULL)).otherwise(col("failed_commands"));
-    let sessions = with_duration_and_type(sessions.lazy().with_column(failed_commands.alias("failed_commands")))?;
+    let lacks_conversation = is_known("run").and(is_unknown("messages"));
+    let compactions = when(lacks_conversation).then(lit(NULL)).otherwise(col("compactions"));
+    let known = [failed_commands.alias("failed_commands"), compactions.alias("compactions")];
+    let sessions = with_duration_and_type(sessions.lazy().with_columns(known))?;
     Ok(if has_tasks { with_task_figures(sessions)? } else { sessions }.collect()?)
 }
 

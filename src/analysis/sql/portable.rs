@@ -6,6 +6,7 @@ use super::portable_verdicts::{CASCADE, VerdictViews};
 use super::scan::{scan, view};
 use crate::analysis::columns::column::{Counted, RollUp, SessionColumn, Value};
 use crate::analysis::columns::definitions::{REVIEWS_WITH_INFERRED, SESSION_COLUMNS, counting_columns};
+use crate::analysis::columns::roll_up::HAS_DURATION;
 use crate::analysis::columns::session_type::session_type_sql;
 // Callers meet it here, with the script that it is for.
 pub use crate::analysis::expression::Dialect;
@@ -179,7 +180,7 @@ impl Script<'_> {
             Dialect::Spark => "(unix_micros(end_time) - unix_micros(start_time)) DIV 1000",
         };
         Ok(format!(
-            "SELECT *,\n  {duration} AS duration_ms,\n  {} AS session_type,\n  {TASK_FIGURES}\nFROM ({from}) u",
+            "SELECT *,\n  CASE WHEN {HAS_DURATION} THEN {duration} END AS duration_ms,\n  {} AS session_type,\n  {TASK_FIGURES}\nFROM ({from}) u",
             session_type_sql()
         ))
     }

@@ -15,3 +15,4 @@ mod stats;
 mod swe_bench;
 mod tasks;
 mod tau_bench;
+mod unmeasured;

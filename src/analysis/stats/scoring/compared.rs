@@ -23,7 +23,7 @@ pub fn narrowed_to(
     attempts: &Attempts,
 ) -> Result<(Tables, Verdicts)> {
     let judged = &verdicts.judged;
-    let dropped = judged.filter(&!judged.column("passed")?.bool()?)?;
+    let dropped = judged.clone().lazy().filter(col("passed").not()).collect()?;
     let mut compared: HashSet<Key> = HashSet::default();
     for (condition, frame) in conditions.into_iter().cartesian_product([&attempts.frame, &dropped]) {
         let meets = Rule::custom(condition, condition)?.evaluate(frame)?;
