@@ -131,9 +131,7 @@ SPARK |= {name: os.environ[name] for name in ["JAVA_HOME"] if name in os.environ
 def test_spark_executors_give_the_binarys_verdicts_and_run_the_named_queries(archives, tmp_path):
     # The default filter is number 0, runs last, and so is the one that the named queries see.
     for number, flags in enumerate(FILTERS):
-        (tmp_path / f"{number}.sql").write_text(
-            sessift("sql", "--dialect", "spark", *(archives if number == 0 else []), *flags)
-        )
+        (tmp_path / f"{number}.sql").write_text(sessift("sql", "--dialect", "spark", *archives, *flags))
     arguments = json.dumps([list(map(str, archives)), list(map(str, QUERIES))])
     offline(
         [sys.executable, "-B", "-c", SPARK_DRIVER, arguments], tmp_path, PYTHONPATH=str(REPOSITORY / "scripts"), **SPARK
@@ -150,10 +148,10 @@ def test_spark_executors_give_the_binarys_verdicts_and_run_the_named_queries(arc
 
 def test_the_spark_job_runs_under_spark_submit(archives, tmp_path):
     (tmp_path / "filter.sql").write_text(sessift("sql", "--dialect", "spark"))
-    job = [REPOSITORY / "scripts/spark_verdicts.py", "--sql", "filter.sql", "--out", "verdicts", *archives]
+    job = [REPOSITORY / "scripts/spark_verdicts.py", "--sql", "filter.sql", "--out", "verdicts", archives[0]]
     offline(
         ["spark-submit", "--master", "local[2]", "--conf", "spark.sql.shuffle.partitions=2", *job], tmp_path, **SPARK
     )
     assert verdicts(fetch(duckdb, f"FROM '{tmp_path}/verdicts/*.parquet'")) == verdicts(
-        sessift_json("sessions", *archives)
+        sessift_json("sessions", archives[0])
     )

@@ -70,7 +70,7 @@ pub use analysis::what_if::thresholds::VaryOptions;
 pub use analysis::{CascadeStep, Filter, Selection, Unit, Verdicts};
 pub use choice::Choice;
 pub use cli::run;
-pub use corpus::{AuditOptions, Corpus, Family, Selected, columns, portable_sql, verify};
+pub use corpus::{AuditOptions, Corpus, Family, Selected, SqlArchives, columns, portable_sql, verify};
 pub use dataset::choosing::plan::Sampling;
 pub use dataset::choosing::splits::Splits;
 pub use dataset::format::DatasetFormat;

@@ -2,14 +2,13 @@
 
 use std::io::Write;
 
-use sessift::{Dialect, Result};
+use sessift::{Dialect, Result, SqlArchives};
 
-use super::options::{Judge, Sources, any_of, profile_help};
+use super::options::{Judge, Sources, any_of};
 use super::output::Output;
 
 /// Print the active filter as SQL over archives' plain Parquet, for DuckDB or Spark
 #[derive(clap::Args)]
-#[command(mut_arg("profile", |flag| flag.help(profile_help("$SESSIFT_PROFILE, else full-cycle"))))]
 #[command(after_help = "\
 Examples:
   sessift sql --dialect duckdb laptop/ server/ | duckdb
@@ -28,7 +27,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
-    let (selection, filter) = (args.judge.overrides.selection(), args.judge.filter()?);
-    let script = sessift::portable_sql(args.dialect, &args.archives, &args.sources.names, &selection, &filter)?;
+    let (dialect, overrides) = (args.dialect, &args.judge.overrides);
+    let archives = SqlArchives::open(&args.archives, &args.sources.names)?;
+    let script = match args.judge.named_profile() {
+        Some(_) => archives.script(dialect, &overrides.selection(), &args.judge.filter()?)?,
+        None => archives.script_for_default(dialect, &overrides.selection(), |default| overrides.over(default))?,
+    };
     Ok(out.write_all(script.as_bytes())?)
 }

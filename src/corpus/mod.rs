@@ -5,6 +5,7 @@ mod browse;
 mod columns;
 mod dataset;
 mod family;
+mod portable;
 mod profile;
 mod selected;
 
@@ -13,9 +14,10 @@ use std::sync::{Arc, OnceLock};
 
 use polars::prelude::DataFrame;
 
-pub use archives::{portable_sql, verify};
+pub use archives::verify;
 pub use columns::columns;
 pub use family::Family;
+pub use portable::{SqlArchives, portable_sql};
 pub use selected::{AuditOptions, Selected};
 
 use crate::analysis::filter::explain::Explanation;

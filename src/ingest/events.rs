@@ -110,7 +110,7 @@ impl KeptEvents {
     }
 }
 
-fn scan(parts: Vec<&Part>) -> Result<LazyFrame> {
+pub fn scan(parts: Vec<&Part>) -> Result<LazyFrame> {
     let parts = in_parallel(parts, |part| {
         part.events.check()?;
         let path =

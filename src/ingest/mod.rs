@@ -30,6 +30,8 @@ mod summary;
 pub mod update;
 mod warnings;
 
+pub use events::scan as scan_parts;
+
 use std::path::PathBuf;
 
 use crate::error::Error;

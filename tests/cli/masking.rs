@@ -14,7 +14,7 @@ fn key() -> String {
 fn with_a_key() -> Sandbox {
     let (sandbox, key) = (Sandbox::new(), key());
     let failing = claude_code::shell(1, &format!("GITHUB_TOKEN={key} pytest"), 1, &format!("1 failed: {key}"));
-    sandbox.lines("in/a.jsonl", &[vec![claude_code::user(0, &format!("push with {key}"))], failing].concat());
+    sandbox.lines("in/a.jsonl", &[vec![claude_code::user(0, format!("push with {key}"))], failing].concat());
     let row = json!({"id": format!("{key}-row"), "task": key, "score": 1, "messages": [said("user", "Go.")]});
     sandbox.lines("rows/r.jsonl", &[row]);
     sandbox

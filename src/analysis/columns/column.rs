@@ -1,6 +1,5 @@
 //! What the definition of a column can say. The definitions themselves are in `definitions.rs`.
 
-use itertools::Itertools;
 use polars::prelude::Expr;
 
 use super::observed::Observed;
@@ -99,7 +98,7 @@ pub enum Counted {
     OfType(&'static str),
     OfKinds(&'static [Kind]),
     WithStatus(Kind, &'static str),
-    /// SQL that every engine reads alike, over the columns that the tally keeps.
+    /// A condition over the columns that the tally keeps.
     Where(&'static str),
 }
 
@@ -112,18 +111,6 @@ impl Counted {
             Self::WithStatus(kind, status) => is_kind(kind).and(is("status", status)),
             Self::Where(condition) => Expression::condition(condition, &COUNTED_BY)?.to_polars(),
         })
-    }
-
-    /// The same condition for other engines.
-    pub fn sql(self) -> String {
-        let of_kind = |kind: &Kind| format!("(event_type = '{}' AND subtype = '{}')", kind.event_type, kind.subtype);
-        match self {
-            Self::Every => "true".into(),
-            Self::OfType(event_type) => format!("event_type = '{event_type}'"),
-            Self::OfKinds(kinds) => kinds.iter().map(of_kind).join(" OR "),
-            Self::WithStatus(kind, status) => format!("{} AND status = '{status}'", of_kind(&kind)),
-            Self::Where(condition) => condition.into(),
-        }
     }
 }
 

@@ -1,25 +1,36 @@
 //! The active filter as SQL for DuckDB and Spark, from the same definitions that polars runs.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
+use super::portable_checks::Checks;
+use super::portable_sessions::SessionViews;
 use super::portable_verdicts::{CASCADE, VerdictViews};
-use super::scan::{scan, view};
-use crate::analysis::columns::column::{Counted, RollUp, SessionColumn, Value};
-use crate::analysis::columns::definitions::{REVIEWS_WITH_INFERRED, SESSION_COLUMNS, counting_columns};
+use super::reconcile::Differences;
+use super::scan::{Archive, scan, view};
+use crate::analysis::columns::column::{RollUp, SessionColumn};
+use crate::analysis::columns::definitions::{REVIEWS_WITH_INFERRED, SESSION_COLUMNS, later_columns};
 use crate::analysis::columns::roll_up::HAS_DURATION;
 use crate::analysis::columns::session_type::session_type_sql;
 // Callers meet it here, with the script that it is for.
 pub use crate::analysis::expression::Dialect;
 use crate::analysis::expression::{SqlWriter, Type};
 use crate::analysis::filter::counts::Count;
+use crate::analysis::filter::survivors::Thinning;
 use crate::analysis::{Rule, Unit};
 use crate::error::Result;
-use crate::model::Event;
+use crate::model::Source;
 
 pub struct Script<'a> {
     pub dialect: Dialect,
-    /// Where the archives are. With none, the script expects the two `archived_*` views to exist.
-    pub archives: &'a [String],
+    /// With none, the script expects the two `archived_*` views to exist.
+    pub archives: Vec<Archive<'a>>,
+    /// Absent if the archives could not be read. The script then checks them as it runs.
+    pub differences: Option<Differences>,
+    /// The profile was chosen without a look at the sessions.
+    pub assumes_profile: bool,
+    pub sources: Vec<&'static Source>,
     pub rules: &'a [Rule],
     pub counts: &'a [Count],
     pub unit: Unit,
@@ -27,13 +38,8 @@ pub struct Script<'a> {
     pub only_sources: &'a [String],
 }
 
-/// True if it is worked out again from the events when a session is in several archives.
-fn is_recounted(column: &SessionColumn) -> bool {
-    matches!(column.value, Value::Count(_) | Value::Tokens | Value::EarliestEvent | Value::LatestEvent)
-}
-
 /// The columns that do not follow from the others.
-fn base_columns() -> impl Iterator<Item = &'static SessionColumn> {
+pub(super) fn base_columns() -> impl Iterator<Item = &'static SessionColumn> {
     SESSION_COLUMNS.iter().filter(|column| column.family != RollUp::Recomputed)
 }
 
@@ -72,16 +78,29 @@ fn rolled_up(column: &SessionColumn) -> String {
 impl Script<'_> {
     /// Statements that create the views `sessions`, `events`, `session_verdicts`, `verdicts` and `filter_cascade`.
     pub fn render(&self) -> Result<String> {
-        let mut statements = Vec::new();
-        if !self.archives.is_empty() {
-            statements = scan(self.dialect, self.archives);
-        }
+        let mut statements = scan(self.dialect, &self.archives);
+        let selected = self.selected();
+        let checks = Checks {
+            dialect: self.dialect,
+            sources: &self.sources,
+            archives: self.archives.len(),
+            selected: &selected,
+            assumes_profile: self.assumes_profile,
+            needs_later_columns: self.needed_columns()?.iter().any(|name| later_columns().any(|later| later == name)),
+        };
+        let refusals = checks.refusals().filter(|_| self.differences.is_none());
+        statements.extend(refusals.iter().map(|query| view("refusals", query)));
+        let none = Differences::default();
+        let sessions = SessionViews {
+            dialect: self.dialect,
+            differences: self.differences.as_ref().unwrap_or(&none),
+            selected: &selected,
+            check: refusals.map(|_| checks.raise()),
+        };
+        statements.extend(sessions.all().iter().map(|(name, query)| view(name, query)));
+        statements.extend((!self.archives.is_empty()).then(|| view("problems", PROBLEMS)));
         let verdicts = VerdictViews { dialect: self.dialect, rules: self.rules, counts: self.counts, unit: self.unit };
         let views = [
-            ("session_copies", self.session_copies()),
-            ("merged_events", MERGED_EVENTS.replace("MICROS", self.micros())),
-            ("events", EVENTS.to_owned()),
-            ("merged_sessions", self.merged_sessions()),
             ("sessions", self.units()?),
             ("session_verdicts", verdicts.session_verdicts()?),
             ("verdicts", verdicts.verdicts()),
@@ -95,43 +114,32 @@ impl Script<'_> {
         Ok(format!("{header}{needs}\n{};\n\nSELECT * FROM filter_cascade ORDER BY step;\n", statements.join(";\n\n")))
     }
 
-    /// The function that gives a time's microseconds since 1970.
-    fn micros(&self) -> &'static str {
-        self.dialect.pick("epoch_us", "unix_micros")
-    }
-
-    fn session_copies(&self) -> String {
-        let sources = self.only_sources.iter().map(|name| self.dialect.string(name)).join(", ");
-        format!(
-            "SELECT *,\n  count(*) OVER (PARTITION BY source, session_id) AS copies,\n  \
-             row_number() OVER (PARTITION BY source, session_id ORDER BY snapshot_rank DESC NULLS LAST, events DESC, archive) AS trust\n\
-             FROM archived_sessions{}",
-            if sources.is_empty() { String::new() } else { format!(" WHERE source IN ({sources})") }
-        )
-    }
-
-    fn merged_sessions(&self) -> String {
-        let of_some_events = counting_columns().filter(|(_, counted)| *counted != Counted::Every);
-        let counts = of_some_events
-            .map(|(column, counted)| format!("count(CASE WHEN {} THEN 1 END) AS {}", counted.sql(), column.name));
-        let tokens = Event::TOKENS.map(|name| format!("CAST(sum({name}) AS BIGINT) AS {name}"));
-        let kept = base_columns().map(|column| match column.name {
-            "invalid_lines" => "o.invalid_lines".to_owned(),
-            name if column.counted().is_some() && column.needs.is_some() => {
-                format!("CASE WHEN s.{name} IS NOT NULL THEN coalesce(r.{name}, s.{name}) END AS {name}")
+    /// The columns of `sessions` that the verdicts rest on, beside those that every release has stored.
+    pub fn needed_columns(&self) -> Result<BTreeSet<String>> {
+        let mut needed: Vec<&str> = self.rules.iter().flat_map(|rule| &rule.observes).map(String::as_str).collect();
+        needed.extend(self.rules.iter().filter_map(|rule| rule.thinning).map(|thinning| match thinning {
+            Thinning::Duplicates => "conversation_hash",
+            Thinning::PerTask { .. } => "task",
+        }));
+        for count in self.counts {
+            needed.extend(count.witnesses()?);
+        }
+        for column in SESSION_COLUMNS.iter().filter(|column| needed.contains(&column.name)).collect_vec() {
+            match (column.name, column.family) {
+                ("task_attempts" | "task_success_rate", _) => needed.extend(["task", "success", "unscored_as_zero"]),
+                (_, RollUp::StoredIn(other)) if self.unit == Unit::Family => needed.push(other),
+                _ => {}
             }
-            name if is_recounted(column) => format!("coalesce(r.{name}, s.{name}) AS {name}"),
-            name => format!("s.{name}"),
-        });
-        format!(
-            "SELECT\n  {}\nFROM session_copies s\n\
-             JOIN (SELECT source, session_id, max(invalid_lines) AS invalid_lines FROM session_copies GROUP BY source, session_id) o\n  \
-             ON s.source = o.source AND s.session_id = o.session_id\n\
-             LEFT JOIN (\n  SELECT source, session_id, count(*) AS events, min(timestamp) AS start_time, max(timestamp) AS end_time,\n    {}\n  \
-             FROM merged_events GROUP BY source, session_id\n) r ON s.source = r.source AND s.session_id = r.session_id\nWHERE s.trust = 1",
-            kept.format(",\n  "),
-            counts.chain(tokens).format(",\n    "),
-        )
+        }
+        Ok(needed.into_iter().map(String::from).collect())
+    }
+
+    /// The stored sessions of the sources that were asked for, to stand after `FROM`.
+    fn selected(&self) -> String {
+        match self.only_sources.iter().map(|name| self.dialect.string(name)).join(", ") {
+            all if all.is_empty() => "archived_sessions s".into(),
+            sources => format!("(SELECT * FROM archived_sessions WHERE source IN ({sources})) s"),
+        }
     }
 
     /// `merged_sessions`, with a column for each count.
@@ -192,28 +200,7 @@ CASE WHEN task IS NOT NULL THEN count(*) OVER (PARTITION BY task) END AS task_at
     / nullif(count(CASE WHEN success IS NOT NULL OR unscored_as_zero THEN 1 END) OVER (PARTITION BY task), 0)
   END AS task_success_rate";
 
-/// The events of sessions that are in several archives: per key, as many as the archive with most.
-///
-/// A time's text would be in the engine's zone, where two instants can look alike, so `MICROS` is filled in.
-const MERGED_EVENTS: &str = "\
-SELECT * FROM (
-  SELECT *, row_number() OVER (PARTITION BY source, session_id, event_key, occurrence ORDER BY trust) AS holder
-  FROM (
-    SELECT *, row_number() OVER (PARTITION BY source, session_id, archive, event_key ORDER BY seq) AS occurrence
-    FROM (
-      SELECT e.*, s.trust, coalesce(
-        CAST(e.copy_key AS STRING),
-        md5(concat_ws('|', CAST(MICROS(e.timestamp) AS STRING), e.event_type, e.subtype, e.epic_id, e.task_id, e.call_id, e.payload))
-      ) AS event_key
-      FROM archived_events e
-      JOIN session_copies s ON e.source = s.source AND e.session_id = s.session_id AND e.archive = s.archive
-      WHERE s.copies > 1 AND s.snapshot_rank IS NULL
-    ) keyed
-  ) numbered
-) ranked WHERE holder = 1";
-
-const EVENTS: &str = "\
-SELECT e.* FROM archived_events e
-JOIN session_copies s ON e.source = s.source AND e.session_id = s.session_id AND e.archive = s.archive
-LEFT JOIN merged_events m ON e.source = m.source AND e.session_id = m.session_id AND e.archive = m.archive AND e.seq = m.seq
-WHERE s.trust = 1 OR m.holder = 1";
+const PROBLEMS: &str = "\
+SELECT p.* FROM archived_problems p
+LEFT JOIN session_copies s ON p.source = s.source AND p.session_id = s.session_id
+WHERE p.session_id IS NULL OR s.session_id IS NOT NULL";

@@ -1,7 +1,7 @@
 //! The statements with which DuckDB and Spark read archives' Parquet files.
 //!
 //! Archives of different ages have different columns. Each is read by name against today's list, and what it lacks
-//! is null.
+//! is null. Only the files that a manifest lists are read, since an export that was cut short leaves others.
 
 use itertools::Itertools;
 
@@ -22,20 +22,48 @@ const PROBLEM_COLUMNS: [(&str, Type); 10] = [
     ("text", Type::Text),
 ];
 
-/// Creates the views `archived_sessions`, `archived_events` and `problems`, each with an `archive` number.
-pub fn scan(dialect: Dialect, archives: &[String]) -> Vec<String> {
+pub struct Archive<'a> {
+    /// A folder or a URL.
+    pub root: &'a str,
+    /// The paths that its manifest listed when it was read. Without them, the script reads the manifest as it runs.
+    pub files: Option<Vec<&'a str>>,
+}
+
+/// Creates the views `archived_sessions`, `archived_events` and `archived_problems`, each with an `archive` number.
+pub fn scan(dialect: Dialect, archives: &[Archive]) -> Vec<String> {
+    if archives.is_empty() {
+        return Vec::new();
+    }
     let events = event_types();
     let sessions = SESSION_COLUMNS.iter().map(|column| (column.name, column.kind())).collect_vec();
     let tables = [
         Table { view: "archived_sessions", folder: "sessions", columns: &sessions },
         Table { view: "archived_events", folder: "events", columns: events },
-        Table { view: "problems", folder: "problems", columns: &PROBLEM_COLUMNS },
+        Table { view: "archived_problems", folder: "problems", columns: &PROBLEM_COLUMNS },
     ];
     let statements = |table: &Table| match dialect {
-        Dialect::Duckdb => vec![table.in_duckdb(archives)],
+        Dialect::Duckdb => table.in_duckdb(archives),
         Dialect::Spark => table.in_spark(archives),
     };
-    tables.iter().flat_map(statements).collect()
+    manifests(dialect, archives).into_iter().chain(tables.iter().flat_map(statements)).collect()
+}
+
+/// Creates the view `manifests`, with the `content` of those that the script has to read itself.
+fn manifests(dialect: Dialect, archives: &[Archive]) -> Vec<String> {
+    let (mut statements, mut selects) = (Vec::new(), Vec::new());
+    for (number, archive) in archives.iter().enumerate().filter(|(_, archive)| archive.files.is_none()) {
+        let path = dialect.string(&format!("{}/manifest.json", archive.pattern(dialect)));
+        selects.push(match dialect {
+            Dialect::Duckdb => format!("SELECT {number} AS archive, content FROM read_text({path})"),
+            Dialect::Spark => {
+                let options = format!("USING text OPTIONS (path {path}, wholetext 'true')");
+                statements.push(format!("CREATE OR REPLACE TEMPORARY VIEW manifest_{number} {options}"));
+                format!("SELECT {number} AS archive, value AS content FROM manifest_{number}")
+            }
+        });
+    }
+    statements.extend((!selects.is_empty()).then(|| view("manifests", &selects.join("\nUNION ALL "))));
+    statements
 }
 
 pub fn view(name: &str, query: &str) -> String {
@@ -49,33 +77,67 @@ struct Table<'a> {
 }
 
 impl Table<'_> {
-    fn in_duckdb(&self, archives: &[String]) -> String {
+    /// The names of its files in an archive, if they are known.
+    fn files_in<'f>(&self, archive: &Archive<'f>) -> Option<Vec<&'f str>> {
+        let paths = archive.files.as_ref()?.iter();
+        Some(paths.filter_map(|path| path.strip_prefix(self.folder)?.strip_prefix('/')).collect())
+    }
+
+    /// A query for the `name` of each of its files that a manifest lists.
+    fn listed_in_manifest(&self, archive: usize, dialect: Dialect) -> String {
+        let pattern = dialect.string(&format!(r#""path":\s*"{}/([^"]+)""#, self.folder));
+        let names = format!("{}(regexp_extract_all(content, {pattern}, 1))", dialect.pick("unnest", "explode"));
+        format!("SELECT {names} AS name FROM manifests WHERE archive = {archive}")
+    }
+
+    fn in_duckdb(&self, archives: &[Archive]) -> Vec<String> {
         let dialect = Dialect::Duckdb;
         let columns =
             self.list(|name, kind| format!("NULL::{} AS {}", type_name(kind, dialect), dialect.identifier(name)));
-        let mut query = format!("SELECT 0 AS archive,\n  {columns}\nWHERE false");
+        let (mut statements, mut query) = (Vec::new(), format!("SELECT 0 AS archive,\n  {columns}\nWHERE false"));
         for (number, archive) in archives.iter().enumerate() {
-            let root = escape(archive, "[*?", |special| format!("[{special}]"));
-            let files = dialect.string(&format!("{root}/{}/*.parquet", self.folder));
+            let folder = format!("{}/{}/", archive.pattern(dialect), self.folder);
+            let files = match self.files_in(archive) {
+                Some(names) if names.is_empty() => continue,
+                Some(names) => {
+                    format!("[{}]", names.iter().map(|name| dialect.string(&format!("{folder}{name}"))).format(", "))
+                }
+                None => {
+                    let (variable, listed) =
+                        (format!("{}_{number}", self.view), self.listed_in_manifest(number, dialect));
+                    let paths = format!("list(DISTINCT {} || name)", dialect.string(&folder));
+                    statements
+                        .push(format!("SET VARIABLE {variable} = (\n  SELECT list_sort({paths}) FROM ({listed})\n)"));
+                    format!("getvariable('{variable}')")
+                }
+            };
             query += &format!(
                 "\nUNION ALL BY NAME SELECT {number} AS archive, *\n  \
                  FROM read_parquet({files}, union_by_name = true, hive_partitioning = false)"
             );
         }
-        view(self.view, &query)
+        statements.push(view(self.view, &query));
+        statements
     }
 
-    fn in_spark(&self, archives: &[String]) -> Vec<String> {
+    fn in_spark(&self, archives: &[Archive]) -> Vec<String> {
         let dialect = Dialect::Spark;
         let columns = self.list(|name, kind| format!("{} {}", dialect.identifier(name), type_name(kind, dialect)));
         let (mut statements, mut selects) = (Vec::new(), Vec::new());
         for (number, archive) in archives.iter().enumerate() {
-            let root = escape(archive, r"\[]{}*?", |special| format!("\\{special}"));
-            let (name, path) = (format!("{}_{number}", self.view), dialect.string(&format!("{root}/{}", self.folder)));
+            let folder = format!("{}/{}", archive.pattern(dialect), self.folder);
+            let (path, condition) = match self.files_in(archive) {
+                Some(names) if names.is_empty() => continue,
+                Some(names) => (format!("{folder}/{{{}}}", names.join(",")), String::new()),
+                None => {
+                    (folder, format!(" WHERE _metadata.file_name IN ({})", self.listed_in_manifest(number, dialect)))
+                }
+            };
+            let (name, path) = (format!("{}_{number}", self.view), dialect.string(&path));
             statements.push(format!(
                 "CREATE OR REPLACE TEMPORARY VIEW {name} (\n  {columns}\n) USING parquet OPTIONS (path {path})"
             ));
-            selects.push(format!("SELECT {number} AS archive, * FROM {name}"));
+            selects.push(format!("SELECT {number} AS archive, * FROM {name}{condition}"));
         }
         statements.push(view(self.view, &selects.join("\nUNION ALL ")));
         statements
@@ -87,15 +149,19 @@ impl Table<'_> {
     }
 }
 
-/// Both engines take every path for a pattern.
-fn escape(archive: &str, special: &str, escaped: fn(char) -> String) -> String {
-    let characters = archive.trim_end_matches('/').chars();
-    characters
-        .map(|character| if special.contains(character) { escaped(character) } else { character.into() })
-        .collect()
+impl Archive<'_> {
+    /// Both engines take every path for a pattern. This one matches only the archive's folder.
+    fn pattern(&self, dialect: Dialect) -> String {
+        let escaped = |character: char| match dialect {
+            Dialect::Duckdb if "[*?".contains(character) => format!("[{character}]"),
+            Dialect::Spark if r"\[]{}*?".contains(character) => format!("\\{character}"),
+            _ => character.into(),
+        };
+        self.root.trim_end_matches('/').chars().map(escaped).collect()
+    }
 }
 
-fn type_name(kind: Type, dialect: Dialect) -> &'static str {
+pub fn type_name(kind: Type, dialect: Dialect) -> &'static str {
     match kind {
         Type::Boolean => "BOOLEAN",
         Type::Integer => "BIGINT",

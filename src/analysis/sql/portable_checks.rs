@@ -1,0 +1,85 @@
+//! What a portable script must make sure of as it runs, where sessift could not read the archives itself.
+//!
+//! The checks decide nothing. Wherever the library might see other sessions than the stored ones, the engine stops.
+
+use crate::analysis::columns::tables::can_record_sql;
+use crate::analysis::expression::Dialect;
+use crate::model::{Fact, Source};
+
+const MERGE: &str = "merge them with sessift export, or name them to sessift sql as local folders";
+
+pub struct Checks<'a> {
+    pub dialect: Dialect,
+    pub sources: &'a [&'static Source],
+    /// How many archives were named. With none, there may be any number.
+    pub archives: usize,
+    /// The stored sessions of the sources that are judged, as SQL.
+    pub selected: &'a str,
+    /// The profile is `full-cycle` only because none was named.
+    pub assumes_profile: bool,
+    /// The verdicts rest on columns that an archive of an earlier release lacks.
+    pub needs_later_columns: bool,
+}
+
+impl Checks<'_> {
+    /// A query with a `reason` for each check that fails, or nothing if there is no check.
+    pub fn refusals(&self) -> Option<String> {
+        let (mut checks, selected) = (Vec::new(), self.selected);
+        let is_of_run = can_record_sql(self.sources, Fact::Attempts);
+        if self.assumes_profile {
+            let others = format!("(SELECT count(*) FROM {selected} WHERE NOT {is_of_run}) = 0");
+            checks.push((
+                "these are benchmark runs, whose default profile is all; give sessift sql a --profile".into(),
+                others,
+            ));
+        }
+        if self.needs_later_columns {
+            let lacking = format!("EXISTS (SELECT 1 FROM {selected} WHERE unscored_as_zero IS NULL)");
+            checks.push((
+                "an archive is too old to have what the rules use; upgrade it with sessift export".into(),
+                lacking,
+            ));
+        }
+        if self.archives != 1 {
+            checks.push((
+                format!("the archives share sessions, families, history, runs or swarms; {MERGE}"),
+                self.are_related(),
+            ));
+        }
+        if self.archives > 1 {
+            let pattern = self.dialect.string(r#""forgotten":\s*\[\s*""#);
+            let matches = self.dialect.pick("regexp_matches", "regexp_like");
+            let forgot = format!("EXISTS (SELECT 1 FROM manifests WHERE {matches}(content, {pattern}))");
+            checks.push((format!("an archive has forgotten sessions that another may hold; {MERGE}"), forgot));
+        }
+        let select = |(reason, condition): (String, String)| {
+            format!("SELECT {} AS reason WHERE {condition}", self.dialect.string(&format!("sessift: {reason}")))
+        };
+        checks.into_iter().map(select).reduce(|all, next| format!("{all}\nUNION ALL\n{next}"))
+    }
+
+    /// True if two archives have anything in common that could make one's sessions depend on the other's.
+    fn are_related(&self) -> String {
+        let [is_of_run, has_shared_ids] =
+            [Fact::Attempts, Fact::SharedIds].map(|fact| can_record_sql(self.sources, fact));
+        let selected = self.selected;
+        let links = [
+            format!("session_id AS link FROM {selected}"),
+            format!("family_id FROM {selected}"),
+            format!("parent_id FROM {selected}"),
+            format!("source FROM {selected} WHERE {is_of_run} OR {has_shared_ids}"),
+            "CAST(copy_key AS STRING) FROM archived_events".into(),
+        ];
+        let links = links.map(|link| format!("SELECT archive, source, {link}")).join("\n    UNION ALL ");
+        format!(
+            "EXISTS (\n  SELECT 1 FROM (\n    {links}\n  ) links WHERE link IS NOT NULL \
+             GROUP BY source, link HAVING min(archive) <> max(archive)\n)"
+        )
+    }
+
+    /// A condition that raises the first `reason` of the view `refusals` as an error.
+    pub fn raise(&self) -> String {
+        let raise = self.dialect.pick("error", "raise_error");
+        format!("(SELECT CASE WHEN min(reason) IS NULL THEN true ELSE {raise}(min(reason)) END FROM refusals)")
+    }
+}
