@@ -96,10 +96,16 @@ fn readings(text: &str) -> [Option<Value>; 2] {
     })
 }
 
-/// Without the sign of a currency cell or spaces between thousands, and with a plain minus.
+/// Without the sign of a currency cell or spaces between thousands, and with plain digits and a plain minus.
 fn bare(text: &str) -> String {
     static SPACED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^[-+]?\d{1,3}(\s\d{3})+([.,]\d+)?$").expect("valid"));
-    let text = text.trim_matches(|letter: char| letter == '$' || letter.is_whitespace()).replace('−', "-");
+    let narrow = |letter| match letter {
+        '！'..='～' => char::from_u32(u32::from(letter) - 0xfee0).unwrap_or(letter),
+        '−' => '-',
+        _ => letter,
+    };
+    let text: String =
+        text.trim_matches(|letter: char| letter == '$' || letter.is_whitespace()).chars().map(narrow).collect();
     if SPACED.is_match(&text) { text.split_whitespace().collect() } else { text }
 }

@@ -48,7 +48,10 @@ impl Row {
 pub fn read_rows(path: &Path, keys: &[&str]) -> Result<Vec<Row>> {
     match read(path, keys)? {
         Content::Rows(rows) => Ok(rows),
-        Content::Text(text) => delimited(path, &text, keys),
+        Content::Text(text) => delimited(path, &text, keys).map_err(|error| match values(&text) {
+            Err(fault) if has_extension(path, &["json", "jsonl"]) => not_json(path, &fault),
+            _ => error,
+        }),
     }
 }
 
@@ -83,9 +86,12 @@ pub fn read(path: &Path, keys: &[&str]) -> Result<Content> {
     {
         return Ok(Content::Text(text));
     }
-    let values =
-        values(&text).map_err(|error| Error::input(format!("{} is not valid JSON: {error}", path.display())))?;
+    let values = values(&text).map_err(|error| not_json(path, &error))?;
     Ok(Content::Rows(json_rows(path, values, keys)))
+}
+
+fn not_json(path: &Path, error: &serde_json::Error) -> Error {
+    Error::input(format!("{} is not valid JSON: {error}", path.display()))
 }
 
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
@@ -109,7 +115,10 @@ fn json_rows(path: &Path, values: Vec<Value>, keys: &[&str]) -> Vec<Row> {
 pub fn delimited(path: &Path, text: &str, keys: &[&str]) -> Result<Vec<Row>> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let reader = |delimiter: u8| {
-        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes())
+        // A program that quotes cells does so properly, and many that write TSV quote none.
+        let has_quoting = delimiter != b'\t' || open_quote(&text, delimiter).is_none();
+        let mut builder = csv::ReaderBuilder::new();
+        builder.delimiter(delimiter).quoting(has_quoting).has_headers(false).flexible(true).from_reader(text.as_bytes())
     };
     let is_filled =
         |record: &csv::StringRecord| record.iter().any(|cell| !cell.trim_matches([' ', '\t', ',', ';']).is_empty());
@@ -132,7 +141,12 @@ pub fn delimited(path: &Path, text: &str, keys: &[&str]) -> Result<Vec<Row>> {
         .map_err(|error| Error::input(format!("{}: {error}", path.display())))?;
     let mut records = records.into_iter().filter(is_filled).skip(rows_above);
     let header = records.next().unwrap_or_default();
-    check_quotes(path, &text, header.position().map_or(0, |start| start.byte() as usize), delimiter)?;
+    let start = header.position().map_or(0, |start| start.byte() as usize);
+    if let Some(at) = open_quote(&text[start..], delimiter).filter(|_| delimiter != b'\t') {
+        let place = format!("{}:{}", path.display(), text[..start + at].matches('\n').count() + 1);
+        return Err(Error::input(format!("{place} has a cell that opens with a quote and does not end with one"))
+            .with_hint("put quotes around the whole cell, and double each quote inside it"));
+    }
     let mut rows = Vec::new();
     for record in records.filter(|record| *record != header) {
         let position = record.position().cloned().unwrap_or_else(csv::Position::new);
@@ -155,18 +169,12 @@ pub fn delimited(path: &Path, text: &str, keys: &[&str]) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-/// Fails unless each cell that opens with a quote, from the byte `start` on, also ends with one.
+/// Where the first cell starts that opens with a quote and does not end with one.
 ///
 /// The CSV reader would take the rows below it for more of that cell, or drop its quotes.
-fn check_quotes(path: &Path, text: &str, start: usize, delimiter: u8) -> Result<()> {
+fn open_quote(text: &str, delimiter: u8) -> Option<usize> {
     let ends = format!(r"\n\x{delimiter:02x}");
     let cell = format!(r#"(?:"(?:[^"]|"")*" *|[^"{ends}][^{ends}]*|)(?:[{ends}]|\z)"#);
     let sound_cells = Regex::new(&format!(r"\A(?:{cell})*")).expect("valid");
-    let end = start + sound_cells.find(&text[start..]).map_or(0, |sound| sound.end());
-    if end == text.len() {
-        return Ok(());
-    }
-    let line = text[..end].matches('\n').count() + 1;
-    Err(Error::input(format!("{}:{line} has a cell that opens with a quote and does not end with one", path.display()))
-        .with_hint("put quotes around the whole cell, and double each quote inside it"))
+    Some(sound_cells.find(text)?.end()).filter(|end| *end < text.len())
 }

@@ -40,9 +40,10 @@ fn text_formats_mask_unless_told_not_to() {
         for format in formats.split(' ') {
             let line = format!("{command} --format {format}");
             // A table may wrap a key or cut it.
-            let shows_it = |line: &str| sandbox.ok(line).replace(char::is_whitespace, "").contains(&BODY[2..10]);
-            assert!(!shows_it(&line) && sandbox.ok(&line).contains("REDACTED"), "{line}");
-            assert!(shows_it(&format!("{line} --no-redact")), "{line}");
+            let shows_it = |text: &str| text.replace(char::is_whitespace, "").contains(&BODY[2..10]);
+            let masked = sandbox.ok(&line);
+            assert!(!shows_it(&masked) && masked.contains("REDACTED"), "{line}");
+            assert!(shows_it(&sandbox.ok(&format!("{line} --no-redact"))), "{line}");
         }
     }
     assert!(!sandbox.ok("inspect in --format html --no-redact").contains(BODY));
@@ -68,7 +69,7 @@ fn a_columns_name_can_give_its_value_away() {
 #[test]
 fn warnings_and_errors_are_masked() {
     let sandbox = with_a_key();
-    sandbox.lines("bad/r.jsonl", &[json!({"score": key(), "messages": [said("user", "Go.")]})]);
+    sandbox.lines("bad/r.jsonl", &[json!({"score": key()[..36], "messages": [said("user", "Go.")]})]);
     for line in ["sessions bad", "query 'SELECT CAST(task AS INT) FROM sessions' rows"] {
         assert!(!sandbox.run(line).err.contains(&BODY[..8]), "{line}");
         assert!(sandbox.run(&format!("{line} --no-redact")).err.contains(&BODY[..8]), "{line}");

@@ -1,7 +1,7 @@
 //! The time that a session was active, without its long pauses.
 
 use crate::model::Event;
-use crate::model::vocabulary::STATE;
+use crate::model::vocabulary::{SESSION_CREATED, STATE, TURN};
 
 /// Two events further apart than five minutes have a pause between them.
 const LONGEST_GAP_MICROS: i64 = 5 * 60 * 1_000_000;
@@ -12,8 +12,9 @@ pub struct Activity {
     /// Apart from the others, since most sessions have only one.
     current: Option<(i64, i64)>,
     others: Vec<(i64, i64)>,
-    /// How many steps have a time, and how many have none. A step is any event but a note of the harness's state.
+    /// The events with a time, but for those that only say when an attempt started and ended.
     timed_steps: u32,
+    /// The events without one, but for notes of the harness's state.
     untimed_steps: u32,
     has_reply: bool,
 }
@@ -24,10 +25,11 @@ impl Activity {
         if let Some(time) = event.timestamp {
             self.add(time);
         }
-        if event.event_type != Some(STATE) {
-            *if event.timestamp.is_some() { &mut self.timed_steps } else { &mut self.untimed_steps } += 1;
-            self.has_reply |= event.reply.is_some();
+        match event.timestamp {
+            Some(_) => self.timed_steps += u32::from(!event.is(SESSION_CREATED) && !event.is(TURN)),
+            None => self.untimed_steps += u32::from(event.event_type != Some(STATE)),
         }
+        self.has_reply |= event.reply.is_some();
     }
 
     #[inline]

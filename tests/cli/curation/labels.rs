@@ -93,6 +93,8 @@ fn numbers_and_ids_are_read_as_they_were_written() {
         ("task,n\na,007\nb,12\n", json!(["007", "12", null, null])),
         ("task,n\na,123456789012345678901\n", json!(["123456789012345678901", null, null, null])),
         ("task,n\na,\"5\"\" of\nit\"\nb,5\" more\n", json!(["5\" of\nit", "5\" more", null, null])),
+        ("task\tn\na\t\"too long\nb\t\"so\" so\n", json!(["\"too long", "\"so\" so", null, null])),
+        ("task,n\na,４．５\n", json!([4.5, null, null, null])),
         ("task,n\n1.0,7\n", json!([null, null, 7, null])),
         (r#"[{"task": 1.0, "n": 7}, {"task": 1, "n": 8}]"#, json!([null, null, 7, 8])),
     ] {

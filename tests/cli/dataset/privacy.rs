@@ -106,7 +106,7 @@ fn shared_reports_have_no_part_of_a_key_wherever_text_is_cut() {
         let report = sandbox.ok(command).replace("Zq7xZq7x in", "");
         assert!(report.contains("REDACTED") && !report.contains("Zq7"), "{command}:\n{report}");
     }
-    assert_has(&sandbox.ok("query 'SELECT text FROM events' in --format json"), &[&key]);
+    assert_has(&sandbox.ok("query 'SELECT text FROM events' in --format json --no-redact"), &[&key]);
 }
 
 #[test]
