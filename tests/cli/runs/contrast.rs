@@ -78,9 +78,9 @@ fn a_run_that_is_not_compared_changes_nothing() {
     let (sandbox, command) = (two_runs(old, new), format!("{RUNS} --where \"task <> 't2'\""));
     let alone = sandbox.json(&command);
     assert_eq!(alone["notes"], json!(["The filter leaves out 2 of 6 sessions."]));
-    let usage = json!({"model": "unheard-of", "usage": {"prompt_tokens": 5, "completion_tokens": 5}});
+    let usage = json!({"score": "fair", "model": "unheard-of", "usage": {"prompt_tokens": 5, "completion_tokens": 5}});
     let other: Vec<_> = rows("other", &[0.0; 5]).into_iter().map(|row| with(row, usage.clone())).collect();
-    sandbox.write("in/other.jsonl", jsonl(&with_steps(other, |_| "many".into())) + "{torn\n");
+    sandbox.lines("in/other.jsonl", &with_steps(other, |_| "many".into()));
     assert_eq!(pluck(&sandbox.json(&command), "notes measures"), pluck(&alone, "notes measures"));
 }
 

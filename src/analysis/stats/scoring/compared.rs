@@ -1,12 +1,11 @@
 //! Narrows what was read to the two sides of a contrast, so that its notes say nothing of other sessions.
 
-use std::path::Path;
-
 use foldhash::HashSet;
 use itertools::{Itertools, izip};
 use polars::prelude::*;
 
 use super::attempts::Attempts;
+use crate::analysis::frame::FrameExt;
 use crate::analysis::{Population, Rule, Tables, Verdicts};
 use crate::error::Result;
 
@@ -37,32 +36,13 @@ pub fn narrowed_to(
     });
     let judged = judged.filter(&is_kept.collect())?;
 
-    let units: HashSet<i64> = judged.column("unit")?.i64()?.iter().flatten().collect();
-    let is_member = population.members.column("unit")?.i64()?.iter().map(|unit| units.contains(&unit.unwrap_or(-1)));
-    let problems = problems_of(&population.members.filter(&is_member.collect())?, tables)?;
+    let units = judged.clone().lazy().select([col("unit")]);
+    let members = population.members.clone().lazy().join_on(units, &["unit"], JoinType::Semi);
+    let problems =
+        tables.problems.clone().lazy().join_on(members, &["source", "session_id"], JoinType::Semi).collect()?;
     let (sessions, kinds, sources) = (tables.sessions.clone(), tables.kinds.clone(), tables.sources.clone());
     let verdicts = Verdicts { judged, rules: Vec::new(), lots: Default::default() };
     Ok((Tables { sessions, kinds, problems, sources }, verdicts))
-}
-
-/// A problem that has no session belongs to the sessions in its file, or else in the nearest folder that has any.
-fn problems_of(members: &DataFrame, tables: &Tables) -> Result<DataFrame> {
-    let problems = &tables.problems;
-    if problems.height() == 0 {
-        return Ok(problems.clone());
-    }
-    let own_sessions: HashSet<Key> = keys(members, "session_id")?.collect();
-    let (own_places, all_places) = (places(members)?, places(&tables.sessions)?);
-    let is_own = keys(problems, "session_id")?.zip(problems.column("file")?.str()?.iter()).map(|(key, file)| {
-        let nearest = || Path::new(file?).ancestors().find(|place| all_places.contains(place));
-        if key.1.is_some() { own_sessions.contains(&key) } else { nearest().is_none_or(|at| own_places.contains(at)) }
-    });
-    Ok(problems.filter(&is_own.collect())?)
-}
-
-/// The files of some sessions, and every folder above those.
-fn places(sessions: &DataFrame) -> Result<HashSet<&Path>> {
-    Ok(sessions.column("file")?.str()?.iter().flatten().dedup().flat_map(|file| Path::new(file).ancestors()).collect())
 }
 
 fn keys<'a>(frame: &'a DataFrame, id: &str) -> Result<impl Iterator<Item = Key<'a>> + use<'a>> {
