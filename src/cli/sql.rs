@@ -2,8 +2,9 @@
 
 use std::io::Write;
 
-use sessift::{Dialect, Result, SqlArchives};
+use sessift::{Dialect, Observer, Result, SqlArchives};
 
+use super::console::Console;
 use super::options::{Judge, Sources, any_of};
 use super::output::Output;
 
@@ -29,6 +30,7 @@ pub struct Args {
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
     let (dialect, overrides) = (args.dialect, &args.judge.overrides);
     let archives = SqlArchives::open(&args.archives, &args.sources.names)?;
+    archives.warnings().iter().for_each(|warning| Console.warned(warning));
     let script = match args.judge.named_profile() {
         Some(_) => archives.script(dialect, &overrides.selection(), &args.judge.filter()?)?,
         None => archives.script_for_default(dialect, &overrides.selection(), |default| overrides.over(default))?,

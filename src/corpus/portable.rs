@@ -10,10 +10,11 @@ use crate::analysis::sql::portable::{Dialect, Script};
 use crate::analysis::sql::reconcile::{Differences, Loaded, Stored};
 use crate::analysis::sql::scan::Archive;
 use crate::analysis::{Filter, Population, Selection};
-use crate::archive::{Snapshot, read_table};
+use crate::archive::{FORMAT_VERSION, Snapshot, read_table};
 use crate::error::{Error, Result};
 use crate::ingest::options::ReadOptions;
 use crate::ingest::scan_parts;
+use crate::model::Warning;
 use crate::source;
 
 /// The archives that a SQL script is to read.
@@ -58,6 +59,11 @@ impl SqlArchives {
         Ok(Self { locations, sources: sources.to_vec(), read: corpus.map(|corpus| (snapshots, corpus)) })
     }
 
+    /// What looked wrong in the archives that could be read.
+    pub fn warnings(&self) -> &[Warning] {
+        self.read.as_ref().map_or(&[], |(_, corpus)| corpus.warnings())
+    }
+
     /// The script for `filter`. Of `selection`, it takes the unit and whether reviews are inferred.
     pub fn script(&self, dialect: Dialect, selection: &Selection, filter: &Filter) -> Result<String> {
         self.render(dialect, selection, filter, false)
@@ -92,6 +98,7 @@ impl SqlArchives {
             archives: self.locations.iter().map(|root| Archive { root, files: None }).collect(),
             differences: None,
             assumes_profile,
+            format_version: FORMAT_VERSION,
             sources: source::sources(),
             rules: &filter.rules(),
             counts: &filter.counts_for(&[]),

@@ -30,6 +30,8 @@ pub struct Script<'a> {
     pub differences: Option<Differences>,
     /// The profile was chosen without a look at the sessions.
     pub assumes_profile: bool,
+    /// The archive format that this release writes.
+    pub format_version: u64,
     pub sources: Vec<&'static Source>,
     pub rules: &'a [Rule],
     pub counts: &'a [Count],
@@ -83,6 +85,7 @@ impl Script<'_> {
         let checks = Checks {
             dialect: self.dialect,
             sources: &self.sources,
+            format_version: self.format_version,
             archives: self.archives.len(),
             selected: &selected,
             assumes_profile: self.assumes_profile,

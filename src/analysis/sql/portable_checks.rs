@@ -11,6 +11,8 @@ const MERGE: &str = "merge them with sessift export, or name them to sessift sql
 pub struct Checks<'a> {
     pub dialect: Dialect,
     pub sources: &'a [&'static Source],
+    /// The archive format that this release writes.
+    pub format_version: u64,
     /// How many archives were named. With none, there may be any number.
     pub archives: usize,
     /// The stored sessions of the sources that are judged, as SQL.
@@ -33,12 +35,19 @@ impl Checks<'_> {
                 others,
             ));
         }
-        if self.needs_later_columns {
-            let lacking = format!("EXISTS (SELECT 1 FROM {selected} WHERE unscored_as_zero IS NULL)");
+        let too_old = "an archive is too old to be judged as it is stored; upgrade it with sessift export";
+        if self.archives > 0 {
+            // The library works out an earlier format's later columns and its runs again.
+            let earlier =
+                format!("NOT {}", self.manifest_has(&format!(r#""format_version":\s*{}\b"#, self.format_version)));
+            let is_affected = if self.needs_later_columns { "true" } else { &is_of_run };
+            let affected = format!("SELECT archive FROM {selected} WHERE {is_affected}");
             checks.push((
-                "an archive is too old to have what the rules use; upgrade it with sessift export".into(),
-                lacking,
+                too_old.into(),
+                format!("EXISTS (SELECT 1 FROM manifests WHERE {earlier} AND archive IN ({affected}))"),
             ));
+        } else if self.needs_later_columns {
+            checks.push((too_old.into(), format!("EXISTS (SELECT 1 FROM {selected} WHERE unscored_as_zero IS NULL)")));
         }
         if self.archives != 1 {
             checks.push((
@@ -47,15 +56,18 @@ impl Checks<'_> {
             ));
         }
         if self.archives > 1 {
-            let pattern = self.dialect.string(r#""forgotten":\s*\[\s*""#);
-            let matches = self.dialect.pick("regexp_matches", "regexp_like");
-            let forgot = format!("EXISTS (SELECT 1 FROM manifests WHERE {matches}(content, {pattern}))");
+            let forgot =
+                format!("EXISTS (SELECT 1 FROM manifests WHERE {})", self.manifest_has(r#""forgotten":\s*\[\s*""#));
             checks.push((format!("an archive has forgotten sessions that another may hold; {MERGE}"), forgot));
         }
         let select = |(reason, condition): (String, String)| {
             format!("SELECT {} AS reason WHERE {condition}", self.dialect.string(&format!("sessift: {reason}")))
         };
         checks.into_iter().map(select).reduce(|all, next| format!("{all}\nUNION ALL\n{next}"))
+    }
+
+    fn manifest_has(&self, pattern: &str) -> String {
+        format!("{}(content, {})", self.dialect.pick("regexp_matches", "regexp_like"), self.dialect.string(pattern))
     }
 
     /// True if two archives have anything in common that could make one's sessions depend on the other's.
