@@ -132,23 +132,36 @@ impl Labels {
         let (by_id, by_family, by_task) = (index("session_id")?, index("family_id")?, index("task")?);
         let scopes: Vec<Index> = SCOPES.into_iter().map(index).try_collect()?;
         let sessions_of = |row: &Row| {
-            let [id, task] = [&SESSION[..], &TASK].map(|names| row.get(names).map(cells::key));
-            let named = match (id, task) {
-                // A family is named after its root even if that was not read.
-                (Some(id), _) => by_id.get(&id).or_else(|| by_family.get(&id)),
-                (_, Some(task)) => by_task.get(&task),
-                _ => None,
-            };
-            let mut sessions = named.unwrap_or_default().to_vec();
-            for (name, index) in SCOPES.iter().zip(&scopes) {
-                if let Some(wanted) = row.get(&[name]) {
+            let in_scope = |named: &[usize]| {
+                let mut sessions = named.to_vec();
+                for (wanted, index) in SCOPES.iter().zip(&scopes).filter_map(|(name, it)| Some((row.get(&[name])?, it)))
+                {
                     let within = index.get(&cells::key(wanted)).unwrap_or_default();
                     sessions.retain(|session| within.binary_search(session).is_ok());
                 }
+                sessions
+            };
+            if let Some(id) = row.get(&SESSION).map(cells::key) {
+                // A family is named after its root even if that was not read.
+                return Ok(in_scope(by_id.get(&id).or_else(|| by_family.get(&id)).unwrap_or_default()));
             }
-            sessions
+            let Some(task) = row.get(&TASK).map(cells::key) else { return Ok(Vec::new()) };
+            if let Some(named) = by_task.get(&task) {
+                return Ok(in_scope(named));
+            }
+            let prefixed = by_task.behind_prefixes(&task).map(|(task, named)| (task, in_scope(named)));
+            let (tasks, named): (Vec<_>, Vec<_>) = prefixed.filter(|(_, named)| !named.is_empty()).unzip();
+            if tasks.len() > 1 {
+                return Err(Error::input(format!(
+                    "{}: the task {task} could be any of {}",
+                    row.place,
+                    listed(&tasks, 5)
+                ))
+                .with_hint("write the task with its prefix, or add a column `run`"));
+            }
+            Ok(named.concat())
         };
-        Ok(self.rows.iter().map(sessions_of).collect())
+        self.rows.iter().map(sessions_of).collect()
     }
 }
 

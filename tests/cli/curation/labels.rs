@@ -119,3 +119,12 @@ fn what_could_be_read_in_two_ways_is_refused() {
         sandbox.write("l", text).run("sessions in --labels l").says(1, &[words]);
     }
 }
+
+#[test]
+fn a_task_needs_its_prefix_only_where_two_fit() {
+    let sandbox = Sandbox::new();
+    let row = |task| json!({"task": task, "messages": runs::conversation(task)});
+    sandbox.lines("in/rows.jsonl", &["law/1", "law/2", "math/1"].map(row)).write("l", "task,n\n2,7\nmath/1,8\n");
+    assert_eq!(sandbox.table("sessions in --labels l --sort task", "label_n"), json!([null, 7, 8]));
+    sandbox.write("l", "task,n\n1,7\n").run("sessions in --labels l").says(1, &["could be any of law/1, math/1"]);
+}
