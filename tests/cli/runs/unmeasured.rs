@@ -32,3 +32,16 @@ fn time_and_compactions_are_null_where_they_cannot_be_measured() {
     assert_eq!(pluck(&rows, "duration_ms"), json!([900_000, 900_000, 60_000, 900_000, null, 900_000]));
     assert_eq!(pluck(&rows, "compactions"), json!([0, 0, 0, 0, 0, null]));
 }
+
+#[test]
+fn a_missing_transcript_is_no_difference_in_behaviour() {
+    let sandbox = Sandbox::new();
+    trial(&sandbox, "a", Some(900), &[Some(0), Some(20)]);
+    trial(&sandbox, "b", Some(900), &[]);
+    let measures = &sandbox.json("contrast \"task = 'a'\" \"task = 'b'\" in")["measures"];
+    let columns = pluck(measures, "column").to_string();
+    assert!(
+        columns.contains("duration_ms") && !columns.contains("events") && !columns.contains("active_ms"),
+        "{columns}"
+    );
+}

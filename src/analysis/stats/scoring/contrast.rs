@@ -11,7 +11,7 @@ use super::attempts::Attempts;
 use super::estimates::{Difference, LEVEL, Observation, effect, holm, mean};
 use super::groups::{GroupStats, notes, tasks_of};
 use crate::analysis::columns::added;
-use crate::analysis::columns::definitions::SESSION_COLUMNS;
+use crate::analysis::columns::definitions::{SESSION_COLUMNS, counting_columns};
 use crate::analysis::columns::roll_up::MEMBERS;
 use crate::analysis::{Rule, Unit};
 use crate::error::{Error, Result};
@@ -244,11 +244,16 @@ fn measures(attempts: &Attempts, members: &[Vec<usize>; 2]) -> Result<Vec<Measur
     });
     let mut names: Vec<&str> = built_in.map(|column| column.name).chain([MEMBERS]).collect();
     names.extend(added::names_in(frame));
+    // An attempt whose transcript is missing has only its start and its end, which say nothing of what it did.
+    let lacks_transcript = frame.column("run")?.is_not_null() & frame.column("messages")?.is_null();
+    let lacks_transcript = lacks_transcript.iter().map(|lacks| lacks == Some(true)).collect_vec();
     let mut measures = Vec::new();
     for column in names.into_iter().filter_map(|name| frame.column(name).ok()) {
         let Some(values) = numbers_in(column, members)? else { continue };
+        let counts_events = counting_columns().any(|(counting, _)| counting.name == column.name().as_str());
         let observed = |rows: &Vec<usize>| {
-            rows.iter().filter_map(|row| Some((attempts.list[*row].cluster, values[*row]?))).collect_vec()
+            let rows = rows.iter().filter(|row| !(counts_events && lacks_transcript[**row]));
+            rows.filter_map(|row| Some((attempts.list[*row].cluster, values[*row]?))).collect_vec()
         };
         measures.extend(Measure::new(column.name(), members.each_ref().map(observed)));
     }
