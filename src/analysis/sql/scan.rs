@@ -126,18 +126,22 @@ impl Table<'_> {
         let (mut statements, mut selects) = (Vec::new(), Vec::new());
         for (number, archive) in archives.iter().enumerate() {
             let folder = format!("{}/{}", archive.pattern(dialect), self.folder);
-            let (path, condition) = match self.files_in(archive) {
+            let name = format!("{}_{number}", self.view);
+            let (path, rows) = match self.files_in(archive) {
                 Some(names) if names.is_empty() => continue,
-                Some(names) => (format!("{folder}/{{{}}}", names.join(",")), String::new()),
+                Some(names) => (format!("{folder}/{{{}}}", names.join(",")), name.clone()),
                 None => {
-                    (folder, format!(" WHERE _metadata.file_name IN ({})", self.listed_in_manifest(number, dialect)))
+                    let with_file =
+                        format!("SELECT *, substring_index(input_file_name(), '/', -1) AS stored_in FROM {name}");
+                    let listed = self.listed_in_manifest(number, dialect);
+                    (folder, format!("({with_file}) t\n  WHERE stored_in IN ({listed})"))
                 }
             };
-            let (name, path) = (format!("{}_{number}", self.view), dialect.string(&path));
+            let path = dialect.string(&path);
             statements.push(format!(
                 "CREATE OR REPLACE TEMPORARY VIEW {name} (\n  {columns}\n) USING parquet OPTIONS (path {path})"
             ));
-            selects.push(format!("SELECT {number} AS archive, * FROM {name}{condition}"));
+            selects.push(format!("SELECT {number} AS archive, * FROM {rows}"));
         }
         statements.push(view(self.view, &selects.join("\nUNION ALL ")));
         statements
