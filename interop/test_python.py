@@ -80,7 +80,7 @@ def test_a_report_is_the_json_and_draws_itself(inputs, method, words, options, f
         ("sweep", _options.SweepOptions, ""),
         ("explain", _options.ExplainOptions, ""),
         ("inspect", _options.InspectOptions, ""),
-        ("export", _options.ExportOptions, "out labels prices"),
+        ("export", _options.ExportOptions, "out labels prices success"),
         ("dataset", _options.DatasetOptions, "out to"),
     ],
 )

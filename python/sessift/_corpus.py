@@ -143,7 +143,7 @@ class Corpus:
         return [command, *flags, "--", *words, *self._named_inputs()]
 
     def _export_arguments(self, out: AnyPath, options: Mapping[str, object]) -> list[str]:
-        own = {**self._options, "labels": None, "prices": None, **options, "out": out, "format": "json"}
+        own = {**self._options, "labels": None, "prices": None, "success": None, **options, "out": out, "format": "json"}
         return ["export", *as_flags(own), "--", *self._named_inputs()]
 
     def _named_inputs(self) -> list[str]:

@@ -35,6 +35,7 @@ class Extras(TypedDict, total=False):
     source: Texts
     labels: Labels | Sequence[Labels]
     prices: AnyPath
+    success: str
     no_redact: bool
 
 

@@ -23,6 +23,7 @@ use super::update::changes::mark_past;
 use super::warnings::Warnings;
 use crate::analysis::Tables;
 use crate::analysis::behaviour::prices::Prices;
+use crate::analysis::columns::success::{unknown_success, with_success};
 use crate::archive::{FORMAT_VERSION, Part, Snapshot, Staging, read_table};
 use crate::error::Result;
 use crate::model::{Fragment, Incomplete, Summary, Warning};
@@ -79,6 +80,10 @@ pub fn load(paths: &[PathBuf], options: &ReadOptions) -> Result<Loaded> {
         return Err(no_sessions(paths));
     }
     warnings.add(labels.add_to(&mut loaded.tables.sessions)?);
+    match &options.success {
+        Some(condition) => loaded.tables.sessions = with_success(loaded.tables.sessions, condition)?,
+        None => warnings.add(unknown_success(&loaded.tables.sessions)?),
+    }
     let incomplete = problems::incomplete(&loaded.summary, &loaded.tables.problems)?;
     Ok(Loaded { warnings: warnings.take(), incomplete, ..loaded })
 }

@@ -50,6 +50,8 @@ pub struct ReadOptions {
     pub labels: Vec<PathBuf>,
     /// A file of prices, which come before the built-in ones. An export takes none.
     pub prices: Option<PathBuf>,
+    /// A condition, such as `score >= 4`, that takes the place of the column `success`. An export takes none.
+    pub success: Option<String>,
     /// An archive of the inputs, to read in their place. Reports and cards still name the inputs. An export takes none.
     pub from_export: Option<PathBuf>,
     /// Told of progress and warnings.
@@ -68,6 +70,7 @@ impl Default for ReadOptions {
             keep_outputs: true,
             labels: Vec::new(),
             prices: None,
+            success: None,
             from_export: None,
             observer: Arc::new(()),
         }

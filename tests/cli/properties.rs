@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use sessift::{Corpus, Filter};
 
-use crate::support::formats::{Attempt, FORMATS, Run};
+use crate::support::formats::{Attempt, FORMATS, Format, Run};
 use crate::support::swarm::random_folder;
 use crate::support::*;
 
@@ -132,7 +132,8 @@ fn no_reader_panics_on_mutated_input() {
 fn mutated_runs_panic_nowhere_and_an_archive_keeps_their_sound_attempts() {
     let (sandbox, mut random) = (Sandbox::new(), Rng::with_seed(3));
     let run_of = |id: String| Run { attempts: (0..3).map(|task| Attempt::new(task, &id, task == 0)).collect(), id };
-    let copies = || FORMATS.into_iter().flat_map(|format| (0..8).map(move |copy| (format, format!("{format:?}-{copy}"))));
+    let copies =
+        || FORMATS.into_iter().flat_map(|format| (0..8).map(move |copy| (format, format!("{format:?}-{copy}"))));
     copies().for_each(|(format, id)| _ = format.write(&sandbox, &format!("in/{id}"), &run_of(id)));
     sandbox.ok("export in --out earlier");
     for (format, id) in copies() {
@@ -155,9 +156,12 @@ fn mutated_runs_panic_nowhere_and_an_archive_keeps_their_sound_attempts() {
     }
     // A harness's own id makes whatever has an attempt's key its later edition. No other run loses one to damage.
     sandbox.ok("export in --out earlier");
-    let sound = "SELECT DISTINCT source, text, first_prompt FROM events JOIN sessions USING (source, session_id) \
-                 WHERE text ~ '^[A-Za-z2]+-[0-7], step 0$' AND first_prompt ~ '^Solve [0-2][.]$' AND source NOT IN ('harbor', 'inspect')";
-    assert_eq!(items(&sandbox.json(&format!("query \"{sound}\" earlier"))).len(), (FORMATS.len() - 2) * 8 * 3);
+    let said = "SELECT DISTINCT text, first_prompt FROM events JOIN sessions USING (source, session_id)";
+    let said = sandbox.table(&format!("query '{said}' earlier"), "text first_prompt");
+    for (_, id) in copies().filter(|(format, _)| ![Format::Harbor, Format::Inspect].contains(format)) {
+        let is_kept = |attempt: &Attempt| items(&said).contains(&json!([format!("{id}, step 0"), attempt.prompt()]));
+        assert!(run_of(id.clone()).attempts.iter().all(is_kept), "{id}");
+    }
 }
 
 #[test]

@@ -13,6 +13,7 @@ pub mod population;
 pub mod roll_up;
 pub mod scores;
 pub mod session_type;
+pub mod success;
 pub mod tables;
 pub mod tally;
 mod totals;

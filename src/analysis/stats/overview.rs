@@ -24,8 +24,8 @@ pub struct SourceOverview {
     pub last_validation_failed: u64,
     /// How many have a score.
     pub scored: u64,
-    /// How many succeeded.
-    pub successes: u64,
+    /// How many succeeded. It is absent if any score does not say.
+    pub successes: Option<u64>,
     /// Their cost. It is absent if any request is unpriced.
     pub cost_usd: Option<f64>,
     /// The cost of the requests that are priced.
@@ -42,7 +42,10 @@ pub fn overview(units: &DataFrame) -> Result<Vec<SourceOverview>> {
         count(is_positive("edits")).alias("with_edits"),
         count(is("last_validation", "failed")).alias("last_validation_failed"),
         count(is_known("score")).alias("scored"),
-        count(col("success")).alias("successes"),
+        when(is_known("score").and(col("success").is_null()).any(true))
+            .then(lit(NULL))
+            .otherwise(count(col("success")))
+            .alias("successes"),
         known_sum("priced_cost_usd"),
         when(has_gap).then(lit(NULL)).otherwise(known_sum("priced_cost_usd")).alias("cost_usd"),
     ]);

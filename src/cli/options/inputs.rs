@@ -22,7 +22,7 @@ pub struct Inputs {
     #[arg(long, value_name = "SOURCE")]
     #[arg(value_parser = PossibleValuesParser::new(sessift::source_names().into_iter().chain([ReadOptions::AUTO])))]
     read_as: Option<String>,
-    /// The columns of chat rows that have unusual names: messages=COL,task=COL,score=COL,id=COL
+    /// The columns of chat rows that have unusual names: messages=COL,task=COL,score=COL,id=COL. `score` also picks a reward or a scorer
     #[arg(long, value_name = "KEY=COL,…")]
     map: Option<String>,
     /// Add the columns of a CSV, TSV, JSON or Parquet file, keyed by session_id or task, as label_NAME (repeatable)
@@ -31,6 +31,9 @@ pub struct Inputs {
     /// Estimate cost with these prices: model, input, output, cache_read, cache_write, in USD a million tokens
     #[arg(long, value_name = "FILE")]
     prices: Option<PathBuf>,
+    /// Which scores are a success, such as 'score >= 4' [default: a row's own flag, else a 1 on a scale from 0 to 1]
+    #[arg(long, value_name = "SQL")]
+    success: Option<String>,
     /// Read this archive of the inputs in their place; reports and cards still name the inputs
     #[arg(long, value_name = "ARCHIVE", hide_short_help = true)]
     from_export: Option<PathBuf>,
@@ -105,6 +108,7 @@ impl Inputs {
         }
         options.labels = self.labels.clone();
         options.prices = self.prices.clone();
+        options.success = self.success.clone();
         options.from_export = self.from_export.clone();
         options.observer = Arc::new(Console);
         let limits = &mut options.limits;
@@ -139,6 +143,7 @@ impl Inputs {
             flags("map", &self.map),
             flags("labels", self.labels.iter().map(|path| path.display())),
             flags("prices", self.prices.iter().map(|path| path.display())),
+            flags("success", &self.success),
         ]
         .concat()
     }

@@ -1,9 +1,12 @@
 //! One reading of one attempt: a fragment that has an address.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::path::Path;
 
-use crate::ingest::shard::{FragmentRef, Shard, fragment, fragment_refs, fragments};
+use foldhash::HashMap;
+
+use crate::ingest::shard::{FragmentRef, Shard, fragment, fragment_refs, fragments, origins};
 use crate::model::vocabulary::ending;
 use crate::model::{Address, Details, Fragment, RunKind, identity_after};
 
@@ -93,6 +96,13 @@ impl<'a> Attempt<'a> {
 
 pub fn attempts<'a>(shards: &'a [Shard]) -> impl Iterator<Item = Attempt<'a>> {
     fragment_refs(shards).filter_map(|at| Attempt::at(shards, at))
+}
+
+/// Gives the time at which an attempt's files were written. Few runs need it, so it is looked up on first use.
+pub fn write_times<'a>(shards: &'a [Shard]) -> impl Fn(&Attempt) -> Option<u64> + 'a {
+    let times: LazyCell<HashMap<_, _>, _> =
+        LazyCell::new(|| origins(shards).map(|origin| (origin.key(), origin.written_ns)).collect());
+    move |attempt| times.get(&attempt.fragment.origin_key()).copied()
 }
 
 pub fn has_attempts(shards: &[Shard]) -> bool {

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use itertools::Itertools;
 
-use super::attempt::{Attempt, RunKey, attempts};
-use crate::ingest::shard::{FragmentRef, Shard, origins};
+use super::attempt::{Attempt, RunKey, attempts, write_times};
+use crate::ingest::shard::{FragmentRef, Shard};
 use crate::model::RunKind;
 use crate::model::vocabulary::ending;
 
@@ -41,15 +41,12 @@ impl<'a> Grouping<'a> {
         let places = by_place.into_iter().map(|(key, attempts)| Run { key, attempts }).sorted_by_key(|run| run.key);
         let (named, unnamed): (Vec<Run>, Vec<Run>) = places.partition(|run| run.key.run_id.is_some());
         let mut grouping = Self { runs: unnamed, others: HashMap::default() };
-        let times = std::cell::LazyCell::new(|| {
-            origins(shards).map(|origin| (origin.key(), origin.written_ns)).collect::<HashMap<_, _>>()
-        });
-        let written = |attempt: &Attempt| times.get(&attempt.fragment.origin_key()).copied();
+        let written = write_times(shards);
         let by_id = named.into_iter().into_group_map_by(|run| (run.key.source, run.key.run_id));
         grouping.runs.extend(by_id.into_values().flat_map(join_places));
         grouping.runs.sort_by_key(|run| run.key);
         for run in grouping.runs.iter_mut().filter(|run| !run.attempts[0].is_trace()) {
-            keep_one_at_each_key(run, &mut grouping.others, written);
+            keep_one_at_each_key(run, &mut grouping.others, &written);
         }
         grouping.hide_copies();
         grouping

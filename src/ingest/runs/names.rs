@@ -1,11 +1,13 @@
 //! Gives each run a short name that no other run has.
 
+use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
+use super::attempt::Attempt;
 use super::grouping::Run;
 use crate::model::RunKind;
 use crate::source::{self, folder_names};
@@ -24,27 +26,25 @@ struct Naming {
 /// By run, its name. Runs with one name take on the folders above them, as in `gpt/eval` and `llama/eval`.
 ///
 /// A run that was overwritten has `~1` after the name of its place, the next `~2`, and so on.
-pub fn run_names(runs: &[Run]) -> Vec<Arc<str>> {
+pub fn run_names(runs: &[Run], written: impl Fn(&Attempt) -> Option<u64>) -> Vec<Arc<str>> {
     let mut namings = namings(runs);
     while lengthen_clashing(&mut namings) {}
     let (mut names, mut taken) = (vec![Arc::from(""); runs.len()], HashSet::default());
     let bare: HashSet<&str> = namings.iter().map(|naming| naming.name.as_str()).collect();
     for naming in &namings {
-        let editions =
-            naming.runs.iter().into_group_map_by(|run| (runs[**run].key.overwritten, runs[**run].key.run_id));
-        let mut numbered =
-            (1..).map(|number| format!("{}~{number}", naming.name)).filter(|name| !bare.contains(&**name));
-        // Of several runs that a harness wrote to one place, the latest has the bare name.
-        let time = |members: &[&usize]| runs[*members[0]].attempts.iter().map(|it| it.try_rank()).max();
-        let editions = editions
-            .into_iter()
-            .sorted_by_key(|((overwritten, id), members)| (overwritten.is_none(), *overwritten, time(members), *id));
-        for (position, ((overwritten, _), members)) in editions.with_position() {
-            let is_present =
-                overwritten.is_none() && matches!(position, itertools::Position::Last | itertools::Position::Only);
+        // A harness's next run at one place has another id, and is not marked as having overwritten the last.
+        let edition = |run: &usize| (runs[*run].key.overwritten.unwrap_or(u64::MAX), runs[*run].key.run_id);
+        let mut editions = naming.runs.iter().copied().into_group_map_by(edition).into_iter().collect_vec();
+        editions.sort_by_cached_key(|((overwritten, id), members)| {
+            (*overwritten, runs[members[0]].attempts.iter().map(&written).max(), *id)
+        });
+        let numbered = (1..).map(|number| format!("{}~{number}", naming.name));
+        let mut numbered = numbered.filter(|name| !bare.contains(name.as_str()));
+        for (position, ((overwritten, _), members)) in editions.iter().enumerate() {
+            let is_present = *overwritten == u64::MAX && position + 1 == editions.len();
             let mut candidates = is_present.then(|| naming.name.clone()).into_iter().chain(numbered.by_ref());
             let name: Arc<str> = candidates.find(|name| taken.insert(name.clone())).unwrap_or_default().into();
-            members.into_iter().for_each(|run| names[*run] = name.clone());
+            members.iter().for_each(|run| names[*run] = name.clone());
         }
     }
     names
@@ -66,8 +66,8 @@ fn namings(runs: &[Run]) -> Vec<Naming> {
     namings
 }
 
-/// For each run, the first one whose name it shares. Files with one value of `run` are parts of one run, unless they
-/// have an attempt in common or the value is only a number.
+/// For each run, the first one whose name it shares. Files with one value of `run` are parts of one run, unless one
+/// only repeats the others or the value is only a number.
 fn parts_of_labelled_runs(runs: &[Run]) -> Vec<usize> {
     let mut firsts = (0..runs.len()).collect_vec();
     let is_part = |index: &usize| {
@@ -78,10 +78,10 @@ fn parts_of_labelled_runs(runs: &[Run]) -> Vec<usize> {
     let by_label = (0..runs.len()).filter(is_part).into_group_map_by(|index| runs[*index].key.name);
     for parts in by_label.into_values().filter(|parts| parts.len() > 1) {
         let mut wholes: Vec<(usize, HashSet<(i64, i64)>)> = Vec::new();
-        for part in parts {
+        for part in parts.into_iter().sorted_by_key(|part| Reverse(runs[*part].attempts.len())) {
             let contents: HashSet<(i64, i64)> = runs[part].attempts.iter().map(|attempt| attempt.content()).collect();
             // Two models' runs can hold a few identical answers. A filtered or rescored copy holds nothing else.
-            let is_apart = |whole: &HashSet<(i64, i64)>| !whole.is_superset(&contents) && !whole.is_subset(&contents);
+            let is_apart = |whole: &HashSet<(i64, i64)>| !whole.is_superset(&contents);
             match wholes.iter_mut().find(|(_, whole)| is_apart(whole)) {
                 Some((first, whole)) => {
                     firsts[part] = *first;
@@ -95,23 +95,21 @@ fn parts_of_labelled_runs(runs: &[Run]) -> Vec<usize> {
 }
 
 impl Naming {
-    fn new(name: &str, place: &Path, kind: RunKind) -> Self {
-        let file = place.file_name().map(|file| file.to_string_lossy().into_owned()).unwrap_or_default();
-        let mut path = folder_names(place).collect_vec();
-        let first = name.split('/').next().unwrap_or(name);
-        let mut files = vec![source::stem(place), file];
-        let named_at = path.iter().position(|folder| folder == first);
-        match named_at.filter(|_| {
-            kind != RunKind::Labelled && !files[0].starts_with(first) || path.first().is_some_and(|own| own == first)
-        }) {
-            Some(position) => drop(path.drain(..=position)),
-            None if kind == RunKind::Labelled => path.iter_mut().take(1).for_each(|own| *own = files[0].clone()),
-            None if matches!(kind, RunKind::Loose | RunKind::Trace) => {}
-            None => drop(path.drain(..path.len().min(1))),
+    /// `home` is the run's place or, for sessions that only share a name, their folder.
+    fn new(name: &str, home: &Path, kind: RunKind) -> Self {
+        let (stem, mut above) = (source::stem(home), folder_names(home).collect_vec());
+        let file = above.first().cloned().unwrap_or_default();
+        // The name is the place's own, or that of a folder above it. A label or a trace's file is below all of these.
+        let start = name.split('/').next().unwrap_or(name);
+        let is_own = kind == RunKind::Place && stem.starts_with(start);
+        let named_at = if is_own { Some(0) } else { above.iter().position(|folder| folder == start) };
+        match (kind, named_at) {
+            (RunKind::Labelled, _) => above.iter_mut().take(1).for_each(|own| *own = stem.clone()),
+            (_, Some(position)) => above = above.into_iter().skip(position + 1).collect(),
+            (_, None) => {}
         }
-        files.dedup();
-        files.retain(|file| file != name);
-        Self { runs: Vec::new(), name: name.into(), above: path, files }
+        let files = [stem, file].into_iter().dedup().filter(|file| file != name).collect();
+        Self { runs: Vec::new(), name: name.into(), above, files }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::attempt::{Attempt, attempts, has_attempts, with_workers};
+use super::attempt::{Attempt, attempts, has_attempts, with_workers, write_times};
 use super::grouping::Grouping;
 use super::ids::{Placement, Placements, placements};
 use super::names::run_names;
@@ -52,7 +52,7 @@ pub fn settle(shards: &mut Vec<Shard>, job: &Job) -> Result<()> {
 impl Plan {
     fn new(shards: &[Shard]) -> Self {
         let grouping = Grouping::new(shards);
-        let names = run_names(&grouping.runs);
+        let names = run_names(&grouping.runs, write_times(shards));
         let is_off_scale =
             |it: &Attempt| it.details.score.is_some_and(|score| !(0.0..=1.0 + TOLERANCE).contains(&score));
         // The runs that a column names within one file were scored alike.

@@ -78,9 +78,11 @@ pub struct ExportReport {
 /// Writes captures and other archives to the archive `out`, or brings it up to date.
 pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<ExportReport> {
     options.read.check()?;
-    if !options.read.labels.is_empty() || options.read.prices.is_some() {
-        return Err(Error::usage("an archive holds what the captures say, with no labels or prices of your own")
-            .with_hint("give --labels and --prices to the command that reads the archive"));
+    if !options.read.labels.is_empty() || options.read.prices.is_some() || options.read.success.is_some() {
+        return Err(Error::usage(
+            "an archive holds what the captures say, with no labels, prices or successes of your own",
+        )
+        .with_hint("give --labels, --prices and --success to the command that reads the archive"));
     }
     if options.read.from_export.is_some() {
         return Err(Error::usage("an export reads its own inputs, so it takes no --from-export")

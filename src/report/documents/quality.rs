@@ -42,7 +42,9 @@ fn overview(document: &mut Document, suggestion: &Suggestion, units: &str) {
         let if_recorded = |count: u64| source.tool_calls.map_or("-".into(), |_| grouped(count));
         let mut row = vec![source.source.clone(), grouped(source.sessions)];
         row.extend([source.tool_calls.unwrap_or(0), source.with_edits, source.last_validation_failed].map(if_recorded));
-        row.extend(has_scores.then(|| format!("{} of {}", grouped(source.successes), grouped(source.scored))));
+        row.extend(has_scores.then(|| {
+            source.successes.map_or("-".into(), |count| format!("{} of {}", grouped(count), grouped(source.scored)))
+        }));
         row.push(cost(source.cost_usd, source.priced_cost_usd));
         row
     });

@@ -58,6 +58,9 @@ pub fn stats(stats: &Stats) -> Document {
                 }
             }
         }
+        [only @ GroupStats { mean: Some(mean), .. }] => {
+            format!("The mean score is {} over {}.", score(*mean), counted(only.counted(), noun))
+        }
         [_] => format!("{sessions}, and none has a score."),
         groups => {
             let scored = if scored == 0 { "none".into() } else { grouped(scored) };
@@ -85,7 +88,8 @@ fn group_sections(document: &mut Document, titles: &[String], groups: &[Named], 
     more.extend(has_two_means.then(|| ">By task".into()));
     more.extend([">Stderr", ">95% interval"].map(String::from));
     let rows = scored.iter().map(|Named { names, group }| {
-        let mut row = [&names[..], &[group.counted(), group.counted_tasks, group.successes].map(grouped)].concat();
+        let mut row = [&names[..], &[group.counted(), group.counted_tasks].map(grouped)].concat();
+        row.push(or_dash(group.successes, grouped));
         row.push(or_dash(group.mean, score));
         row.extend(has_two_means.then(|| or_dash(group.task_mean, score)));
         row.extend([

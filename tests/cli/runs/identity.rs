@@ -142,14 +142,33 @@ fn a_filtered_and_a_rescored_copy_are_runs_of_their_own() {
 fn runs_with_one_name_take_on_what_tells_them_apart() {
     let sandbox = Sandbox::new();
     let files = [
-        "a/gpt/eval.jsonl", "b/gpt/eval.jsonl", "llama/eval.jsonl", "x/night/results.jsonl", "y/night/results.jsonl",
-        "one/data.jsonl", "one/results.jsonl", "set/test/0000.jsonl", "set/train/0000.jsonl", "set/train/0001.jsonl",
-        "log.json", "log.jsonl",
+        "a/gpt/eval.jsonl",
+        "b/gpt/eval.jsonl",
+        "llama/eval.jsonl",
+        "x/night/results.jsonl",
+        "y/night/results.jsonl",
+        "one/data.jsonl",
+        "one/results.jsonl",
+        "set/test/0000.jsonl",
+        "set/train/0000.jsonl",
+        "set/train/0001.jsonl",
+        "log.json",
+        "log.jsonl",
     ];
     files.iter().for_each(|file| _ = sandbox.lines(&format!("in/{file}"), &[answer("sum", file)]));
     let names = [
-        "a/gpt/eval", "b/gpt/eval", "llama/eval", "log.json", "log.jsonl", "one/data", "one/results", "set/test",
-        "set/train", "set/train", "x/night", "y/night",
+        "a/gpt/eval",
+        "b/gpt/eval",
+        "llama/eval",
+        "log.json",
+        "log.jsonl",
+        "one/data",
+        "one/results",
+        "set/test",
+        "set/train",
+        "set/train",
+        "x/night",
+        "y/night",
     ];
     assert_eq!(columns(&sandbox, "run"), json!(names));
 }
@@ -239,7 +258,11 @@ fn a_row_that_moves_up_into_a_forgotten_ones_place_stays() {
 fn traces_of_two_folders_share_a_conversation_only_by_an_id_that_is_unique() {
     let sandbox = Sandbox::new();
     for folder in ["first", "second"] {
-        Format::Otel.write(&sandbox, &format!("in/{folder}"), &Run { id: folder.into(), attempts: vec![Attempt::new(1, folder, true)] });
+        Format::Otel.write(
+            &sandbox,
+            &format!("in/{folder}"),
+            &Run { id: folder.into(), attempts: vec![Attempt::new(1, folder, true)] },
+        );
     }
     sandbox.copy(&sandbox.path("in/first"), "in/old/copy");
     assert_eq!(columns(&sandbox, "session_id assistant_turns"), json!([["1~first", 1], ["1~second", 1]]));

@@ -29,7 +29,11 @@ fn a_retried_log_and_its_retry_are_one_run_and_a_rescored_log_is_another() {
     sandbox.write_json("in/tuesday.json", &log(1, &[sample(1, "a", Some("C")), sample(2, "c", Some("I"))]));
     assert_eq!(
         columns(&sandbox, "session_id run parent_id task score"),
-        json!([["a", "tuesday", null, "sums/1", 1.0], ["c", "tuesday", null, "sums/2", 0.0], ["c/try-1", "tuesday", "c", null, null]])
+        json!([
+            ["a", "tuesday", null, "sums/1", 1.0],
+            ["c", "tuesday", null, "sums/2", 0.0],
+            ["c/try-1", "tuesday", "c", null, null]
+        ])
     );
     assert_like(&sandbox.json("stats archive")["groups"], json!([{"sessions": 2, "mean": 0.5, "input_tokens": 30}]));
 
@@ -72,7 +76,8 @@ fn a_trial_that_a_resumed_job_has_deleted_and_run_again_does_not_come_back() {
 fn the_tries_that_a_critic_turned_down_or_that_crashed_are_paid_for_and_no_attempts() {
     let sandbox = Sandbox::new();
     let try_at = |task: &str, number: i64| {
-        let history = json!([{"id": 0, "source": "user", "action": "message", "args": {"content": format!("Try {number}.")}}]);
+        let history =
+            json!([{"id": 0, "source": "user", "action": "message", "args": {"content": format!("Try {number}.")}}]);
         with(openhands::row(task, history), json!({"attempt": number}))
     };
     let crash = |task: &str| json!({"instance_id": task, "attempt": 1, "test_result": {}, "history": [], "error": "no runtime"});
@@ -85,8 +90,11 @@ fn the_tries_that_a_critic_turned_down_or_that_crashed_are_paid_for_and_no_attem
     assert_eq!(
         columns(&sandbox, "is_child task ending success"),
         json!([
-            [false, "t-1", "completed", true], [false, "t-2", "completed", true], [false, "t-3", "error", null],
-            [true, null, "completed", null], [true, null, "error", null],
+            [false, "t-1", "completed", true],
+            [false, "t-2", "completed", true],
+            [false, "t-3", "error", null],
+            [true, null, "completed", null],
+            [true, null, "error", null],
         ])
     );
     let expected = json!([{"run": "run", "sessions": 3, "successes": 2, "counted_as_zero": 1, "cost_usd": 1.5}]);

@@ -24,8 +24,14 @@ fn the_task_mean_follows_the_logs_reducer() {
     let samples = [json!(["I", "C", "C"]), json!(["C", "I", "I"]), json!(["P", "I", "C"])];
     // Each is the sum over the three samples, worked out from the reducer's definition.
     let sums = [
-        ("mean", 1.5), ("max", 3.0), ("min", 0.0), ("median", 1.5), ("mode", 1.5), ("at_least_2", 1.0),
-        ("pass_at_2", 1.0 + 4.0 / 3.0), ("pass_k_2", 1.0 / 3.0),
+        ("mean", 1.5),
+        ("max", 3.0),
+        ("min", 0.0),
+        ("median", 1.5),
+        ("mode", 1.5),
+        ("at_least_2", 1.0),
+        ("pass_at_2", 1.0 + 4.0 / 3.0),
+        ("pass_k_2", 1.0 / 3.0),
     ];
     for (reducer, sum) in sums {
         let sandbox = Sandbox::new();
@@ -98,14 +104,23 @@ fn a_rows_own_flag_is_its_success() {
 fn a_rating_is_no_success_until_the_user_says_which_is() {
     let sandbox = Sandbox::new();
     let ratings = [1.0, 3.0, 4.0, 5.0].map(Some);
-    sandbox.lines("in/rated.jsonl", &scored_rows("rated", &[("sum", &ratings)])).lines("in/plain.jsonl", &scored_rows("plain", &[("add", &[Some(1.0)])]));
+    sandbox
+        .lines("in/rated.jsonl", &scored_rows("rated", &[("sum", &ratings)]))
+        .lines("in/plain.jsonl", &scored_rows("plain", &[("add", &[Some(1.0)])]));
     assert_eq!(columns(&sandbox, "run score success")[1], json!(["rated", 1.0, null]));
     for input in ["in", "archive"] {
-        let groups = |flags: &str| pluck(&sandbox.json(&format!("stats {input} --by run {flags}"))["groups"], "mean successes pass_at_k");
+        let groups = |flags: &str| {
+            pluck(&sandbox.json(&format!("stats {input} --by run {flags}"))["groups"], "mean successes pass_at_k")
+        };
         assert_eq!(groups(""), json!([[1.0, 1, {"1": 1.0}], [3.25, null, {}]]));
         assert_eq!(groups("--success 'score >= 4'")[1][1], 2);
         sandbox.run(&format!("sessions {input} --profile solved")).says(0, &["rated", "--success"]);
-        let passing = sandbox.table(&format!("sessions {input} --where success --passed --success 'score > 4' --columns score,task_success_rate"), "score task_success_rate");
+        let passing = sandbox.table(
+            &format!(
+                "sessions {input} --where success --passed --success 'score > 4' --columns score,task_success_rate"
+            ),
+            "score task_success_rate",
+        );
         assert_eq!(passing, json!([[5.0, 0.25]]));
     }
     sandbox.run("export in --out archive --success 'score > 4'").says(2, &["--success"]);

@@ -27,9 +27,15 @@ fn a_named_benchmark_or_an_id_of_its_own_joins_other_wordings() {
     for (run, template) in [("plain", ""), ("careful", "Think first. ")] {
         let asked = |task: Value, question: &str| row(task, &format!("{template}{question}"), "4");
         let numbered = |set: &str| with(asked(json!(7), set), json!({"dataset": set}));
-        sandbox.lines(&format!("in/{run}.jsonl"), &[asked(json!("HumanEval/0"), "Sort."), numbered("law"), numbered("maths")]);
+        sandbox.lines(
+            &format!("in/{run}.jsonl"),
+            &[asked(json!("HumanEval/0"), "Sort."), numbered("law"), numbered("maths")],
+        );
     }
-    assert_eq!(columns(&sandbox, "task"), json!(["HumanEval/0", "HumanEval/0", "law/7", "law/7", "maths/7", "maths/7"]));
+    assert_eq!(
+        columns(&sandbox, "task"),
+        json!(["HumanEval/0", "HumanEval/0", "law/7", "law/7", "maths/7", "maths/7"])
+    );
 }
 
 #[test]
@@ -44,9 +50,14 @@ fn the_two_generations_of_tau_bench_share_no_task() {
 #[test]
 fn a_sample_goes_by_its_input_whatever_template_a_solver_puts_it_in() {
     let sandbox = Sandbox::new();
-    for (run, input, prompt) in [("metals", "Fe?", "Fe?"), ("metals-cot", "Fe?", "Think. Fe?"), ("rivers", "Nile?", "Nile?")] {
+    for (run, input, prompt) in
+        [("metals", "Fe?", "Fe?"), ("metals-cot", "Fe?", "Think. Fe?"), ("rivers", "Nile?", "Nile?")]
+    {
         let sample = json!({"id": 1, "input": input, "messages": [said("user", prompt)]});
-        sandbox.write_json(&format!("in/{run}.json"), &json!({"eval": {"task_id": run, "task": "quiz"}, "samples": [sample]}));
+        sandbox.write_json(
+            &format!("in/{run}.json"),
+            &json!({"eval": {"task_id": run, "task": "quiz"}, "samples": [sample]}),
+        );
     }
     assert_eq!(columns(&sandbox, "task"), json!(["metals/quiz/1", "metals/quiz/1", "rivers/quiz/1"]));
 }

@@ -82,7 +82,9 @@ impl Attempt {
 
 impl Format {
     pub fn write<'s>(self, sandbox: &'s Sandbox, folder: &str, run: &Run) -> &'s Sandbox {
-        self.files(run).into_iter().fold(sandbox, |sandbox, (name, text)| sandbox.write(&format!("{folder}/{name}"), text))
+        self.files(run)
+            .into_iter()
+            .fold(sandbox, |sandbox, (name, text)| sandbox.write(&format!("{folder}/{name}"), text))
     }
 
     /// The files of a run, by their paths within its folder.

@@ -14,7 +14,7 @@ use crate::choice::choices;
 use crate::error::{Error, Result};
 use crate::model::vocabulary::problem;
 use crate::model::vocabulary::{ASSISTANT_MESSAGE, USER_MESSAGE};
-use crate::model::{Event, Fact, UNFINISHED_RUN};
+use crate::model::{EPOCH_REDUCER, Event, Fact, UNFINISHED_RUN};
 use crate::wording::{counted, grouped};
 
 /// How much of a message an opened session shows.
@@ -47,7 +47,10 @@ pub struct Attempt {
     pub score: Option<f64>,
     /// The score, or 0 where the lack of one counts so.
     pub counts_as: Option<f64>,
-    pub is_success: bool,
+    /// Absent if it does not count, or if its score does not say.
+    pub success: Option<bool>,
+    /// The name of its run's reducer, unless that is the mean.
+    pub reducer: Option<String>,
     pub ending: Option<String>,
     pub tool_calls: Option<i64>,
     pub spend: Spend,
@@ -115,7 +118,7 @@ impl Attempts {
         notes.extend(cost_notes(&population.passing_members(verdicts.lazy()).collect()?)?);
         let list = list(&frame, unscored)?;
         // What counts as 0 is a failure to a condition and to `--by` too.
-        let successes = list.iter().map(|attempt| attempt.counts_as.map(|_| attempt.is_success));
+        let successes = list.iter().map(|attempt| attempt.success);
         frame.with_column(BooleanChunked::from_iter_options("success".into(), successes).into_column())?;
         Ok(Self { list, frame, unit: population.unit, unscored, notes })
     }
@@ -177,6 +180,7 @@ fn list(frame: &DataFrame, unscored: Option<Unscored>) -> Result<Vec<Attempt>> {
     let integer = |name: &str, row| PolarsResult::Ok(frame.column(name)?.i64()?.get(row));
     let float = |name: &str, row| PolarsResult::Ok(frame.column(name)?.f64()?.get(row));
     let is_true = |name: &str, row| PolarsResult::Ok(frame.column(name)?.bool()?.get(row) == Some(true));
+    let reducers = frame.column(&format!("attr_{EPOCH_REDUCER}")).and_then(Column::str).ok();
     let mut first_rows: HashMap<String, usize> = HashMap::default();
     let attempt = |row: usize| {
         let (task, score) = (text("task", row)?, float("score", row)?);
@@ -190,7 +194,8 @@ fn list(frame: &DataFrame, unscored: Option<Unscored>) -> Result<Vec<Attempt>> {
             number: integer("attempt", row)?,
             score,
             counts_as: score.or(is_zero.then_some(0.0)),
-            is_success: is_true("success", row)?,
+            success: if score.is_some() { frame.column("success")?.bool()?.get(row) } else { is_zero.then_some(false) },
+            reducer: reducers.and_then(|names| names.get(row)).map(String::from),
             ending: text("ending", row)?,
             tool_calls: integer("tool_calls", row)?,
             spend: Spend {

@@ -115,8 +115,9 @@ impl Contrast {
             }
         };
         let paired = Paired::new(&a, &b);
-        let task_means =
-            |group: &GroupStats| tasks_of(&group.attempts).iter().map(|(task, it)| (*task, it.mean)).collect_vec();
+        let task_means = |group: &GroupStats| {
+            tasks_of(&group.attempts).iter().filter_map(|(task, it)| Some((*task, it.score?))).collect_vec()
+        };
         let is_in_a_condition = |column: &str| rules.iter().any(|rule| rule.is_about(column));
         let is_split_by_score = SCORE_COLUMNS.into_iter().any(is_in_a_condition);
         // Where scores are compared on the shared tasks, so is behaviour, or a difference could be one between tasks.
@@ -211,7 +212,7 @@ impl Paired {
         let (of_a, of_b) = (tasks_of(&a.attempts), tasks_of(&b.attempts));
         let shared = of_a
             .iter()
-            .filter_map(|(cluster, in_a)| Some((*cluster, in_a.name?, in_a.mean, of_b.get(cluster)?.mean)))
+            .filter_map(|(cluster, in_a)| Some((*cluster, in_a.name?, in_a.score?, of_b.get(cluster)?.score?)))
             .collect_vec();
         let (means_a, means_b): (Vec<Observation>, Vec<Observation>) =
             shared.iter().map(|(task, _, a, b)| ((*task, *a), (*task, *b))).unzip();

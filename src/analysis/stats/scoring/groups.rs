@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use super::attempts::{Attempt, Attempts, Unscored};
 use super::by_model::{notes_on_models, shares_by_attempt};
 use super::estimates::{all_among, interval, mean, standard_error};
+use super::reducers::Reducer;
 use super::spend::Spend;
 use crate::analysis::behaviour::Share;
 use crate::analysis::frame::{FrameExt, Row, numbered, rows};
@@ -66,11 +67,11 @@ pub struct GroupStats {
     pub counted_as_zero: usize,
     /// The tasks of the sessions that count.
     pub counted_tasks: usize,
-    /// The sessions whose score is 1.
-    pub successes: usize,
+    /// The sessions that succeeded. It is absent, as are pass@k and pass^k, if any score does not say.
+    pub successes: Option<usize>,
     /// The mean score of the sessions.
     pub mean: Option<f64>,
-    /// The mean of each task's mean.
+    /// The mean of each task's score, which is the mean of its attempts unless their run has another reducer.
     pub task_mean: Option<f64>,
     /// The standard error of `task_mean`. It takes two tasks.
     pub stderr: Option<f64>,
@@ -107,7 +108,7 @@ pub struct GroupStats {
 /// The attempts at one task that count.
 pub(super) struct Task<'a> {
     pub name: Option<&'a str>,
-    pub mean: f64,
+    pub score: Option<f64>,
     attempts: usize,
     successes: usize,
 }
@@ -119,25 +120,46 @@ pub(super) fn tasks_of(attempts: &[Attempt]) -> BTreeMap<usize, Task<'_>> {
     for (cluster, attempts) in counting.into_group_map_by(|attempt| attempt.cluster) {
         let task = Task {
             name: attempts[0].task.as_deref(),
-            mean: mean(attempts.iter().filter_map(|attempt| attempt.counts_as)).unwrap_or(0.0),
+            score: task_score(&attempts),
             attempts: attempts.len(),
-            successes: attempts.iter().filter(|attempt| attempt.is_success).count(),
+            successes: attempts.iter().filter(|attempt| attempt.success == Some(true)).count(),
         };
         tasks.insert(cluster, task);
     }
     tasks
 }
 
+/// Each run with a reducer makes one score of its attempts, which weighs as much as they do together.
+fn task_score(attempts: &[&Attempt]) -> Option<f64> {
+    if attempts.iter().all(|attempt| attempt.reducer.is_none()) {
+        return mean(attempts.iter().filter_map(|attempt| attempt.counts_as));
+    }
+    let in_order = attempts.iter().sorted_by_key(|attempt| (&attempt.run, attempt.number)).collect_vec();
+    let of_runs = in_order.chunk_by(|a, b| a.run == b.run).filter_map(|run| {
+        let scores = run.iter().filter_map(|attempt| attempt.counts_as).collect_vec();
+        let reducer = run[0].reducer.as_deref().and_then(Reducer::named).unwrap_or(Reducer::Mean);
+        Some(std::iter::repeat_n(reducer.reduce(&scores)?, scores.len()))
+    });
+    mean(of_runs.flatten().collect_vec().into_iter())
+}
+
+fn reducers_of(attempts: &[Attempt]) -> impl Iterator<Item = &str> {
+    attempts.iter().filter(|attempt| attempt.counts_as.is_some()).filter_map(|attempt| attempt.reducer.as_deref())
+}
+
 impl GroupStats {
     pub(super) fn new(keys: Map<String, Value>, attempts: Vec<Attempt>) -> Self {
         let tasks = tasks_of(&attempts).into_values().collect_vec();
-        let means = tasks.iter().map(|task| task.mean).collect_vec();
+        let has_known_reducers = reducers_of(&attempts).dedup().all(|name| Reducer::named(name).is_some());
+        let means = tasks.iter().filter(|_| has_known_reducers).filter_map(|task| task.score).collect_vec();
         let count = |test: fn(&&Attempt) -> bool| attempts.iter().filter(test).count();
         let spend = attempts.iter().map(|attempt| &attempt.spend).fold(Spend::default(), Spend::plus);
         let sessions_with_cost = count(|attempt| attempt.spend.cost().is_some());
-        let paid_successes = count(|attempt| attempt.is_success && attempt.spend.cost().is_some());
+        let paid_successes = count(|attempt| attempt.success == Some(true) && attempt.spend.cost().is_some());
         let cost_over = |sessions: usize| spend.cost().filter(|_| sessions > 0).map(|cost| cost / sessions as f64);
-        let all_fail = by_k(&tasks, |task| task.attempts - task.successes);
+        let are_successes_known = count(|attempt| attempt.counts_as.is_some() && attempt.success.is_none()) == 0;
+        let with_successes = if are_successes_known { &tasks[..] } else { &[] };
+        let all_fail = by_k(with_successes, |task| task.attempts - task.successes);
         Self {
             keys,
             sessions: attempts.len(),
@@ -145,15 +167,15 @@ impl GroupStats {
             scored: count(|attempt| attempt.score.is_some()),
             counted_as_zero: count(|attempt| attempt.score.is_none() && attempt.counts_as.is_some()),
             counted_tasks: tasks.iter().filter(|task| task.name.is_some()).count(),
-            successes: count(|attempt| attempt.is_success),
+            successes: are_successes_known.then(|| count(|attempt| attempt.success == Some(true))),
             mean: mean(attempts.iter().filter_map(|attempt| attempt.counts_as)),
             task_mean: mean(means.iter().copied()),
             stderr: standard_error(&means),
             interval: interval(&means),
             pass_at_k: all_fail.into_iter().map(|(k, chance)| (k, 1.0 - chance)).collect(),
-            pass_hat_k: by_k(&tasks, |task| task.successes),
+            pass_hat_k: by_k(with_successes, |task| task.successes),
             sessions_with_cost,
-            cost_per_success: cost_over(paid_successes),
+            cost_per_success: cost_over(paid_successes).filter(|_| are_successes_known),
             mean_cost: cost_over(sessions_with_cost),
             attempts,
             ..Self::default()
@@ -267,6 +289,17 @@ pub(super) fn notes(groups: &[&GroupStats], attempts: &Attempts) -> Vec<String> 
             None => "as is usual for the source; --unscored zero or skip changes that".into(),
         };
         notes.push(format!("Unscored: {}, {how}, {why}.", counted(unscored, noun)));
+    }
+    if groups.iter().any(|group| group.successes.is_none()) {
+        notes.push(
+            "Scores that are not from 0 to 1 do not say what a success is. `--success 'score >= 4'` would.".into(),
+        );
+    }
+    for name in groups.iter().flat_map(|group| reducers_of(&group.attempts)).dedup().unique() {
+        notes.push(match Reducer::named(name) {
+            Some(_) => format!("Where a log has the reducer `{name}`, that gives a task's score, and not the mean of its epochs."),
+            None => format!("The reducer `{name}` is not one of Inspect's own, so there is no mean by task. A contrast takes the mean of the epochs."),
+        });
     }
     if without_requests > 0 {
         notes.push(format!("No request is recorded for {}, so the cost has none.", counted(without_requests, noun)));

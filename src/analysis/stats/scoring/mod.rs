@@ -6,6 +6,7 @@ mod compared;
 mod contrast;
 mod estimates;
 mod groups;
+mod reducers;
 mod spend;
 
 pub use attempts::{Attempt, Attempts, Unscored};

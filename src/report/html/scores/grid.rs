@@ -96,8 +96,8 @@ impl Cell {
             number,
             outcome: match attempt.score {
                 None => "unscored",
-                Some(_) if attempt.is_success => "success",
-                Some(..=0.0) => "failure",
+                Some(_) if attempt.success == Some(true) => "success",
+                Some(..=0.0 | 1.0..) if attempt.success.is_some() => "failure",
                 Some(_) => "partial",
             },
             title: preview(&format!("{} {}", attempt.source, attempt.session_id), 200),

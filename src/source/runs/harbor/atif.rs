@@ -247,6 +247,12 @@ impl Trajectories {
                 }
             });
             self.depth -= 1;
+        } else if child.held.is_some() {
+            sink.note(
+                record,
+                problem::MISSING_FILE,
+                format!("it holds a subagent that lies below {MOST_NESTED} others, which is not read"),
+            );
         } else if let Some(link) = child.link.get("trajectory_path").filled() {
             self.follow(sink, record, attempt, &link, within);
         }
