@@ -166,7 +166,7 @@ pub trait Reader: Sync {
         Err(Error::input(format!("it is a database, and {} keeps its sessions in none", self.source().name)))
     }
 
-    fn read_folder(&self, _path: &Path, _context: &Context, _sink: &mut Sink) -> Result<()> {
+    fn read_folder(&self, _input: &Input, _context: &Context, _sink: &mut Sink) -> Result<()> {
         Ok(())
     }
 

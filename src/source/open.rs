@@ -31,7 +31,7 @@ pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
         Form::File => read_file(input, context, buffer, sink),
         Form::Folder => {
             let reader = READERS.iter().copied().find(|reader| reader.recognises_folder(&input.path));
-            run(reader, context, sink, |reader, sink| reader.read_folder(&input.path, context, sink))
+            run(reader, context, sink, |reader, sink| reader.read_folder(input, context, sink))
         }
         Form::Unreachable(cause) if input.path.is_symlink() && !input.path.is_dir() && !may_be_capture(input) => {
             Ok(Outcome::Absent(problem::SKIPPED_FILE, cause.to_string()))

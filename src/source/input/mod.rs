@@ -6,7 +6,7 @@ pub mod discover;
 mod fingerprint;
 pub mod limit;
 pub mod lines;
-mod links;
+pub mod links;
 pub mod names;
 pub mod outer;
 pub mod parquet;

@@ -87,8 +87,8 @@ impl Reader for OpenCode {
         database::read(database, sink)
     }
 
-    fn read_folder(&self, path: &Path, _: &Context, sink: &mut Sink) -> Result<()> {
-        storage::read(path, sink)
+    fn read_folder(&self, input: &Input, _: &Context, sink: &mut Sink) -> Result<()> {
+        storage::read(&input.path, sink)
     }
 
     fn seen(&self, event: &Event) -> Seen {

@@ -18,7 +18,7 @@ pub use capture::{Capture, CaptureSelector, capture};
 
 use super::record::{Place, Record};
 use super::sink::Sink;
-use super::{Context, Reader, in_home};
+use super::{Context, Input, Reader, in_home};
 use crate::error::{Error, Result};
 use crate::json::Json;
 use crate::model::vocabulary::COMPACTED;
@@ -87,8 +87,8 @@ impl Reader for Polly {
         read_store(database, None, sink)
     }
 
-    fn read_folder(&self, path: &Path, _: &Context, sink: &mut Sink) -> Result<()> {
-        read_capture(path, sink)
+    fn read_folder(&self, input: &Input, _: &Context, sink: &mut Sink) -> Result<()> {
+        read_capture(&input.path, sink)
     }
 
     fn seen(&self, event: &Event) -> Seen {

@@ -59,6 +59,21 @@ fn a_log_and_its_conversion_are_the_same_sessions() {
 }
 
 #[test]
+fn a_log_that_has_been_unzipped_is_the_same_run() {
+    let sandbox = Sandbox::new();
+    let entries = [
+        ("header.json", header("success")),
+        ("samples/1_epoch_1.json", sample(1, 1, "C")),
+        ("summaries.json", json!([{"id": 1}])),
+    ];
+    entries.iter().for_each(|(name, entry)| _ = sandbox.write_json(&format!("in/sums/{name}"), entry));
+    assert_no_warning(&sandbox);
+    assert_eq!(columns(&sandbox, "source run score"), json!([["inspect", "sums", 1.0]]));
+    sandbox.write("in/sums.eval", eval_file(&entries));
+    assert_eq!(columns(&sandbox, "source run score"), json!([["inspect", "sums", 1.0]]));
+}
+
+#[test]
 fn a_log_that_is_unfinished_says_so_until_it_ends() {
     let sandbox = Sandbox::new();
     let mut entries = vec![("_journal/start.json", json!({"eval": header("")["eval"]}))];

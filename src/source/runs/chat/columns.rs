@@ -141,8 +141,11 @@ impl<'a> Row<'a> {
     }
 
     /// An object of named rewards, for a row that has no plain score.
-    pub fn rewards(&self) -> Option<Json<'a>> {
-        ["reward", "rewards", "score", "scores"].into_iter().map(|name| self.get(name)).find(|value| value.is_object())
+    pub fn rewards(&self) -> Option<Cell<'a>> {
+        ["reward", "rewards", "score", "scores"]
+            .into_iter()
+            .map(|name| (name, self.get(name)))
+            .find(|(_, value)| value.is_object())
     }
 
     /// The row's own flag for whether it succeeded.

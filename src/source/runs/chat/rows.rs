@@ -55,7 +55,7 @@ impl<'a> Rows<'a> {
         let row = Row::new(json, self.map);
         for (is_found, name) in self.is_found.iter_mut().zip(self.map.named()) {
             let has = |name: &String| {
-                row.get(name).raw().is_some() || row.rewards().is_some_and(|all| all.get(name).is_set())
+                row.get(name).raw().is_some() || row.rewards().is_some_and(|(_, all)| all.get(name).is_set())
             };
             *is_found = *is_found || name.as_ref().is_some_and(has);
         }
@@ -126,7 +126,7 @@ impl<'a> Rows<'a> {
         details.verdict = row.verdict().filter(|_| mapped.is_none());
         let (column, value) = match (cell.filter(|(_, value)| value.is_set()), row.rewards()) {
             (Some(cell), _) => cell,
-            (None, Some(rewards)) => ("reward", headline_reward(rewards, mapped)?),
+            (None, Some((column, rewards))) => (column, headline_reward(rewards, mapped)?),
             (None, None) => return Ok(()),
         };
         details.score = score_of(value);

@@ -52,8 +52,8 @@ impl Reader for Harbor {
         vec![plain_or_compressed(linked.into())]
     }
 
-    fn read_folder(&self, path: &Path, context: &Context, sink: &mut Sink) -> Result<()> {
-        trial::read_folder(path, context, sink);
+    fn read_folder(&self, input: &Input, context: &Context, sink: &mut Sink) -> Result<()> {
+        trial::read_folder(&input.path, context, sink);
         Ok(())
     }
 

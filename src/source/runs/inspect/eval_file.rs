@@ -1,7 +1,11 @@
 //! An `.eval` log: a zip with a header and an entry for each sample. It is read an entry at a time.
+//!
+//! The folder that it has been unzipped to is read alike.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufReader};
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use zip::ZipArchive;
@@ -9,18 +13,25 @@ use zip::ZipArchive;
 use super::log::Log;
 use super::sample;
 use crate::error::{Error, Result};
-use crate::json::Json;
+use crate::json::{Json, Opening};
 use crate::source::input::compression::{open_seekable, plain_name};
 use crate::source::input::container::damaged;
+use crate::source::input::links;
+use crate::source::input::text::read_small_file;
 use crate::source::record::Malformed;
 use crate::source::runs::documents::Document;
-use crate::source::{Context, Input, Limits, Sink, file_name};
+use crate::source::{Context, Form, Input, Limits, Sink, file_name};
 
 /// The first is written when the run ends, and the second when it starts.
 const HEADERS: [&str; 2] = ["header.json", "_journal/start.json"];
 
+enum Store {
+    Zip(ZipArchive<BufReader<File>>),
+    Folder(PathBuf),
+}
+
 struct Entries {
-    zip: ZipArchive<BufReader<File>>,
+    store: Store,
     names: Vec<String>,
     file: String,
     limits: Limits,
@@ -33,6 +44,13 @@ pub fn is_log(input: &Input) -> bool {
     };
     plain_name(&file_name(input.named_path())).ends_with(".eval")
         || Entries::open(input, Limits::default()).is_ok_and(has_entries)
+}
+
+pub fn is_unzipped_log(folder: &Path) -> bool {
+    let is_header = |name: &&str| {
+        read_small_file(&folder.join(name), Limits::default()).is_ok_and(|text| super::is_header(&Opening::of(&text)))
+    };
+    folder.join("samples").is_dir() && HEADERS.iter().any(is_header)
 }
 
 pub fn read(input: &Input, context: &Context, sink: &mut Sink) -> Result<()> {
@@ -79,9 +97,16 @@ fn is_sample_folder(folder: &str) -> bool {
 impl Entries {
     /// Of two entries with one name, which is how a retry is written, the zip gives the last.
     fn open(input: &Input, limits: Limits) -> Result<Self> {
+        let file = input.name().into();
+        if input.form == Form::Folder {
+            let files = links::members(&input.path).filter(|entry| entry.file_type().is_file());
+            let name = |path: &Path| Some(path.strip_prefix(&input.path).ok()?.iter().map(OsStr::display).join("/"));
+            let names = files.filter_map(|entry| name(entry.path())).sorted().collect();
+            return Ok(Self { store: Store::Folder(input.path.clone()), names, file, limits });
+        }
         let zip = ZipArchive::new(BufReader::new(open_seekable(&input.path, limits)?)).map_err(damaged)?;
         let names = zip.file_names().flatten().map(String::from).sorted().collect();
-        Ok(Self { zip, names, file: input.name().into(), limits })
+        Ok(Self { store: Store::Zip(zip), names, file, limits })
     }
 
     fn has(&self, name: &str) -> bool {
@@ -89,7 +114,16 @@ impl Entries {
     }
 
     fn document(&mut self, name: &str) -> Document {
-        Document::new(format!("{}!/{name}", self.file), self.zip.by_name(name).map_err(io::Error::other), self.limits)
+        match &mut self.store {
+            Store::Zip(zip) => Document::new(
+                format!("{}!/{name}", self.file),
+                zip.by_name(name).map_err(io::Error::other),
+                self.limits,
+            ),
+            Store::Folder(folder) => {
+                Document::of_file(&folder.join(name), format!("{}/{name}", self.file), self.limits)
+            }
+        }
     }
 
     /// A large sample is a shell, with its lists cut into chunks. This gives the usual form.

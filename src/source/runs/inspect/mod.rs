@@ -23,6 +23,10 @@ pub use sample::question_digest;
 
 pub struct Inspect;
 
+fn is_header(opening: &Opening) -> bool {
+    opening.inside("eval").has_any(&["eval_id", "run_id", "task_id"])
+}
+
 impl Reader for Inspect {
     fn source(&self) -> &'static Source {
         &const { run_source("inspect", 3) }
@@ -38,7 +42,11 @@ impl Reader for Inspect {
     }
 
     fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {
-        opening.inside("eval").has_any(&["eval_id", "run_id", "task_id"])
+        is_header(opening)
+    }
+
+    fn recognises_folder(&self, path: &Path) -> bool {
+        eval_file::is_unzipped_log(path)
     }
 
     fn recognises_name(&self, name: &str) -> bool {
@@ -51,6 +59,10 @@ impl Reader for Inspect {
 
     fn read_binary(&self, input: &Input, context: &Context, sink: &mut Sink) -> Result<bool> {
         eval_file::read(input, context, sink).map(|()| true)
+    }
+
+    fn read_folder(&self, input: &Input, context: &Context, sink: &mut Sink) -> Result<()> {
+        eval_file::read(input, context, sink)
     }
 
     fn briefing(&self, events: &[Event]) -> Briefing {

@@ -116,8 +116,8 @@ impl Reader for OpenHands {
         report_files(run)
     }
 
-    fn read_folder(&self, path: &Path, _: &Context, sink: &mut Sink) -> Result<()> {
-        store::read(path, sink);
+    fn read_folder(&self, input: &Input, _: &Context, sink: &mut Sink) -> Result<()> {
+        store::read(&input.path, sink);
         Ok(())
     }
 
