@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
 use crate::ingest::forgotten::Forgotten;
 use crate::ingest::runs::attempt::{Attempt, remove};
@@ -45,10 +46,11 @@ impl Changes {
     }
 
     pub fn apply(self, shards: &mut [Shard], forgotten: &mut Forgotten) {
+        // A run that moves again has moved there from all its earlier places too.
+        let earlier_places = forgotten.attempts.moves.iter().map(|(from, to)| (*to, *from)).into_group_map();
         for (from, to) in &self.moves {
-            let earlier =
-                forgotten.attempts.moves.iter().filter(|(_, then)| then == from).map(|(first, _)| (*first, *to));
-            forgotten.attempts.moves.extend(earlier.chain([(*from, *to)]).collect::<Vec<_>>());
+            let places = earlier_places.get(from).into_iter().flatten().chain([from]);
+            forgotten.attempts.moves.extend(places.map(|place| (*place, *to)));
         }
         forgotten.attempts.retried.extend(&self.retried);
         for (at, overwritten) in &self.overwritten {
@@ -57,7 +59,7 @@ impl Changes {
             }
         }
         let successor = |at: &FragmentRef| self.removed.get(at).copied().flatten();
-        for earlier in itertools::sorted(self.removed.keys()) {
+        for earlier in self.removed.keys().sorted() {
             let chain = std::iter::successors(successor(earlier), successor);
             if let Some(later) = chain.take(self.removed.len()).last() {
                 inherit(shards, *earlier, later);

@@ -26,22 +26,38 @@ impl<'a> Editions<'a, '_> {
         let past = editions.iter().filter(|edition| !edition.recency().1);
         // The largest first, so that a run is not taken for the later edition of its own filtered copy.
         let past = past.sorted_by_cached_key(|edition| Reverse(edition.attempts().count())).collect_vec();
+        if past.is_empty() {
+            return Ok(());
+        }
+        // Most runs that are missing have only moved. Those are found at once, and before any could pass for another.
+        self.replace_by_sign(&past, editions, content_sign, false)?;
+        self.replace_by_sign(&past, editions, key_sign, false)?;
+        self.replace_by_sign(&past, editions, key_sign, true)
+    }
+
+    /// Compares each past edition with those that have an attempt with the `sign` of its first.
+    fn replace_by_sign(
+        &mut self,
+        past: &[&Edition<'a>],
+        editions: &[Edition<'a>],
+        sign: fn(Attempt) -> i64,
+        may_be_rescored: bool,
+    ) -> Result<()> {
         let sought = past.iter().filter_map(|edition| self.first_wanted(edition));
-        let mut holders: HashMap<i64, Vec<usize>> = sought.map(|first| (sign_of(first), Vec::new())).collect();
-        for (number, edition) in editions.iter().enumerate().filter(|_| !past.is_empty()) {
-            for sign in edition.attempts().map(sign_of) {
-                holders.entry(sign).and_modify(|found| found.extend((found.last() != Some(&number)).then_some(number)));
+        let mut holders: HashMap<i64, Vec<&Edition>> = sought.map(|first| (sign(first), Vec::new())).collect();
+        // Two editions that the archive had before have been compared before.
+        let has_past_arrived = past.iter().any(|edition| edition.has_arrived());
+        let candidates = editions.iter().filter(|edition| has_past_arrived || edition.has_arrived());
+        for edition in candidates.sorted_by_cached_key(|edition| edition.attempts().count()) {
+            for sign in edition.attempts().map(sign).filter(|sign| holders.contains_key(sign)).unique().collect_vec() {
+                holders.entry(sign).or_default().push(edition);
             }
         }
-        // A moved run is looked for as it was before it is looked for with other scores.
-        for may_be_rescored in [false, true] {
-            for earlier in &past {
-                let Some(first) = self.first_wanted(earlier) else { continue };
-                let found = holders[&sign_of(first)].iter().map(|number| &editions[*number]);
-                for later in found.sorted_by_cached_key(|later| later.attempts().count()) {
-                    if self.replace_with(earlier, later, may_be_rescored)? {
-                        break;
-                    }
+        for earlier in past {
+            let Some(first) = self.first_wanted(earlier) else { continue };
+            for later in &holders[&sign(first)] {
+                if self.replace_with(earlier, later, may_be_rescored)? {
+                    break;
                 }
             }
         }
@@ -102,8 +118,13 @@ impl<'a> Editions<'a, '_> {
     }
 }
 
+/// A digest that the attempt keeps for as long as it does not grow.
+fn content_sign(attempt: Attempt) -> i64 {
+    attempt.subject() ^ attempt.address.transcript_digest
+}
+
 /// A digest that any later edition of the attempt has too.
-fn sign_of(attempt: Attempt) -> i64 {
+fn key_sign(attempt: Attempt) -> i64 {
     attempt.key().map_or_else(|| attempt.subject(), |key| identity(&[&attempt.fragment.source, key]))
 }
 

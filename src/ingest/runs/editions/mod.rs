@@ -103,9 +103,9 @@ impl<'a> Editions<'a, '_> {
     /// A folder is overwritten a file at a time, perhaps between several exports. So such an edition joins the last
     /// one of its place, unless they have a file in common.
     fn mark_overwritten(&mut self, editions: &[Edition<'a>]) {
+        let by_place = editions.iter().into_group_map_by(|edition| RunKey { overwritten: None, ..edition.key });
         for edition in editions.iter().filter(|edition| edition.is_newly_overwritten) {
-            let of_place = |other: &&Edition| RunKey { overwritten: None, ..other.key } == edition.key;
-            let earlier = editions.iter().filter(of_place).filter_map(|other| {
+            let earlier = by_place[&edition.key].iter().filter_map(|other| {
                 let first = other.attempts().find(|attempt| !self.changes.is_removed(attempt))?;
                 Some((self.changes.overwritten(&first)?, other))
             });
