@@ -1,5 +1,6 @@
 //! Finds the rows in one JSON value, in each shape that pandas and scripts write a table.
 
+use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use crate::model::column_name;
@@ -15,6 +16,11 @@ pub fn as_row(value: Value) -> Cells {
 
 /// `keys` are the columns that can name a row.
 pub fn rows_in(value: Value, keys: &[&str]) -> Vec<Cells> {
+    // `id` and `name` may be the file's own.
+    let own_keys = keys.iter().copied().filter(|key| *key == keys[0] || key.ends_with("_id")).collect_vec();
+    if has_key(&value, &own_keys) {
+        return vec![as_row(value)];
+    }
     let object = match value {
         Value::Array(rows) => return rows.into_iter().map(as_row).collect(),
         other => as_row(other),
@@ -38,6 +44,12 @@ pub fn rows_in(value: Value, keys: &[&str]) -> Vec<Cells> {
         }
         false => object.into_iter().map(keyed).collect(),
     }
+}
+
+/// It has one value under one of these keys, as a row does.
+pub fn has_key(value: &Value, keys: &[&str]) -> bool {
+    let mut cells = value.as_object().into_iter().flatten();
+    cells.any(|(name, cell)| (cell.is_string() || cell.is_number()) && keys.contains(&column_name(name).as_str()))
 }
 
 fn keyed((key, value): (String, Value)) -> Cells {

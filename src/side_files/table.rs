@@ -106,6 +106,9 @@ fn values(text: &str) -> serde_json::Result<Vec<Value>> {
 
 fn json_rows(path: &Path, values: Vec<Value>, keys: &[&str]) -> Vec<Row> {
     let listed = match <[Value; 1]>::try_from(values) {
+        Ok([only]) if has_extension(path, &["jsonl", "parquet"]) && shapes::has_key(&only, keys) => {
+            vec![shapes::as_row(only)]
+        }
         Ok([only]) => shapes::rows_in(only, keys),
         Err(several) => several.into_iter().map(shapes::as_row).collect(),
     };

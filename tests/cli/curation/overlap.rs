@@ -57,3 +57,12 @@ fn the_id_1_0_is_not_the_task_1_where_there_are_both() {
     let sandbox = with_rows(&[json!({"task": "1.0"}), json!({"task": "1"})]);
     assert_eq!(sandbox.write("list.csv", "id\n1.0\n").table(DROPPED, "attr_n"), json!([0]));
 }
+
+#[test]
+fn a_file_of_one_row_that_has_a_list_gives_that_rows_id() {
+    let sandbox = with_rows(&[json!({"task": "HumanEval/0"}), json!({"task": "HumanEval/1"})]);
+    for (file, key) in [("list.json", "task_id"), ("list.jsonl", "id")] {
+        sandbox.lines(file, &[json!({key: "HumanEval/1", "messages": [said("user", QUESTION)]})]);
+        assert_eq!(sandbox.table(&DROPPED.replace("list.csv", file), "attr_n"), json!([1]), "{file}");
+    }
+}
