@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
 
-use foldhash::HashMap;
 use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::attempt::{Attempt, RunKey, attempts, write_times};
@@ -40,7 +40,11 @@ impl<'a> Grouping<'a> {
         }
         let places = by_place.into_iter().map(|(key, attempts)| Run { key, attempts }).sorted_by_key(|run| run.key);
         let (named, unnamed): (Vec<Run>, Vec<Run>) = places.partition(|run| run.key.run_id.is_some());
+        let (labelled, unnamed): (Vec<Run>, Vec<Run>) = unnamed.into_iter().partition(may_be_a_part);
         let mut grouping = Self { runs: unnamed, others: HashMap::default() };
+        grouping
+            .runs
+            .extend(labelled.into_iter().into_group_map_by(|run| run.key.name).into_values().flat_map(join_parts));
         let written = write_times(shards);
         let by_id = named.into_iter().into_group_map_by(|run| (run.key.source, run.key.run_id));
         grouping.runs.extend(by_id.into_values().flat_map(join_places));
@@ -48,22 +52,23 @@ impl<'a> Grouping<'a> {
         for run in grouping.runs.iter_mut().filter(|run| !run.attempts[0].is_trace()) {
             keep_one_at_each_key(run, &mut grouping.others, &written);
         }
-        grouping.hide_copies();
+        grouping.hide_copies(&written);
         grouping
     }
 
     /// A run with the same attempts and scores as another counts once.
-    fn hide_copies(&mut self) {
+    fn hide_copies(&mut self, written: impl Fn(&Attempt) -> Option<u64>) {
         let size = |run: &Run<'a>| (run.key.source, run.attempts.len());
         let sizes = self.runs.iter().counts_by(size);
         let may_be_copy =
             |run: &mut Run<'a>| sizes[&size(run)] > 1 && run.key.run_id.is_none() && !run.attempts[0].is_trace();
         let candidates = self.runs.extract_if(.., may_be_copy).into_group_map_by(fingerprint);
         for mut alike in candidates.into_values() {
-            // The one with the most to say counts. Of equals, a copy tends to lie deeper or to have the longer name.
+            // The one with the most to say counts. Of equals, a copy tends to be the later, or to have the longer path.
             alike.sort_by_cached_key(|run| {
                 let attributes: usize = run.attempts.iter().map(|attempt| attempt.details.attributes.len()).sum();
-                (Reverse(attributes), run.key.overwritten.is_some(), run.key.place.len(), run.key)
+                let time = run.attempts.iter().map(&written).max();
+                (Reverse(attributes), run.key.overwritten.is_some(), time, run.key.place.len(), run.key)
             });
             let mut originals: Vec<Run> = Vec::new();
             for run in alike {
@@ -76,6 +81,31 @@ impl<'a> Grouping<'a> {
         }
         self.runs.sort_by_key(|run| run.key);
     }
+}
+
+/// True for rows whose column `run` names their run, unless that is only a number, such as a seed.
+fn may_be_a_part(run: &Run) -> bool {
+    let is_labelled = run.attempts[0].address.kind == RunKind::Labelled;
+    is_labelled && run.key.overwritten.is_none() && run.key.name.parse::<f64>().is_err()
+}
+
+/// Files with one value of `run` are parts of one run, unless they have an attempt in common.
+fn join_parts(parts: Vec<Run>) -> Vec<Run> {
+    if parts.len() == 1 {
+        return parts;
+    }
+    let mut runs: Vec<(Run, HashSet<(i64, i64)>)> = Vec::new();
+    for part in parts.into_iter().sorted_by_key(|part| Reverse(part.attempts.len())) {
+        let contents: HashSet<(i64, i64)> = part.attempts.iter().map(Attempt::content).collect();
+        match runs.iter_mut().find(|(_, known)| known.is_disjoint(&contents)) {
+            Some((run, known)) => {
+                run.attempts.extend(part.attempts);
+                known.extend(contents);
+            }
+            None => runs.push((part, contents)),
+        }
+    }
+    runs.into_iter().map(|(run, _)| run).collect()
 }
 
 /// Places with one id from their harness are one run, unless they have scored the same attempts differently.

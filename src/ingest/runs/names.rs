@@ -1,6 +1,5 @@
 //! Gives each run a short name that no other run has.
 
-use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,7 +13,7 @@ use crate::source::{self, folder_names};
 
 /// The runs that go by one name, with what could be added to it.
 struct Naming {
-    /// Indexes of runs. Several share a name if they are parts of one, or editions at one place.
+    /// Indexes of runs. Several share a name if they are loose in one folder, or are editions at one place.
     runs: Vec<usize>,
     name: String,
     /// The folders above the one that gave the name, from the nearest.
@@ -53,9 +52,8 @@ pub fn run_names(runs: &[Run], written: impl Fn(&Attempt) -> Option<u64>) -> Vec
 fn namings(runs: &[Run]) -> Vec<Naming> {
     let mut numbers: HashMap<(&str, &Path, &str), usize> = HashMap::default();
     let mut namings: Vec<Naming> = Vec::new();
-    let parts = parts_of_labelled_runs(runs);
     for (index, run) in runs.iter().enumerate() {
-        let (kind, place) = (run.attempts[0].address.kind, Path::new(runs[parts[index]].key.place));
+        let (kind, place) = (run.attempts[0].address.kind, Path::new(run.key.place));
         let home = place.parent().filter(|_| matches!(kind, RunKind::Loose | RunKind::Trace)).unwrap_or(place);
         let number = *numbers.entry((run.key.source, home, run.key.name)).or_insert_with(|| {
             namings.push(Naming::new(run.key.name, home, kind));
@@ -64,34 +62,6 @@ fn namings(runs: &[Run]) -> Vec<Naming> {
         namings[number].runs.push(index);
     }
     namings
-}
-
-/// For each run, the first one whose name it shares. Files with one value of `run` are parts of one run, unless one
-/// only repeats the others or the value is only a number.
-fn parts_of_labelled_runs(runs: &[Run]) -> Vec<usize> {
-    let mut firsts = (0..runs.len()).collect_vec();
-    let is_part = |index: &usize| {
-        let run = &runs[*index];
-        let is_labelled = run.attempts[0].address.kind == RunKind::Labelled;
-        is_labelled && run.key.overwritten.is_none() && run.key.name.parse::<f64>().is_err()
-    };
-    let by_label = (0..runs.len()).filter(is_part).into_group_map_by(|index| runs[*index].key.name);
-    for parts in by_label.into_values().filter(|parts| parts.len() > 1) {
-        let mut wholes: Vec<(usize, HashSet<(i64, i64)>)> = Vec::new();
-        for part in parts.into_iter().sorted_by_key(|part| Reverse(runs[*part].attempts.len())) {
-            let contents: HashSet<(i64, i64)> = runs[part].attempts.iter().map(|attempt| attempt.content()).collect();
-            // Two models' runs can hold a few identical answers. A filtered or rescored copy holds nothing else.
-            let is_apart = |whole: &HashSet<(i64, i64)>| !whole.is_superset(&contents);
-            match wholes.iter_mut().find(|(_, whole)| is_apart(whole)) {
-                Some((first, whole)) => {
-                    firsts[part] = *first;
-                    whole.extend(contents);
-                }
-                None => wholes.push((part, contents)),
-            }
-        }
-    }
-    firsts
 }
 
 impl Naming {

@@ -9,7 +9,7 @@ use super::attempt::Attempt;
 use super::grouping::Run;
 use super::links::linked_groups;
 use crate::ingest::shard::FragmentRef;
-use crate::model::{LocalTask, identity, identity_after};
+use crate::model::{LocalTask, RunKind, identity, identity_after};
 
 /// The attempts whose task needs its benchmark in front, as in `law/17`, each with that task.
 ///
@@ -20,7 +20,7 @@ pub fn qualified_tasks(runs: &[Run], names: &[Arc<str>]) -> HashMap<FragmentRef,
         let all = runs.iter().zip(names).flat_map(|(run, name)| run.attempts.iter().map(move |it| (run, &**name, it)));
         all.filter_map(|(run, name, attempt)| {
             let task = attempt.address.local_task.as_deref()?;
-            Some(Asked { attempt, task, run_name: name, file: (run.key.place, run.key.overwritten) })
+            Some(Asked { attempt, task, run_name: name, file: (&attempt.address.place, run.key.overwritten) })
         })
     };
     if local().map(|asked| asked.task.benchmark.as_deref().ok_or(asked.file)).all_equal() {
@@ -29,13 +29,20 @@ pub fn qualified_tasks(runs: &[Run], names: &[Arc<str>]) -> HashMap<FragmentRef,
     let mut qualified = HashMap::default();
     let questions = local().filter_map(|asked| Some((asked.file, &*asked.task.id, asked.question()?))).unique();
     let varying: HashSet<File> = questions.map(|(file, id, _)| (file, id)).duplicates().map(|(file, _)| file).collect();
+    let (mut clashing, mut alone) = (HashSet::default(), Vec::new());
     for (id, asked) in local().into_group_map_by(|asked| &*asked.task.id) {
         let groups = linked_groups(&asked.iter().map(|it| it.links(varying.contains(&it.file))).collect_vec());
         // An attempt that crashed before its prompt is no sign of another benchmark.
-        let telling =
-            asked.iter().zip(&groups).filter(|(asked, _)| asked.question().is_some() || asked.task.benchmark.is_some());
-        let labels = telling.map(|(asked, group)| (*group, asked.label())).into_grouping_map().min();
+        let is_telling = |(it, _): &(&Asked, &usize)| it.question().is_some() || it.task.benchmark.is_some();
+        let labels = asked
+            .iter()
+            .zip(&groups)
+            .filter(is_telling)
+            .map(|(it, group)| (*group, it.label()))
+            .into_grouping_map()
+            .min();
         if labels.len() < 2 {
+            alone.extend(labels.into_values().next().map(|(_, label)| (label, id, asked)));
             continue;
         }
         let mut uses: HashMap<&str, usize> = HashMap::default();
@@ -43,6 +50,7 @@ pub fn qualified_tasks(runs: &[Run], names: &[Arc<str>]) -> HashMap<FragmentRef,
         for (asked, group) in asked.iter().zip(groups) {
             let task = tasks.entry(group).or_insert_with(|| {
                 let (_, label) = labels.get(&group).copied().unwrap_or(asked.label());
+                clashing.insert(label);
                 match *uses.entry(label).and_modify(|uses| *uses += 1).or_insert(1) {
                     1 => format!("{label}/{id}").into(),
                     uses => format!("{label}~{uses}/{id}").into(),
@@ -50,6 +58,10 @@ pub fn qualified_tasks(runs: &[Run], names: &[Arc<str>]) -> HashMap<FragmentRef,
             });
             qualified.insert(asked.attempt.at, task.clone());
         }
+    }
+    // A benchmark's tasks are all written alike, also those whose ids no other has.
+    for (label, id, asked) in alone.into_iter().filter(|(label, ..)| clashing.contains(label)) {
+        qualified.extend(asked.iter().map(|it| (it.attempt.at, format!("{label}/{id}").into())));
     }
     qualified
 }
@@ -70,10 +82,11 @@ impl<'a> Asked<'a> {
         self.task.question_digest.or(Some(self.attempt.address.prompt_digest).filter(|digest| *digest != 0))
     }
 
-    /// Where the prompts at one task vary, as with a simulated user, they tell nothing. The folder is then all there is.
+    /// Where the prompts at one task vary, as with a simulated user, they tell nothing. Rows that name their runs
+    /// are then taken for runs of one benchmark, if their files lie together.
     fn links(&self, do_prompts_vary: bool) -> [Option<i64>; 2] {
         let (place, overwritten) = self.file;
-        let of_file = || match do_prompts_vary {
+        let of_file = || match do_prompts_vary && self.attempt.address.kind == RunKind::Labelled {
             true => identity(&["folder", &self.attempt.folder()]),
             false => identity_after(overwritten.unwrap_or(0).cast_signed(), &["file", place]),
         };

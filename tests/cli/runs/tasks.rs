@@ -18,7 +18,7 @@ fn a_number_is_one_task_only_where_its_question_is_the_same() {
         .lines("in/law-again.jsonl", &[row(json!(1), "Is it legal?", "No.")]);
     assert_eq!(columns(&sandbox, "task"), json!(["1", "1", "2"]));
     sandbox.lines("in/maths.jsonl", &[row(json!(1), "Two and two?", "4")]);
-    assert_eq!(columns(&sandbox, "task"), json!(["2", "law/1", "law/1", "maths/1"]));
+    assert_eq!(columns(&sandbox, "task"), json!(["law/1", "law/1", "law/2", "maths/1"]));
 }
 
 #[test]
@@ -67,4 +67,14 @@ fn beside_an_id_the_column_task_is_an_attribute() {
     let sandbox = Sandbox::new();
     sandbox.lines("in/rows.jsonl", &[with(row(json!("p1"), "Sort.", "Done."), json!({"task": "coding"}))]);
     assert_eq!(columns(&sandbox, "task attr_task"), json!([["p1", "coding"]]));
+}
+
+#[test]
+fn files_whose_prompts_vary_at_one_number_are_still_two_benchmarks() {
+    let sandbox = Sandbox::new();
+    for set in ["law", "maths"] {
+        let rows = ["Hello.", "Hi."].map(|greeting| row(json!(1), &format!("{greeting} A question of {set}."), "4"));
+        sandbox.lines(&format!("in/{set}.jsonl"), &rows);
+    }
+    assert_eq!(columns(&sandbox, "task"), json!(["law/1", "law/1", "maths/1", "maths/1"]));
 }
