@@ -17,6 +17,8 @@ pub struct Forgotten {
     /// The copy keys of their events.
     pub history: BTreeSet<i64>,
     pub attempts: FormerAttempts,
+    /// Some of `attempts.by_id_alone` have just been imported, so the stored attempts may be among them.
+    pub has_unchecked_ids: bool,
 }
 
 /// Archives store this, so it must never change.

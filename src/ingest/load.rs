@@ -18,17 +18,17 @@ use super::problems;
 use super::purge::purge;
 use super::read::read_all;
 use super::runs::{has_attempts, replace_editions, settle};
-use super::shard::{Shard, fragments};
+use super::shard::{Shard, fragments, fragments_mut};
 use super::update::changes::mark_past;
 use super::warnings::Warnings;
 use crate::analysis::Tables;
 use crate::analysis::behaviour::prices::Prices;
 use crate::analysis::columns::success::{unknown_success, with_success};
-use crate::archive::{FORMAT_VERSION, Part, Snapshot, Staging, read_table};
-use crate::error::Result;
+use crate::archive::{FORMAT_VERSION, InputOptions, Part, Snapshot, Staging, read_table};
+use crate::error::{Error, Result};
 use crate::model::{Fragment, Incomplete, Summary, Warning};
 use crate::side_files::{Labels, read_prices};
-use crate::source::{self, Related};
+use crate::source::{self, ColumnMap, Related};
 
 pub struct Loaded {
     pub tables: Tables,
@@ -62,6 +62,7 @@ pub fn load(paths: &[PathBuf], options: &ReadOptions) -> Result<Loaded> {
     let prices = options.prices.as_deref().map(read_prices).transpose()?;
     let to_read = options.from_export.as_ref().map_or(paths, std::slice::from_ref);
     let found = Found::search(to_read, options.limits, &warnings)?;
+    refuse_idle_map(&found, options)?;
     let stored = match (&found.archives[..], &found.inputs[..]) {
         ([only], []) if prices.is_none() => stored_tables(only)?,
         _ => None,
@@ -88,6 +89,22 @@ pub fn load(paths: &[PathBuf], options: &ReadOptions) -> Result<Loaded> {
     Ok(Loaded { warnings: warnings.take(), incomplete, ..loaded })
 }
 
+/// A map is for reading captures. With archives alone, another than their own would be passed over without a word.
+fn refuse_idle_map(found: &Found, options: &ReadOptions) -> Result<()> {
+    let may_have_it = |snapshot: &Snapshot| {
+        let manifest = &snapshot.manifest;
+        manifest.format_version < 3 || manifest.input_options.map.values().any(|map| *map == options.columns)
+    };
+    let is_given = options.columns != ColumnMap::default() && options.from_export.is_none();
+    if is_given && found.inputs.is_empty() && !found.archives.is_empty() && !found.archives.iter().any(may_have_it) {
+        return Err(Error::usage(
+            "--map says how captures are read, and these archives were read with another map or none",
+        )
+        .with_hint("export their captures again with this --map"));
+    }
+    Ok(())
+}
+
 /// An archive's own tables, unless an earlier format worked them out or a column has been added since.
 fn stored_tables(snapshot: &Snapshot) -> Result<Option<Tables>> {
     if snapshot.manifest.format_version < FORMAT_VERSION {
@@ -109,23 +126,36 @@ fn from_archive(tables: Tables, found: Found) -> Loaded {
 
 fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &Warnings) -> Result<Loaded> {
     let related = Related::new(&found.inputs, &[]);
-    let job = Job::new(&related, options, warnings, None).with_prices(prices);
-    let (mut imported, mut forgotten) = (Vec::new(), Forgotten::default());
+    let (mut imported, mut forgotten, mut remembered) = (Vec::new(), Forgotten::default(), InputOptions::default());
     for snapshot in &found.archives {
         imported.extend(Shard::import(snapshot, &mut forgotten)?);
+        remembered.import(&snapshot.manifest.input_options);
     }
-    let imported = complete(imported, &job)?;
-    // A run may be in several of the inputs, as it was at different times. Telling those apart takes their events.
-    let may_have_editions = has_attempts(&imported) && found.archives.len() + found.inputs.len() > 1;
-    let mut shards = read_all(&found.inputs, &job, options.keep_events || may_have_editions)?;
-    // What one archive has forgotten does not come back through another.
-    shards.extend(if found.archives.len() > 1 { purge(imported, &mut forgotten, &job)?.0 } else { imported });
+    // Captures that are named beside their archive are read as it read them, unless options are given.
+    remembered.follow_moves(&imported, &found.inputs);
+    let job = Job::new(&related, options, warnings, None)
+        .with_prices(prices)
+        .with_input_options(remembered.unless_given(options));
+    let mut imported = complete(imported, &job)?;
+    let has_several = found.archives.len() + found.inputs.len() > 1;
+    let is_outdated = found.archives.iter().any(|snapshot| snapshot.manifest.format_version < FORMAT_VERSION);
+    fragments_mut(&mut imported).filter_map(Fragment::address_mut).for_each(|address| address.is_stored = true);
+    forgotten.has_unchecked_ids = found.archives.len() > 1;
+    // A run may be there several times, as it was at different times. Telling those apart takes their events.
+    let may_have_editions = has_attempts(&imported) && (has_several || is_outdated);
+    let may_have_forgotten = has_several && !forgotten.sessions.is_empty();
+    let mut shards = read_all(&found.inputs, &job, options.keep_events || may_have_editions || may_have_forgotten)?;
+    shards.extend(imported);
     refuse_missing(&shards, &found.inputs)?;
     if may_have_editions {
         mark_past(&mut shards, &found.inputs);
         replace_editions(&mut shards, &mut forgotten)?;
-        shards = in_parallel(shards, |shard| shard.without_removals(&job))?;
     }
+    // What one archive has forgotten does not come back through another input.
+    if may_have_forgotten {
+        (shards, _) = purge(shards, &mut forgotten, &job)?;
+    }
+    shards = in_parallel(shards, |shard| shard.without_removals(&job))?;
     settle(&mut shards, &job)?;
     let assembled = assemble(&mut shards, &job)?;
     let watermarks = fragments(&shards).filter_map(Watermark::of).collect();

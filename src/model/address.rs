@@ -34,6 +34,8 @@ pub struct Address {
 
     /// A digest of its first prompt, or 0.
     pub prompt_digest: i64,
+    /// The digest of its transcript as far as its first reply, or 0.
+    pub opening_digest: i64,
     /// A digest of its messages, calls and results. See [`digest_after`].
     pub transcript_digest: i64,
     /// A digest of its total tokens and cost. An archive of format version 2 has none.
@@ -86,6 +88,9 @@ impl Address {
     #[inline]
     pub fn add_event(&mut self, event: &Event) {
         self.transcript_digest = digest_after(self.transcript_digest, event).unwrap_or(self.transcript_digest);
+        if self.opening_digest == 0 && event.reply.is_some() {
+            self.opening_digest = self.transcript_digest;
+        }
         if self.prompt_digest == 0 && event.is(USER_MESSAGE) {
             self.prompt_digest = identity(&[event.text.unwrap_or_default()]);
         }

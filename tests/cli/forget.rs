@@ -101,7 +101,7 @@ fn what_it_copied_from_another_session_stays_there_and_that_session_is_named() {
     sandbox
         .lines("in/fork.jsonl", &[says("fork", 0, "shared"), says("fork", 5, "CANARY")])
         .ok("export in --out archive");
-    assert_has(&sandbox.ok("forget fork --archive archive"), &["share its history", "first"]);
+    assert_has(&sandbox.ok("forget fork --archive archive"), &["shares its history", "first"]);
     assert_like(&sandbox.json("sessions archive"), json!([{"session_id": "first", "events": 2}]));
 }
 
@@ -109,7 +109,7 @@ fn what_it_copied_from_another_session_stays_there_and_that_session_is_named() {
 fn the_sessions_that_still_name_it_are_listed() {
     let sandbox = Sandbox::new();
     sandbox.ok("export @claude-code --out archive");
-    assert_has(&sandbox.ok("forget 11111111 --archive archive"), &["their own records name it", "agent-a1@"]);
+    assert_has(&sandbox.ok("forget 11111111 --archive archive"), &["Each names it", "agent-a1@"]);
     sandbox.ok("forget agent-a1 --archive archive");
     assert_no_trace(&sandbox, "archive", &["11111111-aaaa"]);
 }

@@ -65,3 +65,15 @@ fn read_as_holds_until_it_is_set_to_auto() {
     let expected = json!([["claude-code", "first"], ["claude-code", "second"], ["swarm-tools", "third"]]);
     assert_eq!(sandbox.table("sessions archive", "source session_id"), expected);
 }
+
+#[test]
+fn a_map_follows_its_input_and_holds_for_captures_beside_their_archive() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/rows.jsonl", numbered_rows(0..2, "grade")).ok("export in --out archive --map score=grade");
+    std::fs::rename(sandbox.path("in"), sandbox.path("moved")).unwrap();
+    sandbox.ok("export moved --out archive");
+    assert_eq!(sessions_and_scores(&sandbox, "archive"), json!([2, 2]));
+    sandbox.write("moved/rows.jsonl", numbered_rows(0..3, "grade"));
+    assert_eq!(sessions_and_scores(&sandbox, "archive moved"), json!([3, 3]));
+    sandbox.run("stats archive --map score=other").says(2, &["--map says how captures are read"]);
+}

@@ -139,6 +139,8 @@ fn what_version_2_forgot_stays_out_when_it_is_read_again_or_scored_again() {
     assert_eq!(scores_after("export in --out archive"), json!([0.125, 1.0, 1.0, 1.0, 1.0, 1.0]));
     sandbox.copy(&fixture("archive-v2-forgotten"), "other").ok("export whole --out other");
     assert_eq!(sandbox.table("sessions other", "score"), json!(vec![1.0; 6]));
+    sandbox.copy(&fixture("archive-v2-forgotten"), "old").ok("export old --out whole");
+    assert_eq!(sandbox.table("sessions whole", "score"), json!(vec![1.0; 6]));
 }
 
 /// `archive-v1-costs` was written from one OpenCode export, with replies that cost $0.25 and nothing.

@@ -82,6 +82,13 @@ impl<'a, 'e> Pairing<'a, 'e> {
         self.earlier.iter().copied().zip(self.partners.iter().copied())
     }
 
+    /// True if some earlier attempt had a score, and no later one has. That is a loss, and no rescoring.
+    pub fn has_lost_its_scores(&self) -> bool {
+        let mut later = self.partners.iter().flatten().chain(&self.free);
+        self.earlier.iter().any(|it| it.details.score.is_some())
+            && later.all(|it| it.details.score.is_none() && !it.details.awaits_report)
+    }
+
     /// The later attempts that no earlier one has become.
     pub fn free(&self) -> &[Attempt<'a>] {
         &self.free

@@ -13,7 +13,8 @@ use crate::model::{Event, digest_after};
 pub struct Prefix {
     pub digest: i64,
     pub is_result: bool,
-    pub is_reply: bool,
+    /// How much the model wrote in that event, if it is part of a reply.
+    pub reply_bytes: Option<usize>,
 }
 
 /// Reads the text of a part when one of its attempts is first asked about.
@@ -34,8 +35,9 @@ impl<'a> Prefixes<'a> {
             for_each_in_order(&self.shards[shard as usize], &[], |index, event| {
                 let own = &mut prefixes[index];
                 let digest = digest_after(own.last().map_or(0, |prefix| prefix.digest), event);
-                let (is_result, is_reply) = (event.is(TOOL_RESULT), event.reply.is_some());
-                own.extend(digest.map(|digest| Prefix { digest, is_result, is_reply }));
+                let is_result = event.is(TOOL_RESULT);
+                let reply_bytes = event.reply.filter(|_| !is_result).map(|_| event.text.map_or(0, str::len));
+                own.extend(digest.map(|digest| Prefix { digest, is_result, reply_bytes }));
             })?;
             self.by_shard.insert(shard, prefixes);
         }

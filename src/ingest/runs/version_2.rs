@@ -69,13 +69,14 @@ pub fn was_forgotten_as(attempt: &Attempt, id: &str, forgotten: &Forgotten) -> b
     !forgotten.attempts.by_id_alone.is_empty() && (has(id) || has(&format!("{id}~{}", attempt.address.run_name)))
 }
 
-/// The attempts, of those that are new to the archive, that an archive of version 2 forgot.
+/// The attempts that an archive of version 2 forgot.
 ///
 /// That version kept only a digest of the id, and made some ids from all that was said. So those ids are worked out
 /// again from the stored records.
 pub fn forgotten_attempts(shards: &[Shard], forgotten: &Forgotten, job: &Job) -> Result<Vec<FragmentRef>> {
-    let new =
-        attempts(shards).take_while(|_| !forgotten.attempts.by_id_alone.is_empty()).filter(|it| !it.address.is_stored);
+    let new = attempts(shards)
+        .take_while(|_| !forgotten.attempts.by_id_alone.is_empty())
+        .filter(|it| !it.address.is_stored || forgotten.has_unchecked_ids);
     let by_shard = new.into_group_map_by(|attempt| attempt.at.0).into_iter().sorted_by_key(|(shard, _)| *shard);
     let found = in_parallel(by_shard.collect(), |(shard, attempts)| {
         let by_index: HashMap<i64, &Attempt> = attempts.iter().map(|it| (i64::from(it.at.1), it)).collect();

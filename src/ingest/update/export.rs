@@ -101,6 +101,7 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     fragments_mut(&mut shards).filter_map(Fragment::address_mut).for_each(|address| address.is_stored = true);
     let mut earlier_options = previous.map(|manifest| manifest.input_options.clone()).unwrap_or_default();
     found.archives.iter().for_each(|snapshot| earlier_options.import(&snapshot.manifest.input_options));
+    earlier_options.follow_moves(&shards, &found.inputs);
     let mut input_options = earlier_options.updated(&roots, &options.read);
     let known = Known::new(&shards, &options.read, &input_options);
     found.unpack_containers(options.read.limits, |input| known.is_unchanged(input))?;
@@ -112,13 +113,14 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
     drop(known);
     let job =
         Job::new(&related, &options.read, &warnings, Some(&writer.staging)).with_input_options(input_options.clone());
-    let mut imported = HashMap::default();
+    let (mut imported, own_tombstones) = (HashMap::default(), forgotten.attempts.by_id_alone.len());
     for snapshot in &found.archives {
         let mut theirs = Shard::import(snapshot, &mut forgotten)?;
         keep_wanted_sources(&mut theirs, &options.read);
         imported.insert(snapshot.name.clone(), fragments(&theirs).map(Fragment::given_identity).collect());
         shards.extend(theirs);
     }
+    forgotten.has_unchecked_ids = forgotten.attempts.by_id_alone.len() > own_tombstones;
     upgrade::refuse_later_columns(&shards)?;
     shards.extend(read_all(&to_read, &job, true)?);
     refuse_missing(&shards, &found.inputs)?;
@@ -143,17 +145,17 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
 
     // Decide what leaves: what is forgotten, what a later reading holds all of, and what is to be pruned.
     let mut emptied = Vec::new();
+    let has_earlier_readings = previous.is_some() || !found.archives.is_empty();
+    let is_due = has_news || previous.map_or(Ok(true), |manifest| upgrade::is_due(manifest, &shards))?;
+    if is_due && has_earlier_readings {
+        replace_editions(&mut shards, &mut forgotten)?;
+    }
     if has_news {
-        let has_earlier_readings = previous.is_some() || !found.archives.is_empty();
-        if has_earlier_readings {
-            replace_editions(&mut shards, &mut forgotten)?;
-        }
         (shards, emptied) = purge(shards, &mut forgotten, &job)?;
         if has_earlier_readings {
             supersede(&mut shards, options.read.limits)?;
         }
     }
-    let is_due = has_news || previous.map_or(Ok(true), |manifest| upgrade::is_due(manifest, &shards))?;
     if is_due {
         settle(&mut shards, &job)?;
     }

@@ -20,7 +20,7 @@ use crate::ingest::options::ReadOptions;
 use crate::ingest::parallel::in_parallel;
 use crate::ingest::purge::purge;
 use crate::ingest::runs::forgetting::remember;
-use crate::ingest::runs::{has_attempts, settle};
+use crate::ingest::runs::{has_attempts, replace_editions, settle};
 use crate::ingest::shard::{Shard, fragment, fragment_refs, fragments};
 use crate::ingest::warnings::Warnings;
 use crate::model::Fragment;
@@ -74,6 +74,8 @@ pub fn forget(archive: &Path, session: &str, options: &ForgetOptions) -> Result<
     upgrade::refuse_later_columns(&shards)?;
     // The ids that an earlier format has stored need not be the ones that its sessions are shown under.
     let sessions = if previous.manifest.format_version < FORMAT_VERSION && has_attempts(&shards) {
+        replace_editions(&mut shards, &mut forgotten)?;
+        shards = upgrade::rewrite_outdated(shards, &job)?;
         settle(&mut shards, &job)?;
         assemble(&mut shards, &job)?.tables.sessions
     } else {

@@ -78,7 +78,7 @@ impl fmt::Display for ForgetReport {
         if !self.named_by.is_empty() {
             write!(
                 out,
-                "\nThese sessions stay, and their own records name it or share its history. Forget them too to leave no trace:"
+                "\nThese sessions stay. Each names it, shares its history, or is the same attempt in another run. Forget them too to leave no trace:"
             )?;
         }
         self.named_by.iter().try_for_each(|other| write!(out, "\n  {other}"))

@@ -274,3 +274,64 @@ fn traces_of_two_folders_share_a_conversation_only_by_an_id_that_is_unique() {
     }
     assert_eq!(sandbox.table("sessions days", "session_id"), json!([unique]));
 }
+
+#[test]
+fn a_file_that_is_split_or_joined_before_its_original_goes_counts_each_attempt_once() {
+    let [a, b] = ["a", "b"].map(|name| jsonl(&[answer("one", name), answer("two", name)]));
+    let (whole, parts) = (vec![("in/all.jsonl", a.clone() + &b)], vec![("in/a.jsonl", a), ("in/b.jsonl", b)]);
+    for (before, after) in [(&whole, &parts), (&parts, &whole)] {
+        for exports_both in [false, true] {
+            let sandbox = Sandbox::new();
+            before.iter().for_each(|(file, text)| _ = sandbox.write(file, text));
+            sandbox.ok("export in --out archive");
+            after.iter().for_each(|(file, text)| _ = sandbox.write(file, text));
+            if exports_both {
+                sandbox.ok("export in --out archive");
+            }
+            before.iter().for_each(|(file, _)| std::fs::remove_file(sandbox.path(file)).unwrap());
+            assert_eq!(items(&sessions_both_ways(&sandbox)).len(), 4);
+        }
+    }
+}
+
+#[test]
+fn files_that_name_one_run_and_overlap_are_not_pooled() {
+    let sandbox = Sandbox::new();
+    let row = |task: &str| with(answer(task, "4"), json!({"run": "gpt"}));
+    sandbox.lines("in/x.jsonl", &[row("a"), row("b")]).lines("in/y.jsonl", &[row("b"), row("c")]);
+    assert_eq!(means(&sandbox, "in"), json!([["x/gpt", 2, 1.0], ["y/gpt", 2, 1.0]]));
+}
+
+#[test]
+fn scores_stay_when_their_file_is_written_again_without_them() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/rows.jsonl", numbered_rows(0..3, "score")).ok("export in --out archive");
+    sandbox.write("in/rows.jsonl", numbered_rows(0..3, "other")).ok("export in --out archive");
+    assert_eq!(means(&sandbox, "archive"), json!([["rows", 3, null], ["rows~1", 3, 1.0]]));
+}
+
+#[test]
+fn a_forgotten_attempt_stays_out_of_a_copy_with_other_columns_and_of_its_captures() {
+    let sandbox = Sandbox::new();
+    let rows = ["first", "private", "third"].map(|text| answer(text, text));
+    sandbox.lines("in/rows.jsonl", &rows);
+    let id = events(&sandbox, "session_id", "text = 'private'")[0].clone();
+    sandbox.ok(&format!("forget {id} --archive archive"));
+    sandbox.lines("in/sft.jsonl", &rows.clone().map(|row| json!({"messages": row["messages"]})));
+    sandbox.lines("in/tagged.jsonl", &rows.map(|row| with(row, json!({"model": "m"}))));
+    let counts = "query \"SELECT count(*) AS n FROM events WHERE text = 'private'\"";
+    assert_eq!(sandbox.table(&format!("{counts} archive in"), "n"), json!([0]));
+    assert_eq!(sandbox.json("export in --out archive")["sessions"], 6);
+    assert_eq!(sandbox.table(&format!("{counts} archive"), "n"), json!([0]));
+}
+
+#[test]
+fn another_models_like_short_answer_is_not_forgotten() {
+    let sandbox = Sandbox::new();
+    write_run(&sandbox, "a");
+    let id = events(&sandbox, "session_id", "text = '4'")[0].clone();
+    sandbox.ok(&format!("forget {id} --archive archive"));
+    write_run(&sandbox, "b");
+    sandbox.ok("export in --out archive");
+    assert_eq!(means(&sandbox, "archive"), json!([["a", 1, 1.0], ["b", 2, 1.0]]));
+}

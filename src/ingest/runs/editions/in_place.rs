@@ -99,8 +99,12 @@ impl<'a> Editions<'a, '_> {
         if has_untouched_file || has_finished_one {
             pairing.pair_retries();
         }
-        let partners: HashMap<FragmentRef, Attempt> =
-            pairing.pairs().filter_map(|(earlier, later)| Some((earlier.at, later?))).collect();
+        let keeps_scores = !pairing.has_lost_its_scores();
+        let partners: HashMap<FragmentRef, Attempt> = pairing
+            .pairs()
+            .filter(|_| keeps_scores)
+            .filter_map(|(earlier, later)| Some((earlier.at, later?)))
+            .collect();
 
         // A file that was merely deleted stays in its run, unless the run has gone on without it.
         let keys: HashSet<&str> = pairing.free().iter().filter_map(Attempt::key).collect();

@@ -6,6 +6,7 @@
 mod changes;
 mod elsewhere;
 mod in_place;
+mod joined;
 mod reading;
 
 use foldhash::HashSet;
@@ -18,6 +19,7 @@ use super::prefixes::Prefixes;
 use crate::error::Result;
 use crate::ingest::forgotten::Forgotten;
 use crate::ingest::shard::{Arrival, FragmentRef, Shard};
+use crate::model::identity;
 use changes::Changes;
 use reading::{Reading, Recency};
 
@@ -140,4 +142,9 @@ impl<'a> Edition<'a> {
     fn has_arrived(&self) -> bool {
         self.readings.iter().any(|reading| reading.arrival != Arrival::Stored)
     }
+}
+
+/// A digest of where a run is, by which an archive remembers that it has moved.
+fn place_of(edition: &Edition) -> i64 {
+    identity(&[edition.key.source, edition.key.place, edition.key.name])
 }
