@@ -96,7 +96,7 @@ for script in Path().glob("*.sql"):
             spark.sql(view)
         answer = [row.asDict() for row in spark.table("session_verdicts").collect()]
     except Exception as error:
-        answer = str(error)[:1000]
+        answer = str(error)
     script.with_suffix(".json").write_text(json.dumps(answer))
 """
 

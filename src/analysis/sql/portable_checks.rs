@@ -74,15 +74,13 @@ impl Checks<'_> {
     fn are_related(&self) -> String {
         let [is_of_run, has_shared_ids] =
             [Fact::Attempts, Fact::SharedIds].map(|fact| can_record_sql(self.sources, fact));
-        let selected = self.selected;
-        let links = [
-            format!("session_id AS link FROM {selected}"),
-            format!("family_id FROM {selected}"),
-            format!("parent_id FROM {selected}"),
-            format!("source FROM {selected} WHERE {is_of_run} OR {has_shared_ids}"),
-            "CAST(copy_key AS STRING) FROM archived_events".into(),
-        ];
-        let links = links.map(|link| format!("SELECT archive, source, {link}")).join("\n    UNION ALL ");
+        let ids = format!("session_id, family_id, parent_id, CASE WHEN {is_of_run} OR {has_shared_ids} THEN '' END");
+        let each_id = self.dialect.pick(format!("unnest([{ids}])"), format!("explode(array({ids}))"));
+        let links = format!(
+            "SELECT archive, source, {each_id} AS link FROM {}\n    \
+             UNION ALL SELECT archive, source, CAST(copy_key AS STRING) AS link FROM archived_events",
+            self.selected
+        );
         format!(
             "EXISTS (\n  SELECT 1 FROM (\n    {links}\n  ) links WHERE link IS NOT NULL \
              GROUP BY source, link HAVING min(archive) <> max(archive)\n)"

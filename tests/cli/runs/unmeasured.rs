@@ -41,7 +41,7 @@ fn a_missing_transcript_is_no_difference_in_behaviour() {
     let measures = &sandbox.json("contrast \"task = 'a'\" \"task = 'b'\" in")["measures"];
     let columns = pluck(measures, "column").to_string();
     assert!(
-        columns.contains("duration_ms") && !columns.contains("events") && !columns.contains("active_ms"),
+        columns.contains("duration_ms") && !columns.contains("\"events\"") && !columns.contains("active_ms"),
         "{columns}"
     );
 }
