@@ -159,7 +159,7 @@ def test_a_path_is_not_a_pattern_in_duckdb(odd_archives):
 def mixed_archives(tmp_path_factory):
     """The released format, and an archive whose tables have one more column, in front of the others."""
     root = tmp_path_factory.mktemp("versions")
-    write_lines(root / "new.jsonl", [spawn_line("new", 0, {})])
+    write_lines(root / "new.jsonl", [{"type": "user", "uuid": "u", "sessionId": "new", "message": {"content": "go"}}])
     sessift("export", root / "new.jsonl", "--out", root / "new")
     for file in [*root.glob("new/sessions/*.parquet"), *root.glob("new/events/*.parquet")]:
         table = pyarrow.parquet.read_table(file)
