@@ -140,7 +140,7 @@ fn task_score(attempts: &[&Attempt]) -> Option<f64> {
         let reducer = run[0].reducer.as_deref().and_then(Reducer::named).unwrap_or(Reducer::Mean);
         Some(std::iter::repeat_n(reducer.reduce(&scores)?, scores.len()))
     });
-    mean(of_runs.flatten().collect_vec().into_iter())
+    mean(of_runs.flatten())
 }
 
 fn reducers_of(attempts: &[Attempt]) -> impl Iterator<Item = &str> {
