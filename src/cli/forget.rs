@@ -12,7 +12,7 @@ use super::{console, progress};
 /// Remove one session from an archive for good
 #[derive(clap::Args)]
 #[command(after_help = "\
-Later exports and merges will not bring it back. Its workers are sessions of their own, and its capture is not touched.
+Later exports and merges will not bring it back, and its capture is not touched. An attempt of a run goes with its workers; those of a transcript are sessions of their own.
 
 Examples:
   sessift forget ses_4aa1d6e57ffeGfXIoIMNhTQ9JI --archive archive/")]
