@@ -8,8 +8,8 @@ use itertools::Itertools;
 use super::attempt::Attempt;
 use super::grouping::{Grouping, Standing};
 use super::links::linked_groups;
-use crate::ingest::shard::{FragmentRef, Shard};
-use crate::model::identity;
+use crate::ingest::shard::{FragmentRef, Shard, origins};
+use crate::model::{Origin, identity};
 
 /// Where an attempt is shown, if that is not simply under the id that its reader gave it.
 #[derive(Clone)]
@@ -25,7 +25,7 @@ pub struct Placement {
 pub type Placements = HashMap<FragmentRef, Placement>;
 
 pub fn placements(shards: &[Shard], grouping: &Grouping, names: &[Arc<str>]) -> Placements {
-    let mut placements = break_ties(grouping, names);
+    let mut placements = break_ties(shards, grouping, names);
     let given_id = |at| Attempt::at(shards, at).map(|attempt| attempt.fragment.given_id()).unwrap_or_default();
     let placed = |placements: &Placements, at: FragmentRef| {
         let plain = || Placement { session_id: given_id(at).into(), counted_as: at, is_copy: false, retried_as: None };
@@ -65,7 +65,7 @@ pub fn placements(shards: &[Shard], grouping: &Grouping, names: &[Arc<str>]) -> 
 }
 
 /// Where attempts of different runs have one id, each gets `~RUN` at its end.
-fn break_ties(grouping: &Grouping, names: &[Arc<str>]) -> Placements {
+fn break_ties(shards: &[Shard], grouping: &Grouping, names: &[Arc<str>]) -> Placements {
     let all = || grouping.runs.iter().zip(names).flat_map(|(run, name)| run.attempts.iter().map(move |it| (it, name)));
     let mut ids = all().map(|(attempt, _)| attempt.fragment.given_identity()).collect_vec();
     ids.sort_unstable();
@@ -74,10 +74,15 @@ fn break_ties(grouping: &Grouping, names: &[Arc<str>]) -> Placements {
     if tied.is_empty() {
         return placements;
     }
+    let past: HashSet<_> = origins(shards).filter(|origin| origin.is_past).map(Origin::key).collect();
+    let is_on_disk = |attempt: &Attempt| !past.contains(&attempt.fragment.origin_key());
     let by_id = all().map(|named| (named.0.fragment.given_identity(), named)).filter(|(id, _)| tied.contains(id));
     for namesakes in by_id.into_group_map().into_values() {
         let sessions = sessions_among(&namesakes.iter().map(|(attempt, _)| *attempt).collect_vec());
         let is_one_session = sessions.iter().all_equal();
+        // A conversation is not left in the run of a copy that has since been deleted.
+        let present = namesakes.iter().rev().map(|(it, _)| it).filter(|it| it.is_trace() && is_on_disk(it));
+        let present: HashMap<i64, FragmentRef> = present.filter_map(|it| Some((it.address.run_id?, it.at))).collect();
         let (mut uses, mut ids): (HashMap<&str, usize>, HashMap<usize, String>) = Default::default();
         for ((attempt, run), session) in namesakes.iter().zip(sessions) {
             let id = ids.entry(session).or_insert_with(|| {
@@ -88,8 +93,9 @@ fn break_ties(grouping: &Grouping, names: &[Arc<str>]) -> Placements {
                     uses => format!("{given}~{run}~{uses}"),
                 }
             });
-            let placement =
-                Placement { session_id: id.clone(), counted_as: attempt.at, is_copy: false, retried_as: None };
+            let start = attempt.address.run_id.filter(|_| !is_on_disk(attempt));
+            let counted_as = start.and_then(|start| present.get(&start)).copied().unwrap_or(attempt.at);
+            let placement = Placement { session_id: id.clone(), counted_as, is_copy: false, retried_as: None };
             placements.insert(attempt.at, placement);
         }
     }

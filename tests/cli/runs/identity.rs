@@ -335,3 +335,12 @@ fn another_models_like_short_answer_is_not_forgotten() {
     sandbox.ok("export in --out archive");
     assert_eq!(means(&sandbox, "archive"), json!([["a", 1, 1.0], ["b", 2, 1.0]]));
 }
+
+#[test]
+fn a_deleted_copy_of_a_trace_does_not_keep_it_in_its_run() {
+    let sandbox = Sandbox::new();
+    Format::Otel.write(&sandbox, "in/live", &run_of("job", 2));
+    sandbox.copy(&sandbox.path("in/live"), "in/backup").ok("export in --out archive");
+    std::fs::remove_dir_all(sandbox.path("in/backup")).unwrap();
+    assert_eq!(columns(&sandbox, "run"), json!(vec!["live"; 4]));
+}
