@@ -1,21 +1,22 @@
 //! Replaces an archive's content so that, whenever the process dies, it is the old one or the new one.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, Write};
+use std::fs::{self, File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::manifest::{FOLDERS, LOCK, MANIFEST};
-use super::{Manifest, Snapshot, Staging, is_archive};
+use super::storage::open_for_writing;
+use super::{Manifest, Snapshot, Staging, Storage, is_archive};
 use crate::error::{AtPath, Error, Result};
 use crate::private;
 
 /// The one writer of an archive. Dropping it without a commit leaves the archive as it was.
-pub struct Writer {
+pub struct Writer<'a> {
     pub staging: Staging,
     pub previous: Option<Snapshot>,
     claim: Claim,
+    storage: &'a dyn Storage,
 }
 
 /// The write lock, and what to undo if an archive's first export fails.
@@ -34,8 +35,8 @@ impl Drop for Lock {
     }
 }
 
-impl Writer {
-    pub fn begin(root: &Path) -> Result<Self> {
+impl<'a> Writer<'a> {
+    pub fn begin(root: &Path, storage: &'a dyn Storage) -> Result<Self> {
         let created_root = !root.exists();
         let is_empty = || fs::read_dir(root).is_ok_and(|mut entries| entries.next().is_none());
         if !created_root && !is_empty() && !is_archive(root) {
@@ -58,9 +59,9 @@ impl Writer {
             refuse_if_manifest_was_lost(&root)?;
             private::restrict_folder(&root)?;
         }
-        remove_unlisted(&root, previous.as_ref().map(|snapshot| &snapshot.manifest))?;
+        remove_unlisted(storage, &root, previous.as_ref().map(|snapshot| &snapshot.manifest))?;
         let claim = Claim { root, _lock: Lock(lock), created_root };
-        Ok(Self { staging: Staging::within(&claim.root)?, previous, claim })
+        Ok(Self { staging: Staging::within(&claim.root)?, previous, claim, storage })
     }
 
     pub fn root(&self) -> &Path {
@@ -73,42 +74,40 @@ impl Writer {
         let replaced = self.previous.as_ref().map(|_| open_for_writing(&root.join(MANIFEST))).transpose()?;
         if let Err(error) = self.publish(manifest) {
             // Best effort: whatever stays is unlisted, and the next export removes it.
-            let _ = remove_unlisted(&root, self.previous.as_ref().map(|snapshot| &snapshot.manifest));
+            let _ = remove_unlisted(self.storage, &root, self.previous.as_ref().map(|snapshot| &snapshot.manifest));
             return Err(error);
         }
-        sync_folder(&root)?;
+        self.storage.sync(&root)?;
         if let Some(replaced) = &replaced {
             // This process is a reader of it too, and would wait for itself.
             drop(self.previous);
             replaced.lock().at("wait for the readers of", &root)?;
         }
-        remove_unlisted(&root, Some(manifest))
+        remove_unlisted(self.storage, &root, Some(manifest))
     }
 
     /// Moves the new files in, then the manifest. That last rename is the commit.
     fn publish(&self, manifest: &Manifest) -> Result<()> {
-        let root = self.root();
+        let (root, storage) = (self.root(), self.storage);
         for folder in FOLDERS {
-            step(|| private::create_folder(&root.join(folder)))?;
+            storage.create_folder(&root.join(folder))?;
         }
         let mut moved = BTreeSet::new();
         for file in manifest.files().filter(|file| file.location != root.join(&file.path) && moved.insert(&file.path)) {
             let mut source = file.location.clone();
             if !source.starts_with(self.staging.path()) {
                 source = self.staging.path().join("imported");
-                step(|| io::copy(&mut file.open()?, &mut private::create_file(&source)?).at("copy", &file.location))?;
+                storage.write(&source, &mut file.open()?)?;
             }
-            step(|| open_for_writing(&source)?.sync_all().at("sync", &source))?;
-            step(|| fs::rename(&source, root.join(&file.path)).at("write", &root.join(&file.path)))?;
+            storage.sync(&source)?;
+            storage.rename(&source, &root.join(&file.path))?;
         }
-        FOLDERS.iter().try_for_each(|folder| sync_folder(&root.join(folder)))?;
+        FOLDERS.iter().try_for_each(|folder| storage.sync(&root.join(folder)))?;
         let staged = self.staging.path().join(MANIFEST);
-        step(|| {
-            let mut file = private::create_file(&staged)?;
-            let text = serde_json::to_string_pretty(manifest)? + "\n";
-            file.write_all(text.as_bytes()).and_then(|()| file.sync_all()).at("write", &staged)
-        })?;
-        step(|| fs::rename(&staged, root.join(MANIFEST)).at("write", &root.join(MANIFEST)))
+        let text = serde_json::to_string_pretty(manifest)? + "\n";
+        storage.write(&staged, &mut text.as_bytes())?;
+        storage.sync(&staged)?;
+        storage.rename(&staged, &root.join(MANIFEST))
     }
 }
 
@@ -152,9 +151,9 @@ pub(super) fn unlisted(root: &Path, manifest: Option<&Manifest>) -> Result<Vec<P
     Ok(found)
 }
 
-fn remove_unlisted(root: &Path, manifest: Option<&Manifest>) -> Result<()> {
-    unlisted(root, manifest)?.iter().try_for_each(|path| step(|| fs::remove_file(path).at("remove", path)))?;
-    staging_folders(root)?.iter().try_for_each(|folder| step(|| fs::remove_dir_all(folder).at("remove", folder)))
+fn remove_unlisted(storage: &dyn Storage, root: &Path, manifest: Option<&Manifest>) -> Result<()> {
+    // The staging folders go last, since they are what shows the files of a first export to be debris.
+    unlisted(root, manifest)?.iter().chain(&staging_folders(root)?).try_for_each(|path| storage.remove(path))
 }
 
 fn staging_folders(root: &Path) -> Result<Vec<PathBuf>> {
@@ -168,28 +167,4 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
         listing => listing.and_then(|listing| listing.map(|entry| Ok(entry?.path())).collect()).at("list", folder),
     }
-}
-
-/// Windows cannot sync a file that is open only for reading.
-fn open_for_writing(path: &Path) -> Result<File> {
-    OpenOptions::new().read(true).write(true).open(path).at("open", path)
-}
-
-fn sync_folder(folder: &Path) -> Result<()> {
-    step(
-        || if cfg!(unix) { File::open(folder).and_then(|folder| folder.sync_all()).at("sync", folder) } else { Ok(()) },
-    )
-}
-
-/// One step of a commit. Tests can make the Nth fail or kill the process, in the very binary that is released.
-fn step<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
-    static STEPS: AtomicUsize = AtomicUsize::new(0);
-    let number = STEPS.fetch_add(1, Ordering::Relaxed).to_string();
-    if std::env::var("SESSIFT_TEST_DIE_AT_STEP").as_ref() == Ok(&number) {
-        std::process::exit(137);
-    }
-    if std::env::var("SESSIFT_TEST_FAIL_AT_STEP").as_ref() == Ok(&number) {
-        return Err(io::Error::from(io::ErrorKind::StorageFull).into());
-    }
-    run()
 }

@@ -6,6 +6,7 @@ mod file;
 mod manifest;
 mod part;
 mod snapshot;
+mod storage;
 mod table;
 mod version_1;
 
@@ -15,4 +16,5 @@ pub use file::{Staging, StoredFile};
 pub use manifest::{FORMAT_VERSION, InputOptions, Manifest, Tables, is_archive};
 pub use part::{Columns, Part, PartWriter, parquet_options};
 pub use snapshot::{Snapshot, Verification};
+pub use storage::{Disk, Storage};
 pub use table::{read_table, write_table};

@@ -86,39 +86,6 @@ fn a_store_that_cannot_be_read_today_does_not_replace_what_was_archived() {
 }
 
 #[test]
-fn death_or_a_failed_write_at_any_step_leaves_the_old_archive_or_the_new() {
-    for (fault, is_first) in
-        itertools::iproduct!(["SESSIFT_TEST_DIE_AT_STEP", "SESSIFT_TEST_FAIL_AT_STEP"], [false, true])
-    {
-        let mut outcomes = std::collections::BTreeSet::new();
-        for step in 0.. {
-            let sandbox = Sandbox::new();
-            if !is_first {
-                sandbox.lines("in/a.jsonl", &passing("a")[..1]).ok("export in --out archive");
-            }
-            sandbox.lines("in/a.jsonl", &passing("a"));
-            let run = finish(sandbox.command("export in --out archive").env(fault, step.to_string()));
-            if run.code == 0 {
-                break;
-            }
-            let events = sandbox
-                .path("archive/manifest.json")
-                .exists()
-                .then(|| sandbox.json("query 'SELECT seq FROM events' archive"));
-            outcomes.insert(events.map_or(0, |events| items(&events).len()));
-            sandbox.ok("export in --out archive");
-            assert_eq!(
-                [rows_in(&sandbox, "archive/events"), rows_in(&sandbox, "archive/sessions")],
-                [3, 1],
-                "{fault} {step}"
-            );
-            assert_eq!(sandbox.tree("archive").len(), 7, "five tables, the manifest and the lock");
-        }
-        assert_eq!(Vec::from_iter(outcomes), [usize::from(!is_first), 3], "{fault}");
-    }
-}
-
-#[test]
 fn a_second_writer_is_refused_and_a_reader_keeps_its_version() {
     let sandbox = Sandbox::new();
     sandbox.lines("in/a.jsonl", &passing("a")[..1]).ok("export in --out archive");

@@ -64,45 +64,13 @@ fn each_format_version_opens_whole_and_unchanged_and_answers_the_same_once_upgra
     }
 }
 
-fn assert_upgrade_survives_death(name: &str, version: u64) {
-    use std::collections::BTreeSet;
-
-    use sessift::{Corpus, ExportOptions, Selection};
-
-    let whole = |archive: std::path::PathBuf| {
-        assert!(sessift::verify(&archive, &()).unwrap().faults.is_empty());
-        let corpus = Corpus::open([archive]).unwrap();
-        let events = corpus.select(&Selection::default()).unwrap().events().unwrap().collect().unwrap();
-        (corpus.sessions(), corpus.ledger(), events)
-    };
-    let expected = whole(fixture(name));
-    let mut versions = BTreeSet::new();
-    for step in 0.. {
+#[test]
+fn an_export_says_which_version_it_upgraded() {
+    for (name, version) in [("archive-v1", 1), ("archive-v2-every-source", 2)] {
         let sandbox = Sandbox::new();
         sandbox.copy(&fixture(name), "archive").write("empty/.keep", "");
-        let run =
-            finish(sandbox.command("export empty --out archive").env("SESSIFT_TEST_DIE_AT_STEP", step.to_string()));
-        if run.code == 0 {
-            assert_has(&run.out, &[&format!("upgraded from format version {version}")]);
-            break;
-        }
-        versions.insert(sandbox.read_json("archive/manifest.json")["format_version"].as_u64().unwrap());
-        assert!(whole(sandbox.path("archive")) == expected, "step {step}");
-        sessift::export(&[sandbox.path("empty")], &sandbox.path("archive"), &ExportOptions::default()).unwrap();
-        assert!(whole(sandbox.path("archive")) == expected, "after step {step}");
-        assert_eq!(rows_in(&sandbox, "archive/events"), expected.2.height() as i64);
+        assert_has(&sandbox.ok("export empty --out archive"), &[&format!("upgraded from format version {version}")]);
     }
-    assert_eq!(Vec::from_iter(versions), [version, 3]);
-}
-
-#[test]
-fn death_at_any_step_of_an_upgrade_from_version_1_leaves_one_version_whole() {
-    assert_upgrade_survives_death("archive-v1", 1);
-}
-
-#[test]
-fn death_at_any_step_of_an_upgrade_from_version_2_leaves_one_version_whole() {
-    assert_upgrade_survives_death("archive-v2-every-source", 2);
 }
 
 /// `archive-v2-overlapping` was written from four rows, a backup of them and the two that succeeded; and from an Inspect

@@ -11,7 +11,7 @@ use super::prepare::{merge_small_parts, prepare_commit};
 use super::prune::{PrunedSession, Pruning};
 use super::supersede::supersede;
 use super::upgrade;
-use crate::archive::{FORMAT_VERSION, Manifest, Writer, read_table};
+use crate::archive::{Disk, FORMAT_VERSION, Manifest, Storage, Writer, read_table};
 use crate::error::{Error, Result};
 use crate::ingest::assemble::assemble;
 use crate::ingest::file_sets::refuse_missing;
@@ -77,6 +77,16 @@ pub struct ExportReport {
 
 /// Writes captures and other archives to the archive `out`, or brings it up to date.
 pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<ExportReport> {
+    export_to(&Disk, paths, out, options)
+}
+
+/// Exports, and commits through `storage`.
+pub(super) fn export_to(
+    storage: &dyn Storage,
+    paths: &[PathBuf],
+    out: &Path,
+    options: &ExportOptions,
+) -> Result<ExportReport> {
     options.read.check()?;
     if !options.read.labels.is_empty() || options.read.prices.is_some() || options.read.success.is_some() {
         return Err(Error::usage(
@@ -89,7 +99,7 @@ pub fn export(paths: &[PathBuf], out: &Path, options: &ExportOptions) -> Result<
             .with_hint("to copy an archive, name it as an input"));
     }
     let warnings = Warnings::new(&*options.read.observer);
-    let writer = Writer::begin(out)?;
+    let writer = Writer::begin(out, storage)?;
     let previous = writer.previous.as_ref().map(|snapshot| &snapshot.manifest);
     let mut forgotten = Forgotten::default();
     let read_catalog = || writer.previous.as_ref().map(|snapshot| Shard::stored(snapshot, &mut forgotten)).transpose();

@@ -11,7 +11,7 @@ use super::prepare::prepare_commit;
 use super::upgrade;
 use crate::analysis::columns::tables::of_sources;
 use crate::analysis::{SessionKey, find_session};
-use crate::archive::{self, Columns, FORMAT_VERSION, Writer, read_table};
+use crate::archive::{self, Columns, Disk, FORMAT_VERSION, Writer, read_table};
 use crate::error::{Error, Result};
 use crate::ingest::assemble::assemble;
 use crate::ingest::forgotten::{Forgotten, tombstone};
@@ -65,7 +65,7 @@ pub fn forget(archive: &Path, session: &str, options: &ForgetOptions) -> Result<
     if !archive::is_archive(archive) {
         return Err(not_an_archive());
     }
-    let writer = Writer::begin(archive)?;
+    let writer = Writer::begin(archive, &Disk)?;
     let previous = writer.previous.as_ref().ok_or_else(not_an_archive)?;
     let mut forgotten = Forgotten::default();
     let mut shards = Shard::stored(previous, &mut forgotten)?;

@@ -2,6 +2,8 @@
 
 pub(super) mod changes;
 mod coverage;
+#[cfg(test)]
+mod crash_tests;
 pub mod export;
 pub mod forget;
 mod misread;
