@@ -1,9 +1,59 @@
-//! The docs say what the definitions say.
+//! The docs say what the definitions say, and their examples run. `interop/test_docs.py` runs those in Python.
 
 use std::path::Path;
 
+use crate::support::*;
+
+const WALK_THROUGH: &str = "curating.md";
+
+fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
 fn page(name: &str) -> String {
-    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").join(name)).unwrap()
+    std::fs::read_to_string(checkout().join("docs").join(name)).unwrap()
+}
+
+/// A page's code blocks in one language.
+fn blocks(name: &str, language: &str) -> Vec<String> {
+    let code = |rest: &str| rest.split("```").next().unwrap().to_owned();
+    page(name).split(&format!("```{language}\n")).skip(1).map(code).collect()
+}
+
+/// The samples, and some of them again in the places that the docs give for a reader's own captures.
+fn readers_folder() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.copy(&samples(), "data-samples").copy(&checkout().join("examples/team"), "examples/team");
+    sandbox
+        .copy(&samples().join("claude-code"), "captures")
+        .copy(&samples().join("claude-code"), "home/.claude/projects");
+    sandbox.copy(&samples().join("swarm-tools"), "captures/swarm-tools");
+    for (sample, archive) in [("swarm-tools", "laptop"), ("codex", "server")] {
+        sandbox.ok(&format!("export @{sample} --out {archive}"));
+    }
+    sandbox
+}
+
+/// Runs the `sessift` commands in a page's `sh` blocks, in order, and returns what each printed.
+///
+/// It writes the files that the page writes with `cat`, and runs no other program.
+fn run_commands_of(name: &str) -> Vec<String> {
+    let script = blocks(name, "sh").concat().replace("\\\n", "");
+    let sandbox = std::cell::LazyCell::new(readers_folder);
+    let (mut lines, mut outputs) = (script.lines(), Vec::new());
+    while let Some(line) = lines.next() {
+        if let Some(file) = line.strip_prefix("cat > ").and_then(|rest| rest.strip_suffix(" <<'END'")) {
+            sandbox.write(file, lines.by_ref().take_while(|line| *line != "END").collect::<Vec<_>>().join("\n"));
+        } else if let Some(arguments) = line.strip_prefix("sessift ") {
+            let words = shlex::split(arguments).unwrap();
+            let own = words.iter().map(String::as_str).take_while(|word| !["|", ">"].contains(word));
+            let run = finish(sandbox.command("").args(own));
+            let has_failed_its_gate = run.code == 3 && line.contains("--fail-");
+            assert!(run.code == 0 || has_failed_its_gate, "in {name}, `{line}` gave {}:\n{}", run.code, run.err);
+            outputs.push(run.out);
+        }
+    }
+    outputs
 }
 
 #[test]
@@ -26,25 +76,38 @@ fn each_rule_has_its_line() {
 }
 
 #[test]
+fn every_command_in_the_docs_runs() {
+    let pages = std::fs::read_dir(checkout().join("docs")).unwrap().map(|entry| entry.unwrap().file_name());
+    let pages = pages.map(|name| name.into_string().unwrap()).filter(|name| name.ends_with(".md"));
+    // The walk-through has a test of its own, which also reads the output.
+    let others = pages.filter(|name| name != WALK_THROUGH).chain(["../README.md".into()]);
+    let commands: usize = others.map(|name| run_commands_of(&name).len()).sum();
+    assert!(commands > 20, "only {commands} were found");
+}
+
+#[test]
 fn the_walk_through_gives_what_it_says() {
-    let sandbox = crate::support::Sandbox::new();
-    let checkout = Path::new(env!("CARGO_MANIFEST_DIR"));
-    sandbox
-        .copy(&checkout.join("examples/team"), "examples/team")
-        .copy(&checkout.join("data-samples/runs"), "data-samples/runs");
-    let page = page("curating.md").replace("\\\n", "");
-    let outputs: Vec<String> =
-        page.lines().filter_map(|line| line.strip_prefix("sessift ")).map(|line| sandbox.ok(line)).collect();
-    let said =
+    let outputs = run_commands_of(WALK_THROUGH);
+    let expected =
         ["Fix the failing test", "6 groups by week and model", "38 of 192", "failed_commands <= 1 separates them best"];
-    assert_eq!(outputs.len(), said.len());
-    outputs.iter().zip(said).for_each(|(output, words)| crate::support::assert_has(output, &[words]));
+    assert_eq!(outputs.len(), expected.len());
+    outputs.iter().zip(expected).for_each(|(output, words)| assert_has(output, &[words]));
+}
+
+#[test]
+fn the_example_profile_rules_and_prices_are_accepted() {
+    let sandbox = Sandbox::new();
+    sandbox.write("profile.toml", &blocks("filter.md", "toml")[0]).ok("audit @audit102 --profile profile.toml");
+    sandbox.write("prices.csv", &blocks("own-data.md", "csv")[0]).ok("stats @codex --prices prices.csv");
+    for rule in blocks("rules.md", "sql")[0].lines() {
+        sandbox.ok(&format!("audit @audit102 --where \"{rule}\""));
+    }
 }
 
 #[test]
 fn the_readme_shows_real_output() {
-    let sandbox = crate::support::Sandbox::new();
-    sandbox.copy(&crate::support::samples(), "data-samples");
+    let sandbox = Sandbox::new();
+    sandbox.copy(&samples(), "data-samples");
     let readme = page("../README.md");
     let jobs: Vec<&str> = readme.split("```console\n$ sessift ").skip(1).collect();
     assert_eq!(jobs.len(), 3);

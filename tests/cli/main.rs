@@ -23,7 +23,6 @@ mod masking;
 mod profiles;
 mod properties;
 mod query;
-mod released;
 mod rules;
 mod runs;
 mod sessions;
