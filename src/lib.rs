@@ -29,13 +29,9 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs, unnameable_types)]
 
-// `cli` names this crate as an outsider would, since `main.rs` compiles it as one.
-extern crate self as sessift;
-
 mod analysis;
 mod archive;
 mod choice;
-mod cli;
 mod corpus;
 mod dataset;
 mod digest;
@@ -69,7 +65,6 @@ pub use analysis::stats::scoring::{StatsOptions, Unscored};
 pub use analysis::what_if::thresholds::VaryOptions;
 pub use analysis::{CascadeStep, Filter, Selection, Unit, Verdicts};
 pub use choice::Choice;
-pub use cli::run;
 pub use corpus::{AuditOptions, Corpus, Family, Selected, SqlArchives, columns, portable_sql, verify};
 pub use dataset::choosing::plan::Sampling;
 pub use dataset::choosing::splits::Splits;
