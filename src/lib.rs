@@ -60,7 +60,6 @@ pub use analysis::findings::{InspectOptions, check_names};
 pub use analysis::search::Search;
 pub use analysis::sql::portable::Dialect;
 pub use analysis::sql::query::Query;
-pub use analysis::stats::audit::Grouping;
 pub use analysis::stats::scoring::{StatsOptions, Unscored};
 pub use analysis::what_if::thresholds::VaryOptions;
 pub use analysis::{CascadeStep, Filter, Selection, Unit, Verdicts};

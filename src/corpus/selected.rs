@@ -18,7 +18,7 @@ use crate::analysis::frame::FrameExt;
 use crate::analysis::search::{Matches, Search};
 use crate::analysis::sql::query::{self, Query, QueryResult};
 use crate::analysis::stats::against::Against;
-use crate::analysis::stats::audit::{Audit, Grouping};
+use crate::analysis::stats::audit::Audit;
 use crate::analysis::stats::diagnosis::diagnose;
 use crate::analysis::stats::scoring::{Attempts, Contrast, Stats, StatsOptions, narrowed_to};
 use crate::analysis::stats::suggestion::Suggestion;
@@ -26,7 +26,6 @@ use crate::analysis::what_if::comparison::Comparison;
 use crate::analysis::what_if::sweep::Sweep;
 use crate::analysis::what_if::thresholds::{Thresholds, VaryOptions};
 use crate::analysis::{Filter, Population, Selection, SessionKey, Unit, Verdicts};
-use crate::choice::Choice;
 use crate::error::{Error, Result};
 use crate::model::{Summary, Warning, WarningKind};
 use crate::source;
@@ -42,9 +41,7 @@ pub struct Selected<'a> {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct AuditOptions {
-    /// Also give the cascade for each group.
-    pub by: Option<Grouping>,
-    /// The same for any column of `sessions`, or `month`. It comes before `by`.
+    /// Also give the cascade for each value of this column of `sessions`, or for each `day`, `week` or `month`.
     pub by_column: Option<String>,
     /// Also judge the filter against this SQL condition, which is true for the good sessions.
     pub against: Option<String>,
@@ -141,7 +138,7 @@ impl<'a> Selected<'a> {
 
     /// What a filter keeps and drops, and why.
     pub fn audit(&self, filter: &Filter, options: &AuditOptions) -> Result<Audit> {
-        let by = options.by_column.as_deref().or(options.by.map(Grouping::name)).map(|by| by.trim().to_lowercase());
+        let by = options.by_column.as_deref().map(|by| by.trim().to_lowercase());
         let (by, against) = (by.as_deref(), options.against.as_deref());
         let (population, verdicts) = self.judged(filter, &by.into_iter().chain(against).collect_vec())?;
         let (population, summary) = (&population, &self.corpus.loaded.summary);

@@ -17,7 +17,6 @@ use crate::analysis::filter::built_in::COORDINATION_PROFILES;
 use crate::analysis::filter::verdicts::Group;
 use crate::analysis::frame::{FrameExt, columns};
 use crate::analysis::{CascadeStep, Filter, Population, Rule, Unit, Verdicts};
-use crate::choice::{Choice, choices};
 use crate::error::{Error, Result};
 use crate::model::{Ledger, Reading, Summary};
 use crate::wording;
@@ -25,47 +24,17 @@ use crate::wording;
 /// How many passing sessions an audit lists.
 const LISTED: u32 = 20;
 
-choices! {
-    /// What an audit can give a cascade for each value of.
-    pub enum Grouping {
-        /// The day that it started, in UTC.
-        Day = "day",
-        /// The ISO week that it started, in UTC.
-        Week = "week",
-        /// Its source.
-        Source = "source",
-        /// Its session type.
-        Type = "type",
-        /// The first epic that it names.
-        Epic = "epic",
-        /// The folder that it worked in.
-        Project = "project",
-        /// The model that wrote most tokens.
-        Model = "model",
-    }
-}
-
-impl Grouping {
-    pub(crate) fn key(self) -> Expr {
-        match self {
-            Self::Day => col("start_time").dt().to_string("%Y-%m-%d"),
-            Self::Week => col("start_time").dt().to_string("%G-W%V"),
-            Self::Source => col("source"),
-            Self::Type => col("session_type"),
-            Self::Epic => col("epic_id"),
-            Self::Project => col("project"),
-            Self::Model => col("model"),
-        }
-    }
-}
-
-/// A [`Grouping`], `month`, or any column.
+/// What `--by` groups on: a period of the start time in UTC, a column, or a column's short name.
 pub(crate) fn group_key(name: &str, sessions: &DataFrame) -> Result<Expr> {
-    match Grouping::named(name) {
-        Some(grouping) => Ok(grouping.key()),
-        None if name == "month" => Ok(col("start_time").dt().to_string("%Y-%m")),
-        None if names_in(sessions).contains(&name) => Ok(col(name)),
-        None => Err(Error::unknown("column", name, names_in(sessions).into_iter().chain(["day", "week", "month"]))
+    let period = |format| col("start_time").dt().to_string(format);
+    match name {
+        "day" => Ok(period("%Y-%m-%d")),
+        "week" => Ok(period("%G-W%V")),
+        "month" => Ok(period("%Y-%m")),
+        "type" => Ok(col("session_type")),
+        "epic" => Ok(col("epic_id")),
+        _ if names_in(sessions).contains(&name) => Ok(col(name)),
+        _ => Err(Error::unknown("column", name, names_in(sessions).into_iter().chain(["day", "week", "month"]))
             .during("in --by")),
     }
 }
@@ -124,9 +93,6 @@ pub struct Audit {
     pub diagnosis: Vec<Statement>,
     /// The records that hold no event.
     pub ignored_types: Vec<IgnoredType>,
-    /// What `groups` is by, unless that is some other column.
-    #[serde(skip)]
-    pub by: Option<Grouping>,
     /// The name of what `groups` is by.
     #[serde(rename = "by", skip_serializing_if = "Option::is_none")]
     pub by_column: Option<String>,
@@ -233,7 +199,6 @@ impl Audit {
             suggestion: None,
             diagnosis: Vec::new(),
             ignored_types: breakdowns::ignored_types(summary),
-            by: by.and_then(Grouping::named),
             by_column: by.map(Into::into),
             groups: by.map(|by| verdicts.cascade_by(group_key(by, &verdicts.judged)?)).transpose()?.unwrap_or_default(),
             scores: if population.shows_scores { scores::summarise(verdicts)? } else { Vec::new() },
