@@ -67,7 +67,7 @@ fn reproduces_the_report_from_files_and_from_their_archive() {
     );
     assert_eq!(
         by_name(&audit["profiles"], "profile", "passed"),
-        json!({"full-cycle": 3, "spawning": 8, "reviewing": 20, "coordinator": 8, "lenient": 28, "all": 102})
+        json!({"full-cycle": 3, "spawning": 8, "reviewing": 20, "coordinator": 8, "lenient": 28, "all": 102, "clean": 0, "solved": 0})
     );
     sandbox.ok("export @audit102 --out archive");
     assert_eq!(sandbox.json("audit archive"), audit);

@@ -20,7 +20,7 @@ fn each_rule_has_its_observation_threshold_and_lines() {
     assert_eq!(pluck(&explanation["rules"][1]["evidence"], "line"), json!([1, 3]));
     assert_eq!(
         by_name(&explanation["profiles"], "profile", "passed"),
-        json!({"full-cycle": false, "spawning": false, "reviewing": false, "coordinator": false, "lenient": false, "all": true})
+        json!({"full-cycle": false, "spawning": false, "reviewing": false, "coordinator": false, "lenient": false, "all": true, "clean": false, "solved": false})
     );
     assert_has(
         &sandbox.ok("explain ses_a in"),

@@ -179,9 +179,6 @@ const DID_WORK: (&str, &str) =
 const ENDED_WELL: (&str, &str) = ("endedWell", "coalesce(ending, '') NOT IN ('error', 'limit')");
 const NO_LONG_LOOP: (&str, &str) = ("noLongLoop", "coalesce(longest_loop, 0) < 4");
 
-/// The first so many profiles ask about coordination alone. Reports list the others apart.
-pub const COORDINATION_PROFILES: usize = 6;
-
 /// The built-in profiles. The first is the default.
 pub const PROFILES: &[Profile] = &[
     Profile {

@@ -7,7 +7,7 @@ use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::built_in::{COORDINATION_PROFILES, PROFILES};
+use super::built_in::PROFILES;
 use super::evidence::{self, Evidence, LOCATOR};
 use super::passing::passing_each_profile;
 use super::rule::Rule;
@@ -54,10 +54,8 @@ pub struct Explanation {
     pub origins: Vec<Span>,
     /// Each rule's verdict, in the order of the cascade.
     pub rules: Vec<RuleVerdict>,
-    /// The verdict of each built-in profile that asks about coordination.
+    /// The verdict of each built-in profile.
     pub profiles: Vec<ProfileVerdict>,
-    /// That of `clean` and of `solved`.
-    pub quality_profiles: Vec<ProfileVerdict>,
     /// Its family.
     pub family_id: String,
     /// That family's sessions, the head first.
@@ -214,7 +212,6 @@ impl Explanation {
         for (profile, passes) in PROFILES.iter().zip(passing_each_profile(&all.units)?) {
             profiles.push(ProfileVerdict { profile: profile.name, passed: passes.get(unit as usize) == Some(true) });
         }
-        let quality_profiles = profiles.split_off(COORDINATION_PROFILES);
         let origins = population.own(events.clone()).group_by([col("file")]).agg([
             col("line").min().alias("first_line"),
             col("line").max().alias("last_line"),
@@ -236,7 +233,6 @@ impl Explanation {
             origins: origins.order_by(&["file"]).records()?,
             rules,
             profiles,
-            quality_profiles,
             members: members(tables, family, events, &key)?,
             source: key.source,
             family_id: key.family_id,

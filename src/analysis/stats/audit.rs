@@ -13,7 +13,6 @@ use super::representation::Representation;
 use super::scores::{self, ScoreSummary};
 use super::suggestion::Suggestion;
 use crate::analysis::columns::tables::names_in;
-use crate::analysis::filter::built_in::COORDINATION_PROFILES;
 use crate::analysis::filter::verdicts::Group;
 use crate::analysis::frame::{FrameExt, columns};
 use crate::analysis::{CascadeStep, Filter, Population, Rule, Unit, Verdicts};
@@ -77,10 +76,8 @@ pub struct Audit {
     pub event_counts: Vec<EventCount>,
     /// The 20 longest that pass.
     pub passing_sessions: Vec<Passing>,
-    /// What each built-in profile that asks about coordination would pass.
+    /// What each built-in profile would pass.
     pub profiles: Vec<ProfileCount>,
-    /// What `clean` and `solved` would.
-    pub quality_profiles: Vec<ProfileCount>,
     /// What the filter takes out of the mix.
     pub representation: Representation,
     /// How it does against what is known to be good.
@@ -148,9 +145,8 @@ impl Audit {
             Self::of_filter(population, filter, verdicts, summary, by)
         });
         let (profiles, kinds) = others.expect("a scope waits for what it has spawned");
-        let (mut profiles, [event_types, single_event_sessions]) = (profiles?, kinds?);
-        let quality_profiles = profiles.split_off(COORDINATION_PROFILES);
-        Ok(Self { profiles, quality_profiles, event_types, single_event_sessions, ..of_filter? })
+        let (profiles, [event_types, single_event_sessions]) = (profiles?, kinds?);
+        Ok(Self { profiles, event_types, single_event_sessions, ..of_filter? })
     }
 
     /// The parts that depend on the filter. The profiles and the kinds of event are left empty.
@@ -193,7 +189,6 @@ impl Audit {
             event_counts,
             passing_sessions: passing.order_by(&["-events"]).limit(LISTED).records()?,
             profiles: Vec::new(),
-            quality_profiles: Vec::new(),
             representation: Representation::new(verdicts)?,
             against: None,
             suggestion: None,

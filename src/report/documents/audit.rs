@@ -244,7 +244,7 @@ fn passing(document: &mut Document, audit: &Audit) {
 }
 
 pub fn other_profiles_and_scores(document: &mut Document, audit: &Audit) {
-    let profiles = audit.profiles.iter().chain(&audit.quality_profiles).zip(PROFILES).map(|(count, profile)| {
+    let profiles = audit.profiles.iter().zip(PROFILES).map(|(count, profile)| {
         [profile.name.into(), profile.description.into(), grouped(count.passed), percent(count.passed, audit.sessions)]
     });
     document.section(

@@ -83,7 +83,6 @@ pub fn document(explanation: &Explanation) -> Document {
         let names = explanation
             .profiles
             .iter()
-            .chain(&explanation.quality_profiles)
             .filter(|profile| profile.passed == passed)
             .map(|profile| profile.profile)
             .join(", ");
