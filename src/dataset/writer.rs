@@ -36,8 +36,6 @@ pub struct DatasetReport {
     pub passed: u64,
     /// The cases written. A session gives several where they are its steps or its contexts.
     pub cases: u64,
-    /// Those left out because the format needs messages and they have none.
-    pub without_messages: u64,
     /// The credentials masked.
     pub masked: u64,
     /// All that passed and was left out, by reason.
@@ -118,7 +116,6 @@ impl<'a> DatasetWriter<'a> {
             sessions: about.sessions,
             passed: about.passed,
             cases: about.cases,
-            without_messages: about.without_messages,
             masked: about.redaction.masked,
             left_out: about.left_out,
             pairing: about.pairing,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Output;
-use super::ledger::{LeftOut, Pairing, Reason};
+use super::ledger::{LeftOut, Pairing};
 use crate::analysis::stats::representation::Representation;
 use crate::analysis::{CascadeStep, Filter, Unit, Verdicts};
 use crate::dataset::choosing::plan::{Plan, Sampling};
@@ -34,8 +34,6 @@ pub struct About {
     pub cases: u64,
     pub session_ids: Vec<String>,
     splits: BTreeMap<String, Vec<String>>,
-    pub without_messages: u64,
-    without_messages_ids: Vec<String>,
     pub reasoning: bool,
     pub redaction: Redaction,
     pub case_shape: Cases,
@@ -112,8 +110,6 @@ impl About {
             case.split.iter().for_each(|split| splits.entry(split.clone()).or_default().push(id.clone()));
             session_ids.push(id);
         }
-        let silent = ledger.omissions.iter().filter(|omission| omission.reason == Reason::NoMessages);
-        let without_messages_ids = silent.map(|omission| masker.copy_of(&omission.session_id)).collect_vec();
 
         let (mut cascade, mut representation, mut settings) =
             (verdicts.cascade()?, Representation::new(verdicts)?, filter.to_json());
@@ -136,8 +132,6 @@ impl About {
             cases: ledger.tokens.len() as u64,
             session_ids,
             splits,
-            without_messages: without_messages_ids.len() as u64,
-            without_messages_ids,
             reasoning: options.reasoning,
             redaction,
             case_shape: options.cases,

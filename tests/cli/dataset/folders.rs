@@ -48,7 +48,10 @@ fn chat_pairs_each_call_with_its_result_and_counts_what_it_leaves_out() {
     );
     assert_eq!(worker["messages"][4]["tool_call_id"], "c#2");
     assert!(!sandbox.read("d/chat.jsonl").contains("unanswered"));
-    assert_like(&sandbox.read_json("d/manifest.json"), json!({"cases": 2, "without_messages": 3}));
+    assert_like(
+        &sandbox.read_json("d/manifest.json"),
+        json!({"cases": 2, "left_out/0/reason": "no_messages", "left_out/0/count": 3}),
+    );
 }
 
 #[test]
