@@ -181,11 +181,6 @@ pub fn column_names() -> impl Iterator<Item = &'static str> + Clone {
     SESSION_COLUMNS.iter().map(|column| column.name)
 }
 
-/// The columns that came after the first release. A list has them last, so that the others keep their places in CSV.
-pub fn later_columns() -> impl Iterator<Item = &'static str> + Clone {
-    column_names().skip_while(|name| *name != "failed_commands")
-}
-
 /// The columns that count events, each with what it counts.
 pub fn counting_columns() -> impl Iterator<Item = (&'static SessionColumn, Counted)> {
     SESSION_COLUMNS.iter().filter_map(|column| Some((column, column.counted()?)))

@@ -7,7 +7,7 @@ use super::rule::Rule;
 use super::verdicts::{FAILED_RULES, Verdicts};
 use crate::analysis::columns::added;
 use crate::analysis::columns::added::SCORES;
-use crate::analysis::columns::definitions::{SESSION_COLUMNS, later_columns};
+use crate::analysis::columns::definitions::SESSION_COLUMNS;
 use crate::analysis::columns::roll_up::MEMBERS;
 use crate::analysis::frame::{FrameExt, Row, any, is, lists_of_text};
 use crate::analysis::{Population, Unit};
@@ -59,12 +59,10 @@ impl SessionList {
     pub(crate) fn new(population: &Population, verdicts: Verdicts, listing: &Listing) -> Result<Self> {
         let has_scores = population.shows_scores;
         let shown = SESSION_COLUMNS.iter().filter(|column| !column.is_about_storage);
-        let mut columns =
-            shown.clone().map(|column| column.name).filter(|name| !later_columns().contains(name)).collect_vec();
+        let mut columns = shown.map(|column| column.name).collect_vec();
         columns.extend((population.unit == Unit::Family).then_some(MEMBERS));
         columns.extend(SCORES.into_iter().filter(|_| has_scores));
         columns.extend(["passed", "dropped_by", FAILED_RULES]);
-        columns.extend(shown.map(|column| column.name).filter(|name| later_columns().contains(name)));
         let mut columns = columns.into_iter().map(String::from).collect_vec();
         columns.extend(added::names_in(&population.units).map(String::from));
         columns.extend(verdicts.rules.iter().filter(|rule| rule.thinning.is_some()).map(|rule| rule.observes.concat()));

@@ -10,7 +10,7 @@ use super::portable_verdicts::{CASCADE, VerdictViews};
 use super::reconcile::Differences;
 use super::scan::{Archive, scan, view};
 use crate::analysis::columns::column::{RollUp, SessionColumn};
-use crate::analysis::columns::definitions::{REVIEWS_WITH_INFERRED, SESSION_COLUMNS, later_columns};
+use crate::analysis::columns::definitions::{REVIEWS_WITH_INFERRED, SESSION_COLUMNS, column_names};
 use crate::analysis::columns::roll_up::HAS_DURATION;
 use crate::analysis::columns::session_type::session_type_sql;
 // Callers meet it here, with the script that it is for.
@@ -89,7 +89,7 @@ impl Script<'_> {
             archives: self.archives.len(),
             selected: &selected,
             assumes_profile: self.assumes_profile,
-            needs_later_columns: self.needed_columns()?.iter().any(|name| later_columns().any(|later| later == name)),
+            needs_newer_columns: self.needed_columns()?.iter().any(|name| is_newer_than_version_1(name)),
         };
         let refusals = checks.refusals().filter(|_| self.differences.is_none());
         statements.extend(refusals.iter().map(|query| view("refusals", query)));
@@ -207,3 +207,8 @@ const PROBLEMS: &str = "\
 SELECT p.* FROM archived_problems p
 LEFT JOIN session_copies s ON p.source = s.source AND p.session_id = s.session_id
 WHERE p.session_id IS NULL OR s.session_id IS NOT NULL";
+
+/// True for a built-in column of `sessions` that an archive of format version 1 does not store.
+fn is_newer_than_version_1(name: &str) -> bool {
+    column_names().skip_while(|column| *column != "failed_commands").any(|column| column == name)
+}

@@ -20,7 +20,7 @@ pub struct Checks<'a> {
     /// The profile is `full-cycle` only because none was named.
     pub assumes_profile: bool,
     /// The verdicts rest on columns that an archive of an earlier release lacks.
-    pub needs_later_columns: bool,
+    pub needs_newer_columns: bool,
 }
 
 impl Checks<'_> {
@@ -40,13 +40,13 @@ impl Checks<'_> {
             // The library works out an earlier format's later columns and its runs again.
             let earlier =
                 format!("NOT {}", self.manifest_has(&format!(r#""format_version":\s*{}\b"#, self.format_version)));
-            let is_affected = if self.needs_later_columns { "true" } else { &is_of_run };
+            let is_affected = if self.needs_newer_columns { "true" } else { &is_of_run };
             let affected = format!("SELECT archive FROM {selected} WHERE {is_affected}");
             checks.push((
                 too_old.into(),
                 format!("EXISTS (SELECT 1 FROM manifests WHERE {earlier} AND archive IN ({affected}))"),
             ));
-        } else if self.needs_later_columns {
+        } else if self.needs_newer_columns {
             checks.push((too_old.into(), format!("EXISTS (SELECT 1 FROM {selected} WHERE unscored_as_zero IS NULL)")));
         }
         if self.archives != 1 {

@@ -13,7 +13,7 @@ use super::plan::adjust;
 use super::rewrite::rewrite;
 use crate::analysis::columns::added::{self, SCORES};
 use crate::analysis::columns::attributes;
-use crate::analysis::columns::definitions::{column_names, later_columns};
+use crate::analysis::columns::definitions::column_names;
 use crate::analysis::columns::roll_up::MEMBERS;
 use crate::analysis::expression::syntax::with_deep_stack;
 use crate::analysis::frame::{FrameExt, columns};
@@ -177,11 +177,10 @@ fn sessions_table(verdicts: &Verdicts) -> LazyFrame {
     let failed =
         concat_str(failed.chain([lit(NULL).cast(DataType::String)]).collect_vec(), ", ", true).alias("failed_rules");
     let members = verdicts.judged.column(MEMBERS).is_ok().then_some(MEMBERS);
-    let first =
-        column_names().filter(|name| !later_columns().contains(name)).chain(members).chain(["passed", "dropped_by"]);
+    let first = column_names().chain(members).chain(["passed", "dropped_by"]);
     let scores = SCORES.into_iter().filter(|name| verdicts.judged.column(name).is_ok());
     let further = added::names_in(&verdicts.judged).map(col).chain(scores.map(col)).collect();
-    verdicts.lazy().select([columns(first), vec![failed], columns(later_columns()), further].concat())
+    verdicts.lazy().select([columns(first), vec![failed], further].concat())
 }
 
 /// One row per session and rule.
