@@ -42,6 +42,7 @@ mod json;
 mod masking;
 mod model;
 mod paths;
+mod polars_types;
 mod private;
 mod report;
 mod scratch;

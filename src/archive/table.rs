@@ -8,11 +8,12 @@ use arrow::array::{
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, compute_leaves};
-use polars::prelude::{Column, DataFrame, DataType, ParquetReader, SerReader, TimeUnit};
+use polars::prelude::{Column, DataFrame, DataType, ParquetReader, SerReader};
 use rayon::prelude::*;
 
 use super::{Staging, StoredFile, parquet_options};
 use crate::error::{AtPath, Result};
+use crate::model::ColumnType;
 
 const GROUP_ROWS: usize = 1 << 20;
 /// How much of a column is copied at a time.
@@ -49,9 +50,7 @@ fn encode(mut writer: ArrowColumnWriter, column: &Column, field: &Field) -> Resu
 pub fn read_table(file: &StoredFile) -> Result<DataFrame> {
     let frame = ParquetReader::new(file.open()?).finish().at("read", &file.location)?;
     let zoneless = |column: &Column| match column.dtype() {
-        DataType::Datetime(..) => {
-            column.cast(&DataType::Int64)?.cast(&DataType::Datetime(TimeUnit::Microseconds, None))
-        }
+        DataType::Datetime(..) => column.cast(&DataType::Int64)?.cast(&ColumnType::Time.in_polars()),
         _ => Ok(column.clone()),
     };
     Ok(DataFrame::new(frame.height(), frame.columns().iter().map(zoneless).collect::<Result<_, _>>()?)?)
@@ -60,19 +59,20 @@ pub fn read_table(file: &StoredFile) -> Result<DataFrame> {
 fn schema_of(frame: &DataFrame) -> Result<SchemaRef> {
     let mut fields = Vec::new();
     for column in frame.columns() {
-        fields.push(Field::new(column.name().as_str(), to_array(&column.clear())?.data_type().clone(), true));
+        fields.push(Field::new(column.name().as_str(), ColumnType::of(column)?.in_arrow(), true));
     }
     Ok(Arc::new(Schema::new(fields)))
 }
 
 fn to_array(column: &Column) -> Result<ArrayRef> {
-    Ok(match column.dtype() {
-        DataType::String => Arc::new(StringArray::from_iter(column.str()?.iter())),
-        DataType::Boolean => Arc::new(BooleanArray::from_iter(column.bool()?.iter())),
-        DataType::Float64 => Arc::new(Float64Array::from_iter(column.f64()?.iter())),
-        DataType::Datetime(..) => Arc::new(
-            TimestampMicrosecondArray::from_iter(column.cast(&DataType::Int64)?.i64()?.iter()).with_timezone("UTC"),
-        ),
-        _ => Arc::new(Int64Array::from_iter(column.cast(&DataType::Int64)?.i64()?.iter())),
+    let integers = || column.cast(&DataType::Int64);
+    Ok(match ColumnType::of(column)? {
+        ColumnType::Text => Arc::new(StringArray::from_iter(column.str()?.iter())),
+        ColumnType::Integer => Arc::new(Int64Array::from_iter(integers()?.i64()?.iter())),
+        ColumnType::Float => Arc::new(Float64Array::from_iter(column.f64()?.iter())),
+        ColumnType::Boolean => Arc::new(BooleanArray::from_iter(column.bool()?.iter())),
+        ColumnType::Time => {
+            Arc::new(TimestampMicrosecondArray::from_iter(integers()?.i64()?.iter()).with_timezone("UTC"))
+        }
     })
 }

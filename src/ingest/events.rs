@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::{ArrayRef, RecordBatch, StringArray, UInt32Array, new_null_array};
 use arrow::compute::take_record_batch;
-use arrow::datatypes::DataType as ArrowType;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use polars::prelude::*;
@@ -16,7 +15,7 @@ use crate::analysis::SessionKey;
 use crate::analysis::frame::{TIME, is_among};
 use crate::archive::Part;
 use crate::error::{Error, Result};
-use crate::model::{Event, EventRows};
+use crate::model::{ColumnType, Event, EventRows};
 
 /// How many events are brought into memory together, unless one group alone has more.
 const EVENTS_AT_A_TIME: usize = 8192;
@@ -130,18 +129,10 @@ pub fn scan(parts: Vec<&Part>) -> Result<LazyFrame> {
 /// Scans parts that all have the `stored` columns. Those that they lack are null.
 fn scan_alike(stored: &[String], paths: impl Iterator<Item = PlRefPath>) -> Result<LazyFrame> {
     let mut columns = Vec::new();
-    for field in Event::schema().fields().iter().filter(|field| !Event::BOOKKEEPING.contains(&field.name().as_str())) {
-        let name = field.name().as_str();
-        let data_type = match field.data_type() {
-            ArrowType::Utf8 => DataType::String,
-            ArrowType::Boolean => DataType::Boolean,
-            ArrowType::Float64 => DataType::Float64,
-            ArrowType::Timestamp(..) => TIME,
-            _ => DataType::Int64,
-        };
-        columns.push(if !stored.contains(field.name()) {
-            lit(NULL).cast(data_type).alias(name)
-        } else if data_type == TIME {
+    for &(name, kind) in Event::COLUMNS.iter().filter(|(name, _)| !Event::BOOKKEEPING.contains(name)) {
+        columns.push(if !stored.iter().any(|column| column == name) {
+            lit(NULL).cast(kind.in_polars()).alias(name)
+        } else if kind == ColumnType::Time {
             // Without its zone, which is always UTC, SQL can compare it with a plain date.
             col(name).cast(DataType::Int64).cast(TIME)
         } else {

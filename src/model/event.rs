@@ -8,31 +8,28 @@ use arrow::array::{
     Array, ArrayBuilder, ArrayRef, BooleanArray, BooleanBuilder, Float64Array, Float64Builder, Int64Array,
     Int64Builder, RecordBatch, StringArray, StringBuilder, TimestampMicrosecondArray, TimestampMicrosecondBuilder,
 };
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
+use arrow::datatypes::{Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
 
-use super::Locator;
 use super::vocabulary::{Kind, TOOL_RESULT, TOOL_STEP, USAGE, purpose, status};
+use super::{ColumnType, Locator};
 
 /// How one column type is built and read back.
 pub trait Cell {
     type Builder: Default;
     type Array: Array + 'static;
-    fn data_type() -> DataType;
+    const TYPE: ColumnType;
     fn finish(builder: &mut Self::Builder) -> ArrayRef;
 }
 
 macro_rules! cell {
-    ($name:ident, $builder:ty, $array:ty, $data_type:expr $(, $adjust:ident)?) => {
+    ($name:ident, $builder:ty, $array:ty, $column_type:expr $(, $adjust:ident)?) => {
         pub struct $name;
 
         impl Cell for $name {
             type Builder = $builder;
             type Array = $array;
-
-            fn data_type() -> DataType {
-                $data_type
-            }
+            const TYPE: ColumnType = $column_type;
 
             fn finish(builder: &mut $builder) -> ArrayRef {
                 Arc::new(builder.finish()$(.$adjust("UTC"))?)
@@ -41,17 +38,11 @@ macro_rules! cell {
     };
 }
 
-cell!(Text, StringBuilder, StringArray, DataType::Utf8);
-cell!(Int, Int64Builder, Int64Array, DataType::Int64);
-cell!(Float, Float64Builder, Float64Array, DataType::Float64);
-cell!(Flag, BooleanBuilder, BooleanArray, DataType::Boolean);
-cell!(
-    Time,
-    TimestampMicrosecondBuilder,
-    TimestampMicrosecondArray,
-    DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
-    with_timezone
-);
+cell!(Text, StringBuilder, StringArray, ColumnType::Text);
+cell!(Int, Int64Builder, Int64Array, ColumnType::Integer);
+cell!(Float, Float64Builder, Float64Array, ColumnType::Float);
+cell!(Flag, BooleanBuilder, BooleanArray, ColumnType::Boolean);
+cell!(Time, TimestampMicrosecondBuilder, TimestampMicrosecondArray, ColumnType::Time, with_timezone);
 
 /// A macro and not an associated type, which would keep an event from being shortened to a smaller lifetime.
 macro_rules! value_of {
@@ -61,6 +52,11 @@ macro_rules! value_of {
     ($number:ident, $lifetime:lifetime) => { i64 };
 }
 
+static SCHEMA: LazyLock<SchemaRef> = LazyLock::new(|| {
+    let fields = Event::COLUMNS.iter().map(|(name, kind)| Field::new(*name, kind.in_arrow(), true));
+    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+});
+
 macro_rules! event_columns {
     ($($(#[$doc:meta])* $name:ident: $cell:ident,)*) => {
         /// One row of `events`. It borrows its text from the record or the batch it was read from.
@@ -69,9 +65,10 @@ macro_rules! event_columns {
             $($(#[$doc])* pub $name: Option<value_of!($cell, 'a)>,)*
         }
 
-        static SCHEMA: LazyLock<SchemaRef> = LazyLock::new(|| {
-            Arc::new(Schema::new(vec![$(Field::new(stringify!($name), $cell::data_type(), true),)*]))
-        });
+        impl Event<'_> {
+            /// Every stored column, with its type.
+            pub const COLUMNS: &'static [(&'static str, ColumnType)] = &[$((stringify!($name), $cell::TYPE),)*];
+        }
 
         /// Collects events into an Arrow batch.
         #[derive(Default)]

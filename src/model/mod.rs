@@ -2,6 +2,7 @@
 
 mod address;
 mod briefing;
+mod column_type;
 mod details;
 mod event;
 mod fragment;
@@ -17,6 +18,7 @@ mod warning;
 
 pub use address::{Address, LocalTask, RunKind, digest_after};
 pub use briefing::{Briefing, Seen, Tool, Voice};
+pub use column_type::ColumnType;
 pub use details::{Details, EPOCH_REDUCER, UNFINISHED_RUN, column_name};
 pub use event::{Event, EventBatchBuilder, EventRows, TokenCounts, Tokens, add_tokens};
 pub use fragment::{AliasedSpawn, Fragment};

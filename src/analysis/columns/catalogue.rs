@@ -10,7 +10,7 @@ use super::definitions::SESSION_COLUMNS;
 use super::roll_up::MEMBERS;
 use crate::analysis::frame::is_known;
 use crate::error::Result;
-use crate::model::{Fact, Source};
+use crate::model::{ColumnType, Fact, Source};
 
 /// One column of `sessions`.
 #[derive(Debug, Serialize)]
@@ -39,30 +39,28 @@ fn recording(sources: &[&Source], fact: Option<Fact>) -> Vec<String> {
 
 /// `named_counts` has the column and the meaning of each count that ships with sessift.
 pub fn built_in(sources: &[&Source], named_counts: impl Iterator<Item = (String, &'static str)>) -> Vec<ColumnInfo> {
-    let info = |name: &str, type_name, meaning: &str, fact| ColumnInfo {
+    let info = |name: &str, kind: ColumnType, meaning: &str, fact| ColumnInfo {
         name: name.into(),
-        type_name,
+        type_name: kind.name(),
         meaning: meaning.into(),
         sources: recording(sources, fact),
     };
     let needs = |column: &SessionColumn| column.needs.or(is_of_conversations(column).then_some(Fact::Conversation));
-    let mut columns =
-        SESSION_COLUMNS.iter().map(|it| info(it.name, it.type_name(), it.meaning, needs(it))).collect_vec();
-    columns.push(info(MEMBERS, "integer", "The sessions in it, under `--unit family`", None));
-    columns.extend(SCORES.map(|name| info(name, "float", "One of swarm-tools' scorers", Some(Fact::Violations))));
-    columns.extend(named_counts.map(|(name, meaning)| info(&name, "integer", meaning, Some(Fact::Conversation))));
+    let mut columns = SESSION_COLUMNS.iter().map(|it| info(it.name, it.kind(), it.meaning, needs(it))).collect_vec();
+    columns.push(info(MEMBERS, ColumnType::Integer, "The sessions in it, under `--unit family`", None));
+    columns.extend(
+        SCORES.map(|name| info(name, ColumnType::Float, "One of swarm-tools' scorers", Some(Fact::Violations))),
+    );
+    columns.extend(
+        named_counts.map(|(name, meaning)| info(&name, ColumnType::Integer, meaning, Some(Fact::Conversation))),
+    );
     columns
 }
 
 /// Adds the columns that these units have beyond `columns`, and says of each which of their sources fill it.
 pub fn as_filled(mut columns: Vec<ColumnInfo>, units: &DataFrame) -> Result<Vec<ColumnInfo>> {
     for name in added::names_in(units).filter(|name| columns.iter().all(|known| known.name != *name)).collect_vec() {
-        let type_name = match units.column(name)?.dtype() {
-            DataType::Boolean => "boolean",
-            DataType::Int64 => "integer",
-            DataType::Float64 => "float",
-            _ => "text",
-        };
+        let type_name = ColumnType::of(units.column(name)?)?.name();
         let meaning = match name {
             _ if name.starts_with(added::ATTRIBUTE) => "A further fact of its source",
             _ if name.starts_with(added::LABEL) => "From --labels",

@@ -96,7 +96,7 @@ impl Cells {
             .or(self.integers.map(|cells| cells.finish().into_column()))
             .or(self.floats.map(|cells| cells.finish().into_column()))
             .or(self.flags.map(|cells| cells.finish().into_column()));
-        let data_type = self.column.kind().stored_as();
+        let data_type = self.column.kind().in_polars();
         match built {
             Some(column) => Ok(column.cast(&data_type)?),
             None => Ok(Column::full_null(self.column.name.into(), self.rows, &data_type)),

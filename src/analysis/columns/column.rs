@@ -6,11 +6,11 @@ use super::observed::Observed;
 use super::origins::SessionOrigins;
 use super::tally::COUNTED_BY;
 use crate::analysis::behaviour::citations::Topic;
-use crate::analysis::expression::{Expression, Type};
+use crate::analysis::expression::Expression;
 use crate::analysis::frame::{any, is, is_kind, is_known};
 use crate::error::Result;
-use crate::model::Fact;
 use crate::model::vocabulary::Kind;
+use crate::model::{ColumnType, Fact};
 
 /// A column of the `sessions` table.
 #[derive(Debug)]
@@ -109,7 +109,9 @@ impl Counted {
             Self::OfType(event_type) => is("event_type", event_type),
             Self::OfKinds(kinds) => any(kinds.iter().copied().map(is_kind)),
             Self::WithStatus(kind, status) => is_kind(kind).and(is("status", status)),
-            Self::Where(condition) => Expression::condition(condition, &COUNTED_BY)?.to_polars(),
+            Self::Where(condition) => {
+                Expression::condition(condition, &COUNTED_BY.map(|(name, kind)| (name, kind.into())))?.to_polars()
+            }
         })
     }
 }
@@ -146,7 +148,7 @@ impl SessionColumn {
 
     /// True for a count that a family adds up, and that a member may be unable to tell.
     pub(crate) fn is_summed_count(&self) -> bool {
-        let is_count = self.kind() == Type::Integer && !matches!(self.value, Value::Tokens);
+        let is_count = self.kind() == ColumnType::Integer && !matches!(self.value, Value::Tokens);
         is_count && self.family == RollUp::Sum && self.needs.is_some()
     }
 
@@ -162,23 +164,17 @@ impl SessionColumn {
 
     /// Its type: `text`, `integer`, `float`, `boolean` or `time`.
     pub fn type_name(&self) -> &'static str {
-        match self.kind() {
-            Type::Integer => "integer",
-            Type::Float => "float",
-            Type::Boolean => "boolean",
-            Type::Time => "time",
-            _ => "text",
-        }
+        self.kind().name()
     }
 
-    pub(crate) fn kind(&self) -> Type {
+    pub(crate) fn kind(&self) -> ColumnType {
         match self.value {
             Value::Text(_)
             | Value::Agent
             | Value::MainModel
             | Value::FamilyId
             | Value::SessionType
-            | Value::Followed(Followed::Text(_)) => Type::Text,
+            | Value::Followed(Followed::Text(_)) => ColumnType::Text,
             Value::Number(_)
             | Value::Count(_)
             | Value::Tokens
@@ -186,10 +182,10 @@ impl SessionColumn {
             | Value::Duration
             | Value::Followed(Followed::Number(_))
             | Value::TaskAttempts
-            | Value::Attempt => Type::Integer,
-            Value::Float(_) | Value::Followed(Followed::Float(_)) | Value::TaskSuccessRate => Type::Float,
-            Value::Flag(_) | Value::MaybeFlag(_) => Type::Boolean,
-            Value::EarliestEvent | Value::LatestEvent | Value::LastActivity => Type::Time,
+            | Value::Attempt => ColumnType::Integer,
+            Value::Float(_) | Value::Followed(Followed::Float(_)) | Value::TaskSuccessRate => ColumnType::Float,
+            Value::Flag(_) | Value::MaybeFlag(_) => ColumnType::Boolean,
+            Value::EarliestEvent | Value::LatestEvent | Value::LastActivity => ColumnType::Time,
         }
     }
 }

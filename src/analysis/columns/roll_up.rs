@@ -10,6 +10,7 @@ use super::session_type::session_type_sql;
 use crate::analysis::expression::{Expression, Type};
 use crate::analysis::frame::{FrameExt, columns, count, is_known, is_positive, known_sum};
 use crate::error::Result;
+use crate::model::ColumnType;
 
 /// The number of sessions in a family. Only families have this column.
 pub const MEMBERS: &str = "members";
@@ -19,21 +20,16 @@ pub const HAS_DURATION: &str = "end_time > start_time OR active_ms IS NOT NULL O
 
 /// The columns that a rule can read: those of a session, and a family's one more.
 pub fn column_types() -> Vec<(&'static str, Type)> {
-    SESSION_COLUMNS.iter().map(|column| (column.name, column.kind())).chain([(MEMBERS, Type::Integer)]).collect()
+    SESSION_COLUMNS.iter().map(|column| (column.name, column.kind().into())).chain([(MEMBERS, Type::Integer)]).collect()
 }
 
-/// Those, and the others that these units have.
-pub fn column_types_in(units: &DataFrame) -> Vec<(&str, Type)> {
-    let kind = |name: &str| match units.column(name).map(Column::dtype) {
-        Ok(DataType::Boolean) => Type::Boolean,
-        Ok(DataType::Int64) => Type::Integer,
-        Ok(DataType::Float64) => Type::Float,
-        _ => Type::Text,
-    };
+/// The columns that a rule can read in these units: the built-in ones, and those that were added.
+pub fn column_types_in(units: &DataFrame) -> Result<Vec<(&str, Type)>> {
     let mut types: Vec<(&str, Type)> = column_types();
-    types.extend(added::names_in(units).map(|name| (name, kind(name))));
-    types.extend(SCORES.into_iter().filter(|name| units.column(name).is_ok()).map(|name| (name, Type::Float)));
-    types
+    for name in added::names_in(units).chain(SCORES.into_iter().filter(|name| units.column(name).is_ok())) {
+        types.push((name, ColumnType::of(units.column(name)?)?.into()));
+    }
+    Ok(types)
 }
 
 /// The expression of a definition that is written in SQL, because other engines run it too.
@@ -60,7 +56,7 @@ pub fn families_with(sessions: &DataFrame, names: &[&str]) -> Result<LazyFrame> 
         let value = || col(column.name);
         without_housekeeping.extend(match column.family {
             // A family of housekeeping agents alone was not free.
-            RollUp::Sum if column.kind() == Type::Float => Some(for_housekeeping(column.name, lit(NULL))),
+            RollUp::Sum if column.kind() == ColumnType::Float => Some(for_housekeeping(column.name, lit(NULL))),
             RollUp::Sum => Some(zero_for_housekeeping(column.name)),
             RollUp::SumUnless(_) | RollUp::Least | RollUp::Greatest => Some(for_housekeeping(column.name, lit(NULL))),
             _ => None,

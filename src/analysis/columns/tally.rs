@@ -6,18 +6,17 @@ use itertools::Itertools;
 use super::family::{Link, id_hash};
 use crate::analysis::behaviour::follower::{Behaviour, Follower};
 use crate::analysis::behaviour::prices::Pricer;
-use crate::analysis::expression::Type;
 use crate::model::vocabulary::{REVIEW_COMPLETED, SUBTASK_FAILED, SUBTASK_SUCCESS, WORKER_SPAWNED, is_real_id};
-use crate::model::{Event, Fact, Source, TokenCounts, add_tokens};
+use crate::model::{ColumnType, Event, Fact, Source, TokenCounts, add_tokens};
 
 /// The columns of `events` that a count can go by. Of an exit code, only whether it is 0 is kept.
-pub const COUNTED_BY: [(&str, Type); 6] = [
-    ("event_type", Type::Text),
-    ("subtype", Type::Text),
-    ("status", Type::Text),
-    ("action", Type::Text),
-    ("layer", Type::Text),
-    ("exit_code", Type::Integer),
+pub const COUNTED_BY: [(&str, ColumnType); 6] = [
+    ("event_type", ColumnType::Text),
+    ("subtype", ColumnType::Text),
+    ("status", ColumnType::Text),
+    ("action", ColumnType::Text),
+    ("layer", ColumnType::Text),
+    ("exit_code", ColumnType::Integer),
 ];
 
 /// A fragment, and the number of a label.

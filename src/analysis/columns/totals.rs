@@ -77,7 +77,7 @@ fn distinct_kinds(tallies: &[Numbered]) -> Result<DataFrame> {
     let mut columns = Vec::new();
     for (index, (name, kind)) in COUNTED_BY.into_iter().enumerate() {
         let values = kinds.iter().map(|label| label[index].as_deref());
-        columns.push(StringChunked::from_iter_options(name.into(), values).into_column().cast(&kind.stored_as())?);
+        columns.push(StringChunked::from_iter_options(name.into(), values).into_column().cast(&kind.in_polars())?);
     }
     Ok(DataFrame::new(kinds.len(), columns)?)
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use polars::prelude::*;
 
-use crate::analysis::frame::TIME;
+use crate::model::ColumnType;
 
 /// The four kinds of time are all held as whole microseconds, in every engine, so that no time zone can touch them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,11 +43,6 @@ impl Type {
         })
     }
 
-    /// Its type in a table.
-    pub fn stored_as(self) -> DataType {
-        if self == Self::Time { TIME } else { self.held_as() }
-    }
-
     pub(super) fn held_as(self) -> DataType {
         match self {
             Self::Null | Self::Boolean => DataType::Boolean,
@@ -55,6 +50,18 @@ impl Type {
             Self::Text => DataType::String,
             Self::List => DataType::List(Box::new(DataType::String)),
             Self::Integer | Self::Time | Self::Date | Self::Clock | Self::Interval => DataType::Int64,
+        }
+    }
+}
+
+impl From<ColumnType> for Type {
+    fn from(kind: ColumnType) -> Self {
+        match kind {
+            ColumnType::Text => Self::Text,
+            ColumnType::Integer => Self::Integer,
+            ColumnType::Float => Self::Float,
+            ColumnType::Boolean => Self::Boolean,
+            ColumnType::Time => Self::Time,
         }
     }
 }

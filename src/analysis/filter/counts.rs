@@ -1,15 +1,12 @@
 //! Counts of the events that meet a condition, which make rules about events possible.
 
-use std::sync::LazyLock;
-
-use arrow::datatypes::DataType as ArrowType;
 use itertools::Itertools;
 use polars::prelude::*;
 
 use crate::analysis::Population;
 use crate::analysis::columns::added::COUNT;
 use crate::analysis::columns::roll_up::family_count;
-use crate::analysis::expression::{Expression, Type};
+use crate::analysis::expression::Expression;
 use crate::analysis::frame::{all, columns, is, is_known};
 use crate::error::{Error, Result};
 use crate::guard::guarded;
@@ -72,22 +69,6 @@ pub struct Count {
     pub condition: String,
 }
 
-/// Every stored column of `events`, with its type.
-pub fn event_types() -> &'static [(&'static str, Type)] {
-    static SCHEMA: LazyLock<arrow::datatypes::SchemaRef> = LazyLock::new(Event::schema);
-    static TYPES: LazyLock<Vec<(&str, Type)>> = LazyLock::new(|| {
-        let kind = |data_type: &ArrowType| match data_type {
-            ArrowType::Boolean => Type::Boolean,
-            ArrowType::Int64 => Type::Integer,
-            ArrowType::Float64 => Type::Float,
-            ArrowType::Timestamp(..) => Type::Time,
-            _ => Type::Text,
-        };
-        SCHEMA.fields().iter().map(|field| (field.name().as_str(), kind(field.data_type()))).collect()
-    });
-    &TYPES
-}
-
 impl Count {
     pub fn new(name: &str, condition: &str) -> Result<Self> {
         let name = name.trim().to_lowercase();
@@ -114,8 +95,9 @@ impl Count {
     }
 
     pub fn expression(&self) -> Result<Expression> {
-        let visible = event_types().iter().copied().filter(|(name, _)| !Event::BOOKKEEPING.contains(name));
-        let checked = guarded(|| Expression::condition(&self.condition, &visible.collect::<Vec<_>>()));
+        let visible = Event::COLUMNS.iter().filter(|(name, _)| !Event::BOOKKEEPING.contains(name));
+        let types = visible.map(|&(name, kind)| (name, kind.into())).collect_vec();
+        let checked = guarded(|| Expression::condition(&self.condition, &types));
         let checked = checked.and_then(|expression| match expression.has_window() {
             true => Err(Error::usage("it looks at one event at a time, so it cannot hold an aggregate")),
             false => Ok(expression),

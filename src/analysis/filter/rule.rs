@@ -147,7 +147,7 @@ impl Rule {
         if let Some(error) = self.observes.iter().filter(is_absent).find_map(|name| absent(name, units)) {
             return Err(self.blamed_for(error));
         }
-        let mut types = column_types_in(units);
+        let mut types = column_types_in(units)?;
         types.extend(self.thinning.and(self.observes.first()).map(|name| (name.as_str(), Type::Text)));
         let verdict = self.expression_over(&types, units.column(MEMBERS).is_ok())?.to_polars().alias("verdict");
         let judged = guarded(|| Ok(units.clone().lazy().with_column(verdict).collect()?));

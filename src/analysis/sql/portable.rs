@@ -15,12 +15,12 @@ use crate::analysis::columns::roll_up::HAS_DURATION;
 use crate::analysis::columns::session_type::session_type_sql;
 // Callers meet it here, with the script that it is for.
 pub use crate::analysis::expression::Dialect;
-use crate::analysis::expression::{SqlWriter, Type};
+use crate::analysis::expression::SqlWriter;
 use crate::analysis::filter::counts::Count;
 use crate::analysis::filter::survivors::Thinning;
 use crate::analysis::{Rule, Unit};
 use crate::error::Result;
-use crate::model::Source;
+use crate::model::{ColumnType, Source};
 
 pub struct Script<'a> {
     pub dialect: Dialect,
@@ -64,7 +64,7 @@ fn rolled_up(column: &SessionColumn) -> String {
         RollUp::Greatest => format!("max(CASE WHEN NOT housekeeping THEN {name} END)"),
         RollUp::StoredIn(other) => format!("max(CASE WHEN place = 1 THEN {other} END)"),
         RollUp::All => format!("bool_and({name})"),
-        RollUp::Sum if column.kind() == Type::Float => format!("sum(CASE WHEN NOT housekeeping THEN {name} END)"),
+        RollUp::Sum if column.kind() == ColumnType::Float => format!("sum(CASE WHEN NOT housekeeping THEN {name} END)"),
         RollUp::SumUnless(gaps) => format!(
             "CASE WHEN count(CASE WHEN NOT housekeeping AND {gaps} > 0 THEN 1 END) = 0 \
              THEN sum(CASE WHEN NOT housekeeping THEN {name} END) END"

@@ -6,10 +6,11 @@ use serde_json::Value;
 use super::portable::base_columns;
 use super::reconcile::Differences;
 use super::scan::type_name;
-use crate::analysis::expression::{Dialect, Type};
+use crate::analysis::expression::Dialect;
+use crate::model::ColumnType;
 
-const SESSION: [(&str, Type); 2] = [("source", Type::Text), ("session_id", Type::Text)];
-const ARCHIVE: [(&str, Type); 1] = [("archive", Type::Integer)];
+const SESSION: [(&str, ColumnType); 2] = [("source", ColumnType::Text), ("session_id", ColumnType::Text)];
+const ARCHIVE: [(&str, ColumnType); 1] = [("archive", ColumnType::Integer)];
 
 pub struct SessionViews<'a> {
     pub dialect: Dialect,
@@ -28,12 +29,13 @@ impl SessionViews<'_> {
     /// Each view's name and query. The last two are `events` and `merged_sessions`.
     pub fn all(&self) -> Vec<(&'static str, String)> {
         let Differences { set_aside, corrected_columns, corrections, picked_events } = self.differences;
-        let kind = |name: &str| base_columns().find(|column| column.name == name).map_or(Type::Text, |it| it.kind());
+        let kind =
+            |name: &str| base_columns().find(|column| column.name == name).map_or(ColumnType::Text, |it| it.kind());
         let corrected = corrected_columns.iter().map(|name| (*name, kind(name))).collect_vec();
         let lists = [
             ("set_aside", [&ARCHIVE[..], &SESSION].concat(), set_aside),
             ("corrections", [&SESSION[..], &corrected].concat(), corrections),
-            ("picked_events", [&ARCHIVE[..], &SESSION, &[("seq", Type::Integer)]].concat(), picked_events),
+            ("picked_events", [&ARCHIVE[..], &SESSION, &[("seq", ColumnType::Integer)]].concat(), picked_events),
         ];
         let lists = lists.into_iter().filter(|(.., rows)| !rows.is_empty());
         let mut views = lists.map(|(name, columns, rows)| (name, self.values(&columns, rows))).collect_vec();
@@ -46,7 +48,7 @@ impl SessionViews<'_> {
     }
 
     /// Every value is written as text and then cast, which both engines do alike.
-    fn values(&self, columns: &[(&str, Type)], rows: &[Vec<Value>]) -> String {
+    fn values(&self, columns: &[(&str, ColumnType)], rows: &[Vec<Value>]) -> String {
         let literal = |value: &Value| match value {
             Value::Null => "NULL".into(),
             Value::String(text) => self.dialect.string(text),

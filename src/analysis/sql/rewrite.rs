@@ -15,6 +15,7 @@ use crate::analysis::columns::definitions::SESSION_COLUMNS;
 use crate::analysis::expression::syntax::{self, is_comparison};
 use crate::analysis::expression::{Type, chained_comparison, is_unmistakable_time, mismatch, unquoted_time};
 use crate::error::{Error, Result};
+use crate::model::ColumnType;
 use crate::timestamp::Timestamp;
 
 #[derive(Debug, Clone, Default)]
@@ -181,7 +182,8 @@ fn is_time_column(expression: &Expr) -> bool {
         Expr::CompoundIdentifier(parts) => parts.last(),
         _ => None,
     };
-    let of_sessions = SESSION_COLUMNS.iter().filter(|column| column.kind() == Type::Time).map(|column| column.name);
+    let of_sessions =
+        SESSION_COLUMNS.iter().filter(|column| column.kind() == ColumnType::Time).map(|column| column.name);
     name.is_some_and(|name| of_sessions.chain(["timestamp"]).any(|known| known == name.value))
 }
 

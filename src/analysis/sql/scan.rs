@@ -6,20 +6,20 @@
 use itertools::Itertools;
 
 use crate::analysis::columns::definitions::SESSION_COLUMNS;
-use crate::analysis::expression::{Dialect, Type};
-use crate::analysis::filter::counts::event_types;
+use crate::analysis::expression::Dialect;
+use crate::model::{ColumnType, Event};
 
-const PROBLEM_COLUMNS: [(&str, Type); 10] = [
-    ("source", Type::Text),
-    ("session_id", Type::Text),
-    ("file", Type::Text),
-    ("line", Type::Integer),
-    ("table_name", Type::Text),
-    ("record_key", Type::Text),
-    ("kind", Type::Text),
-    ("malformed", Type::Boolean),
-    ("message", Type::Text),
-    ("text", Type::Text),
+const PROBLEM_COLUMNS: [(&str, ColumnType); 10] = [
+    ("source", ColumnType::Text),
+    ("session_id", ColumnType::Text),
+    ("file", ColumnType::Text),
+    ("line", ColumnType::Integer),
+    ("table_name", ColumnType::Text),
+    ("record_key", ColumnType::Text),
+    ("kind", ColumnType::Text),
+    ("malformed", ColumnType::Boolean),
+    ("message", ColumnType::Text),
+    ("text", ColumnType::Text),
 ];
 
 pub struct Archive<'a> {
@@ -34,11 +34,10 @@ pub fn scan(dialect: Dialect, archives: &[Archive]) -> Vec<String> {
     if archives.is_empty() {
         return Vec::new();
     }
-    let events = event_types();
     let sessions = SESSION_COLUMNS.iter().map(|column| (column.name, column.kind())).collect_vec();
     let tables = [
         Table { view: "archived_sessions", folder: "sessions", columns: &sessions },
-        Table { view: "archived_events", folder: "events", columns: events },
+        Table { view: "archived_events", folder: "events", columns: Event::COLUMNS },
         Table { view: "archived_problems", folder: "problems", columns: &PROBLEM_COLUMNS },
     ];
     let statements = |table: &Table| match dialect {
@@ -73,7 +72,7 @@ pub fn view(name: &str, query: &str) -> String {
 struct Table<'a> {
     view: &'a str,
     folder: &'a str,
-    columns: &'a [(&'a str, Type)],
+    columns: &'a [(&'a str, ColumnType)],
 }
 
 impl Table<'_> {
@@ -147,8 +146,8 @@ impl Table<'_> {
         statements
     }
 
-    fn list(&self, write: impl Fn(&str, Type) -> String) -> String {
-        let line = |columns: &[(&str, Type)]| columns.iter().map(|(name, kind)| write(name, *kind)).join(", ");
+    fn list(&self, write: impl Fn(&str, ColumnType) -> String) -> String {
+        let line = |columns: &[(&str, ColumnType)]| columns.iter().map(|(name, kind)| write(name, *kind)).join(", ");
         self.columns.chunks(3).map(line).join(",\n  ")
     }
 }
@@ -165,12 +164,12 @@ impl Archive<'_> {
     }
 }
 
-pub fn type_name(kind: Type, dialect: Dialect) -> &'static str {
+pub fn type_name(kind: ColumnType, dialect: Dialect) -> &'static str {
     match kind {
-        Type::Boolean => "BOOLEAN",
-        Type::Integer => "BIGINT",
-        Type::Float => "DOUBLE",
-        Type::Time => dialect.pick("TIMESTAMPTZ", "TIMESTAMP_LTZ"),
-        _ => "STRING",
+        ColumnType::Boolean => "BOOLEAN",
+        ColumnType::Integer => "BIGINT",
+        ColumnType::Float => "DOUBLE",
+        ColumnType::Time => dialect.pick("TIMESTAMPTZ", "TIMESTAMP_LTZ"),
+        ColumnType::Text => "STRING",
     }
 }

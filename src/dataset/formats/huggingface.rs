@@ -17,13 +17,13 @@ use serde_json::Value;
 
 use super::openai;
 use crate::analysis::columns::definitions::SESSION_COLUMNS;
-use crate::analysis::expression::Type;
 use crate::dataset::case::Case;
 use crate::dataset::conversation::{Unanswered, alternating_turns};
 use crate::dataset::format::{CaseWriter, DatasetFormat};
 use crate::dataset::output::Output;
 use crate::dataset::shape::{Cases, Cut};
 use crate::error::Result;
+use crate::model::ColumnType;
 
 const ROW_GROUP_BYTES: usize = 16 << 20;
 
@@ -81,7 +81,7 @@ fn row(case: &mut Case, out: &mut Output) -> Result<RecordBatch> {
     let mut columns: Vec<(String, ArrayRef)> = Vec::new();
     for (name, value) in case.metadata(&mut out.masker, Vec::new()).as_object().into_iter().flatten() {
         columns.push(
-            match SESSION_COLUMNS.iter().any(|column| column.name == name && column.kind() == Type::Integer) {
+            match SESSION_COLUMNS.iter().any(|column| column.name == name && column.kind() == ColumnType::Integer) {
                 true => (name.clone(), Arc::new(Int64Array::from(vec![value.as_i64()]))),
                 false => (name.clone(), Arc::new(StringArray::from(vec![value.as_str()]))),
             },
