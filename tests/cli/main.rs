@@ -20,6 +20,7 @@ mod library;
 mod limits;
 mod links;
 mod masking;
+mod names;
 mod profiles;
 mod properties;
 mod query;

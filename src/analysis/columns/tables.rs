@@ -15,7 +15,7 @@ use super::totals::{Numbered, Totals};
 use super::{added, attributes};
 use crate::analysis::behaviour::follower::Behaviour;
 use crate::analysis::frame::{FrameExt, is_known, is_one_of, is_unknown, is_zero, numbered, quoted};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Fact, Origin, Problem, Source};
 
 /// This many sessions stay in the processor's cache while each column goes over them.
@@ -90,6 +90,13 @@ pub fn names_in(sessions: &DataFrame) -> Vec<&str> {
     names.extend(added::names_in(sessions));
     names.extend([MEMBERS].into_iter().chain(SCORES).filter(|name| sessions.column(name).is_ok()));
     names
+}
+
+/// The one of the `known` columns that a user means by `name`. As in a rule, case and spaces around it do not matter.
+pub fn column_named<'a>(name: &str, known: &[&'a str]) -> Result<&'a str> {
+    let wanted = name.trim().to_lowercase();
+    let found = known.iter().find(|column| **column == wanted);
+    found.copied().ok_or_else(|| Error::unknown("column", name.trim(), known.iter().copied()))
 }
 
 pub fn of_sources(sessions: DataFrame, names: &[String]) -> Result<DataFrame> {

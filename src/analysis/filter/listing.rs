@@ -9,9 +9,10 @@ use crate::analysis::columns::added;
 use crate::analysis::columns::added::SCORES;
 use crate::analysis::columns::definitions::SESSION_COLUMNS;
 use crate::analysis::columns::roll_up::MEMBERS;
+use crate::analysis::columns::tables::column_named;
 use crate::analysis::frame::{FrameExt, Row, any, is, lists_of_text};
 use crate::analysis::{Population, Unit};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::Reading;
 
 /// Which sessions to list. Each field that is set narrows the list.
@@ -67,11 +68,10 @@ impl SessionList {
         columns.extend(added::names_in(&population.units).map(String::from));
         columns.extend(verdicts.rules.iter().filter(|rule| rule.thinning.is_some()).map(|rule| rule.observes.concat()));
         if !listing.columns.is_empty() {
-            columns = listing.columns.iter().map(|name| name.trim().to_lowercase()).unique().collect();
             let known = [known_columns(&verdicts), vec![FAILED_RULES]].concat();
-            if let Some(name) = columns.iter().find(|name| !known.contains(&name.as_str())) {
-                return Err(Error::unknown("column", name, known).during("in --columns"));
-            }
+            let chosen = listing.columns.iter().map(|name| column_named(name, &known));
+            let chosen: Vec<&str> = chosen.collect::<Result<_>>().map_err(|error| error.during("in --columns"))?;
+            columns = chosen.into_iter().unique().map(String::from).collect();
         }
         let judged = listing.apply(population, &verdicts)?.limit(listing.limit.unwrap_or(u32::MAX)).collect()?;
         Ok(Self {
@@ -115,6 +115,12 @@ fn known_columns(verdicts: &Verdicts) -> Vec<&str> {
     verdicts.judged.columns().iter().map(|column| column.name().as_str()).collect()
 }
 
+/// A column's own name, after a `-` if it sorts downwards.
+fn sort_key(key: &str, known: &[&str]) -> Result<String> {
+    let direction = if key.trim().starts_with('-') { "-" } else { "" };
+    Ok(format!("{direction}{}", column_named(key.trim().trim_start_matches('-'), known)?))
+}
+
 impl Listing {
     /// All its SQL and column names.
     pub(crate) fn mentions(&self) -> Vec<&str> {
@@ -131,12 +137,10 @@ impl Listing {
             let holders = population.kinds().filter(is("event_type", kind).or(is("subtype", kind)));
             listed = listed.join_on(holders, &["unit"], JoinType::Semi);
         }
-        let keys = self.sort.iter().map(String::as_str).collect_vec();
         let known = known_columns(verdicts);
-        if let Some(name) = keys.iter().map(|key| key.trim_start_matches('-')).find(|name| !known.contains(name)) {
-            return Err(Error::unknown("column", name, known).during("in --sort"));
-        }
-        Ok(if keys.is_empty() { listed } else { listed.order_by(&keys) })
+        let keys = self.sort.iter().map(|key| sort_key(key, &known));
+        let keys: Vec<String> = keys.collect::<Result<_>>().map_err(|error| error.during("in --sort"))?;
+        Ok(if keys.is_empty() { listed } else { listed.order_by(&keys.iter().map(String::as_str).collect_vec()) })
     }
 
     fn conditions(&self, verdicts: &Verdicts) -> Result<Vec<Expr>> {

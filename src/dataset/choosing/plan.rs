@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::groups;
 use super::splits::Splits;
-use crate::analysis::columns::tables::names_in;
+use crate::analysis::columns::tables::{column_named, names_in};
 use crate::analysis::filter::built_in::MAX_TOKENS;
 use crate::analysis::frame::{rows, typed};
 use crate::analysis::{Population, Row, SessionKey, Unit, Verdicts};
@@ -99,17 +99,19 @@ pub struct Plan {
     pub members: Vec<Vec<SessionKey>>,
     /// Those that passed and were not taken.
     pub unchosen: Vec<Omission>,
+    /// The column whose equal values a split keeps together.
+    split_by: Option<String>,
 }
 
 impl Plan {
     pub fn new(population: &Population, verdicts: &Verdicts, sampling: &Sampling, cut: Cut) -> Result<Self> {
-        let mut columns = sampling.stratify.iter().chain(&sampling.split_by);
-        if let Some(column) = columns.find(|column| !names_in(&population.units).contains(&column.as_str())) {
-            return Err(Error::unknown("column", column, names_in(&population.units)));
-        }
+        let known = names_in(&population.units);
+        let column = |name: &Option<String>| name.as_deref().map(|name| column_named(name, &known)).transpose();
+        let stratify = column(&sampling.stratify).map_err(|error| error.during("in --stratify"))?;
+        let split_by = column(&sampling.split_by).map_err(|error| error.during("in --split-by"))?.map(String::from);
         let mut passed = population.clone();
         passed.units = verdicts.lazy().filter(col("passed")).collect()?;
-        let mut cases = PlannedCase::all(&passed, sampling.stratify.as_deref())?;
+        let mut cases = PlannedCase::all(&passed, stratify)?;
         if cases.is_empty() {
             return Err(nothing_passes(population.unit, verdicts)?);
         }
@@ -133,7 +135,7 @@ impl Plan {
         }
         let mut all_members = population.member_keys()?;
         let members = cases.iter().map(|case| std::mem::take(&mut all_members[case.unit])).collect();
-        Ok(Self { unit: population.unit, infer_reviews: population.infer_reviews, cases, members, unchosen })
+        Ok(Self { unit: population.unit, infer_reviews: population.infer_reviews, cases, members, unchosen, split_by })
     }
 
     /// Gives each case its split. `requests` has, by unit, a digest of each opening request that stands for a task.
@@ -145,7 +147,7 @@ impl Plan {
     ) -> Result<()> {
         let Some(splits) = &sampling.split else { return Ok(()) };
         let chosen = self.cases.iter().map(|case| case.unit).collect_vec();
-        let keys = groups::keys(&population.units, &chosen, sampling.split_by.as_deref(), requests)?;
+        let keys = groups::keys(&population.units, &chosen, self.split_by.as_deref(), requests)?;
         self.cases.iter_mut().zip(keys).for_each(|(case, key)| case.split = splits.of(key).map(Into::into));
         Ok(())
     }
