@@ -18,3 +18,11 @@ fn options_that_name_a_column_ignore_case_and_spaces() {
     sandbox.run("sessions @audit102 --sort -Evnts").says(2, &["in --sort", "`Evnts`", "`events`"]);
     sandbox.run("dataset @runs --to chat --sample 2 --stratify Rn --out none").says(2, &["in --stratify", "`Rn`"]);
 }
+
+#[test]
+fn a_working_column_cannot_be_listed_or_sorted_by() {
+    let sandbox = Sandbox::new();
+    for option in ["--columns", "--sort"] {
+        sandbox.run(&format!("sessions @audit102 {option} unit")).says(2, &[option, "unknown column `unit`"]);
+    }
+}

@@ -9,7 +9,7 @@ use crate::analysis::columns::added;
 use crate::analysis::columns::added::SCORES;
 use crate::analysis::columns::definitions::SESSION_COLUMNS;
 use crate::analysis::columns::roll_up::MEMBERS;
-use crate::analysis::columns::tables::column_named;
+use crate::analysis::columns::tables::{column_named, names_in};
 use crate::analysis::frame::{FrameExt, Row, any, is, lists_of_text};
 use crate::analysis::{Population, Unit};
 use crate::error::Result;
@@ -111,8 +111,14 @@ impl SessionList {
     }
 }
 
+/// The columns that a user can name. The frame has others, which are only for working out the verdicts.
 fn known_columns(verdicts: &Verdicts) -> Vec<&str> {
-    verdicts.judged.columns().iter().map(|column| column.name().as_str()).collect()
+    let thinned_by = verdicts.rules.iter().filter(|rule| rule.thinning.is_some()).flat_map(|rule| &rule.observes);
+    names_in(&verdicts.judged)
+        .into_iter()
+        .chain(["passed", "dropped_by"])
+        .chain(thinned_by.map(String::as_str))
+        .collect()
 }
 
 /// A column's own name, after a `-` if it sorts downwards.
