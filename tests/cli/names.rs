@@ -26,3 +26,29 @@ fn a_working_column_cannot_be_listed_or_sorted_by() {
         sandbox.run(&format!("sessions @audit102 {option} unit")).says(2, &[option, "unknown column `unit`"]);
     }
 }
+
+#[test]
+fn names_in_a_query_ignore_case_and_an_alias_keeps_its_own() {
+    let sandbox = Sandbox::new();
+    let rows = |sql: &str| sandbox.json(&format!("query '{sql}' @audit102"));
+    // The three that pass have 33, 31 and 21 events.
+    for (sql, expected) in [
+        (r#"SELECT Events FROM Sessions WHERE "Passed" ORDER BY EVENTS LIMIT 1"#, json!({"events": 21})),
+        (
+            "SELECT sum(Events) AS Events, max(Events) AS Most FROM sessions WHERE Passed",
+            json!({"Events": 85, "Most": 33}),
+        ),
+        ("SELECT count(*) AS Sessions FROM Sessions", json!({"Sessions": 102})),
+        ("SELECT events AS Size FROM sessions WHERE passed ORDER BY size LIMIT 1", json!({"Size": 21})),
+        ("WITH Kept AS (SELECT Events AS N FROM sessions WHERE passed) SELECT min(n) AS n FROM KEPT", json!({"n": 21})),
+        ("SELECT count(*) AS n FROM Events e JOIN sessions s USING (Session_Id) WHERE S.Passed", json!({"n": 85})),
+    ] {
+        assert_eq!(rows(sql), json!([expected]), "{sql}");
+    }
+}
+
+#[test]
+fn a_with_table_is_never_passed_over_for_the_table_of_its_name() {
+    let sql = "WITH sessions AS (SELECT * FROM sessions WHERE passed) SELECT count(*) FROM sessions";
+    Sandbox::new().run(&format!("query '{sql}' @audit102")).says(2, &["`sessions`", "another name"]);
+}

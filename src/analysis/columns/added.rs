@@ -24,8 +24,13 @@ pub fn depends_on_data(name: &str) -> bool {
     name.starts_with(ATTRIBUTE) || name.starts_with(LABEL)
 }
 
+/// True for the name of any added column but a score.
+pub fn is_added(name: &str) -> bool {
+    depends_on_data(name) || is_count(name) || [OVERLAP, ESTIMATED_TOKENS].contains(&name)
+}
+
 /// All that a frame has, but for the scores.
 pub fn names_in(sessions: &DataFrame) -> impl Iterator<Item = &str> + Clone {
     let names = sessions.columns().iter().map(|column| column.name().as_str());
-    names.filter(|name| depends_on_data(name) || is_count(name) || [OVERLAP, ESTIMATED_TOKENS].contains(name))
+    names.filter(|name| is_added(name))
 }

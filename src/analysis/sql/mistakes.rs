@@ -6,7 +6,7 @@ use super::headings::known_columns;
 use crate::error::Error;
 use crate::wording::preview;
 
-const TABLES: [&str; 6] = ["events", "sessions", "verdicts", "problems", "attributes", "findings"];
+pub const TABLES: [&str; 6] = ["events", "sessions", "verdicts", "problems", "attributes", "findings"];
 
 pub fn in_query(error: Error) -> Error {
     let general = format!("the tables are {}", TABLES.join(", "));

@@ -3,6 +3,7 @@
 mod depth;
 mod headings;
 mod mistakes;
+mod names;
 mod plan;
 pub mod portable;
 mod portable_checks;

@@ -11,6 +11,7 @@ use sqlparser::ast::{
 
 use super::depth::limit_depth;
 use super::headings::name_columns;
+use super::names::resolve_names;
 use crate::analysis::columns::definitions::SESSION_COLUMNS;
 use crate::analysis::expression::syntax::{self, is_comparison};
 use crate::analysis::expression::{Type, chained_comparison, is_unmistakable_time, mismatch, unquoted_time};
@@ -29,6 +30,7 @@ pub fn rewrite(sql: &str) -> Result<Rewritten> {
     syntax::with_deep_stack(|| {
         let mut statement = syntax::statement(sql)?;
         limit_depth(&mut statement)?;
+        resolve_names(&mut statement)?;
         let mut rewriter = Rewriter::default();
         match statement.visit(&mut rewriter) {
             ControlFlow::Break(error) => Err(error),
