@@ -52,3 +52,43 @@ fn a_with_table_is_never_passed_over_for_the_table_of_its_name() {
     let sql = "WITH sessions AS (SELECT * FROM sessions WHERE passed) SELECT count(*) FROM sessions";
     Sandbox::new().run(&format!("query '{sql}' @audit102")).says(2, &["`sessions`", "another name"]);
 }
+
+#[test]
+fn a_condition_selects_the_same_sessions_in_where_matching_and_query() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("export @audit102 --out archive");
+    let ids = |command: String| sandbox.table(&format!("{command} archive"), "session_id");
+    for condition in [
+        "Events > 3",
+        "events > avg(events)",
+        "events > avg(events) OVER (PARTITION BY session_type) AND reviews > 0",
+        "(reviews > 0) + (worker_spawns > 0) = 2",
+        "(reviews > 0) XOR (worker_spawns > 0)",
+        "substr(session_id, 0, 2) = 's' AND events > 3",
+        "events > 3 AND concat(parent_id, 'x') = 'x'",
+        "reviews IS DISTINCT FROM 0",
+        "(-events) // 2 = -1 AND end_time - start_time > INTERVAL '1 second'",
+    ] {
+        let passing = ids(format!("sessions --profile all --passed --where \"{condition}\""));
+        assert!((1..102).contains(&items(&passing).len()), "{condition} tells no sessions apart");
+        assert_eq!(ids(format!("sessions --matching \"{condition}\"")), passing, "{condition}");
+        let sql = format!("SELECT session_id FROM sessions WHERE {condition} ORDER BY session_id");
+        assert_eq!(ids(format!("query \"{sql}\"")), passing, "{condition}");
+    }
+}
+
+#[test]
+fn a_rule_in_a_query_goes_with_aliases_subqueries_and_other_reads_of_its_table() {
+    let sandbox = Sandbox::new();
+    let counts = |sql: &str| sandbox.table(&format!("query \"{sql}\" @audit102"), "n");
+    // The three that pass have 33, 31 and 21 events.
+    let (count, of_passing) =
+        ("SELECT count(*) AS n FROM", "session_id IN (SELECT session_id FROM sessions WHERE passed)");
+    assert_eq!(counts(&format!("{count} sessions s WHERE s.passed XOR false")), json!([3]));
+    assert_eq!(counts(&format!("{count} events WHERE (seq = 0) + (seq = 30) = 1 AND {of_passing}")), json!([5]));
+    assert_eq!(counts(&format!("{count} sessions WHERE passed UNION ALL {count} sessions")), json!([3, 102]));
+    assert_eq!(
+        counts("SELECT sessions.events AS n FROM sessions WHERE sessions.passed ORDER BY 1"),
+        json!([21, 31, 33])
+    );
+}

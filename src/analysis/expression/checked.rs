@@ -20,19 +20,26 @@ pub struct Expression {
 impl Expression {
     /// Every error is a usage error. `columns` are all that it can see.
     pub fn parse(text: &str, columns: &[(&str, Type)]) -> Result<Self> {
-        syntax::with_deep_stack(|| {
-            let syntax = syntax::expression(text)?;
-            if syntax.visit(&mut FindsQuery).is_break() {
-                return Err(Error::usage("a rule sees only its own columns, and cannot hold a subquery")
-                    .with_hint("to compare with other rows, use an aggregate, as in `events > avg(events) OVER ()`"));
-            }
-            Ok(Self { tree: Checker::new(columns).check(&syntax)? })
-        })
+        syntax::with_deep_stack(|| Self::from_syntax(&syntax::expression(text)?, columns))
     }
 
-    /// The same for an expression that must be true, false or null.
+    /// Checks an expression that is parsed already. Call it within [`syntax::with_deep_stack`].
+    pub fn from_syntax(syntax: &ast::Expr, columns: &[(&str, Type)]) -> Result<Self> {
+        if syntax.visit(&mut FindsQuery).is_break() {
+            return Err(Error::usage("a rule sees only its own columns, and cannot hold a subquery")
+                .with_hint("to compare with other rows, use an aggregate, as in `events > avg(events) OVER ()`"));
+        }
+        Ok(Self { tree: Checker::new(columns).check(syntax)? })
+    }
+
+    /// Parses an expression that must be true, false or null.
     pub fn condition(text: &str, columns: &[(&str, Type)]) -> Result<Self> {
-        let tree = Self::parse(text, columns)?.tree;
+        syntax::with_deep_stack(|| Self::from_syntax(&syntax::expression(text)?, columns)?.into_condition())
+    }
+
+    /// Refuses an expression that is not true, false or null.
+    pub fn into_condition(self) -> Result<Self> {
+        let tree = self.tree;
         if !matches!(tree.kind, Type::Boolean | Type::Null) {
             return Err(Error::usage(format!("it is {}, and not true or false", tree.kind))
                 .with_hint("compare it with something, as in `events > 0`"));

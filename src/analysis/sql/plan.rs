@@ -6,6 +6,9 @@ use polars::prelude::*;
 
 use crate::analysis::expression::{arithmetic, with_bounded_width};
 
+/// The alias of a filter's condition that is a rule already, and so is not adjusted again.
+pub const AS_WRITTEN: &str = "is a rule";
+
 pub fn adjust(frame: LazyFrame) -> LazyFrame {
     adjusted(frame.logical_plan).into()
 }
@@ -16,6 +19,7 @@ fn adjusted(mut plan: DslPlan) -> DslPlan {
     match &mut plan {
         // A part that polars has already resolved, to learn its columns.
         DslPlan::IR { dsl, .. } => return adjusted((**dsl).clone()),
+        DslPlan::Filter { input, predicate: Expr::Alias(_, name) } if name.as_str() == AS_WRITTEN => descend(input),
         DslPlan::Filter { input, predicate } => {
             descend(input);
             recompute(std::slice::from_mut(predicate));

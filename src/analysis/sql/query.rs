@@ -7,6 +7,7 @@ use sqlparser::dialect::GenericDialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
+use super::conditions::NamedTables;
 use super::headings::{distinct_names, heading};
 use super::mistakes::{explain, in_query};
 use super::plan::adjust;
@@ -49,7 +50,6 @@ const QUERIES: &[NamedQuery] = named_queries![
 #[derive(Debug, Clone)]
 pub struct Query {
     pub(crate) written: String,
-    for_polars: String,
     reads_problems: bool,
     reads_attributes: bool,
     pub(crate) reads_events: bool,
@@ -69,7 +69,8 @@ impl Query {
     /// Takes SQL, or the name of a query that ships with sessift.
     pub fn new(name_or_sql: &str) -> Result<Self> {
         let sql = if name_or_sql.trim().contains(char::is_whitespace) { name_or_sql } else { named(name_or_sql)? };
-        let rewritten = rewrite(sql).map_err(in_query)?;
+        // With no tables yet, this finds its mistakes and what it reads.
+        let rewritten = rewrite(sql, &mut NamedTables::new()).map_err(in_query)?;
         // Tables that it does not read need not be built.
         let reads = |table: &str| rewritten.tables.contains(table);
         Ok(Self {
@@ -78,7 +79,6 @@ impl Query {
             reads_attributes: reads("attributes"),
             reads_events: reads("events"),
             reads_findings: reads("findings"),
-            for_polars: rewritten.sql,
         })
     }
 
@@ -130,22 +130,19 @@ pub fn run(
     let keys = ["source", "session_id"];
     let is_everything = population.members.height() == tables.sessions.height();
     let members = || population.members.clone().lazy();
-    let mut context = SQLContext::new();
     let problems = tables.problems.clone().lazy();
-    context.register(
-        "problems",
-        if is_everything { problems } else { problems.join_on(members(), &keys, JoinType::Semi) },
-    );
-    context.register("sessions", sessions_table(verdicts));
-    context.register("verdicts", verdicts_table(verdicts)?);
+    let problems = if is_everything { problems } else { problems.join_on(members(), &keys, JoinType::Semi) };
+    let mut frames =
+        vec![("problems", problems), ("sessions", sessions_table(verdicts)), ("verdicts", verdicts_table(verdicts)?)];
     if query.reads_attributes {
-        context.register("attributes", attributes::table(&population.units)?);
+        frames.push(("attributes", attributes::table(&population.units)?));
     }
-    for (name, frame) in extra {
-        context.register(name, frame);
-    }
+    let mut named: NamedTables = frames.into_iter().chain(extra).map(|(name, frame)| (name.into(), frame)).collect();
+    let rewritten = rewrite(&query.written, &mut named).map_err(in_query)?;
+    let mut context = SQLContext::new();
+    named.into_iter().for_each(|(name, frame)| context.register(&name, frame));
     let result =
-        with_deep_stack(|| sorted_if_unordered(adjust(context.execute(&query.for_polars)?).collect()?, &query.written));
+        with_deep_stack(|| sorted_if_unordered(adjust(context.execute(&rewritten.sql)?).collect()?, &query.written));
     QueryResult::new(result.map_err(|error| in_query(explain(&error, &query.written)))?)
 }
 

@@ -9,6 +9,7 @@ use sqlparser::ast::{
     SetExpr, TableFactor, TimezoneInfo, Value, ValueWithSpan, VisitMut, VisitorMut, visit_expressions,
 };
 
+use super::conditions::{NamedTables, apply_rules};
 use super::depth::limit_depth;
 use super::headings::name_columns;
 use super::names::resolve_names;
@@ -26,11 +27,13 @@ pub struct Rewritten {
     pub tables: BTreeSet<String>,
 }
 
-pub fn rewrite(sql: &str) -> Result<Rewritten> {
+/// The rewritten query may read further tables, which this adds to `tables`.
+pub fn rewrite(sql: &str, tables: &mut NamedTables) -> Result<Rewritten> {
     syntax::with_deep_stack(|| {
         let mut statement = syntax::statement(sql)?;
         limit_depth(&mut statement)?;
         resolve_names(&mut statement)?;
+        apply_rules(&mut statement, tables)?;
         let mut rewriter = Rewriter::default();
         match statement.visit(&mut rewriter) {
             ControlFlow::Break(error) => Err(error),
