@@ -192,3 +192,11 @@ fn a_date_that_cannot_be_written_is_null() {
     let sql = "SELECT CAST(1767603601 AS DATE) AS far, CAST(1 AS DATE) AS near FROM sessions";
     assert_eq!(Sandbox::new().json(&format!("query '{sql}' @codex")), json!([{"far": null, "near": "1970-01-02"}]));
 }
+
+#[test]
+fn a_test_for_distinct_values_does_not_reorder_the_rows() {
+    let sandbox = Sandbox::new();
+    let rows =
+        |test: &str| sandbox.json(&format!("query 'SELECT events FROM sessions WHERE reviews {test} 0' @audit102"));
+    assert_eq!(rows("IS DISTINCT FROM"), rows("<>"));
+}

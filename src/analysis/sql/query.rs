@@ -3,9 +3,6 @@
 use itertools::Itertools;
 use polars::prelude::*;
 use polars::sql::SQLContext;
-use sqlparser::dialect::GenericDialect;
-use sqlparser::keywords::Keyword;
-use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::conditions::NamedTables;
 use super::headings::{distinct_names, heading};
@@ -141,24 +138,22 @@ pub fn run(
     let rewritten = rewrite(&query.written, &mut named).map_err(in_query)?;
     let mut context = SQLContext::new();
     named.into_iter().for_each(|(name, frame)| context.register(&name, frame));
-    let result =
-        with_deep_stack(|| sorted_if_unordered(adjust(context.execute(&rewritten.sql)?).collect()?, &query.written));
+    let result = with_deep_stack(|| {
+        let rows = adjust(context.execute(&rewritten.sql)?).collect()?;
+        if rewritten.is_unordered { sorted(rows) } else { Ok(rows) }
+    });
     QueryResult::new(result.map_err(|error| in_query(explain(&error, &query.written)))?)
 }
 
-/// Rows that were grouped or combined have no order of their own, so they get one that a reader can follow.
-fn sorted_if_unordered(result: DataFrame, sql: &str) -> Result<DataFrame> {
-    let tokens = Tokenizer::new(&GenericDialect, sql).tokenize().map_err(Error::usage)?;
-    let has = |keyword| tokens.iter().any(|token| matches!(token, Token::Word(word) if word.keyword == keyword));
-    let is_unordered =
-        !has(Keyword::ORDER) && [Keyword::GROUP, Keyword::DISTINCT, Keyword::JOIN, Keyword::UNION].into_iter().any(has);
+/// Puts rows that have no order of their own into one that a reader can follow.
+fn sorted(result: DataFrame) -> Result<DataFrame> {
     let sortable = result
         .columns()
         .iter()
         .filter(|column| !column.dtype().is_nested())
         .map(|column| column.name().clone())
         .collect_vec();
-    Ok(if is_unordered && !sortable.is_empty() {
+    Ok(if !sortable.is_empty() {
         result.sort(sortable, SortMultipleOptions::default().with_maintain_order(true))?
     } else {
         result

@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 
 use sqlparser::ast::{
     BinaryOperator as Operator, CastKind, DataType, DollarQuotedString, Expr, Function, FunctionArg, FunctionArgExpr,
-    FunctionArgumentList, FunctionArguments, Ident, ObjectName, OrderBy, OrderByKind, Query, Select, SelectItem,
-    SetExpr, TableFactor, TimezoneInfo, Value, ValueWithSpan, VisitMut, VisitorMut, visit_expressions,
+    FunctionArgumentList, FunctionArguments, GroupByExpr, Ident, ObjectName, OrderBy, OrderByKind, Query, Select,
+    SelectItem, SetExpr, TableFactor, TimezoneInfo, Value, ValueWithSpan, VisitMut, VisitorMut, visit_expressions,
 };
 
 use super::conditions::{NamedTables, apply_rules};
@@ -25,6 +25,8 @@ pub struct Rewritten {
     pub sql: String,
     /// The names after `FROM` and `JOIN`.
     pub tables: BTreeSet<String>,
+    /// Its rows are grouped or combined, and it has no `ORDER BY`.
+    pub is_unordered: bool,
 }
 
 /// The rewritten query may read further tables, which this adds to `tables`.
@@ -37,7 +39,11 @@ pub fn rewrite(sql: &str, tables: &mut NamedTables) -> Result<Rewritten> {
         let mut rewriter = Rewriter::default();
         match statement.visit(&mut rewriter) {
             ControlFlow::Break(error) => Err(error),
-            ControlFlow::Continue(()) => Ok(Rewritten { sql: statement.to_string(), tables: rewriter.tables }),
+            ControlFlow::Continue(()) => Ok(Rewritten {
+                sql: statement.to_string(),
+                tables: rewriter.tables,
+                is_unordered: rewriter.combines_rows && !rewriter.has_order,
+            }),
         }
     })
 }
@@ -45,6 +51,8 @@ pub fn rewrite(sql: &str, tables: &mut NamedTables) -> Result<Rewritten> {
 #[derive(Default)]
 struct Rewriter {
     tables: BTreeSet<String>,
+    combines_rows: bool,
+    has_order: bool,
 }
 
 impl VisitorMut for Rewriter {
@@ -69,11 +77,16 @@ impl VisitorMut for Rewriter {
         if let SetExpr::Table(table) = &*query.body {
             self.tables.extend(table.table_name.clone());
         }
+        self.has_order |= query.order_by.is_some();
+        self.combines_rows |= matches!(*query.body, SetExpr::SetOperation { .. });
         order_by_place(query);
         ControlFlow::Continue(())
     }
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
+        let is_grouped = !matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty());
+        let is_joined = select.from.iter().any(|table| !table.joins.is_empty());
+        self.combines_rows |= is_grouped || is_joined || select.distinct.is_some();
         name_columns(&mut select.projection);
         ControlFlow::Continue(())
     }
