@@ -97,7 +97,7 @@ impl Count {
     pub fn expression(&self) -> Result<Expression> {
         let visible = Event::COLUMNS.iter().filter(|(name, _)| !Event::BOOKKEEPING.contains(name));
         let types = visible.map(|&(name, kind)| (name, kind.into())).collect_vec();
-        let checked = guarded(|| Expression::condition(&self.condition, &types));
+        let checked = Expression::condition(&self.condition, &types);
         let checked = checked.and_then(|expression| match expression.has_window() {
             true => Err(Error::usage("it looks at one event at a time, so it cannot hold an aggregate")),
             false => Ok(expression),

@@ -88,7 +88,7 @@ impl Rule {
             return Err(Error::usage(format!("`{name}` is the name of a built-in rule"))
                 .with_hint("write a condition such as `reviews > 0`, under another name"));
         }
-        let observes = match guarded(|| Expression::names_in(condition)) {
+        let observes = match Expression::names_in(condition) {
             Ok(names) if names.iter().any(|name| added::depends_on_data(name) || name == OVERLAP) => {
                 names.into_iter().collect()
             }
@@ -179,7 +179,7 @@ fn absent(name: &str, units: &DataFrame) -> Option<Error> {
 }
 
 fn parse(name: &str, condition: &str, columns: &[(&str, Type)]) -> Result<Expression> {
-    guarded(|| Expression::condition(condition, columns)).map_err(|error| {
+    Expression::condition(condition, columns).map_err(|error| {
         let general = "a rule is a SQL condition over the sessions columns, such as `violations = 0`";
         in_rule(name, if error.hint().is_some() { error } else { error.with_hint(general) })
     })
