@@ -155,7 +155,7 @@ impl Contrast {
         let Some(p) = test.p_value.map(p_value) else {
             return Some(format!("There is no detectable difference in score {on}: it takes at least two to tell."));
         };
-        let spread = |sign: f64| match test.interval.map(|ends| ends.map(|end| sign * end)) {
+        let interval = |sign: f64| match test.interval.map(|ends| ends.map(|end| sign * end)) {
             Some([one, other]) => {
                 format!("95% interval {}", told_apart([one.min(other), one.max(other)], 3).join(" to "))
             }
@@ -164,12 +164,12 @@ impl Contrast {
         let (size, sign) = (test.difference.abs(), test.difference.signum());
         let [better, worse] = if sign > 0.0 { ["B", "A"] } else { ["A", "B"] };
         Some(if test.is_detectable() {
-            format!("{better} scores {size:.3} higher than {worse} {on} ({}, {p}).", spread(sign))
+            format!("{better} scores {size:.3} higher than {worse} {on} ({}, {p}).", interval(sign))
         } else {
             let difference = test.difference;
             format!(
                 "There is no detectable difference in score {on} (B less A: {difference:+.3}, {}, {p}).",
-                spread(1.0)
+                interval(1.0)
             )
         })
     }

@@ -68,31 +68,31 @@ pub struct Difference {
     pub p_value: Option<f64>,
 }
 
-/// One side's mean, and how far each task pulls it.
+/// One side's mean, and each task's cluster residual: its share of the deviation from that mean.
 struct Side {
     mean: f64,
-    pulls: BTreeMap<usize, f64>,
+    residuals: BTreeMap<usize, f64>,
 }
 
 impl Side {
     fn new(observations: &[Observation]) -> Option<Self> {
         let mean = mean(observations.iter().map(|(_, value)| *value))?;
-        let mut pulls: BTreeMap<usize, f64> = BTreeMap::new();
+        let mut residuals: BTreeMap<usize, f64> = BTreeMap::new();
         for (task, value) in observations {
-            *pulls.entry(*task).or_default() += (value - mean) / observations.len() as f64;
+            *residuals.entry(*task).or_default() += (value - mean) / observations.len() as f64;
         }
-        // The mean was taken from the same tasks, which makes their pulls look too small.
-        let correction = (pulls.len() as f64 / (pulls.len() as f64 - 1.0)).sqrt();
-        pulls.values_mut().for_each(|pull| *pull *= correction);
-        Some(Self { mean, pulls })
+        // The mean was taken from the same tasks, which makes their residuals look too small.
+        let correction = (residuals.len() as f64 / (residuals.len() as f64 - 1.0)).sqrt();
+        residuals.values_mut().for_each(|residual| *residual *= correction);
+        Some(Self { mean, residuals })
     }
 
     fn variance(&self) -> f64 {
-        self.pulls.values().map(|pull| pull.powi(2)).sum()
+        self.residuals.values().map(|residual| residual.powi(2)).sum()
     }
 
-    fn freedom(&self) -> f64 {
-        self.pulls.len() as f64 - 1.0
+    fn degrees_of_freedom(&self) -> f64 {
+        self.residuals.len() as f64 - 1.0
     }
 }
 
@@ -101,10 +101,10 @@ impl Difference {
     /// task in common and one value each it is Welch's.
     pub(super) fn between(a: &[Observation], b: &[Observation]) -> Option<Self> {
         let (a, b) = (Side::new(a)?, Side::new(b)?);
-        let (difference, fewest) = (b.mean - a.mean, a.freedom().min(b.freedom()));
-        let mut pulls = b.pulls.clone();
-        a.pulls.iter().for_each(|(task, pull)| *pulls.entry(*task).or_default() -= pull);
-        let error = pulls.values().map(|pull| pull.powi(2)).sum::<f64>().sqrt();
+        let (difference, fewest) = (b.mean - a.mean, a.degrees_of_freedom().min(b.degrees_of_freedom()));
+        let mut residuals = b.residuals.clone();
+        a.residuals.iter().for_each(|(task, residual)| *residuals.entry(*task).or_default() -= residual);
+        let error = residuals.values().map(|residual| residual.powi(2)).sum::<f64>().sqrt();
         // Values near the largest float overflow when they are squared.
         if fewest < 1.0 || !(error + difference).is_finite() {
             return Some(Self { difference, interval: None, p_value: None });
@@ -115,11 +115,14 @@ impl Difference {
             let p_value = if difference.abs() <= noise { 1.0 } else { 0.5_f64.powf(fewest) };
             return Some(Self { difference, interval: None, p_value: Some(p_value) });
         }
-        let welch = || error.powi(4) / (a.variance().powi(2) / a.freedom() + b.variance().powi(2) / b.freedom());
-        let shares_tasks = pulls.len() < a.pulls.len() + b.pulls.len();
-        let spread = StudentsT::new(0.0, 1.0, if shares_tasks { fewest } else { welch() }).ok()?;
-        let margin = error * spread.inverse_cdf(1.0 - LEVEL / 2.0);
-        let p_value = 2.0 * spread.sf(difference.abs() / error);
+        let welch = || {
+            error.powi(4)
+                / (a.variance().powi(2) / a.degrees_of_freedom() + b.variance().powi(2) / b.degrees_of_freedom())
+        };
+        let shares_tasks = residuals.len() < a.residuals.len() + b.residuals.len();
+        let t_distribution = StudentsT::new(0.0, 1.0, if shares_tasks { fewest } else { welch() }).ok()?;
+        let margin = error * t_distribution.inverse_cdf(1.0 - LEVEL / 2.0);
+        let p_value = 2.0 * t_distribution.sf(difference.abs() / error);
         Some(Self { difference, interval: Some([difference - margin, difference + margin]), p_value: Some(p_value) })
     }
 
@@ -131,8 +134,8 @@ impl Difference {
 /// The difference of the means in units of the two sides' standard deviation. Infinite if neither varies and they differ.
 pub fn effect(a: &[f64], b: &[f64]) -> f64 {
     let [mean_a, mean_b] = [a, b].map(|side| mean(side.iter().copied()).unwrap_or(0.0));
-    let spread = mean([a, b].into_iter().filter_map(variance)).unwrap_or(0.0).sqrt();
-    if (mean_b - mean_a).abs() <= NOISE * mean_a.abs() { 0.0 } else { (mean_b - mean_a) / spread }
+    let standard_deviation = mean([a, b].into_iter().filter_map(variance)).unwrap_or(0.0).sqrt();
+    if (mean_b - mean_a).abs() <= NOISE * mean_a.abs() { 0.0 } else { (mean_b - mean_a) / standard_deviation }
 }
 
 /// Holm's correction, which keeps the chance of any false finding among them at the level.
