@@ -52,7 +52,7 @@ impl TalkFollower {
             let asked = identity_after(arguments, &[event.tool.unwrap_or_default()]);
             self.unanswered.insert(call_id(), self.calls.len());
             self.calls.push(Exchange { asked, answered: None, seq: event.seq });
-            self.said(event, asked);
+            self.add_to_hash(event, asked);
         } else if event.is(TOOL_RESULT) {
             // A command's own output, where that is known, is without the harness's timings.
             let output = event.output_hash.unwrap_or_else(|| identity(&[text]));
@@ -60,9 +60,9 @@ impl TalkFollower {
             if let Some(place) = self.unanswered.remove(&call_id()) {
                 self.calls[place].answered = Some(answered);
             }
-            self.said(event, answered);
+            self.add_to_hash(event, answered);
         } else if event.event_type == Some(MESSAGE) {
-            self.said(event, identity(&[text]));
+            self.add_to_hash(event, identity(&[text]));
         }
 
         if event.is(USER_MESSAGE) && self.talk.first_prompt.is_none() && !text.trim().is_empty() {
@@ -85,7 +85,7 @@ impl TalkFollower {
         self.follow_ending(event);
     }
 
-    fn said(&mut self, event: &Event, content: i64) {
+    fn add_to_hash(&mut self, event: &Event, content: i64) {
         let so_far = self.talk.hash.unwrap_or(0).wrapping_add(content);
         self.talk.hash = Some(identity_after(so_far, &[event.subtype.unwrap_or_default()]));
     }

@@ -103,31 +103,31 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
     followed("cost_basis", "`recorded`, or `estimated` if any of it is", RollUp::Least, Text(|it| it.cost.basis)),
     followed("unpriced_models", "The models that it used and that have no price", RollUp::StoredIn("family_unpriced_models"),
         Text(|it| it.cost.unpriced_models.as_deref())),
-    said("first_prompt", "The start of the first thing that it was asked", RollUp::Head, Text(|it| {
+    conversational("first_prompt", "The start of the first thing that it was asked", RollUp::Head, Text(|it| {
         it.conversation.talk.first_prompt.as_deref()
     })).cites(Topic::FirstPrompt),
     column("user_turns", "Prompts of a person or a task", Value::Count(OfKinds(&[USER_MESSAGE])), RollUp::Head)
         .needs(Fact::Conversation),
-    said("assistant_turns", "Replies of the model", RollUp::Sum, Number(|it| Some(it.conversation.talk.replies)))
+    conversational("assistant_turns", "Replies of the model", RollUp::Sum, Number(|it| Some(it.conversation.talk.replies)))
         .cites(Topic::Reply),
     count("interruptions", "Turns that were interrupted", INTERRUPTIONS).needs(Fact::Conversation),
     count("compactions", "Times that the context was compacted", OfType(COMPACTION)),
-    said("edits", "Calls of an editing tool that took effect", RollUp::Sum, Number(|it| Some(it.conversation.work.edits)))
+    conversational("edits", "Calls of an editing tool that took effect", RollUp::Sum, Number(|it| Some(it.conversation.work.edits)))
         .cites(Topic::Edit),
-    said("files_edited", "The distinct paths that those changed", RollUp::StoredIn("family_files_edited"), Number(|it| {
+    conversational("files_edited", "The distinct paths that those changed", RollUp::StoredIn("family_files_edited"), Number(|it| {
         Some(it.conversation.work.files.len() as i64)
     })).cites(Topic::Edit),
-    said("commands", "Shell commands", RollUp::Sum, Number(|it| it.conversation.work.commands()))
+    conversational("commands", "Shell commands", RollUp::Sum, Number(|it| it.conversation.work.commands()))
         .cites(Topic::Command),
-    said("validations", "Commands that ran a test, a build or a lint", RollUp::Sum, Number(|it| {
+    conversational("validations", "Commands that ran a test, a build or a lint", RollUp::Sum, Number(|it| {
         it.conversation.work.validations()
     })).cites(Topic::Validation),
-    said("last_validation", "passed, failed, or stale if edits followed it", RollUp::StoredIn("family_last_validation"),
+    conversational("last_validation", "passed, failed, or stale if edits followed it", RollUp::StoredIn("family_last_validation"),
         Text(|it| it.conversation.work.last_validation_word())).cites(Topic::LastValidation),
-    said("longest_loop", "The most calls in a row with one tool, arguments and result", RollUp::Greatest, Number(|it| {
+    conversational("longest_loop", "The most calls in a row with one tool, arguments and result", RollUp::Greatest, Number(|it| {
         Some(it.conversation.talk.longest_loop)
     })).cites(Topic::Loop),
-    said("peak_context_tokens", "The input of its largest request", RollUp::Greatest, Number(|it| {
+    conversational("peak_context_tokens", "The input of its largest request", RollUp::Greatest, Number(|it| {
         it.conversation.spending.largest_request
     })).cites(Topic::LargestRequest),
     followed("active_ms", "Its time without the gaps of over five minutes", RollUp::StoredIn("family_active_ms"),
@@ -136,12 +136,12 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
         .needs(Fact::Attempts),
     column("task_success_rate", "The share of those that succeeded", Value::TaskSuccessRate, RollUp::Recomputed)
         .needs(Fact::Attempts),
-    said("conversation_hash", "Equal where all that was said is, apart from ids and times", RollUp::Head, Number(|it| {
+    conversational("conversation_hash", "Equal where all that was said is, apart from ids and times", RollUp::Head, Number(|it| {
         it.conversation.talk.hash
     })).about_storage(),
-    said("family_files_edited", "Its family's `files_edited`", RollUp::Head, Number(|it| Some(it.family.files_edited)))
+    conversational("family_files_edited", "Its family's `files_edited`", RollUp::Head, Number(|it| Some(it.family.files_edited)))
         .about_storage(),
-    said("family_last_validation", "Its family's `last_validation`", RollUp::Head, Text(|it| it.family.last_validation))
+    conversational("family_last_validation", "Its family's `last_validation`", RollUp::Head, Text(|it| it.family.last_validation))
         .about_storage(),
     followed("family_active_ms", "Its family's `active_ms`", RollUp::Head, Number(|it| it.family.active_ms))
         .about_storage(),
@@ -202,7 +202,7 @@ const fn followed(name: Name, meaning: Meaning, family: RollUp, value: Followed)
 }
 
 /// The same, of what only a conversation shows.
-const fn said(name: Name, meaning: Meaning, family: RollUp, value: Followed) -> SessionColumn {
+const fn conversational(name: Name, meaning: Meaning, family: RollUp, value: Followed) -> SessionColumn {
     followed(name, meaning, family, value).needs(Fact::Conversation)
 }
 

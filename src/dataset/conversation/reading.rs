@@ -51,7 +51,7 @@ impl<'a> Conversation<'a> {
         }
         command.into_iter().for_each(|place| drop(turns.remove(place)));
         turns.iter().find(|turn| !matches!(turn, Turn::Compaction(_)))?;
-        turns.splice(..0, briefing.instructions.clone().map(|text| Turn::said(Voice::System, text)));
+        turns.splice(..0, briefing.instructions.clone().map(|text| Turn::message(Voice::System, text)));
         add_usage(&mut turns, &standing);
         // `position` counts the copies in its file, and `seq` does not. One copy is only a harness's opening note.
         let copies_before = spoken.first().and_then(|(first, _)| Some(first.position? - first.seq?));
@@ -98,10 +98,10 @@ fn compaction(event: &Event, seen: &Seen) -> Turn {
     Turn::Compaction(match seen {
         Seen::Unknown => None,
         Seen::History(history) => {
-            let said = history.iter().filter(|(_, text)| !text.is_empty());
-            Some(said.map(|(voice, text)| Turn::said(*voice, text.clone())).collect())
+            let messages = history.iter().filter(|(_, text)| !text.is_empty());
+            Some(messages.map(|(voice, text)| Turn::message(*voice, text.clone())).collect())
         }
-        _ => Some(event.text.iter().map(|summary| Turn::said(Voice::Harness, (*summary).into())).collect()),
+        _ => Some(event.text.iter().map(|summary| Turn::message(Voice::Harness, (*summary).into())).collect()),
     })
 }
 

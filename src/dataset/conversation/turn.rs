@@ -93,7 +93,7 @@ pub fn messages(turns: &[Turn]) -> Vec<Message<'_>> {
 }
 
 impl Turn {
-    pub fn said(voice: Voice, text: String) -> Self {
+    pub fn message(voice: Voice, text: String) -> Self {
         match voice {
             Voice::Model => Self::Reply(Reply { text, is_altered: true, ..Reply::default() }),
             _ => Self::Prompt(Prompt { voice, text, seq: None, time: None }),

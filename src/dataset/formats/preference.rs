@@ -171,9 +171,9 @@ fn write_pair(chosen: &Attempt, rejected: &Attempt, out: &mut Output) -> Result<
 }
 
 fn digest(turns: &[Turn]) -> i64 {
-    let said = |message: &Value| {
+    let content_of = |message: &Value| {
         let calls = message["tool_calls"].as_array().into_iter().flatten().map(|call| &call["function"]).collect_vec();
         json!([message["role"], message["content"], calls]).to_string()
     };
-    identity(&[&for_templates(turns).iter().map(said).join("\n")])
+    identity(&[&for_templates(turns).iter().map(content_of).join("\n")])
 }

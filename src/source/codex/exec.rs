@@ -204,8 +204,8 @@ impl Thread {
         self.is_prompted = true;
         let mut result = Step::from(json).outcome(self.calls.answer(item.id.tag(), None));
         if result.text.is_empty() {
-            let said = item.error.get("message").or(item.agents_states).text_or_raw();
-            result.text = said.unwrap_or_else(|| joined_text(item.result.get("content")));
+            let reported = item.error.get("message").or(item.agents_states).text_or_raw();
+            result.text = reported.unwrap_or_else(|| joined_text(item.result.get("content")));
             result.reason = result.is_error.then(|| detail(&result.text));
         }
         sink.emit(record, self.session, result.event(None));

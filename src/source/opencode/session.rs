@@ -177,8 +177,8 @@ impl Session {
         if !error.is_set() || usage::is_abortion(error) {
             return;
         }
-        let said = [name.or(kind), message.or(data.get("message")), error].into_iter().filter_map(Json::filled);
-        let reason = detail(&itertools::join(said, ": "));
+        let descriptions = [name.or(kind), message.or(data.get("message")), error].into_iter().filter_map(Json::filled);
+        let reason = detail(&itertools::join(descriptions, ": "));
         let event = Event { reply: Some(self.reply), ..lost_turn(self.current.time, &reason) };
         // It takes no place among the message's events, whose places are part of their stored keys.
         self.emit_as(sink, record, 0, event);

@@ -158,7 +158,7 @@ fn with_excerpts(sessions: LazyFrame, events: Option<LazyFrame>) -> LazyFrame {
         return sessions.with_columns(["prompt", "answer"].map(|name| lit(NULL).cast(DataType::String).alias(name)));
     };
     let keys = ["source", "session_id"];
-    let said = |kind| {
+    let messages_of = |kind| {
         let excerpt = col("text").str().head(lit(EXCERPT));
         events
             .clone()
@@ -166,8 +166,8 @@ fn with_excerpts(sessions: LazyFrame, events: Option<LazyFrame>) -> LazyFrame {
             .select([col("source"), col("session_id"), col("seq"), excerpt])
             .order_by(&["seq"])
     };
-    sessions.look_up(said(USER_MESSAGE), &keys, [col("text").first().alias("prompt")]).look_up(
-        said(ASSISTANT_MESSAGE),
+    sessions.look_up(messages_of(USER_MESSAGE), &keys, [col("text").first().alias("prompt")]).look_up(
+        messages_of(ASSISTANT_MESSAGE),
         &keys,
         [col("text").last().alias("answer")],
     )
