@@ -89,8 +89,9 @@ impl Case<'_> {
             let mut drafts = self.cut_up(conversation, &mut leave_out);
             let most = self.shape.max_tokens.unwrap_or(u64::MAX);
             take_rows(&mut drafts, |row| row.tokens > most).for_each(|part| leave_out(Reason::TooLong, part));
-            if let Some(last_lot) = self.last_lot(&drafts) {
-                let unchosen = take_rows(&mut drafts, |row| self.lot_of(conversation.session_id, row) > last_lot);
+            if let Some(last_priority) = self.last_priority(&drafts) {
+                let unchosen =
+                    take_rows(&mut drafts, |row| self.priority_of(conversation.session_id, row) > last_priority);
                 unchosen.for_each(|part| leave_out(Reason::NotSampled, part));
             }
             kept.extend(drafts.into_iter().filter(|draft| !draft.rows.is_empty()));
@@ -110,16 +111,16 @@ impl Case<'_> {
         Label { session_id: conversation.session_id.into(), ..self.plan.label(0) }
     }
 
-    fn lot_of(&self, session_id: &str, row: &Row) -> i64 {
+    fn priority_of(&self, session_id: &str, row: &Row) -> i64 {
         let (seed, number) = (self.shape.seed.to_string(), row.part.number().to_string());
         identity(&[&seed, &self.plan.source, session_id, &number])
     }
 
-    /// The highest lot among the steps that are sampled, if there are more steps than that.
-    fn last_lot(&self, drafts: &[Draft]) -> Option<i64> {
-        let lots =
-            drafts.iter().flat_map(|draft| draft.rows.iter().map(|row| self.lot_of(&draft.label.session_id, row)));
-        lots.sorted().nth(self.shape.steps?.checked_sub(1)?)
+    /// The highest priority among the steps that are sampled, if there are more steps than that.
+    fn last_priority(&self, drafts: &[Draft]) -> Option<i64> {
+        let priorities =
+            drafts.iter().flat_map(|draft| draft.rows.iter().map(|row| self.priority_of(&draft.label.session_id, row)));
+        priorities.sorted().nth(self.shape.steps?.checked_sub(1)?)
     }
 
     fn cut_up(&self, conversation: &Conversation, leave_out: &mut dyn FnMut(Reason, Part)) -> Vec<Draft> {

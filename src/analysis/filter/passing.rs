@@ -6,7 +6,7 @@ use polars::prelude::*;
 
 use super::built_in::PROFILES;
 use super::settings::Filter;
-use super::survivors::{Lots, Survivors, Thinning};
+use super::survivors::{Survivors, Thinning, ThinningKeys};
 use crate::error::Result;
 
 /// For each filter, whether each of `units` passes. A rule that several filters have is judged once.
@@ -38,8 +38,8 @@ pub fn passing_each_profile(units: &DataFrame) -> Result<Vec<BooleanChunked>> {
 }
 
 fn thinned(units: &DataFrame, candidates: &BooleanChunked, thinnings: &[Thinning]) -> Result<BooleanChunked> {
-    let lots = Lots::draw(units, thinnings.iter().copied())?;
-    let mut survivors = Survivors::new(&lots, thinnings);
+    let thinning_keys = ThinningKeys::draw(units, thinnings.iter().copied())?;
+    let mut survivors = Survivors::new(&thinning_keys, thinnings);
     let candidates = || candidates.iter().map(|passes| passes == Some(true));
     candidates().positions(|passes| passes).for_each(|row| survivors.admit(row));
     Ok(candidates().enumerate().map(|(row, passes)| passes && survivors.displacing(row).is_empty()).collect())

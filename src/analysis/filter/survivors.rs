@@ -24,19 +24,19 @@ pub enum Thinning {
 
 /// By row, what the two rules go by. A row with no group is left alone.
 #[derive(Debug, Default)]
-pub struct Lots {
+pub struct ThinningKeys {
     conversations: Vec<Option<i64>>,
-    /// Its task's number, and its lot.
+    /// Its task's number, and its random priority. The lowest are kept.
     tasks: Vec<Option<(usize, u64)>>,
     most_per_task: usize,
 }
 
-impl Lots {
+impl ThinningKeys {
     pub fn draw(units: &DataFrame, thinnings: impl Iterator<Item = Thinning>) -> Result<Self> {
-        let mut lots = Self::default();
+        let mut keys = Self::default();
         for thinning in thinnings {
             let Thinning::PerTask { most, seed } = thinning else {
-                lots.conversations = units.column("conversation_hash")?.i64()?.iter().collect();
+                keys.conversations = units.column("conversation_hash")?.i64()?.iter().collect();
                 continue;
             };
             let [tasks, sources, ids] = ["task", "source", "session_id"].map(|name| units.column(name)?.str());
@@ -46,15 +46,15 @@ impl Lots {
                 let digest = sha256(&format!("{seed}:{}:{}", source?, id?));
                 Some((number, u64::from_be_bytes(*digest.as_ref().first_chunk()?)))
             });
-            (lots.tasks, lots.most_per_task) = (drawn.collect(), most as usize);
+            (keys.tasks, keys.most_per_task) = (drawn.collect(), most as usize);
         }
-        Ok(lots)
+        Ok(keys)
     }
 }
 
 /// Who is left of the rows that have been admitted, in whatever order they were.
 pub struct Survivors<'a> {
-    lots: &'a Lots,
+    keys: &'a ThinningKeys,
     removes_duplicates: bool,
     caps: bool,
     /// Whether each row is good, bad or unknown, for the tally.
@@ -71,7 +71,7 @@ pub struct Tally {
     pub bad: u64,
 }
 
-/// The lots and rows of one task.
+/// The priorities and rows of one task.
 #[derive(Default)]
 struct Queue {
     kept: BTreeSet<(u64, usize)>,
@@ -79,9 +79,9 @@ struct Queue {
 }
 
 impl<'a> Survivors<'a> {
-    pub fn new(lots: &'a Lots, thinnings: &[Thinning]) -> Self {
+    pub fn new(keys: &'a ThinningKeys, thinnings: &[Thinning]) -> Self {
         Self {
-            lots,
+            keys,
             removes_duplicates: thinnings.contains(&Thinning::Duplicates),
             caps: thinnings.iter().any(|thinning| *thinning != Thinning::Duplicates),
             goodness: &[],
@@ -107,10 +107,10 @@ impl<'a> Survivors<'a> {
             }
         }
         self.count(row, 1);
-        let Some((task, lot)) = self.lot_of(row) else { return };
+        let Some((task, priority)) = self.priority_of(row) else { return };
         let queue = self.queues.entry(task).or_default();
-        queue.kept.insert((lot, row));
-        if queue.kept.len() > self.lots.most_per_task
+        queue.kept.insert((priority, row));
+        if queue.kept.len() > self.keys.most_per_task
             && let Some(last) = queue.kept.pop_last()
         {
             queue.waiting.insert(last);
@@ -119,12 +119,12 @@ impl<'a> Survivors<'a> {
     }
 
     fn leave_queue(&mut self, row: usize) {
-        if let Some((task, lot)) = self.lot_of(row) {
+        if let Some((task, priority)) = self.priority_of(row) {
             let queue = self.queues.entry(task).or_default();
-            if queue.waiting.remove(&(lot, row)) {
+            if queue.waiting.remove(&(priority, row)) {
                 return;
             }
-            queue.kept.remove(&(lot, row));
+            queue.kept.remove(&(priority, row));
             if let Some(next) = queue.waiting.pop_first() {
                 queue.kept.insert(next);
                 self.count(next.1, 1);
@@ -144,11 +144,11 @@ impl<'a> Survivors<'a> {
     }
 
     fn conversation_of(&self, row: usize) -> Option<i64> {
-        self.removes_duplicates.then(|| self.lots.conversations[row])?
+        self.removes_duplicates.then(|| self.keys.conversations[row])?
     }
 
-    fn lot_of(&self, row: usize) -> Option<(usize, u64)> {
-        self.caps.then(|| self.lots.tasks[row])?
+    fn priority_of(&self, row: usize) -> Option<(usize, u64)> {
+        self.caps.then(|| self.keys.tasks[row])?
     }
 
     /// The first few of the rows that took an admitted row's place. None did if it is left.
@@ -157,9 +157,9 @@ impl<'a> Survivors<'a> {
         if let Some(original) = original.filter(|original| **original != row) {
             return vec![*original];
         }
-        let full = self
-            .lot_of(row)
-            .and_then(|(task, lot)| self.queues.get(&task).filter(|queue| queue.waiting.contains(&(lot, row))));
+        let full = self.priority_of(row).and_then(|(task, priority)| {
+            self.queues.get(&task).filter(|queue| queue.waiting.contains(&(priority, row)))
+        });
         full.iter().flat_map(|queue| &queue.kept).map(|(_, row)| *row).take(MOST_NAMED).collect_vec()
     }
 }
@@ -169,13 +169,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn any_order_of_admission_leaves_the_first_of_each_conversation_with_the_lowest_lots() {
+    fn any_order_of_admission_leaves_the_first_of_each_conversation_with_the_lowest_priorities() {
         let mut dice = fastrand::Rng::with_seed(2);
         for _ in 0..300 {
             let conversations = (0..24).map(|_| dice.bool().then(|| dice.i64(0..4))).collect_vec();
             let tasks = (0..24).map(|_| (dice.u8(0..5) > 0).then(|| (dice.usize(0..3), dice.u64(..)))).collect_vec();
-            let lots = Lots { conversations: conversations.clone(), tasks: tasks.clone(), most_per_task: 2 };
-            let mut survivors = Survivors::new(&lots, &[Thinning::Duplicates, Thinning::PerTask { most: 2, seed: 0 }]);
+            let keys = ThinningKeys { conversations: conversations.clone(), tasks: tasks.clone(), most_per_task: 2 };
+            let mut survivors = Survivors::new(&keys, &[Thinning::Duplicates, Thinning::PerTask { most: 2, seed: 0 }]);
             let mut order = (0..24).collect_vec();
             dice.shuffle(&mut order);
             order.into_iter().for_each(|row| survivors.admit(row));

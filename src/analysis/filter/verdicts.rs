@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::built_in::rule_names;
 use super::rule::Rule;
-use super::survivors::{Lots, Survivors};
+use super::survivors::{Survivors, ThinningKeys};
 use crate::analysis::frame::{FrameExt, Row, columns, count, counts, every_row, is_known, rows};
 use crate::error::{Error, Result};
 
@@ -61,13 +61,13 @@ pub struct Verdicts {
     pub(crate) rules: Vec<Rule>,
     /// The units, with a `rule_N` column for each rule, `passed` and `dropped_by`.
     pub(crate) judged: DataFrame,
-    pub(crate) lots: Lots,
+    pub(crate) thinning_keys: ThinningKeys,
 }
 
 impl Verdicts {
     pub(crate) fn new(units: &DataFrame, rules: Vec<Rule>) -> Result<Self> {
-        let lots = Lots::draw(units, rules.iter().filter_map(|rule| rule.thinning))?;
-        let mut verdicts = Self { rules, judged: units.clone(), lots };
+        let thinning_keys = ThinningKeys::draw(units, rules.iter().filter_map(|rule| rule.thinning))?;
+        let mut verdicts = Self { rules, judged: units.clone(), thinning_keys };
         for index in 0..verdicts.rules.len() {
             if let Some(displacers) = verdicts.displacers(index)? {
                 verdicts.judged.with_column(displacers)?;
@@ -80,20 +80,20 @@ impl Verdicts {
             let passes = verdicts.passes_what_if(&[off], every_row())?;
             verdicts.judged.with_column(Column::new(format!("without_{off}").into(), passes))?;
         }
-        let Self { rules, judged, lots } = verdicts;
+        let Self { rules, judged, thinning_keys } = verdicts;
         let dropped_by =
             rules.iter().enumerate().rev().fold(lit(NULL).cast(DataType::String), |later, (index, rule)| {
                 when(Self::passes(index)).then(later).otherwise(lit(rule.name.as_str()))
             });
         let verdict = [Self::passes_all(0..rules.len()).alias("passed"), dropped_by.alias("dropped_by")];
-        Ok(Self { judged: judged.lazy().with_columns(verdict).collect()?, rules, lots })
+        Ok(Self { judged: judged.lazy().with_columns(verdict).collect()?, rules, thinning_keys })
     }
 
     /// For a rule that thins, the column that names who took each dropped unit's place.
     fn displacers(&self, index: usize) -> Result<Option<Column>> {
         let Rule { thinning: Some(thinning), observes, .. } = &self.rules[index] else { return Ok(None) };
         let entered = self.rows_where(Self::passes_all(0..index))?;
-        let mut survivors = Survivors::new(&self.lots, &[*thinning]);
+        let mut survivors = Survivors::new(&self.thinning_keys, &[*thinning]);
         entered.iter().for_each(|row| survivors.admit(*row));
         let ids = self.judged.column("session_id")?.str()?.iter().collect_vec();
         let mut names = vec![None; self.judged.height()];
@@ -126,7 +126,8 @@ impl Verdicts {
     /// Who the rules that thin would leave of `rows`.
     pub(crate) fn survivors_of(&self, rows: &[usize], off: &[usize]) -> Survivors<'_> {
         let on = self.rules.iter().enumerate().filter(|(index, _)| !off.contains(index));
-        let mut survivors = Survivors::new(&self.lots, &on.filter_map(|(_, rule)| rule.thinning).collect_vec());
+        let mut survivors =
+            Survivors::new(&self.thinning_keys, &on.filter_map(|(_, rule)| rule.thinning).collect_vec());
         rows.iter().for_each(|row| survivors.admit(*row));
         survivors
     }

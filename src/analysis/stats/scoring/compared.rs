@@ -41,7 +41,7 @@ pub fn narrowed_to(
     let problems =
         tables.problems.clone().lazy().join_on(members, &["source", "session_id"], JoinType::Semi).collect()?;
     let (sessions, kinds, sources) = (tables.sessions.clone(), tables.kinds.clone(), tables.sources.clone());
-    let verdicts = Verdicts { judged, rules: Vec::new(), lots: Default::default() };
+    let verdicts = Verdicts { judged, rules: Vec::new(), thinning_keys: Default::default() };
     Ok((Tables { sessions, kinds, problems, sources }, verdicts))
 }
 
