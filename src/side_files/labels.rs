@@ -74,7 +74,7 @@ impl Labels {
         let mut doubts = Vec::new();
         for (name, values) in &mut columns {
             *values = typed(std::mem::take(values), &rows, &file_of_row)?;
-            doubts.extend(spoiler(values, &rows).map(|cell| format!("`{name}` is text, because {cell}")));
+            doubts.extend(first_stray_text(values, &rows).map(|cell| format!("`{name}` is text, because {cell}")));
         }
         Ok(Self { rows, columns, doubts })
     }
@@ -208,7 +208,7 @@ fn typed(written: Vec<(usize, Value)>, rows: &[Row], file_of_row: &[usize]) -> R
 }
 
 /// In a column of text that is mostly numbers or booleans, the first cell that is neither.
-fn spoiler(values: &[(usize, Value)], rows: &[Row]) -> Option<String> {
+fn first_stray_text(values: &[(usize, Value)], rows: &[Row]) -> Option<String> {
     let is_word = |(_, value): &&(usize, Value)| {
         let text = value.as_str();
         text.is_some_and(|text| !cells::is_missing(text) && cells::boolean(text).is_none() && !cells::is_number(text))
