@@ -28,15 +28,15 @@ pub struct Assembled {
 pub fn assemble(shards: &mut Vec<Shard>, job: &Job) -> Result<Assembled> {
     let sessions = deduplicate(shards, job)?;
     link_workers(shards);
-    let mut digests = shards.iter_mut().map(|shard| shard.digest.take().unwrap_or_default().tallied).collect_vec();
-    let followed = digests.iter_mut().map(|tallied| std::mem::take(&mut tallied.behaviours)).collect();
+    let mut by_shard = shards.iter_mut().map(|shard| shard.collected.take().unwrap_or_default().tallied).collect_vec();
+    let followed = by_shard.iter_mut().map(|tallied| std::mem::take(&mut tallied.behaviours)).collect();
     let behaviours = behaviours(followed, &sessions, shards, job)?;
     let fragments: Vec<&Fragment> =
         (0..sessions.len()).flat_map(|session| sessions.fragments(session)).map(|at| fragment(shards, *at)).collect();
     let origins: Vec<SessionOrigins> =
         fragments.chunk_by(|a, b| a.session() == b.session()).map(SessionOrigins).collect();
     let sessionless = shards.iter().flat_map(|shard| &shard.origins).sorted_by_key(|origin| &origin.path);
-    let tallies = digests.into_iter().zip(sessions.numbers.iter().map(Vec::as_slice)).collect();
+    let tallies = by_shard.into_iter().zip(sessions.numbers.iter().map(Vec::as_slice)).collect();
     let (built, mut summary) = rayon::join(
         || Tables::build(&origins, &behaviours, tallies, sessionless, source::sources()),
         || summarise(shards),

@@ -13,7 +13,7 @@ use crate::source::{self, EventOutput};
 
 /// What is learnt from a shard's events.
 #[derive(Default)]
-pub struct Digest {
+pub struct Collected {
     pub tallied: Tallied,
     /// Each `copy_key` and `copied_from` with its fragment.
     pub copy_keys: Vec<(i64, u32)>,
@@ -54,7 +54,7 @@ impl<'a> Collector<'a> {
         })
     }
 
-    pub fn finish(self, fragments: &mut [Fragment]) -> Result<(Digest, Option<Part>)> {
+    pub fn finish(self, fragments: &mut [Fragment]) -> Result<(Collected, Option<Part>)> {
         if let Some(failure) = self.failure {
             return Err(failure.during("cannot write events"));
         }
@@ -64,7 +64,7 @@ impl<'a> Collector<'a> {
         let part = self.writer.map(|writer| writer.finish(&self.taken_back)).transpose();
         let part = part.map_err(|error| error.during("cannot write events"))?;
         let unflagged = self.has_unflagged.then_some(self.taken_back);
-        Ok((Digest { tallied: self.tally.finish(), copy_keys: self.copy_keys, unflagged }, part))
+        Ok((Collected { tallied: self.tally.finish(), copy_keys: self.copy_keys, unflagged }, part))
     }
 
     #[inline]

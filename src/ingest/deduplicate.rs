@@ -27,7 +27,7 @@ const ROUND_EVENTS: usize = 2_000_000;
 fn overlapping_groups(sessions: &Sessions, shards: &[Shard]) -> Vec<Vec<usize>> {
     let mut holders: Vec<(i64, u32)> = Vec::new();
     for (shard, numbers) in shards.iter().zip(&sessions.numbers) {
-        let keys = shard.digest.iter().flat_map(|digest| &digest.copy_keys);
+        let keys = shard.collected.iter().flat_map(|collected| &collected.copy_keys);
         holders.extend(keys.filter_map(|(key, index)| Some((*key, *numbers.get(*index as usize)?))));
     }
     holders.par_sort_unstable();
@@ -54,7 +54,7 @@ fn overlapping_groups(sessions: &Sessions, shards: &[Shard]) -> Vec<Vec<usize>> 
     groups.into_values().sorted_by_key(|group| sessions.fragments(group[0])[0]).collect()
 }
 
-/// Brings every shard's part and digest to the state in which each event counts once.
+/// Brings every shard's part, and what was collected from it, to the state in which each event counts once.
 pub fn deduplicate(shards: &mut Vec<Shard>, job: &Job) -> Result<Sessions> {
     in_parallel(shards.iter_mut().collect(), |shard| shard.ensure_digest(job))?;
     let (sessions, groups_to_compare) = loop {

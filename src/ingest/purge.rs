@@ -67,7 +67,7 @@ fn purge_rows<'a>(mut shard: Shard<'a>, forgotten: &Forgotten, job: &Job) -> Res
         |key: i64, fragment: usize| may_hold_copies.get(fragment) == Some(&true) && forgotten.history.contains(&key);
     if !forgotten.history.is_empty() && may_hold_copies.contains(&true) {
         shard.ensure_digest(job)?;
-        for (key, index) in shard.digest.iter().flat_map(|digest| &digest.copy_keys) {
+        for (key, index) in shard.collected.iter().flat_map(|collected| &collected.copy_keys) {
             if is_copy(*key, *index as usize) {
                 // So that the events which are left get new numbers.
                 shard.fragments[*index as usize].overlaps = true;

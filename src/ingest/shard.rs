@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::collector::{Collector, Digest};
+use super::collector::{Collected, Collector};
 use super::forgotten::Forgotten;
 use super::job::Job;
 use super::runs::version_2::add_addresses;
@@ -38,7 +38,7 @@ pub struct Shard<'a> {
     /// Absent for captures that were only counted.
     pub part: Option<Part>,
     /// Absent for a stored part that has not been looked at yet.
-    pub digest: Option<Digest>,
+    pub collected: Option<Collected>,
     pub arrival: Arrival,
     /// The captures it was read from. Empty for a stored part.
     inputs: &'a [Input],
@@ -63,10 +63,10 @@ impl<'a> Shard<'a> {
         drop(buffer);
         let Sink { origins, mut fragments, warnings, .. } = sink;
         fragments.shrink_to_fit();
-        let (mut digest, part) = collector.finish(&mut fragments)?;
-        let unflagged = digest.unflagged.take();
+        let (mut collected, part) = collector.finish(&mut fragments)?;
+        let unflagged = collected.unflagged.take();
         let mut shard =
-            Self { origins, fragments, part, digest: Some(digest), arrival: Arrival::Read, ..Self::default() };
+            Self { origins, fragments, part, collected: Some(collected), arrival: Arrival::Read, ..Self::default() };
         if let Some(unflagged) = unflagged {
             shard = Self::rewrite(vec![shard], job, |event| {
                 Some(Event { taken_back: unflagged.flag_of(&event), ..event })
@@ -110,13 +110,13 @@ impl<'a> Shard<'a> {
     }
 
     pub fn ensure_digest(&mut self, job: &Job) -> Result<()> {
-        if self.digest.is_none() {
+        if self.collected.is_none() {
             let mut collector = Collector::new(None, job.pricer())?;
             let columns = [&Tally::COLUMNS[..], &Collector::COLUMNS, &Follower::COLUMNS, &Event::TOKENS].concat();
             if let Some(part) = &self.part {
                 part.for_each_event(Columns::Only(&columns), |event| collector.push(&event))?;
             }
-            self.digest = Some(collector.finish(&mut self.fragments)?.0);
+            self.collected = Some(collector.finish(&mut self.fragments)?.0);
         }
         Ok(())
     }
@@ -140,10 +140,10 @@ impl<'a> Shard<'a> {
             fragments.iter().map(|index| self.fragments[*index as usize].origin.clone()).collect();
         self.origins.retain(|origin| !paths.contains(&origin.path));
         self.fragments.iter_mut().for_each(|fragment| fragment.is_removed |= paths.contains(&fragment.origin));
-        if let Some(digest) = &mut self.digest {
+        if let Some(collected) = &mut self.collected {
             let stays = |fragment: u32| !self.fragments[fragment as usize].is_removed;
-            digest.copy_keys.retain(|(_, fragment)| stays(*fragment));
-            digest.tallied.retain(stays);
+            collected.copy_keys.retain(|(_, fragment)| stays(*fragment));
+            collected.tallied.retain(stays);
         }
         Self::read_each(&self.inputs.iter().filter(|input| paths.contains(&*input.name())).collect_vec(), job, true)
     }
@@ -200,8 +200,8 @@ impl<'a> Shard<'a> {
                 }
             })?;
         }
-        let (digest, part) = collector.finish(&mut merged.fragments)?;
-        Ok(Self { digest: Some(digest), part, ..merged })
+        let (collected, part) = collector.finish(&mut merged.fragments)?;
+        Ok(Self { collected: Some(collected), part, ..merged })
     }
 
     pub fn without_removals(self, job: &Job) -> Result<Self> {
