@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::citations::{Citations, Topic};
 use crate::analysis::conduct::outcome::Outcome;
 use crate::analysis::conduct::shell;
-use crate::analysis::conduct::validations::Validations;
+use crate::analysis::conduct::validation_history::ValidationHistory;
 use crate::model::vocabulary::{TOOL_CALL, TOOL_STEP, action, status};
 use crate::model::{Event, identity};
 use crate::paths;
@@ -57,7 +57,7 @@ pub fn validation_word(outcome: Outcome, has_edits_since: bool) -> Option<&'stat
 #[derive(Default)]
 pub struct WorkFollower {
     work: Work,
-    validations: Validations,
+    validations: ValidationHistory,
     /// The hashes of the ids of the commands so far, and of those that have no result yet.
     commands: HashSet<i64>,
     unanswered: HashSet<i64>,

@@ -7,4 +7,4 @@ mod runners;
 pub mod shell;
 mod summaries;
 pub mod validation;
-pub mod validations;
+pub mod validation_history;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::analysis::conduct::repeats::Repeats;
 use crate::analysis::conduct::shell;
 use crate::analysis::conduct::validation::needs_output;
-use crate::analysis::conduct::validations::Validations;
+use crate::analysis::conduct::validation_history::ValidationHistory;
 use crate::analysis::frame::{FrameExt, all, any, columns, is, is_among, is_kind, is_known, numbered};
 use crate::error::Result;
 use crate::model::Event;
@@ -18,7 +18,7 @@ use crate::model::vocabulary::*;
 pub struct Conduct {
     pub row: i64,
     pub unit: i64,
-    pub validations: Validations,
+    pub validations: ValidationHistory,
     pub repeats: Repeats,
 }
 
@@ -52,7 +52,8 @@ pub fn walk(sessions: &DataFrame, events: &DataFrame, with_text: impl Fn(Expr) -
     let follow = |session: &[(i64, usize)]| {
         let (row, _) = session[0];
         let (unit, project) = by_row[&row];
-        let mut conduct = Conduct { row, unit, validations: Validations::new(project), repeats: Repeats::default() };
+        let mut conduct =
+            Conduct { row, unit, validations: ValidationHistory::new(project), repeats: Repeats::default() };
         for (_, index) in session {
             let [event_type, subtype, status, tool, call_id, action, command, directory, paths, failure, layer] =
                 std::array::from_fn(|column| texts[column].get(*index));

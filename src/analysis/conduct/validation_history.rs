@@ -25,7 +25,7 @@ pub struct Run {
 }
 
 #[derive(Default)]
-pub struct Validations {
+pub struct ValidationHistory {
     project: Option<String>,
     pub last: Option<Run>,
     /// The failures that no later validation has taken the place of.
@@ -41,7 +41,7 @@ pub struct Validations {
     is_stashed: bool,
 }
 
-impl Validations {
+impl ValidationHistory {
     pub fn new(project: Option<&str>) -> Self {
         Self { project: project.map(|project| paths::resolve(None, project)), ..Self::default() }
     }
