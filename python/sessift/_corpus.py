@@ -152,7 +152,7 @@ class Corpus:
         return [str(self._opened_in / path) if has_moved else path for path in self._inputs]
 
     def _with_files(self, options: Mapping[str, Any]) -> dict[str, object]:
-        """The same options, with each frame of labels written to a file."""
+        """Copies the options, with each frame of labels written to a file."""
         labels = options.get("labels")
         if labels is None:
             return dict(options)

@@ -23,7 +23,7 @@ pub fn is_one_of(column: &str, values: &[impl AsRef<str>]) -> Expr {
     any(values.iter().map(|value| is(column, value.as_ref())))
 }
 
-/// The same for many values.
+/// True where the column has one of `values`, which may be many.
 pub fn is_among(column: &str, values: Series) -> Expr {
     col(column).is_in(lit(values).implode(false), false)
 }

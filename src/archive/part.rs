@@ -61,7 +61,7 @@ impl Part {
         for_each_batch(&self.events, columns, None, visit)
     }
 
-    /// The same for the events of some sessions. Pages that have none of theirs are not decompressed.
+    /// Visits the batches of some sessions' events. Pages that have none of theirs are not decompressed.
     pub fn for_each_batch_of(
         &self,
         is_wanted: impl Fn(&str, &str) -> bool,

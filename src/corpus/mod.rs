@@ -33,7 +33,7 @@ pub struct Corpus {
     inputs: Vec<PathBuf>,
     options: ReadOptions,
     loaded: Loaded,
-    /// The same again, if events are needed and were not kept the first time.
+    /// A second reading of the inputs, if events are needed and were not kept the first time.
     reloaded: OnceLock<Loaded>,
 }
 
@@ -46,7 +46,7 @@ impl Corpus {
         Self::open_with(inputs, ReadOptions::default())
     }
 
-    /// The same, with options.
+    /// Reads captures and archives as [`open`](Self::open) does, with options.
     pub fn open_with(inputs: impl IntoIterator<Item = impl Into<PathBuf>>, options: ReadOptions) -> Result<Self> {
         let inputs: Vec<PathBuf> = inputs.into_iter().map(Into::into).collect();
         Ok(Self { loaded: load(&inputs, &options)?, inputs, options, reloaded: OnceLock::new() })

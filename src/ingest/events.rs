@@ -26,7 +26,7 @@ impl KeptEvents {
         scan(self.parts.iter().collect())
     }
 
-    /// The same for a few sessions, and any namesakes in other sources. Only the parts that have them are scanned.
+    /// The events of a few sessions, and of any namesakes in other sources. Only the parts that have them are scanned.
     pub fn scan_of(&self, sessions: &[SessionKey]) -> Result<LazyFrame> {
         let ids: HashSet<&str> = sessions.iter().map(|session| session.session_id.as_str()).collect();
         let if_holder = |part| Ok(Part::has_any_of(part, |_, id| ids.contains(id))?.then_some(part));
@@ -51,7 +51,7 @@ impl KeptEvents {
         self.for_each_light_group(groups, |_| true, visit)
     }
 
-    /// The same without the payloads that are not needed, which are most of what would be dealt.
+    /// Visits each group of sessions with its events, less the payloads that are not needed. Those are most of the bytes.
     pub fn for_each_light_group(
         &self,
         groups: &[Vec<SessionKey>],

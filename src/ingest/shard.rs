@@ -98,7 +98,7 @@ impl<'a> Shard<'a> {
         Ok(shards)
     }
 
-    /// The same, for an archive that is an input.
+    /// The shards of an archive that is an input.
     pub fn import(snapshot: &Snapshot, forgotten: &mut Forgotten) -> Result<Vec<Self>> {
         let mut shards = Self::stored(snapshot, forgotten)?;
         for shard in &mut shards {

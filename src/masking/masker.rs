@@ -71,7 +71,7 @@ impl Masker {
         self.named_value("", value);
     }
 
-    /// The same for a tree whose keys are sessift's own.
+    /// Masks the values of a tree whose keys are sessift's own.
     pub fn values_in(&mut self, value: &mut Value) {
         match value {
             Value::String(text) => self.text(text),

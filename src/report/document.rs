@@ -12,7 +12,7 @@ pub struct Document {
 pub enum Block {
     /// The outcome, in one sentence.
     Lead(String),
-    /// The same, where it ends the report.
+    /// The outcome in one sentence, where it ends the report.
     Conclusion(String),
     Heading(String),
     Text(String),

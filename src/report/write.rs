@@ -34,7 +34,7 @@ choices! {
     pub enum Format {
         /// Plain text, at most 100 columns wide.
         Table = "table",
-        /// The same, with bold headings for a terminal.
+        /// Plain text, with bold headings for a terminal.
         Terminal = "terminal",
         /// JSON.
         Json = "json",

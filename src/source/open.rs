@@ -88,7 +88,7 @@ fn skip(input: &Input, cause: &str, sink: &mut Sink) {
     }
 }
 
-/// The same bytes vouch for an earlier reading only if they were not taken for something else, or for nothing.
+/// Unchanged bytes vouch for an earlier reading only if they were not taken for something else, or for nothing.
 fn may_stand_in(input: &Input, origin: &Origin) -> bool {
     match input.earlier.and_then(|earlier| earlier.source) {
         _ if origin.is_container => true,

@@ -334,7 +334,7 @@ impl<'a> Sink<'a> {
             .map_err(|fault| Malformed::json(fault, record.text, self.limits))
     }
 
-    /// The same, with its fields.
+    /// The record as a JSON object, with its fields.
     pub fn fields<'r, F: Fields<'r>>(&self, record: &Record<'r>) -> Result<(Json<'r>, F), Malformed> {
         let fields = F::parse(record.text, self.limits.nesting);
         Ok((Json::trusted(record.text), fields.map_err(|fault| Malformed::json(fault, record.text, self.limits))?))

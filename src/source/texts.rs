@@ -27,7 +27,7 @@ pub fn joined_text(parts: Json<'_>) -> Cow<'_, str> {
     paragraphs(parts.items().into_iter().map(|part| part.pick(["text", "tool_name"])))
 }
 
-/// The same, given each part's `text` and `tool_name`. A reference to a tool has only the name.
+/// Each part's `text`, with a blank line between them. A reference to a tool has only its `tool_name`.
 pub fn paragraphs<'a>(parts: impl Iterator<Item = [Json<'a>; 2]>) -> Cow<'a, str> {
     let texts = parts.filter_map(|[text, tool_name]| text.text().or_else(|| tool_name.text()));
     texts.reduce(|joined, next| (joined.into_owned() + "\n\n" + &next).into()).unwrap_or_default()

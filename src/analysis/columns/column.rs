@@ -85,7 +85,7 @@ pub enum RollUp {
     StoredIn(&'static str),
     /// The value of the session that the family is named after, else of the member with the smallest id.
     Head,
-    /// The same, but passing over nulls.
+    /// The first value that is not null, from the head and then the other members by id.
     FirstKnown,
     All,
     Recomputed,

@@ -201,7 +201,7 @@ const fn followed(name: Name, meaning: Meaning, family: RollUp, value: Followed)
     column(name, meaning, Value::Followed(value), family)
 }
 
-/// The same, of what only a conversation shows.
+/// A column that comes from following a session's events, and is null unless they are a conversation.
 const fn conversational(name: Name, meaning: Meaning, family: RollUp, value: Followed) -> SessionColumn {
     followed(name, meaning, family, value).needs(Fact::Conversation)
 }

@@ -48,7 +48,7 @@ impl Observed<'_> {
     }
 }
 
-/// The same of every session.
+/// What is known of every session, from which each one's [`Observed`] is made.
 pub struct Observations<'a> {
     sessions: &'a [SessionOrigins<'a>],
     behaviours: &'a [Behaviour],

@@ -43,7 +43,7 @@ pub fn families(sessions: &DataFrame) -> Result<LazyFrame> {
     families_with(sessions, &names)
 }
 
-/// The same with only some columns.
+/// One row for each family, with only the columns in `names` rolled up.
 pub fn families_with(sessions: &DataFrame, names: &[&str]) -> Result<LazyFrame> {
     let is_named = |column: &SessionColumn| names.contains(&column.name);
     // One that is worked out again can rest on any other.

@@ -116,7 +116,7 @@ pub fn can_record(sources: &[&Source], fact: Fact) -> Expr {
     is_from(&recording(sources, fact))
 }
 
-/// The same condition as SQL.
+/// A SQL condition that is true in rows from a source that records `fact`.
 pub fn can_record_sql(sources: &[&Source], fact: Fact) -> String {
     format!("source IN ({})", recording(sources, fact).into_iter().map(quoted).join(", "))
 }

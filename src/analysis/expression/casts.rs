@@ -63,7 +63,7 @@ pub fn unify(nodes: Vec<Node>) -> Result<Vec<Node>> {
     nodes.into_iter().map(|node| convert(node, common)).collect()
 }
 
-/// The same for the results of `CASE` or `coalesce`, where an integer that is written out may stand in for text.
+/// Gives the results of `CASE` or `coalesce` one type. An integer that is written out may stand in for text.
 pub fn unify_results(nodes: Vec<Node>) -> Result<Vec<Node>> {
     let has_text = nodes.iter().any(|node| node.kind == Text);
     let is_spelt = |node: &Node| has_text && node.kind == Integer && node.value().is_some();

@@ -28,7 +28,7 @@ pub fn regular_expression(expression: &str) -> Result<regex::Regex> {
     })
 }
 
-/// The same expression for DuckDB's RE2 or Spark's Java. `None` if it uses syntax that they read otherwise.
+/// Rewrites a regular expression for DuckDB's RE2 or Spark's Java. `None` if it uses syntax that they read otherwise.
 pub fn translate(expression: &str, dialect: Dialect) -> Option<String> {
     // Java: Unicode classes and case, and only `\n` ends a line.
     let mut translated = String::from(dialect.pick("", "(?Ud)"));

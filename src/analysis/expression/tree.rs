@@ -87,7 +87,7 @@ impl Node {
         }
     }
 
-    /// The same microseconds, or the same null, taken as another type.
+    /// Takes its microseconds, or its null, as another type without converting them.
     pub fn taken_as(self, kind: Type) -> Self {
         match self.form {
             // A column's own type says how it is read, so that must stay.

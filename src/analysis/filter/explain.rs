@@ -134,7 +134,7 @@ pub struct SessionProblem {
     pub session_id: String,
     /// What is wrong, such as `invalid_json`.
     pub kind: String,
-    /// The same in a sentence.
+    /// What is wrong, in a sentence.
     pub message: String,
     /// Its line or row.
     #[serde(flatten)]

@@ -90,7 +90,7 @@ impl SessionList {
         Ok(self.listed.judged.select(self.columns.iter().filter(|name| *name != FAILED_RULES))?)
     }
 
-    /// The same with every column that a row has.
+    /// One row for each session, with every listed column, `failed_rules` included.
     pub(crate) fn frame_with_failed_rules(&self) -> Result<DataFrame> {
         let Verdicts { rules, judged, .. } = &self.listed;
         let verdicts: Vec<Vec<Option<bool>>> = (0..rules.len())

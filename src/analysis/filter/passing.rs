@@ -32,7 +32,7 @@ pub fn passing(units: &DataFrame, filters: &[Filter]) -> Result<Vec<BooleanChunk
     Ok(by_filter)
 }
 
-/// The same for the built-in profiles, in their order.
+/// For each built-in profile in order, which units pass it.
 pub fn passing_each_profile(units: &DataFrame) -> Result<Vec<BooleanChunked>> {
     passing(units, &PROFILES.iter().map(Filter::of).collect_vec())
 }

@@ -75,7 +75,7 @@ impl<'a> Facts<'a> {
         self.with_sessions(self.events.clone().lazy().filter(condition), &["row"])
     }
 
-    /// The same with `text` and every other stored column, which takes another scan.
+    /// The events that meet a condition, with `text` and every other stored column. This takes another scan.
     pub fn matching_with_text(&self, condition: Expr) -> LazyFrame {
         self.with_sessions(self.scan.clone().filter(condition), &SESSION_KEY)
     }
@@ -134,7 +134,7 @@ pub trait CheckFrame: Sized {
     /// Makes findings of the rows: one per session and distinct value of `fold`.
     fn findings(self, fold: &[&str], recovered: Expr) -> LazyFrame;
 
-    /// The same, for a fault that nothing later makes good.
+    /// Makes findings of the rows, for a fault that nothing later makes good.
     fn unresolved(self, fold: &[&str]) -> LazyFrame {
         self.findings(fold, lit(false))
     }

@@ -116,7 +116,7 @@ pub struct Audit {
 pub struct Statement {
     /// Its kind, such as `not_recorded`.
     pub id: &'static str,
-    /// The same for people.
+    /// Its kind, as a heading for people.
     pub title: &'static str,
     /// How many rows `command` lists.
     pub count: u64,

@@ -29,7 +29,7 @@ impl Scope {
         self.judge.open(&self.inputs, keep_events)
     }
 
-    /// The same for a command that takes every session unless it is told otherwise.
+    /// Reads the filter and the inputs, for a command that takes every session unless it is told otherwise.
     pub fn open_from_all(&self, keep_events: bool) -> Result<(Filter, Corpus)> {
         let filter = self.judge.filter_from_all()?;
         let corpus = self.inputs.read(keep_events || filter.needs_events())?;
@@ -50,7 +50,7 @@ impl Scope {
         [self.inputs.flags(), self.select.flags(), self.judge.flags()].concat()
     }
 
-    /// The same for a command that may be run in another environment.
+    /// These options as flags for a command that may run in another environment, so with the profile named.
     pub fn flags_anywhere(&self) -> Vec<String> {
         let from_environment = self.judge.named_profile().filter(|_| self.judge.profile.is_none());
         [flags("profile", from_environment), self.flags()].concat()

@@ -70,7 +70,7 @@ pub struct Omission {
 pub struct LeftOut {
     /// The `reason` in `excluded.jsonl`.
     pub reason: &'static str,
-    /// The same in words.
+    /// The reason in words.
     pub meaning: &'static str,
     /// What is counted: `session`, `family`, `context` or `step`.
     pub unit: &'static str,

@@ -14,7 +14,7 @@ use crate::source::{Context, Input, stem};
 
 /// Record types that hold nothing an event would, and that other programs' logs may have too.
 const PLAIN_BOOKKEEPING: [&str; 6] = ["system", "attachment", "progress", "summary", "mode", "tag"];
-/// The same, with names that only Claude Code uses.
+/// Record types that hold nothing an event would, and that only Claude Code uses.
 const OWN_BOOKKEEPING: [&str; 14] = [
     "queue-operation",
     "file-history-snapshot",

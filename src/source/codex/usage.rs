@@ -32,7 +32,8 @@ impl Requests {
             .then(|| unmatched(tokens_of(last), &mut self.only_recorded, &mut self.only_counted))?
     }
 
-    /// The same for a `token_usage_record`. The request that compacts a history has only this.
+    /// Takes a `token_usage_record`, and returns the tokens of a request that is new.
+    /// The request that compacts a history has only this record.
     pub fn saw_record(&mut self, record: Json) -> Option<Tokens> {
         let [response, usage] = record.pick(["response_id", "usage"]);
         let is_unseen =

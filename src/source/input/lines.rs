@@ -229,7 +229,8 @@ impl<'a> Lines<'a> {
         self.read_lines(sink, None, read);
     }
 
-    /// The same for a producer that can write two records on one line. `is_record` tells its records from their parts.
+    /// Gives each record to `read`, for a producer that can write two records on one line.
+    /// `is_record` tells its records from their parts.
     pub fn read_spliced_records(
         &mut self,
         sink: &mut Sink,

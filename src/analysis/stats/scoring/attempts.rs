@@ -41,7 +41,7 @@ pub struct Attempt {
     pub session_id: String,
     pub run: Option<String>,
     pub task: Option<String>,
-    /// The same for attempts at one task. A session with no task has one of its own.
+    /// A number that the attempts at one task share. A session with no task has one of its own.
     pub cluster: usize,
     pub number: Option<i64>,
     pub score: Option<f64>,

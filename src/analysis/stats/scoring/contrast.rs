@@ -78,7 +78,7 @@ pub struct Measure {
     pub column: String,
     /// Its mean over the sessions of A that have a value.
     pub a: f64,
-    /// The same for B.
+    /// Its mean over the sessions of B that have a value.
     pub b: f64,
     /// The difference, before any correction.
     #[serde(flatten)]
