@@ -20,6 +20,12 @@ impl Filter {
         self.benchmark = Some(read_benchmark(file)?.into());
         Ok(self)
     }
+
+    /// Gives it the `excludeOverlap` of another filter, without reading that benchmark's file again.
+    pub fn exclude_overlap_like(mut self, other: &Self) -> Self {
+        self.benchmark = other.benchmark.clone();
+        self
+    }
 }
 
 /// A file's name is relative to the file that says it. `chain` holds the files that led here.

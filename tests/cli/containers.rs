@@ -201,12 +201,8 @@ fn labels_in_any_form_can_come_through_a_pipe() {
     let mut parquet = Vec::new();
     ParquetWriter::new(&mut parquet).finish(&mut df!["session_id" => ["a"], "rating" => [4]].unwrap()).unwrap();
     for labels in [csv.to_vec(), gzip(csv), zst(csv), parquet] {
-        let (reader, mut writer) = std::io::pipe().unwrap();
-        writer.write_all(&labels).unwrap();
-        drop(writer);
-        let mut command =
-            sandbox.command("query 'SELECT label_rating FROM sessions' in --labels /dev/stdin --format csv");
-        assert_eq!(finish(command.stdin(reader)).says(0, &[]).out, "label_rating\n4\n");
+        let query = "query 'SELECT label_rating FROM sessions' in --labels /dev/stdin --format csv";
+        assert_eq!(run_piped(&sandbox, query, &labels).says(0, &[]).out, "label_rating\n4\n");
     }
 }
 
@@ -226,13 +222,20 @@ fn no_named_file_is_passed_over_in_silence() {
     );
 }
 
+/// Runs a command whose standard input is a pipe that holds `content`.
+fn run_piped(sandbox: &Sandbox, line: &str, content: &[u8]) -> Run {
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(content).unwrap();
+    drop(writer);
+    finish(sandbox.command(line).stdin(reader))
+}
+
 #[test]
-fn a_benchmark_can_come_through_a_pipe_when_only_runs_are_read() {
+fn a_benchmark_from_a_pipe_serves_every_filter_of_a_command() {
     let sandbox = Sandbox::new();
     sandbox.lines("in/rows.jsonl", &runs::scored_rows("r", &[("kept", &[Some(1.0)]), ("held-out", &[Some(1.0)])]));
-    let (reader, mut writer) = std::io::pipe().unwrap();
-    writer.write_all(b"held-out\n").unwrap();
-    drop(writer);
-    let audit = finish(sandbox.command("audit in --exclude-overlap /dev/stdin").stdin(reader));
-    assert_has(&audit.says(0, &[]).out, &["1 of 2 sessions"]);
+    let run = |line: &str| run_piped(&sandbox, &format!("{line} --exclude-overlap /dev/stdin"), b"held-out\n");
+    assert_has(&run("audit in").says(0, &[]).out, &["1 of 2 sessions"]);
+    let from_file = sandbox.write("ids.txt", "held-out\n").ok("compare all solved in --exclude-overlap ids.txt");
+    assert_eq!(run("compare all solved in").says(0, &[]).out, from_file);
 }

@@ -1,5 +1,6 @@
 //! How sessions are judged.
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
@@ -33,6 +34,9 @@ pub struct Overrides {
     /// Drop those whose task or other id is listed in this file, or whose prompt shares a long run of words with a text in it
     #[arg(long, value_name = "FILE")]
     exclude_overlap: Option<PathBuf>,
+    // A filter that has read that file. It may be a pipe, which cannot be read again for a second filter.
+    #[arg(skip)]
+    benchmark: OnceCell<Filter>,
     /// The seed of --max-per-task, and of a dataset's --sample and --steps [default: 0]
     #[arg(long, value_name = "S")]
     pub seed: Option<u64>,
@@ -67,16 +71,11 @@ impl Judge {
 
     /// The filter is resolved first, so that a mistake in it shows before any capture is read.
     pub fn open(&self, inputs: &Inputs, keep_events: bool) -> Result<(Filter, Corpus)> {
-        let Overrides { exclude_overlap, .. } = &self.overrides;
-        let is_piped = exclude_overlap.as_ref().is_some_and(|file| file.exists() && !file.is_file());
-        // A pipe can be read only once, so it waits until the default profile is known.
-        let early = if is_piped && self.named_profile().is_none() { None } else { Some(self.filter()?) };
-        let corpus = inputs.read(keep_events || early.as_ref().is_none_or(Filter::needs_events))?;
-        let default = corpus.default_filter()?;
-        let is_settled = self.named_profile().is_some() || default == Filter::default();
-        match early {
-            Some(filter) if is_settled => Ok((filter, corpus)),
-            _ => Ok((self.overrides.over(default)?, corpus)),
+        let filter = self.filter()?;
+        let corpus = inputs.read(keep_events || filter.needs_events())?;
+        match self.named_profile() {
+            Some(_) => Ok((filter, corpus)),
+            None => Ok((self.overrides.over(corpus.default_filter()?)?, corpus)),
         }
     }
 
@@ -87,7 +86,8 @@ impl Judge {
     }
 
     pub fn flags(&self) -> Vec<String> {
-        let Overrides { rules, conditions, counts, exclude_overlap, seed, unit, infer_reviews } = &self.overrides;
+        let Overrides { rules, conditions, counts, exclude_overlap, seed, unit, infer_reviews, benchmark: _ } =
+            &self.overrides;
         let (mut thresholds, mut switches) = (Vec::new(), Vec::new());
         for (rule, setting) in &rules.0 {
             match setting {
@@ -116,7 +116,11 @@ impl Overrides {
             };
         }
         if let Some(file) = &self.exclude_overlap {
-            filter = filter.exclude_overlap(file)?;
+            filter = match self.benchmark.get() {
+                Some(first) => filter.exclude_overlap_like(first),
+                None => filter.exclude_overlap(file)?,
+            };
+            self.benchmark.get_or_init(|| filter.clone());
         }
         filter = self.seed.into_iter().fold(filter, Filter::seed);
         self.conditions.iter().try_fold(filter, |filter, condition| filter.rule(condition, condition))
