@@ -1,5 +1,6 @@
 //! Loads a profile by name or from a file.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::analysis::Filter;
@@ -7,7 +8,7 @@ use crate::analysis::filter::built_in::PROFILES;
 use crate::analysis::filter::profile_file::ProfileFile;
 use crate::error::{AtPath, Error, Result};
 use crate::side_files::read_benchmark;
-use crate::source::{Limits, read_small_file};
+use crate::source::{Limits, read_whole};
 
 impl Filter {
     /// A built-in profile, or a TOML file together with the profiles that it extends.
@@ -35,16 +36,18 @@ fn load_from(name: &str, folder: &Path, chain: &mut Vec<PathBuf>) -> Result<Filt
     if PROFILES.iter().any(|profile| profile.name == name) || !looks_like_file && !path.is_file() {
         return Filter::profile(name);
     }
-    let real = path
-        .canonicalize()
+    path.metadata()
         .at("read the profile", &path)
         .map_err(|error| Error::usage(error).with_hint("`sessift profiles` lists the built-in ones"))?;
+    // A pipe has no canonical path.
+    let real = path.canonicalize().unwrap_or_else(|_| path.clone());
     if chain.contains(&real) {
         return Err(Error::usage(format!("{} extends itself", path.display()))
             .with_hint("end the chain of `extends` at a built-in profile"));
     }
     chain.push(real);
-    let text = read_small_file(&path, Limits::default())
+    let text = read_whole(&path, Limits::default().line_bytes as u64, "it is too long")
+        .and_then(|bytes| io::read_to_string(&bytes[..]))
         .at("read the profile", &path)
         .map_err(|error| Error::usage(error).with_hint("a profile is a TOML file in UTF-8"))?;
     let lay = |chain: &mut Vec<PathBuf>| {

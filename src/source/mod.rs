@@ -34,7 +34,7 @@ pub use input::lines::record_hashes;
 pub use input::names::ShardName;
 pub use input::parquet::parquet_rows;
 pub use input::related::Related;
-pub use input::text::{read_small_file, read_whole};
+pub use input::text::read_whole;
 pub use input::{Earlier, Form, Input};
 pub use open::read;
 pub use polly::{Capture, CaptureSelector, capture};

@@ -239,3 +239,9 @@ fn a_benchmark_from_a_pipe_serves_every_filter_of_a_command() {
     let from_file = sandbox.write("ids.txt", "held-out\n").ok("compare all solved in --exclude-overlap ids.txt");
     assert_eq!(run("compare all solved in").says(0, &[]).out, from_file);
 }
+
+#[test]
+fn a_profile_can_come_through_a_pipe() {
+    let audit = run_piped(&Sandbox::new(), "audit @audit102 --profile /dev/stdin", b"extends = 'lenient'");
+    assert_has(&audit.says(0, &[]).out, &["28 of 102 sessions"]);
+}
