@@ -117,9 +117,9 @@ impl DatasetOptions {
     /// Writing checks this too. Calling it first spares the wait for the captures to be read.
     pub fn check_destination(&self, out: &Path, inputs: &[PathBuf]) -> Result<()> {
         self.check_agreement()?;
-        folder::check(out, self.force)?;
+        folder::check(out, &folder::DATASET, self.force)?;
         let Ok(replaced) = out.canonicalize() else { return Ok(()) };
-        let is_replaced = folder::is_part_of(&replaced);
+        let is_replaced = folder::is_part_of(&replaced, &folder::DATASET);
         let is_inside = |input: &&PathBuf| {
             // Standard input may be redirected from a file.
             let path = if input.as_os_str() == "-" { Path::new("/dev/stdin") } else { input };

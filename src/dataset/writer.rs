@@ -12,7 +12,7 @@ use super::format::CaseWriter;
 use super::options::DatasetOptions;
 use super::output::Output;
 use super::output::about::About;
-use super::output::folder::Folder;
+use super::output::folder::{DATASET, Folder};
 use super::output::ledger::{Ledger, LeftOut, Pairing, Reason};
 use super::shape::{Cases, Shape};
 use crate::analysis::{Filter, Unit, Verdicts};
@@ -74,7 +74,7 @@ impl<'a> DatasetWriter<'a> {
     ) -> Result<Self> {
         let out = Output {
             masker: Masker::new(options.redact, options.own_patterns()?, user_names)?,
-            folder: Folder::begin(path, options.force)?,
+            folder: Folder::begin(path, &DATASET, options.force)?,
             ledger: Ledger { omissions: plan.unchosen.clone(), ..Ledger::default() },
             front_matter: String::new(),
             is_loaded_as_json: false,

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::replace::{FORMAT, Files, MANIFEST, files_of, replace};
+pub use super::replace::{DATASET, Kind};
+use super::replace::{Files, files_of, replace};
 use super::stream::{Piece, Stream};
 use crate::digest::Hashing;
 use crate::error::{AtPath, Error, Result};
@@ -17,6 +18,7 @@ use crate::scratch::Scratch;
 
 pub struct Folder {
     out: PathBuf,
+    kind: &'static Kind,
     force: bool,
     /// Holds the new dataset.
     scratch: Scratch,
@@ -24,36 +26,34 @@ pub struct Folder {
     names: Vec<String>,
 }
 
-pub fn check(out: &Path, force: bool) -> Result<()> {
+pub fn check(out: &Path, kind: &Kind, force: bool) -> Result<()> {
     if !out.exists() || fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_none()) {
         return Ok(());
     }
-    match files_of(out).is_some() {
+    match files_of(out, kind).is_some() {
         true if force => Ok(()),
-        true => {
-            Err(Error::input(format!("{} already holds a dataset", out.display()))
-                .with_hint("pass --force to replace it"))
-        }
-        false => Err(Error::input(format!("{} exists and is not a sessift dataset", out.display()))
+        true => Err(Error::input(format!("{} already holds a {}", out.display(), kind.noun))
+            .with_hint("pass --force to replace it")),
+        false => Err(Error::input(format!("{} exists and is not a sessift {}", out.display(), kind.noun))
             .with_hint("name a new or empty folder")),
     }
 }
 
 /// A test for the files and folders of the dataset in `out`. Every path is canonical.
-pub fn is_part_of(out: &Path) -> impl Fn(&Path) -> bool {
-    let names = files_of(out).unwrap_or_default().into_keys().chain([MANIFEST.into()]);
+pub fn is_part_of(out: &Path, kind: &Kind) -> impl Fn(&Path) -> bool + use<> {
+    let names = files_of(out, kind).unwrap_or_default().into_keys().chain([kind.manifest.into()]);
     let own: HashSet<PathBuf> =
         names.flat_map(|name| Path::new(&name).ancestors().map(|part| out.join(part)).collect_vec()).collect();
     move |path| own.contains(path)
 }
 
 impl Folder {
-    pub fn begin(out: &Path, force: bool) -> Result<Self> {
+    pub fn begin(out: &Path, kind: &'static Kind, force: bool) -> Result<Self> {
         let out = out.canonicalize().or_else(|_| std::path::absolute(out)).at("create", out)?;
         let parent = out.parent().unwrap_or(&out);
         fs::create_dir_all(parent).at("create", parent)?;
         Scratch::remove_abandoned(parent);
-        Ok(Self { scratch: Scratch::within(parent)?, out, force, open: BTreeMap::new(), names: Vec::new() })
+        Ok(Self { scratch: Scratch::within(parent)?, out, kind, force, open: BTreeMap::new(), names: Vec::new() })
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -65,10 +65,16 @@ impl Folder {
         itertools::sorted(self.names.iter().cloned()).collect()
     }
 
-    pub fn create(&mut self, name: &str) -> Result<File> {
+    /// Where the caller is to create the file of this name.
+    pub fn reserve(&mut self, name: &str) -> Result<PathBuf> {
         let path = self.path(name);
         path.parent().map_or(Ok(()), private::create_folder)?;
         self.names.push(name.into());
+        Ok(path)
+    }
+
+    pub fn create(&mut self, name: &str) -> Result<File> {
+        let path = self.reserve(name)?;
         File::create(&path).at("create", &path)
     }
 
@@ -97,7 +103,7 @@ impl Folder {
     ///
     /// Returns the files of an earlier dataset that the user had edited, and that were kept.
     pub fn commit(mut self, description: Value) -> Result<Vec<String>> {
-        let mut manifest = json!({"format": FORMAT});
+        let mut manifest = json!({"format": self.kind.format});
         description.as_object().into_iter().flatten().for_each(|(key, value)| manifest[key] = value.clone());
         let mut files = Files::new();
         for name in self.names() {
@@ -108,12 +114,12 @@ impl Folder {
             files.insert(name, written);
         }
         manifest["files"] = json!(files);
-        fs::write(self.path(MANIFEST), serde_json::to_string_pretty(&manifest)? + "\n")
-            .at("write", &self.out.join(MANIFEST))?;
+        fs::write(self.path(self.kind.manifest), serde_json::to_string_pretty(&manifest)? + "\n")
+            .at("write", &self.out.join(self.kind.manifest))?;
 
-        check(&self.out, self.force)?;
-        if let Some(old) = files_of(&self.out) {
-            return replace(&self.out, &old, &self.path(""), &files);
+        check(&self.out, self.kind, self.force)?;
+        if let Some(old) = files_of(&self.out, self.kind) {
+            return replace(&self.out, self.kind, &old, &self.path(""), &files);
         }
         if self.out.exists() {
             fs::remove_dir(&self.out).at("replace", &self.out)?;

@@ -12,8 +12,15 @@ use crate::error::{AtPath, Error, Result};
 use crate::private;
 use crate::wording::listed;
 
-pub const MANIFEST: &str = "manifest.json";
-pub const FORMAT: &str = "sessift-dataset";
+/// A kind of folder that sessift writes.
+pub struct Kind {
+    /// Its manifest's path in it.
+    pub manifest: &'static str,
+    pub format: &'static str,
+    pub noun: &'static str,
+}
+
+pub const DATASET: Kind = Kind { manifest: "manifest.json", format: "sessift-dataset", noun: "dataset" };
 
 /// A file as sessift wrote it.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -26,23 +33,23 @@ pub struct Written {
 pub type Files = BTreeMap<String, Written>;
 
 /// The files of the dataset in `folder`, or nothing if it holds none.
-pub fn files_of(folder: &Path) -> Option<Files> {
+pub fn files_of(folder: &Path, kind: &Kind) -> Option<Files> {
     #[derive(Deserialize)]
     struct Manifest {
         format: String,
         #[serde(default)]
         files: Files,
     }
-    let Manifest { format, mut files } = serde_json::from_slice(&fs::read(folder.join(MANIFEST)).ok()?).ok()?;
+    let Manifest { format, mut files } = serde_json::from_slice(&fs::read(folder.join(kind.manifest)).ok()?).ok()?;
     files.retain(|name, _| Path::new(name).components().all(|part| matches!(part, Component::Normal(_))));
-    (format == FORMAT).then_some(files)
+    (format == kind.format).then_some(files)
 }
 
 /// Moves the `new` files from `staged` to `out`, where the `old` ones are. Returns the edited files that it kept.
 ///
 /// An edit is kept if the new dataset has that file just as the old one had it. Any other edit, and any file of the
 /// user's that is in the way, is an error before anything has changed.
-pub fn replace(out: &Path, old: &Files, staged: &Path, new: &Files) -> Result<Vec<String>> {
+pub fn replace(out: &Path, kind: &Kind, old: &Files, staged: &Path, new: &Files) -> Result<Vec<String>> {
     let (mut unchanged, mut kept, mut in_the_way) = (Vec::new(), Vec::new(), Vec::new());
     for name in old.keys().merge(new.keys()).dedup() {
         let (before, after) = (old.get(name), new.get(name));
@@ -55,7 +62,7 @@ pub fn replace(out: &Path, old: &Files, staged: &Path, new: &Files) -> Result<Ve
     }
     if !in_the_way.is_empty() {
         let (out, names) = (out.display(), listed(&in_the_way, 5));
-        return Err(Error::input(format!("replacing the dataset in {out} would lose your own work in {names}"))
+        return Err(Error::input(format!("replacing the {} in {out} would lose your own work in {names}", kind.noun))
             .with_hint("rename or remove what is named, or write to another folder with --out"));
     }
 
@@ -64,10 +71,10 @@ pub fn replace(out: &Path, old: &Files, staged: &Path, new: &Files) -> Result<Ve
     for name in unchanged {
         let path = out.join(name);
         fs::remove_file(&path).at("replace", &path)?;
-        // This removes only a folder that is now empty.
-        let _ = fs::remove_dir(path.parent().unwrap_or(out));
+        // This removes only folders that are now empty.
+        let _ = path.ancestors().skip(1).take_while(|folder| *folder != out).try_for_each(fs::remove_dir);
     }
-    for name in [MANIFEST].into_iter().chain(new.keys().filter(|name| !kept.contains(name)).map(String::as_str)) {
+    for name in [kind.manifest].into_iter().chain(new.keys().filter(|name| !kept.contains(name)).map(String::as_str)) {
         let path = out.join(name);
         path.parent().map_or(Ok(()), private::create_folder)?;
         fs::rename(staged.join(name), &path).at("create", &path)?;
