@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::quality;
-use crate::analysis::Rule;
 use crate::analysis::filter::built_in::PROFILES;
 use crate::analysis::stats::audit::Audit;
 use crate::analysis::stats::breakdowns::{EventCount, KindCount};
+use crate::analysis::{CascadeStep, Rule, Unit};
 use crate::report::{Document, Table};
 use crate::wording::{capitalised, counted, duration, grouped, percent, plural, preview};
 
@@ -16,17 +16,16 @@ const MOST_ROWS: usize = 40;
 const MOST_GROUPS: usize = 200;
 
 pub fn outcome(audit: &Audit) -> String {
-    let noun = audit.unit.noun();
-    if audit.sessions == 0 {
+    outcome_of(audit.unit, audit.sessions, audit.passed, &audit.cascade)
+}
+
+pub fn outcome_of(unit: Unit, sessions: u64, passed: u64, cascade: &[CascadeStep]) -> String {
+    let noun = unit.noun();
+    if sessions == 0 {
         return format!("No {noun} is selected.");
     }
-    let kept = format!(
-        "{} of {} ({}) pass",
-        grouped(audit.passed),
-        counted(audit.sessions, noun),
-        percent(audit.passed, audit.sessions)
-    );
-    match audit.cascade.iter().rev().max_by_key(|step| step.dropped).filter(|step| step.dropped > 0) {
+    let kept = format!("{} of {} ({}) pass", grouped(passed), counted(sessions, noun), percent(passed, sessions));
+    match cascade.iter().rev().max_by_key(|step| step.dropped).filter(|step| step.dropped > 0) {
         Some(step) => format!("{kept}; {} drops the most ({}).", step.rule, grouped(step.dropped)),
         None => format!("{kept}."),
     }
@@ -68,7 +67,6 @@ pub fn rule_label(rule: &Rule) -> String {
 }
 
 pub fn cascade(document: &mut Document, audit: &Audit) {
-    let rules = &audit.rules;
     let units = units_title(audit);
     let categories = audit.categories.iter().map(|category| {
         let label = match category.category {
@@ -80,8 +78,18 @@ pub fn cascade(document: &mut Document, audit: &Audit) {
         [label.into(), grouped(category.sessions), percent(category.sessions, audit.sessions)]
     });
     document.section("Categories", Table::new(["Category", &units, ">Share"], categories));
+    steps(document, &audit.cascade, &audit.rules);
+    if let Some(inferred) = audit.inferred_reviews {
+        document.text(format!(
+            "Reviews include {} inferred from the type or task of a finished worker.",
+            grouped(inferred)
+        ));
+    }
+}
 
-    let steps = audit.cascade.iter().zip(rules).map(|(step, rule)| {
+pub fn steps(document: &mut Document, cascade: &[CascadeStep], rules: &[Rule]) {
+    let has_tasks = cascade.iter().any(|step| step.tasks_remaining.is_some());
+    let steps = cascade.iter().zip(rules).map(|(step, rule)| {
         [
             vec![rule_label(rule)],
             [step.entered, step.dropped, step.remaining, step.fails_alone, step.passed_without].map(grouped).to_vec(),
@@ -94,7 +102,7 @@ pub fn cascade(document: &mut Document, audit: &Audit) {
         Table::new(
             ["Rule", ">Entered", ">Dropped", ">Remaining", ">Total failing", ">Passed without"]
                 .into_iter()
-                .chain((audit.representation.tasks > 0).then_some(">Tasks left")),
+                .chain(has_tasks.then_some(">Tasks left")),
             steps,
         ),
     );
@@ -102,13 +110,7 @@ pub fn cascade(document: &mut Document, audit: &Audit) {
         document
             .text("Total failing: fail this rule, whatever the others say. Passed without: pass if this rule is off.");
     }
-    quality::unrecorded_drops(document, &audit.cascade);
-    if let Some(inferred) = audit.inferred_reviews {
-        document.text(format!(
-            "Reviews include {} inferred from the type or task of a finished worker.",
-            grouped(inferred)
-        ));
-    }
+    quality::unrecorded_drops(document, cascade);
 }
 
 fn near_misses(document: &mut Document, audit: &Audit) {
