@@ -19,7 +19,7 @@
 //!
 //! | To | Call |
 //! |---|---|
-//! | Audit, list, search, sweep, compare, take statistics, contrast, inspect, query, or write a dataset | [`Corpus::select`], then a method of [`Selected`] |
+//! | Audit, filter, list, search, sweep, compare, take statistics, contrast, inspect, query, or write a dataset | [`Corpus::select`], then a method of [`Selected`] |
 //! | Look at one session | [`Corpus::explain`], [`Corpus::family`] |
 //! | Keep sessions | [`export`], [`verify`], [`forget`], [`portable_sql`], [`capture`] |
 //! | Print a result | [`Report::write`], or `serde` |
@@ -48,6 +48,7 @@ mod report;
 mod scratch;
 mod side_files;
 mod source;
+mod survivors;
 mod timestamp;
 mod wording;
 
@@ -82,6 +83,7 @@ pub use model::{Incomplete, Ledger, Locator, Warning, WarningKind};
 pub use polars;
 pub use report::{Format, Report, masked, printable};
 pub use source::{CaptureSelector, ColumnMap, Limits, capture, default_locations, source_names};
+pub use survivors::FilterOptions;
 pub use timestamp::Timestamp;
 
 /// What the questions return. Where a command prints one as JSON, its fields are that JSON's keys.
@@ -121,4 +123,5 @@ pub mod results {
     pub use crate::masking::PeopleSeen;
     pub use crate::model::SourceRead;
     pub use crate::source::Capture;
+    pub use crate::survivors::{Filtered, Written};
 }

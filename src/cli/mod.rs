@@ -11,6 +11,7 @@ mod contrast;
 mod dataset;
 mod explain;
 mod export;
+mod filter;
 mod forget;
 mod inspect;
 mod man;
@@ -69,6 +70,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Audit(audit::Args),
+    Filter(filter::Args),
     Sessions(sessions::Args),
     Explain(explain::Args),
     Sweep(sweep::Args),
@@ -139,6 +141,7 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Capture(args) => return capture::run(args, out),
         Command::Inspect(args) => return inspect::run(args, out),
         Command::Verify(args) => return verify::run(args, out),
+        Command::Filter(args) => filter::run(args, out),
         Command::Sessions(args) => sessions::run(args, out),
         Command::Explain(args) => explain::run(args, out),
         Command::Sweep(args) => sweep::run(args, out),

@@ -5,6 +5,7 @@ mod browse;
 mod columns;
 mod dataset;
 mod family;
+mod filter;
 mod portable;
 mod profile;
 mod selected;

@@ -22,6 +22,8 @@ use crate::source;
 pub struct Assembled {
     pub tables: Tables,
     pub summary: Summary,
+    /// In the order of the rows of `tables.sessions`.
+    pub sessions: Sessions,
 }
 
 /// The runs among `shards` must have been [settled](super::runs::settle).
@@ -43,7 +45,7 @@ pub fn assemble(shards: &mut Vec<Shard>, job: &Job) -> Result<Assembled> {
     );
     let (tables, hubs) = built?;
     summary.overused_ids = name_hubs(&hubs, &sessions, shards, job)?;
-    Ok(Assembled { tables, summary })
+    Ok(Assembled { tables, summary, sessions })
 }
 
 /// Links are held as hashes, so the text of an overused id is looked up in a session that has it.

@@ -10,6 +10,7 @@ use super::complete::complete;
 use super::file_sets::refuse_missing;
 use super::forgotten::Forgotten;
 use super::found::Found;
+use super::holdings::Holdings;
 use super::job::Job;
 use super::no_sessions;
 use super::options::ReadOptions;
@@ -36,6 +37,7 @@ pub struct Loaded {
     pub warnings: Vec<Warning>,
     pub incomplete: Vec<Incomplete>,
     pub watermarks: Vec<Watermark>,
+    pub holdings: Holdings,
     /// Present if the events were asked for.
     pub events: Option<KeptEvents>,
 }
@@ -120,11 +122,13 @@ fn stored_tables(snapshot: &Snapshot) -> Result<Option<Tables>> {
 fn from_archive(tables: Tables, found: Found) -> Loaded {
     let manifest = &found.archives[0].manifest;
     let (summary, parts) = (manifest.summary.clone(), manifest.parts.clone());
+    let holdings = Holdings::new(&found);
     let events = Some(KeptEvents { parts, found, _scratch: None });
-    Loaded { tables, summary, warnings: Vec::new(), incomplete: Vec::new(), watermarks: Vec::new(), events }
+    Loaded { tables, summary, warnings: Vec::new(), incomplete: Vec::new(), watermarks: Vec::new(), holdings, events }
 }
 
 fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &Warnings) -> Result<Loaded> {
+    let mut holdings = Holdings::new(&found);
     let related = Related::new(&found.inputs, &[]);
     let (mut imported, mut forgotten, mut remembered) = (Vec::new(), Forgotten::default(), InputOptions::default());
     for snapshot in &found.archives {
@@ -159,12 +163,13 @@ fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &W
     settle(&mut shards, &job)?;
     let assembled = assemble(&mut shards, &job)?;
     let watermarks = fragments(&shards).filter_map(Watermark::of).collect();
+    holdings.fill(&mut shards, &assembled.sessions);
     // In parallel, since this also frees every fragment.
     let parts = shards.into_par_iter().filter_map(|shard| shard.part).collect();
     let scratch = job.into_scratch();
     let events = Some(KeptEvents { parts, _scratch: scratch, found });
     let (tables, summary) = (assembled.tables, assembled.summary);
-    Ok(Loaded { tables, summary, warnings: Vec::new(), incomplete: Vec::new(), watermarks, events })
+    Ok(Loaded { tables, summary, warnings: Vec::new(), incomplete: Vec::new(), watermarks, holdings, events })
 }
 
 impl Watermark {

@@ -13,6 +13,7 @@ mod file_sets;
 mod forgotten;
 mod forks;
 mod found;
+pub mod holdings;
 mod input_options;
 mod job;
 pub mod load;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::address::Address;
 use super::details::Details;
+use super::layout::Extent;
 use super::origin::{OriginKey, Problem, is_default};
 
 /// What one origin holds of one session. Most sessions are a single fragment.
@@ -94,6 +95,8 @@ pub struct Fragment {
     /// It is on its way out of the archive.
     #[serde(skip)]
     pub is_removed: bool,
+    #[serde(skip)]
+    pub extent: Extent,
     /// Events read, duplicates included.
     pub rows: u32,
     /// Records that gave at least one event.

@@ -9,6 +9,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::layout::Layout;
+
 pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -144,6 +146,11 @@ pub struct Origin {
     /// The earlier edition of this path that it is known to hold all of, byte for byte.
     #[serde(skip)]
     pub continues: Option<i64>,
+    #[serde(skip)]
+    pub layout: Layout,
+    /// The numbers of the records that are only the start of another, each with the number of that one.
+    #[serde(skip)]
+    pub earlier_episodes: Vec<(u32, u32)>,
     /// The records counted in the file, less those that its reader accounted for. Zero unless a reader is at fault.
     #[serde(skip_serializing_if = "is_default")]
     pub unaccounted: i64,

@@ -6,7 +6,9 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::destination::Destination;
-use super::documents::{audit, card, explain, inspect, lookup, outcomes, scores, thresholds, timeline, what_if};
+use super::documents::{
+    audit, card, explain, filter, inspect, lookup, outcomes, scores, thresholds, timeline, what_if,
+};
 use super::{Document, Table, escape, frames, html, rows, text};
 use crate::analysis::Row;
 use crate::analysis::columns::catalogue::ColumnInfo;
@@ -28,6 +30,7 @@ use crate::dataset::output::about::About;
 use crate::error::{Error, Result};
 use crate::ingest::update::export::ExportReport;
 use crate::model::Incomplete;
+use crate::survivors::Filtered;
 
 choices! {
     /// How a result is written.
@@ -94,7 +97,7 @@ macro_rules! reports {
 
 reports! {
     Explanation, Sweep, Thresholds, Comparison, Inspection, Correspondence, ExportReport, Audit, Timeline, Stats,
-    Contrast, [Profile], serde_json::Value, SessionList, Matches, [ColumnInfo], QueryResult
+    Contrast, [Profile], serde_json::Value, SessionList, Matches, [ColumnInfo], QueryResult, Filtered
 }
 
 /// Results that are their own JSON, and in other formats a document with this title. A page also says what was read.
@@ -114,6 +117,7 @@ macro_rules! documents {
 
 documents! {
     Explanation: "Verdict", explain::document, reading;
+    Filtered: "Filter", filter::document, reading;
     Sweep: "Sweep", what_if::sweep, reading;
     Thresholds: "Sweep", thresholds::document, reading;
     Comparison: "Comparison", what_if::comparison, reading;

@@ -6,6 +6,7 @@ mod briefings;
 mod calls;
 mod claude_code;
 mod codex;
+pub mod cut;
 mod failures;
 mod input;
 mod open;
@@ -28,7 +29,7 @@ use std::path::{Path, PathBuf};
 
 pub use input::compression::plain_name;
 pub use input::container::{Container, Unpacker};
-pub use input::discover::{discover, input_path, stamp};
+pub use input::discover::{FILTER_NOTES, discover, input_path, stamp};
 pub use input::limit::{Budget, is_fatal};
 pub use input::lines::record_hashes;
 pub use input::names::ShardName;

@@ -11,7 +11,7 @@ use super::sink::Sink;
 use super::{Context, READERS, Reader, file_name, reader_version};
 use crate::error::{Error, Result};
 use crate::model::vocabulary::problem;
-use crate::model::{Origin, Warning, WarningKind};
+use crate::model::{Layout, Origin, Warning, WarningKind};
 
 enum Outcome {
     Read,
@@ -160,6 +160,7 @@ fn read_binary(reader: &'static dyn Reader, input: &Input, context: &Context, si
 }
 
 fn read_database(database: &Database, context: &Context, sink: &mut Sink) -> Result<Outcome> {
+    sink.origin.layout = Layout::Database;
     let recognised = || READERS.iter().copied().find(|reader| reader.recognises_database(database));
     let Some(reader) = context.read_as.or_else(recognised) else {
         return Ok(Outcome::Refused(match database.tables() {

@@ -17,8 +17,8 @@ use crate::error::{Error, Result};
 use crate::json::{Fault, Fields, Json};
 use crate::model::vocabulary::problem;
 use crate::model::{
-    Dependency, Event, Fact, Fragment, Locator, Origin, Problem, Replayed, Source, Stamp, Warning, WarningKind,
-    identity,
+    Dependency, Event, Extent, Fact, Fragment, Layout, Locator, Origin, Problem, Replayed, Source, Stamp, Warning,
+    WarningKind, identity,
 };
 
 /// Past this many problems in one origin they are still counted, but no longer listed.
@@ -56,6 +56,8 @@ pub struct Sink<'a> {
     scratch_path: Option<PathBuf>,
     /// The records in the origin, as counted apart from what became of them.
     expected_records: u64,
+    /// The number of the record that is being read, as its origin's layout counts.
+    record_number: u32,
     has_early_unknown: bool,
     /// Each record is a session, so a bad one is not its neighbour's.
     records_stand_alone: bool,
@@ -85,6 +87,7 @@ impl<'a> Sink<'a> {
             origin: Origin::default(),
             scratch_path: None,
             expected_records: 0,
+            record_number: 0,
             has_early_unknown: false,
             records_stand_alone: false,
             source: "",
@@ -110,7 +113,7 @@ impl<'a> Sink<'a> {
         self.scratch_path = input.alias.as_ref().map(|_| input.path.clone());
         self.later_sessions.clear();
         (self.first_session, self.current, self.problems) = (self.fragments.len(), None, 0);
-        (self.expected_records, self.has_early_unknown) = (0, false);
+        (self.expected_records, self.record_number, self.has_early_unknown) = (0, 0, false);
     }
 
     pub(super) fn recognised(&mut self, source: &'static Source) {
@@ -207,6 +210,22 @@ impl<'a> Sink<'a> {
         self.expected_records += records;
     }
 
+    /// Says which record comes next, so that the sessions that it opens can be found in the file again.
+    #[inline]
+    pub fn at_record(&mut self, layout: Layout, number: i64) {
+        (self.origin.layout, self.record_number) = (layout, number as u32);
+    }
+
+    pub fn record_number(&self) -> u32 {
+        self.record_number
+    }
+
+    /// In a file of lines, a record that was held back is read out of turn, and only its place tells its number.
+    #[inline]
+    fn line_of(&self, place: Place) -> Option<u32> {
+        place.line.filter(|_| self.origin.layout == Layout::Lines && place.file.is_none()).map(|line| line as u32)
+    }
+
     /// The name in locators of the origin, or of a file inside it.
     pub fn name_of(&self, path: &Path) -> String {
         match self.scratch_path.as_ref().and_then(|root| path.strip_prefix(root).ok()) {
@@ -234,6 +253,7 @@ impl<'a> Sink<'a> {
             Some(current) if self.fragments[current.0].session_id == id => current,
             _ => self.find(id).unwrap_or_else(|| self.add_session(id)),
         };
+        self.fragments[session.0].extent.include(self.record_number);
         self.current = Some(session);
         session
     }
@@ -263,6 +283,7 @@ impl<'a> Sink<'a> {
             source: self.source.into(),
             session_id: id.to_owned(),
             origin: self.origin.path.clone(),
+            extent: Extent::of(self.record_number),
             ..Fragment::default()
         };
         if session.0 > self.first_session {
@@ -296,6 +317,7 @@ impl<'a> Sink<'a> {
         read: impl FnOnce(&mut Self, &mut Record<'r>) -> Result<(), Malformed>,
     ) {
         let mut record = Record { place, text, payload: Some(text), follows_padded_blank: false, counted: false };
+        self.record_number = self.line_of(place).unwrap_or(self.record_number);
         match read(self, &mut record) {
             Ok(()) => self.ignore(&mut record, "empty record"),
             Err(fault) => {
@@ -343,7 +365,9 @@ impl<'a> Sink<'a> {
     #[inline]
     pub fn emit(&mut self, record: &mut Record, session: SessionRef, event: Event) {
         let is_first = !std::mem::replace(&mut record.counted, true);
+        let number = self.line_of(record.place).unwrap_or(self.record_number);
         let fragment = &mut self.fragments[session.0];
+        fragment.extent.include(number);
         let position = Some(i64::from(fragment.rows));
         fragment.rows += 1;
         fragment.records += u64::from(is_first);

@@ -11,6 +11,8 @@ mod dataset;
 mod docs;
 mod explain;
 mod families;
+mod filter;
+mod filter_refusals;
 mod forget;
 mod history;
 mod incomplete;

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod card;
 pub mod explain;
+pub mod filter;
 pub mod inspect;
 pub mod lookup;
 pub mod outcomes;

@@ -24,6 +24,8 @@ pub struct Discovery {
     pub warnings: Vec<Warning>,
 }
 
+/// The folder in which `filter` says what it did. Its name hides it from other loaders too.
+pub const FILTER_NOTES: &str = ".sessift-filter";
 /// With this many files, work is shared out evenly enough by count, and their sizes are not worth fetching.
 const MANY_FILES: usize = 50_000;
 /// Some sizes come from the cache and some from the disk, so threads fetch them in small shares.
@@ -209,7 +211,7 @@ fn list(folder: &Path, seen: &mut Sighting) -> io::Result<()> {
             seen.candidates.push((path, Form::File));
         } else if kind.is_symlink() {
             seen.links.extend(Some(path).filter(|link| !link.is_dir() || !links::leads_back(link)));
-        } else if entry.file_name() != ".git" {
+        } else if entry.file_name() != ".git" && entry.file_name() != FILTER_NOTES {
             seen.folders.push(path);
         }
     }

@@ -16,7 +16,7 @@ use super::spliced;
 use super::text::{decoded, text_of, trim};
 use super::values::{HEAD, Splitter, is_spread};
 use crate::json::{Json, non_finite_as_null};
-use crate::model::Origin;
+use crate::model::{Layout, Origin};
 use crate::source::Limits;
 use crate::source::record::{Malformed, Place, Record};
 use crate::source::sink::Sink;
@@ -38,6 +38,7 @@ pub struct Lines<'a> {
     end: usize,
     /// Bytes dropped from the front of the buffer.
     discarded: u64,
+    /// How many lines or values have been taken.
     number: i64,
     at_end: bool,
     failure: Option<String>,
@@ -91,6 +92,20 @@ impl<'a> Lines<'a> {
 
     pub fn is_one_record_a_line(&self) -> bool {
         self.splitter.is_none()
+    }
+
+    fn layout(&self) -> Layout {
+        self.splitter.as_ref().map_or(Layout::Lines, |splitter| splitter.list.map_or(Layout::Values, Layout::List))
+    }
+
+    /// How many bytes of the text have been taken.
+    pub fn offset(&self) -> u64 {
+        self.discarded + self.start as u64
+    }
+
+    /// How many of those are the latest value's, with the white space inside it.
+    pub fn value_length(&self) -> u64 {
+        self.splitter.as_ref().map_or(0, |splitter| splitter.length)
     }
 
     /// Notes in `origin` which text this was, once all of it has been read.
@@ -158,6 +173,7 @@ impl<'a> Lines<'a> {
             }
             break;
         }
+        self.number += 1;
         let splitter = self.splitter.as_ref()?;
         let place = Place { index: splitter.index, record_key: splitter.list, ..Place::line(splitter.start_line) };
         Some((place, if splitter.is_too_long { Line::TooLong } else { Line::Bytes(&splitter.value) }))
@@ -248,9 +264,12 @@ impl<'a> Lines<'a> {
         mut read: impl FnMut(&mut Sink, &mut Record) -> Result<(), Malformed>,
     ) {
         let (max_line, mut padded_blank) = (self.max_line, false);
+        let (layout, mut number) = (self.layout(), self.number);
         while !sink.has_reached_limit()
             && let Some((place, line)) = self.next()
         {
+            number += 1;
+            sink.at_record(layout, number);
             let bytes = match line {
                 Line::Bytes([]) => continue,
                 Line::Bytes(bytes) => bytes,

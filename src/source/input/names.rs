@@ -15,6 +15,9 @@ pub fn suggests_capture(name: &str) -> bool {
     ENDING.is_match(name)
 }
 
+static SHARD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^(.*[-_.])?([0-9]+)([-_]of[-_])([0-9]+)(?:-[0-9a-f]+)?(\..*)?$").expect("valid"));
+
 /// The place of a file such as `train-00001-of-00005.parquet` in its set.
 pub struct ShardName {
     /// What all the set's files have in common: `train-*-of-00005.parquet`.
@@ -26,9 +29,6 @@ pub struct ShardName {
 
 impl ShardName {
     pub fn of(name: &str) -> Option<Self> {
-        static SHARD: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^(.*[-_.])?([0-9]+)([-_]of[-_])([0-9]+)(?:-[0-9a-f]+)?(\..*)?$").expect("valid")
-        });
         if !name.contains("-of-") && !name.contains("_of_") {
             return None;
         }
@@ -41,5 +41,14 @@ impl ShardName {
         let set = format!("{start}*{of}{total}{ending}");
         let (number, total) = (number.parse().ok()?, total.parse().ok()?);
         ((is_padded || says_so) && number <= total).then_some(Self { set, number, total })
+    }
+
+    /// A shard's name with another number and total, which are padded as its own are.
+    pub fn renumbered(name: &str, number: u32, total: u32) -> Option<String> {
+        let parts = SHARD.captures(name)?;
+        let (old_number, old_total) = (parts.get(2)?, parts.get(4)?);
+        let width = if old_total.as_str().starts_with('0') || old_total.len() >= 5 { old_total.len() } else { 0 };
+        let (start, of, rest) = (&name[..old_number.start()], &parts[3], &name[old_total.end()..]);
+        Some(format!("{start}{number:0width$}{of}{total:0width$}{rest}"))
     }
 }

@@ -11,6 +11,7 @@ use super::container::damaged;
 use crate::error::{Error, Result};
 use crate::guard::caught;
 use crate::json::Json;
+use crate::model::Layout;
 use crate::source::record::{Malformed, Place, Record};
 use crate::source::{Input, Limits, Sink};
 
@@ -61,6 +62,7 @@ impl File {
         self.visit(|row| {
             sink.leave_session();
             let place = Place { index: indexes.next(), ..Place::default() };
+            sink.at_record(Layout::Rows, indexes.start);
             sink.read(place, row, |sink, record| read(sink, record, sink.object(record)?));
             true
         })
@@ -94,6 +96,6 @@ pub fn parquet_rows(bytes: &[u8]) -> Result<Vec<serde_json::Value>> {
 }
 
 /// The decoder panics on some damaged pages.
-fn unless_it_panics<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn unless_it_panics<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
     caught(decode).unwrap_or_else(|| Err(Error::input("it is a damaged Parquet file")))
 }

@@ -34,6 +34,8 @@ fn goes_on_past_its_line(text: &[u8], has_more: bool) -> bool {
 pub struct Splitter {
     /// The value so far, without the white space between its tokens.
     pub value: Vec<u8>,
+    /// Its length with that white space.
+    pub length: u64,
     /// Where it starts: the line from 1, and its index if it is in an array.
     pub start_line: i64,
     pub index: Option<i64>,
@@ -73,6 +75,7 @@ impl Splitter {
 
     pub fn begin_value(&mut self) {
         self.value.clear();
+        self.length = 0;
         (self.depth, self.in_string, self.is_escaped, self.is_indented, self.is_too_long) =
             (0, false, false, false, false);
     }
@@ -94,6 +97,7 @@ impl Splitter {
                 self.is_line_start &= is_space(byte);
             }
             at += 1;
+            self.length += u64::from(!self.value.is_empty());
             if matches!(step, Step::EndsAfter) || self.is_list_closed {
                 return Some(at);
             }
@@ -111,6 +115,7 @@ impl Splitter {
             self.value.extend_from_slice(&bytes[..length]);
         }
         self.column += length;
+        self.length += length as u64;
         length
     }
 

@@ -1,9 +1,11 @@
 //! The three ways in which a run is laid out: a file that is one record, a list inside an object, and whole arrays.
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
 
 use crate::json::{Cursor, Fault, Json, non_finite_as_null};
+use crate::model::Layout;
 use crate::source::input::compression::{self, plain_or_compressed};
 use crate::source::input::lines::Lines;
 use crate::source::input::outer::Outer;
@@ -142,19 +144,31 @@ pub fn read_arrays(
         return sink.refuse(Place::default(), Malformed::too_long(limits.line_bytes));
     };
     let whole = non_finite_as_null(&whole).map_or(whole, Into::into);
-    let (mut rest, mut line) = (&*whole, 1);
-    while !rest.trim_start().is_empty() {
-        let start = rest.trim_start();
-        line += rest[..rest.len() - start.len()].matches('\n').count() as i64;
-        let array = Cursor::new(start, limits.nesting).value();
-        // A bad array reaches to the next that starts a line.
-        let text = array.ok().and_then(Json::raw).unwrap_or(start.find("\n[").map_or(start, |end| &start[..end]));
+    let (mut counted_to, mut line) = (0, 1);
+    for (number, (span, array)) in (1..).zip(arrays_in(&whole, limits)) {
+        line += whole[counted_to..span.start].matches('\n').count() as i64;
+        counted_to = span.start;
+        let text = &whole[span];
         sink.leave_session();
         sink.expect_records(1);
+        sink.at_record(Layout::Arrays, number);
         sink.read(Place::line(line), text, |sink, record| {
             read(sink, record, array.map_err(|fault| Malformed::json(fault, text, limits))?)
         });
-        (rest, line) = (&start[text.len()..], line + text.matches('\n').count() as i64);
     }
     sink.leave_session();
+}
+
+/// The arrays of such a file, each with its place in the text.
+pub fn arrays_in(whole: &str, limits: Limits) -> impl Iterator<Item = (Range<usize>, Result<Json<'_>, Fault>)> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let rest = Some(whole[end..].trim_start()).filter(|rest| !rest.is_empty())?;
+        let array = Cursor::new(rest, limits.nesting).value();
+        // A bad array reaches to the next that starts a line.
+        let length = array.ok().and_then(Json::raw).map_or_else(|| rest.find("\n[").unwrap_or(rest.len()), str::len);
+        let start = whole.len() - rest.len();
+        end = start + length;
+        Some((start..end, array))
+    })
 }

@@ -5,7 +5,7 @@
 mod attempt;
 mod chat;
 mod dialects;
-mod documents;
+pub mod documents;
 mod harbor;
 mod inspect;
 mod openhands;

@@ -22,6 +22,10 @@ pub struct Rows<'a> {
     rows_read: u64,
     /// Harbor exports a trial as a row for each episode, each the start of the next. By trial, its last.
     last_episodes: HashMap<i64, i64>,
+    /// The trial and the record number of each earlier episode.
+    earlier_episodes: Vec<(i64, u32)>,
+    /// By trial, the record number of its last episode.
+    last_records: HashMap<i64, u32>,
     /// Which of the mapped columns some row has had.
     is_found: [bool; 4],
 }
@@ -33,9 +37,9 @@ fn episode_of(row: &Row) -> Option<(i64, i64)> {
 
 impl<'a> Rows<'a> {
     pub fn new(input: &Input, map: &'a ColumnMap) -> Self {
-        let (last_episodes, is_found, rows_read) = Default::default();
+        let (last_episodes, earlier_episodes, last_records, is_found, rows_read) = Default::default();
         let (run, file_digest) = (addresses::of_file(input.named_path()), identity(&[&stem(input.named_path())]));
-        Self { map, run, file_digest, rows_read, last_episodes, is_found }
+        Self { map, run, file_digest, rows_read, last_episodes, earlier_episodes, last_records, is_found }
     }
 
     pub fn is_chat(&self, row: Json) -> bool {
@@ -60,9 +64,13 @@ impl<'a> Rows<'a> {
             *is_found = *is_found || name.as_ref().is_some_and(has);
         }
         let episode = episode_of(&row);
-        if episode.is_some_and(|(trial, number)| self.last_episodes.get(&trial).is_some_and(|last| number < *last)) {
-            sink.duplicate(record);
-            return Ok(());
+        if let Some((trial, number)) = episode {
+            if self.last_episodes.get(&trial).is_some_and(|last| number < *last) {
+                self.earlier_episodes.push((trial, sink.record_number()));
+                sink.duplicate(record);
+                return Ok(());
+            }
+            self.last_records.entry(trial).or_insert(sink.record_number());
         }
         let no_messages =
             || Malformed::shape("no column of this row is a list of messages; name it with --map messages=COLUMN");
@@ -138,6 +146,8 @@ impl<'a> Rows<'a> {
     }
 
     pub fn finish(&self, sink: &mut Sink) {
+        let with_its_last = |(trial, record): &(i64, u32)| Some((*record, *self.last_records.get(trial)?));
+        sink.origin.earlier_episodes = self.earlier_episodes.iter().filter_map(with_its_last).collect();
         let absent = self.map.named().into_iter().zip(self.is_found).filter(|(_, is_found)| !is_found);
         for name in absent.filter_map(|(name, _)| name.as_ref()) {
             sink.warn(format_args!("no row has the column `{name}` that --map names"));

@@ -14,6 +14,7 @@ use super::log::Log;
 use super::sample;
 use crate::error::{Error, Result};
 use crate::json::{Json, Opening};
+use crate::model::Layout;
 use crate::source::input::compression::{open_seekable, plain_name};
 use crate::source::input::container::damaged;
 use crate::source::input::links;
@@ -67,8 +68,10 @@ pub fn read(input: &Input, context: &Context, sink: &mut Sink) -> Result<()> {
         }
     }
     let log = log.ok_or_else(|| Error::input("it has no header that can be read, so its samples' task is unknown"))?;
-    for name in entries.names.clone().iter().filter(|name| name.starts_with("samples/") && name.ends_with(".json")) {
+    let numbered = (1..).zip(entries.names.clone());
+    for (number, ref name) in numbered.filter(|(_, name)| name.starts_with("samples/") && name.ends_with(".json")) {
         sink.leave_session();
+        sink.at_record(Layout::Entries, number);
         let folder = name.strip_suffix("sample.json").filter(|folder| is_sample_folder(folder));
         let is_chunk = name.match_indices('/').any(|(end, _)| is_sample_folder(&name[..=end]));
         if let Some(folder) = folder {

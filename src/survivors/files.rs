@@ -1,0 +1,136 @@
+//! Lists the files to write: the captures and what goes with them, each under its name in the output.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use super::fates::Fate;
+use super::plan::Plan;
+use crate::error::Result;
+use crate::ingest::holdings::Holdings;
+use crate::model::Layout;
+use crate::source::cut::{self, Kept};
+use crate::source::{self, Limits, ShardName};
+
+pub struct Files<'a> {
+    /// The folder that the output stands for.
+    pub root: PathBuf,
+    /// By their paths among the inputs.
+    pub files: BTreeMap<PathBuf, File<'a>>,
+}
+
+pub struct File<'a> {
+    /// Its path, with a new number if it is a shard of a set that has lost some.
+    pub renamed: PathBuf,
+    /// Absent if it is copied.
+    pub cut: Option<(Layout, &'a Kept)>,
+}
+
+impl<'a> Files<'a> {
+    /// `inputs` are as [`source::input_path`] gives them.
+    pub fn new(
+        plan: &'a Plan,
+        holdings: &Holdings,
+        fates: &[Fate],
+        inputs: &[PathBuf],
+        limits: Limits,
+    ) -> Result<Self> {
+        let mut files = BTreeMap::new();
+        for cut in &plan.cuts {
+            for path in cut::files_in(Path::new(&*cut.origin.path)) {
+                let file = File { renamed: path.clone(), cut: cut.kept.as_ref().map(|kept| (cut.origin.layout, kept)) };
+                files.insert(path, file);
+            }
+        }
+        renumber_shards(&mut files, plan, holdings);
+        // What holds sessions is written for its own survivors or not at all, whatever else it is beside.
+        let captures: HashSet<&Path> = holdings.pieces.iter().map(|(path, _)| Path::new(&**path)).collect();
+        let Others { files: others, runs } = Others::of(plan, fates, limits)?;
+        for path in others.into_iter().filter(|path| !captures.contains(path.as_path())) {
+            files.entry(path.clone()).or_insert(File { renamed: path, cut: None });
+        }
+
+        // A file or a trial that was named keeps its name. A report above the inputs keeps its place above them.
+        let is_searched = |input: &Path| input.is_dir() && !captures.contains(input);
+        let folders =
+            inputs.iter().filter_map(|input| if is_searched(input) { Some(&**input) } else { input.parent() });
+        let root = folders.chain(runs).chain(files.keys().filter_map(|path| path.parent())).reduce(common_folder);
+        Ok(Self { root: root.map(Path::to_owned).unwrap_or_default(), files })
+    }
+
+    /// A path under the root as the output and its manifest have it.
+    pub fn name_of(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).iter().map(|part| part.to_string_lossy()).join("/")
+    }
+}
+
+fn common_folder<'p>(a: &'p Path, b: &'p Path) -> &'p Path {
+    a.ancestors().find(|folder| b.starts_with(folder)).unwrap_or(Path::new(""))
+}
+
+/// The sidecars, job files and reports of the captures that are written.
+struct Others<'a> {
+    files: Vec<PathBuf>,
+    /// The folders of the runs that have reports. The names of the folders below them tell what a report is on.
+    runs: Vec<&'a Path>,
+}
+
+impl<'a> Others<'a> {
+    fn of(plan: &'a Plan, fates: &[Fate], limits: Limits) -> Result<Self> {
+        let (mut paths, mut runs, mut asked) = (BTreeSet::new(), Vec::new(), HashSet::default());
+        let tasks = LazyCell::new(|| scored_tasks(plan, fates));
+        let is_on_lost_task = |file: &Path| {
+            let is_lost = |(task, left): (String, &HashSet<&str>)| !left.contains(task.as_str());
+            cut::task_reported_on(file, limits).zip(tasks.as_ref()).is_some_and(is_lost)
+        };
+        for origin in plan.cuts.iter().map(|cut| cut.origin) {
+            let reader = source::reader_of(origin.source.as_deref().unwrap_or_default())?;
+            paths.extend(cut::belongings(reader, Path::new(&*origin.path)));
+            let consulted = origin.dependencies.iter().filter_map(|dependency| dependency.path.as_deref());
+            for path in consulted.map(Path::new).filter(|path| asked.insert((reader.source().name, *path))) {
+                let companions = cut::companions(reader, path, limits);
+                runs.extend(Some(path).filter(|path| !companions.is_empty() && path.is_dir()));
+                paths.extend(companions.into_iter().filter(|file| !is_on_lost_task(file)));
+            }
+        }
+        Ok(Self { files: paths.iter().flat_map(|path| cut::files_in(path)).collect(), runs })
+    }
+}
+
+/// The tasks that are written. Nothing if one is unscored, since what that means depends on all its run's reports.
+fn scored_tasks<'f>(plan: &Plan, fates: &[Fate<'f>]) -> Option<HashSet<&'f str>> {
+    let written = fates.iter().zip(&plan.is_written).filter(|(_, is_written)| **is_written);
+    written.filter_map(|(fate, _)| Some(fate.is_scored.then_some(fate.task?))).collect()
+}
+
+/// A shard with no survivor is not written, since loaders fail on an empty one. The others then make a whole set.
+fn renumber_shards(files: &mut BTreeMap<PathBuf, File>, plan: &Plan, holdings: &Holdings) {
+    let shard_at = |path: &str| {
+        let path = Path::new(path);
+        let shard = ShardName::of(path.file_name()?.to_str()?)?;
+        Some((path.with_file_name(&shard.set), shard))
+    };
+    let read = holdings.origins.iter().filter_map(|origin| shard_at(&origin.path));
+    let counted_from_one: HashSet<PathBuf> = read.filter(|(_, it)| it.number == it.total).map(|(set, _)| set).collect();
+    let written = plan.cuts.iter().filter_map(|cut| {
+        let (set, shard) = shard_at(&cut.origin.path)?;
+        Some((set, (shard.number, Path::new(&*cut.origin.path))))
+    });
+    for (set, shards) in written.into_group_map() {
+        // Two files can have one number, if one of them is compressed.
+        let numbers = shards.iter().map(|(number, _)| *number).sorted().dedup().collect_vec();
+        for (old, path) in shards {
+            let number =
+                numbers.partition_point(|other| *other < old) as u32 + u32::from(counted_from_one.contains(&set));
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if let Some((file, name)) =
+                files.get_mut(path).zip(ShardName::renumbered(&name, number, numbers.len() as u32))
+            {
+                file.renamed.set_file_name(name);
+            }
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Chooses what to take of each capture, or says why the survivors cannot be taken out of it.
+
+use std::cell::LazyCell;
+use std::path::Path;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+
+use super::fates::Fate;
+use crate::error::{Error, Result};
+use crate::ingest::holdings::{Holdings, Piece};
+use crate::model::{Extent, Layout, Origin};
+use crate::source::cut::Kept;
+
+const USE_DATASET: &str = "`sessift dataset` writes the sessions that pass from any input, in a format of your choice";
+
+pub struct Plan<'a> {
+    /// The captures that hold a survivor, in the order of their paths.
+    pub cuts: Vec<Cut<'a>>,
+    /// By session, whether it will be in the output.
+    pub is_written: Vec<bool>,
+    pub copies_left_out: u64,
+    pub malformed_left_out: u64,
+}
+
+pub struct Cut<'a> {
+    pub origin: &'a Origin,
+    /// Absent if it is taken whole.
+    pub kept: Option<Kept>,
+}
+
+/// The pieces of one capture that cannot be parted, since their records are the same or are mixed.
+struct Block {
+    extent: Extent,
+    pieces: Vec<Piece>,
+    is_kept: bool,
+}
+
+impl<'a> Plan<'a> {
+    /// A capture that has only copies is left out, unless `keeps_copy` holds for it.
+    pub fn new(holdings: &'a Holdings, fates: &[Fate], keeps_copy: impl Fn(&Path) -> bool) -> Result<Self> {
+        if let Some(archive) = holdings.archives.first() {
+            return Err(cannot_cut(archive, "it is an archive, which does not keep the files that it was made from"));
+        }
+        let origins: HashMap<&str, &Origin> = holdings.origins.iter().map(|origin| (&*origin.path, origin)).collect();
+        let wanted = wanted(holdings, fates);
+        let is_written = vec![false; fates.len()];
+        let mut plan = Self { cuts: Vec::new(), is_written, copies_left_out: 0, malformed_left_out: 0 };
+        for (path, pieces) in holdings.pieces.iter().sorted_by_key(|(path, _)| path) {
+            let origin = origins[&**path];
+            let is_wanted = |piece: &Piece| wanted[piece.session as usize];
+            let takes_copies = pieces.iter().all(|piece| piece.is_copy) && keeps_copy(Path::new(&**path));
+            let is_needed = |piece: &Piece| is_wanted(piece) && (takes_copies || !piece.is_copy);
+            let mut blocks = Vec::new();
+            if pieces.iter().any(is_needed) {
+                check_source(origin, holdings)?;
+                blocks = blocks_of(origin.layout, pieces);
+            }
+            for block in &mut blocks {
+                let heads = block.heads(fates);
+                // A transcript that opens with the history of another stays whole.
+                block.is_kept =
+                    heads.iter().any(|head| if head.is_one_record { is_needed(head) } else { is_wanted(head) });
+                if let Some((kept, dropped)) =
+                    heads.iter().find(|it| is_wanted(it)).zip(heads.iter().find(|it| !is_wanted(it)))
+                {
+                    let [kept, dropped] = [kept, dropped].map(|piece| fates[piece.session as usize].id);
+                    let cause = format!(
+                        "the records of {kept}, which passes, are mixed with those of {dropped}, which does not"
+                    );
+                    return Err(cannot_cut(path, &cause));
+                }
+            }
+            let taken = || blocks.iter().filter(|block| block.is_kept).flat_map(|block| &block.pieces);
+            let is_wanted_copy = |piece: &&Piece| piece.is_copy && is_wanted(piece);
+            plan.copies_left_out +=
+                (pieces.iter().filter(is_wanted_copy).count() - taken().filter(is_wanted_copy).count()) as u64;
+            taken().for_each(|piece| plan.is_written[piece.session as usize] = true);
+            if taken().next().is_some() {
+                plan.add(origin, &blocks)?;
+            }
+        }
+        Ok(plan)
+    }
+
+    fn add(&mut self, origin: &'a Origin, blocks: &[Block]) -> Result<()> {
+        // A bad row is nobody's, and would stop a loader. A bad line of a transcript is part of its session.
+        let is_of_rows = origin.layout != Layout::Whole && blocks[0].pieces.iter().any(|piece| piece.is_one_record);
+        let has_bad_rows = is_of_rows && (origin.malformed > 0 || origin.is_partial);
+        if !has_bad_rows && blocks.iter().all(|block| block.is_kept) {
+            self.cuts.push(Cut { origin, kept: None });
+            return Ok(());
+        }
+        if origin.is_partial && matches!(origin.layout, Layout::Values | Layout::List(_)) {
+            return Err(cannot_cut(&origin.path, "its JSON is cut off, so a part of it would be no JSON either"));
+        }
+        self.malformed_left_out += if is_of_rows { origin.malformed } else { 0 };
+        let kept = if is_of_rows { kept_rows(origin, blocks) } else { kept_lines(blocks) };
+        self.cuts.push(Cut { origin, kept: Some(kept) });
+        Ok(())
+    }
+}
+
+/// By session, whether it passes. Without its retry an earlier try would read as the attempt, so it needs that too.
+fn wanted(holdings: &Holdings, fates: &[Fate]) -> Vec<bool> {
+    let mut wanted = fates.iter().map(Fate::passes).collect_vec();
+    let passing: LazyCell<HashSet<_>, _> =
+        LazyCell::new(|| fates.iter().filter(|fate| fate.passes()).map(|fate| (fate.source, fate.id)).collect());
+    for piece in holdings.pieces.iter().flat_map(|(_, pieces)| pieces).filter(|piece| piece.is_earlier_try) {
+        let fate = &fates[piece.session as usize];
+        wanted[piece.session as usize] &= fate.parent_id.is_some_and(|retry| passing.contains(&(fate.source, retry)));
+    }
+    wanted
+}
+
+fn check_source(origin: &Origin, holdings: &Holdings) -> Result<()> {
+    if origin.layout == Layout::Database {
+        Err(cannot_cut(&origin.path, "it is a database"))
+    } else if let Some(container) = &origin.container {
+        Err(cannot_cut(container, "it is a zip or tar").with_hint(format!("unpack it first; or {USE_DATASET}")))
+    } else if holdings.spooled.iter().any(|name| *name == *origin.path) {
+        Err(cannot_cut(&origin.path, "it is a stream").with_hint(format!("save it to a file first; or {USE_DATASET}")))
+    } else {
+        Ok(())
+    }
+}
+
+fn cannot_cut(name: &str, cause: &str) -> Error {
+    Error::input(format!("cannot take the survivors out of {name} unchanged: {cause}")).with_hint(USE_DATASET)
+}
+
+/// In the order of their records. None is kept yet.
+fn blocks_of(layout: Layout, pieces: &[Piece]) -> Vec<Block> {
+    let is_divisible =
+        layout == Layout::Lines || layout != Layout::Whole && pieces.iter().any(|piece| piece.is_one_record);
+    let mut blocks: Vec<Block> = Vec::new();
+    for piece in pieces.iter().sorted_by_key(|piece| piece.extent.first) {
+        match blocks.last_mut().filter(|last| !is_divisible || piece.extent.first <= last.extent.last) {
+            Some(last) => {
+                last.extent.include(piece.extent.last);
+                last.pieces.push(*piece);
+            }
+            None => blocks.push(Block { extent: piece.extent, pieces: vec![*piece], is_kept: false }),
+        }
+    }
+    blocks
+}
+
+impl Block {
+    /// The pieces that decide for it: all but the workers that are recorded inside their parents.
+    fn heads(&self, fates: &[Fate]) -> Vec<Piece> {
+        let fate = |piece: &Piece| &fates[piece.session as usize];
+        let ids: LazyCell<HashSet<&str>, _> =
+            LazyCell::new(|| self.pieces.iter().map(|piece| fate(piece).id).collect());
+        self.pieces.iter().filter(|piece| !fate(piece).parent_id.is_some_and(|id| ids.contains(id))).copied().collect()
+    }
+}
+
+/// The kept rows, and the earlier episodes of each.
+fn kept_rows(origin: &Origin, blocks: &[Block]) -> Kept {
+    let mut rows = blocks.iter().filter(|block| block.is_kept).map(|block| block.extent).collect_vec();
+    let episodes = origin.earlier_episodes.iter().filter(|(_, last)| rows.binary_search(&Extent::of(*last)).is_ok());
+    rows.extend(episodes.map(|(earlier, _)| Extent::of(*earlier)).collect_vec());
+    rows.sort();
+    Kept(rows)
+}
+
+/// A line that names no session is kept only if it has no dropped one for a neighbour, whose it may be.
+fn kept_lines(blocks: &[Block]) -> Kept {
+    let runs = blocks.chunk_by(|a, b| a.is_kept == b.is_kept).collect_vec();
+    let lines_of = |(index, run): (usize, &&[Block])| Extent {
+        first: if index == 0 { 1 } else { run[0].extent.first },
+        last: if index + 1 == runs.len() { u32::MAX } else { run[run.len() - 1].extent.last },
+    };
+    Kept(runs.iter().enumerate().filter(|(_, run)| run[0].is_kept).map(lines_of).collect())
+}

@@ -1,0 +1,185 @@
+//! Fills the output folder, which appears only once it is whole.
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::card::{self, Card};
+use super::destination::SURVIVORS;
+use super::fates::Fate;
+use super::files::Files;
+use super::plan::Plan;
+use super::{FilterOptions, Filtered, Written};
+use crate::dataset::output::folder::Folder;
+use crate::error::{AtPath, Error, Result};
+use crate::ingest::holdings::Holdings;
+use crate::ingest::options::ReadOptions;
+use crate::ingest::parallel::in_parallel;
+use crate::model::{Layout, Origin, Stamp, Warning, WarningKind};
+use crate::source::{self, FILTER_NOTES, Related, cut};
+
+/// Why a worker or an earlier try that passes is not written.
+const PARENT_DROPPED: &str = "parentDropped";
+
+/// Writes the survivors to `out`, and adds to `report` what was written.
+pub fn write(
+    report: &mut Filtered,
+    (out, options): (&Path, &FilterOptions),
+    (inputs, read): (&[PathBuf], &ReadOptions),
+    holdings: &Holdings,
+    fates: &[Fate],
+) -> Result<()> {
+    let inputs = inputs.iter().filter_map(|input| source::input_path(input).ok()).collect_vec();
+    // A subset that repeats another is loaded by its own name, and so needs its own rows.
+    let carded = LazyCell::new(|| cards(&inputs, holdings.pieces.iter().map(|(path, _)| Path::new(&**path))));
+    let is_a_subset = |path: &Path| carded.iter().any(|(folder, card)| card.has_configs() && path.starts_with(folder));
+    let plan = Plan::new(holdings, fates, is_a_subset)?;
+    if plan.cuts.is_empty() {
+        let cause = if report.passed == 0 { "no session passes" } else { "only workers of dropped sessions pass" };
+        return Err(Error::input(format!("{cause}, so there is nothing to write"))
+            .with_hint("the same command without --out shows which rules drop them"));
+    }
+    check_unchanged(&plan, holdings)?;
+    let files = Files::new(&plan, holdings, fates, &inputs, read.limits)?;
+    if out.exists() {
+        // A link among the inputs can lead into what is to be replaced.
+        options.check_destination(&holdings.origins.iter().map(|origin| PathBuf::from(&*origin.path)).collect_vec())?;
+    }
+
+    let mut folder = Folder::begin(out, &SURVIVORS, options.force)?;
+    let copied = write_files(&files, &mut folder, read);
+    // A change is the likely cause of any failure to write.
+    check_unchanged(&plan, holdings)?;
+    copied?;
+    write_cards(&files, &inputs, &mut folder)?;
+    let count = |passes: bool, is_written: bool| {
+        fates.iter().zip(&plan.is_written).filter(|(fate, is)| (fate.passes(), **is) == (passes, is_written)).count()
+            as u64
+    };
+    report.written = Some(Written {
+        out: out.to_string_lossy().into(),
+        sessions: count(true, true) + count(false, true),
+        files: folder.names().len() as u64,
+        workers_carried: count(false, true),
+        workers_left_out: count(true, false),
+        copies_left_out: plan.copies_left_out,
+        malformed_left_out: plan.malformed_left_out,
+        masked: false,
+    });
+    write_dropped(&plan, &files, holdings, fates, &mut folder)?;
+    for edited in folder.commit(manifest(report, &files)?)? {
+        let message = "you have edited it, and it would be written as before, so your edit is kept";
+        read.observer.warned(&Warning::about_file(WarningKind::Doubt, out.join(edited).display(), message));
+    }
+    Ok(())
+}
+
+/// Fails if a capture that is written, or a report on it, is no longer what was judged.
+fn check_unchanged(plan: &Plan, holdings: &Holdings) -> Result<()> {
+    let related = Related::default();
+    let has_changed = |origin: &&Origin| {
+        let now = source::stamp(Path::new(&*origin.path));
+        let itself = match origin.stamp.filter(|stamp| *stamp != Stamp::default()) {
+            Some(then) => now != then,
+            // Of very many files, none is stamped.
+            None => {
+                (holdings.read_since..=SystemTime::now()).contains(&(UNIX_EPOCH + Duration::from_nanos(now.latest_ns)))
+            }
+        };
+        let reader = source::reader_of(origin.source.as_deref().unwrap_or_default());
+        let mut others = origin.dependencies.iter().filter_map(|it| Some((Path::new(it.path.as_deref()?), it.stamp)));
+        itself
+            || now == Stamp::default()
+            || reader.is_ok_and(|reader| others.any(|(path, then)| related.dependency_on(reader, path).stamp != then))
+    };
+    match plan.cuts.par_iter().map(|cut| cut.origin).find_first(has_changed) {
+        None => Ok(()),
+        Some(origin) => {
+            Err(Error::input(format!("{} or a file that goes with it has changed since it was judged", origin.path))
+                .with_hint("nothing was written; run the command again once nothing is writing to it"))
+        }
+    }
+}
+
+fn write_files(files: &Files, folder: &mut Folder, read: &ReadOptions) -> Result<()> {
+    let tables = files.files.values().filter(|file| matches!(file.cut, Some((Layout::Rows, _)))).count();
+    // Files are written side by side, and the row groups of each get the threads that are left.
+    let threads = rayon::current_num_threads().min(8).div_ceil(tables.max(1));
+    let jobs =
+        files.files.iter().map(|(from, file)| Ok((from, folder.reserve(&files.name_of(&file.renamed))?, file.cut)));
+    let jobs = jobs.collect::<Result<Vec<_>>>()?;
+    read.observer.began("writing", jobs.len() as u64);
+    in_parallel(jobs, |(from, to, part)| {
+        let written = match part {
+            Some((layout, kept)) => cut::cut(from, &to, layout, kept, read.limits, threads),
+            None => copy(from, &to),
+        };
+        read.observer.advanced(1);
+        written.at("write the survivors of", from)
+    })?;
+    Ok(())
+}
+
+/// Unlike `fs::copy`, it does not make the copy of a read-only file read-only.
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    io::copy(&mut File::open(from)?, &mut File::create(to)?)?;
+    Ok(())
+}
+
+/// The cards in the folders that were searched, on the way to these files.
+fn cards<'p>(inputs: &[PathBuf], files: impl Iterator<Item = &'p Path>) -> Vec<(&'p Path, Card)> {
+    let above: BTreeSet<&Path> = files.filter_map(Path::parent).dedup().flat_map(Path::ancestors).collect();
+    let searched =
+        above.into_iter().filter(|folder| folder.ancestors().any(|it| inputs.iter().any(|input| input == it)));
+    searched.filter_map(|folder| Some((folder, Card::in_folder(folder)?))).collect()
+}
+
+fn write_cards(files: &Files, inputs: &[PathBuf], folder: &mut Folder) -> Result<()> {
+    for (place, card) in cards(inputs, files.files.keys().map(PathBuf::as_path)) {
+        let path = place.join(card::NAME);
+        let beside =
+            |file: &Path| Some(file.strip_prefix(place).ok()?.iter().map(|part| part.to_string_lossy()).join("/"));
+        // One that is part of a session's own folder has been copied.
+        if !files.files.contains_key(&path) {
+            let renames = files.files.iter().filter_map(|(old, file)| beside(old).zip(beside(&file.renamed))).collect();
+            folder.write(&files.name_of(&path), &card.fitted_to(&renames))?;
+        }
+    }
+    Ok(())
+}
+
+/// It is CSV, so that no pattern for the survivors' own files matches it.
+fn write_dropped(plan: &Plan, files: &Files, holdings: &Holdings, fates: &[Fate], folder: &mut Folder) -> Result<()> {
+    let mut csv = csv::Writer::from_writer(folder.create(&format!("{FILTER_NOTES}/dropped.csv"))?);
+    csv.write_record(["source", "session_id", "dropped_by", "written", "file", "record"]).map_err(io::Error::from)?;
+    let mut is_listed = vec![false; fates.len()];
+    for (path, pieces) in holdings.pieces.iter().sorted_by_key(|(path, _)| path) {
+        let file = files.name_of(Path::new(&**path));
+        for piece in pieces.iter().filter(|piece| !piece.is_copy) {
+            let (row, first) = (piece.session as usize, piece.extent.first);
+            let (fate, is_written) = (&fates[row], plan.is_written[row]);
+            if !(fate.passes() && is_written || std::mem::replace(&mut is_listed[row], true)) {
+                let reason = fate.dropped_by.unwrap_or(PARENT_DROPPED);
+                csv.serialize((fate.source, fate.id, reason, is_written, &file, (first > 0).then_some(first)))
+                    .map_err(io::Error::from)?;
+            }
+        }
+    }
+    Ok(csv.flush()?)
+}
+
+/// The report, without the paths of this machine.
+fn manifest(report: &Filtered, files: &Files) -> Result<serde_json::Value> {
+    let mut manifest = serde_json::to_value(report)?;
+    manifest["written"].as_object_mut().and_then(|written| written.shift_remove("out"));
+    for (index, incomplete) in report.reading.incomplete.iter().enumerate() {
+        manifest["incomplete"][index]["file"] = files.name_of(Path::new(&incomplete.file)).into();
+    }
+    Ok(manifest)
+}
