@@ -75,6 +75,7 @@ def test_a_report_is_the_json_and_draws_itself(inputs, method, words, options, f
         ("search", _options.SearchOptions, ""),
         ("query", _options.Scope, "list"),
         ("audit", _options.AuditOptions, ""),
+        ("filter", _options.FilterOptions, "out"),
         ("stats", _options.StatsOptions, ""),
         ("contrast", _options.ContrastOptions, ""),
         ("sweep", _options.SweepOptions, ""),
@@ -88,6 +89,17 @@ def test_keyword_arguments_mirror_the_flags(name, options, own):
     flags = re.findall(r"^ {2,6}(?:-\w, )?--([a-z-]+)", command(name, "--help"), re.MULTILINE)
     elsewhere = {"help", "quiet", "format", "from_export", *_options.Reading.__annotations__, *own.split()}
     assert {flag.replace("-", "_") for flag in flags} - elsewhere == set(options.__annotations__)
+
+
+def test_filter_writes_the_rows_of_the_inputs_once(tmp_path):
+    corpus, out = sessift.open(SAMPLES / "runs"), tmp_path / "solved"
+    cascade, report = corpus.filter(profile="solved"), corpus.filter(out, profile="solved")
+    assert report.pop("written")["sessions"] == sessift.open(out).sessions().height == 38
+    assert report == cascade == sessift_json("filter", SAMPLES / "runs", "--profile", "solved")
+    assert str(report).startswith("38 of 192")
+    with pytest.raises(sessift.SessiftError, match="already holds"):
+        corpus.filter(out)
+    assert corpus.filter(out, force=True)["written"]["sessions"] == 192
 
 
 def test_captures_are_parsed_once_and_the_copy_goes_with_the_corpus(tmp_path):

@@ -6,7 +6,7 @@ import os
 import tempfile
 import warnings
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -68,6 +68,16 @@ class Corpus:
         """What a filter keeps and drops, and why."""
         return self._report("audit", [], options)
 
+    def filter(self, out: AnyPath | None = None, **options: Unpack[takes.FilterOptions]) -> Report:
+        """The cascade. With `out`, it judges the inputs as they are now, and writes those that pass unchanged."""
+        judging = {name: value for name, value in options.items() if name != "force"}
+        if out is None:
+            return self._report("filter", [], judging)
+        # The temporary archive does not have the files.
+        writing = {**options, "out": out, "format": "json", "from_export": None}
+        answer = self._run(self._arguments("filter", [], writing), depth=3)
+        return Report(json.loads(answer.output), self._renderer(self._arguments("filter", [], judging)))
+
     def stats(self, **options: Unpack[takes.StatsOptions]) -> Report:
         """Scores with their intervals, pass@k, tokens and cost, for each group."""
         return self._report("stats", [], options)
@@ -116,8 +126,8 @@ class Corpus:
         answer = self._run(self._arguments(command, words, {**options, "format": "arrow"}), depth=4)
         return pl.read_ipc(io.BytesIO(answer.output))
 
-    def _report(self, command: str, words: list[str], options: Mapping[str, object]) -> Report:
-        _, *arguments = self._arguments(command, words, options)
+    def _renderer(self, command_line: list[str]) -> Callable[[str], str]:
+        command, *arguments = command_line
 
         def render(format: str) -> str:
             self._check_open()
@@ -126,8 +136,12 @@ class Corpus:
                 raise drawn.error
             return drawn.output.decode("utf-8")
 
+        return render
+
+    def _report(self, command: str, words: list[str], options: Mapping[str, object]) -> Report:
+        _, *arguments = self._arguments(command, words, options)
         answer = self._run([command, "--format=json", *arguments], depth=4)
-        report = Report(json.loads(answer.output), render)
+        report = Report(json.loads(answer.output), self._renderer([command, *arguments]))
         if answer.unmet_gates:
             error = GateNotMet("; ".join(answer.unmet_gates))
             error.report = report
@@ -139,11 +153,19 @@ class Corpus:
         too_late = options.keys() & takes.Reading.__annotations__.keys()
         if too_late:
             raise UsageError(f"the captures have been parsed, so `{min(too_late)}` comes too late", "give it to open()")
-        flags = as_flags({**self._options, **self._with_files(options), "from_export": self._archive})
+        flags = as_flags({**self._options, "from_export": self._archive, **self._with_files(options)})
         return [command, *flags, "--", *words, *self._named_inputs()]
 
     def _export_arguments(self, out: AnyPath, options: Mapping[str, object]) -> list[str]:
-        own = {**self._options, "labels": None, "prices": None, "success": None, **options, "out": out, "format": "json"}
+        own = {
+            **self._options,
+            "labels": None,
+            "prices": None,
+            "success": None,
+            **options,
+            "out": out,
+            "format": "json",
+        }
         return ["export", *as_flags(own), "--", *self._named_inputs()]
 
     def _named_inputs(self) -> list[str]:

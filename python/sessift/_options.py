@@ -110,6 +110,10 @@ class AuditOptions(Scope, total=False):
     strict: bool
 
 
+class FilterOptions(Scope, total=False):
+    force: bool
+
+
 class ContrastOptions(Scope, total=False):
     unscored: Literal["zero", "skip"]
 
