@@ -71,7 +71,9 @@ pub fn read(input: &Input, context: &Context, sink: &mut Sink) -> Result<()> {
     let numbered = (1..).zip(entries.names.clone());
     for (number, ref name) in numbered.filter(|(_, name)| name.starts_with("samples/") && name.ends_with(".json")) {
         sink.leave_session();
-        sink.at_record(Layout::Entries, number);
+        if input.form != Form::Folder {
+            sink.at_record(Layout::Entries, number);
+        }
         let folder = name.strip_suffix("sample.json").filter(|folder| is_sample_folder(folder));
         let is_chunk = name.match_indices('/').any(|(end, _)| is_sample_folder(&name[..=end]));
         if let Some(folder) = folder {
