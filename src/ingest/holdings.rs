@@ -70,7 +70,7 @@ impl Piece {
         // A trial's rows can be divided between two shards of its data set.
         let is_earlier_episode =
             fragment.source == "chat" && place == place_of_head && fragment.snapshot_rank < head.snapshot_rank;
-        let adds_nothing = fragment.gives_way || fragment.records > 0 && fragment.superseded >= fragment.records;
+        let adds_nothing = fragment.is_shadowed || fragment.records > 0 && fragment.superseded >= fragment.records;
         Self {
             session,
             extent: fragment.extent,

@@ -84,8 +84,8 @@ pub struct Fragment {
     #[serde(skip_serializing_if = "is_default")]
     pub is_sessionless: bool,
     /// Another snapshot of the same store, or another copy of the same attempt, is the one in view.
-    #[serde(skip_serializing_if = "is_default")]
-    pub gives_way: bool,
+    #[serde(rename = "gives_way", skip_serializing_if = "is_default")]
+    pub is_shadowed: bool,
     /// Its file has since lost some of it, while the session went on there.
     #[serde(skip_serializing_if = "is_default")]
     pub is_earlier_history: bool,
@@ -166,7 +166,7 @@ impl Fragment {
 
     /// Orders a session's fragments, the most trusted first: newest snapshot, file before database, fullest.
     pub fn trust(&self) -> impl Ord {
-        let form = (self.gives_way, self.is_printout, Reverse(self.snapshot_rank), self.from_database);
+        let form = (self.is_shadowed, self.is_printout, Reverse(self.snapshot_rank), self.from_database);
         (form, Reverse(self.rows), &self.origin, &self.via)
     }
 }

@@ -27,7 +27,7 @@ impl<'a> SessionOrigins<'a> {
 
     /// A detail from the most trusted fragment that has it, of those that are in view.
     pub fn detail<T>(&self, field: impl Fn(&'a Details) -> Option<T>) -> Option<T> {
-        let in_view = self.0.iter().filter(|fragment| !fragment.gives_way);
+        let in_view = self.0.iter().filter(|fragment| !fragment.is_shadowed);
         in_view.filter_map(|fragment| fragment.details.as_deref()).find_map(field)
     }
 

@@ -98,7 +98,7 @@ impl Plan {
     /// Sets each attempt's id and parent. Returns the shards whose events now have stale ids, and the workers' new ones.
     fn place(&self, shards: &mut [Shard]) -> (HashSet<u32>, RenamedWorkers) {
         let has_been_placed =
-            |it: &Attempt| it.details.given_id.is_some() || it.fragment.gives_way || it.address.is_earlier_try;
+            |it: &Attempt| it.details.given_id.is_some() || it.fragment.is_shadowed || it.address.is_earlier_try;
         let unplaced = attempts(shards).filter(|it| has_been_placed(it) && !self.placements.contains_key(&it.at));
         let all = unplaced.map(|it| it.at).chain(self.placements.keys().copied()).sorted().collect_vec();
         let (mut renamed, mut workers, mut traces) =
@@ -143,7 +143,7 @@ fn place_one(fragments: &mut [Fragment], placement: Option<&Placement>, renamed:
         let given = (fragment.given_id() != new_id).then(|| fragment.given_id().into());
         (fragment.details_mut().given_id, fragment.session_id) = (given, new_id);
         if fragment.snapshot_rank.is_some() {
-            fragment.gives_way = placement.is_some_and(|placement| placement.is_copy);
+            fragment.is_shadowed = placement.is_some_and(|placement| placement.is_copy);
         }
     }
 }

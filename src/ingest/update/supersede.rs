@@ -168,9 +168,9 @@ fn mark_survivors(shards: &mut [Shard], group: &[FragmentRef], is_past: impl Fn(
             |one: &Fragment| same_file.iter().any(|other| other.records > one.records && other.rows > one.rows);
         let in_view =
             same_file.iter().max_by_key(|one| (!has_shrunk(one), !is_past(one), one.snapshot_rank, one.edition));
-        let gives_way = own.snapshot_rank.is_some() && in_view.is_some_and(|one| one.edition != own.edition);
+        let is_shadowed = own.snapshot_rank.is_some() && in_view.is_some_and(|one| one.edition != own.edition);
         let own = fragment_mut(shards, *at);
-        own.gives_way = gives_way;
+        own.is_shadowed = is_shadowed;
         own.is_earlier_history |= is_earlier_history;
     }
 }

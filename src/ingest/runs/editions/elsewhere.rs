@@ -120,7 +120,7 @@ impl<'a> Editions<'a, '_> {
     /// Returns false, and changes nothing, unless the `later` editions together have every attempt of `earlier`.
     fn replace_with(&mut self, earlier: &Edition<'a>, later: &[&Edition<'a>], may_be_rescored: bool) -> Result<bool> {
         // A copy that was not counted follows its original. Any other run can only be what is new to the archive.
-        let is_copy = earlier.attempts().all(|attempt| attempt.fragment.gives_way);
+        let is_copy = earlier.attempts().all(|attempt| attempt.fragment.is_shadowed);
         // The files of another machine may well be there still, and an older copy has no newer scores.
         let is_own = earlier.readings.iter().all(|reading| reading.origin.via.is_none());
         let (mut free, mut moves, mut is_later) = (Vec::new(), Vec::new(), true);
