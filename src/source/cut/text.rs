@@ -120,7 +120,8 @@ struct Encoded<'a> {
 impl<'a> Encoded<'a> {
     fn like(model: &Path, out: &'a mut dyn Write) -> Result<Self> {
         let head = head_of(compression::open(model)?.0)?;
-        let (mark, utf16): (usize, Option<fn(u16) -> [u8; 2]>) = match head[..] {
+        type Encoder = fn(u16) -> [u8; 2];
+        let (mark, utf16): (usize, Option<Encoder>) = match head[..] {
             [0xef, 0xbb, 0xbf, ..] => (3, None),
             [0xff, 0xfe, ..] => (2, Some(u16::to_le_bytes)),
             [0xfe, 0xff, ..] => (2, Some(u16::to_be_bytes)),
