@@ -121,7 +121,8 @@ impl Masker {
         masked
     }
 
-    fn named_text(&mut self, name: &str, text: &mut String) {
+    /// Masks a text that is the value of `name`, which can show that it is a credential.
+    pub fn named_text(&mut self, name: &str, text: &mut String) {
         let secrets = self.secrets_in(name, text);
         secrets.iter().for_each(|secret| *self.counts.entry(secret.kind).or_default() += 1);
         if !secrets.is_empty() {

@@ -137,9 +137,20 @@ impl Render for ExportReport {
 impl Render for Audit {
     fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
         match (format, &self.browse) {
-            (Format::Json, _) => write_json(out, self),
+            (Format::Json, _) => {
+                let mut json = serde_json::to_value(self)?;
+                for (index, name) in audit::group_names(self, out.masks).enumerate() {
+                    json["groups"][index]["group"] = name.into();
+                }
+                write_json(out, &json)
+            }
             (Format::Html, Some(browse)) => html::write_audit(out, self, browse),
-            _ => write_document(out, format, "Filter audit", &audit::document(self).noting(&self.reading.incomplete)),
+            _ => write_document(
+                out,
+                format,
+                "Filter audit",
+                &audit::document(self, out.masks).noting(&self.reading.incomplete),
+            ),
         }
     }
 }
@@ -163,7 +174,12 @@ impl Render for Stats {
                 frames::write(out, format, frames::of_rows(&scores::stats_rows(self), &self.by)?)
             }
             Format::Html => html::write_stats(out, self),
-            _ => write_document(out, format, "Statistics", &scores::stats(self).noting(&self.reading.incomplete)),
+            _ => write_document(
+                out,
+                format,
+                "Statistics",
+                &scores::stats(self, out.masks).noting(&self.reading.incomplete),
+            ),
         }
     }
 }

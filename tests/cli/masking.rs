@@ -64,6 +64,14 @@ fn a_columns_name_can_give_its_value_away() {
     let expected = json!({"api_key": "[REDACTED:secret]", "commit": BODY});
     assert_eq!(by_name(&sandbox.json("query 'SELECT * FROM attributes' in"), "name", "value"), expected);
     assert_eq!(sandbox.table("sessions in", "attr_api_key attr_commit"), json!([["[REDACTED:secret]", BODY]]));
+    sandbox.lines("in/r.jsonl", &[json!({"api_key": BODY, "messages": [said("user", "Go.")]})]);
+    for command in ["stats", "audit"] {
+        for format in ["table", "json", "markdown", "html"] {
+            let output = sandbox.ok(&format!("{command} in --by attr_api_key --format {format}"));
+            assert!(!output.contains(BODY) && output.contains("REDACTED"), "{command} as {format}");
+        }
+        assert_has(&sandbox.ok(&format!("{command} in --by attr_api_key --no-redact")), &[BODY]);
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::analysis::Row;
 use crate::analysis::stats::scoring::{Contrast, Difference, GroupStats, Measure, Stats};
+use crate::masking::Masker;
 use crate::report::rows::cell;
 use crate::report::{Document, Table};
 use crate::wording::{capitalised, cost, counted, dollars, figure, grouped, p_value, plural, preview, told_apart};
@@ -19,9 +20,15 @@ pub struct Named<'a> {
     pub group: &'a GroupStats,
 }
 
-pub fn groups_of(stats: &Stats) -> Vec<Named<'_>> {
+pub fn groups_of(stats: &Stats, masks: bool) -> Vec<Named<'_>> {
+    let mut masker = Masker::of_credentials(masks);
     let name = |value: &Value| if value.is_null() { "(none)".into() } else { preview(&cell(value), 80) };
-    stats.groups.iter().map(|group| Named { names: group.keys.values().map(name).collect(), group }).collect()
+    let mut names_of = |group: &GroupStats| {
+        let mut keys = group.keys.clone();
+        masker.member_values(&mut keys);
+        keys.values().map(name).collect()
+    };
+    stats.groups.iter().map(|group| Named { names: names_of(group), group }).collect()
 }
 
 pub fn sides_of(contrast: &Contrast) -> Vec<Named<'_>> {
@@ -40,8 +47,8 @@ pub fn range(ends: [f64; 2]) -> String {
     told_apart(ends, 3).join(" to ")
 }
 
-pub fn stats(stats: &Stats) -> Document {
-    let (groups, noun) = (groups_of(stats), stats.unit.noun());
+pub fn stats(stats: &Stats, masks: bool) -> Document {
+    let (groups, noun) = (groups_of(stats, masks), stats.unit.noun());
     let sum = |count: fn(&GroupStats) -> usize| stats.groups.iter().map(count).sum::<usize>();
     let (sessions, scored) = (counted(sum(|group| group.sessions), noun), sum(|group| group.scored));
     let mut document = Document::new(match &stats.groups[..] {

@@ -56,7 +56,7 @@ pub fn write_audit(out: &mut dyn Write, audit: &Audit, browse: &Browse) -> Resul
         diagnosis => document_of(&[sections::diagnosis]),
         tables => document_of(&[
             sections::cascade,
-            sections::groups,
+            |document, audit| sections::groups(document, audit, true),
             sections::data_sections,
             sections::other_profiles_and_scores,
             sections::ledger,

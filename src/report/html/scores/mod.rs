@@ -18,7 +18,7 @@ use charts::Charts;
 use grid::Grid;
 
 pub fn write_stats(out: &mut dyn Write, stats: &Stats) -> Result<()> {
-    write(out, scores::stats(stats), &scores::groups_of(stats), None, &stats.reading)
+    write(out, scores::stats(stats, true), &scores::groups_of(stats, true), None, &stats.reading)
 }
 
 pub fn write_contrast(out: &mut dyn Write, contrast: &Contrast) -> Result<()> {
