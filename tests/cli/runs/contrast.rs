@@ -100,3 +100,18 @@ fn an_interval_is_never_printed_without_width() {
     // The margin is 4.303 times 0.00001 over the root of 3.
     assert_has(&sandbox.ok("stats in/new.jsonl"), &["0.50000 to 0.50004"]);
 }
+
+#[test]
+fn a_column_is_compared_only_at_tasks_where_both_sides_have_it_and_a_partial_cost_not_at_all() {
+    let [old, new] = [("old", json!(100)), ("new", Value::Null)].map(|(run, late)| {
+        let mut rows = with_steps(rows(run, &[1.0; 6]), |task| if task < 4 { json!(task) } else { late.clone() });
+        for (task, row) in rows.iter_mut().enumerate() {
+            row["model"] = json!(if task == 5 { "unheard-of" } else { "gpt-4o" });
+            row["usage"] = json!({"prompt_tokens": 100 + task, "completion_tokens": 5});
+        }
+        rows
+    });
+    let measures = &two_runs(old, new).json(RUNS)["measures"];
+    assert_eq!(["a", "b"].map(|side| by_name(measures, "column", side)["attr_steps"].clone()), [1.5, 1.5]);
+    assert_eq!(by_name(measures, "column", "a")["cost_usd"], Value::Null);
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use polars::prelude::*;
 use serde::Serialize;
@@ -128,13 +129,14 @@ impl Contrast {
             notes.push(format!("Behaviour is compared on the shared tasks, which leaves out {others}."));
         }
         let measured = members.map(|rows| rows.into_iter().filter(is_measured).collect());
+        let measures = measures(attempts, &measured, shared.is_some())?;
         let mut contrast = Self {
             schema_version: 1,
             reading: Reading::default(),
             unit: attempts.unit,
             unpaired: paired.is_none().then(|| Difference::between(&task_means(&a), &task_means(&b))).flatten(),
             paired,
-            measures: measures(attempts, &measured)?,
+            measures,
             notes,
             conclusion: String::new(),
             is_split_by_score,
@@ -236,12 +238,15 @@ impl Paired {
     }
 }
 
-fn measures(attempts: &Attempts, members: &[Vec<usize>; 2]) -> Result<Vec<Measure>> {
+fn measures(attempts: &Attempts, members: &[Vec<usize>; 2], is_paired: bool) -> Result<Vec<Measure>> {
     let frame = &attempts.frame;
+    // The sessions that have a whole cost are not a fair sample of their side.
+    let is_cost_whole = !members.iter().flatten().any(|row| attempts.list[*row].spend.is_partial);
     let built_in = SESSION_COLUMNS.iter().filter(|column| {
         !column.is_about_storage
             && !["score", "attempt", "task_attempts", "task_success_rate"].contains(&column.name)
             && !["priced_cost_usd", "unpriced_requests"].contains(&column.name)
+            && (is_cost_whole || column.name != "cost_usd")
     });
     let mut names: Vec<&str> = built_in.map(|column| column.name).chain([MEMBERS]).collect();
     names.extend(added::names_in(frame));
@@ -256,13 +261,21 @@ fn measures(attempts: &Attempts, members: &[Vec<usize>; 2]) -> Result<Vec<Measur
             let rows = rows.iter().filter(|row| !(counts_events && lacks_transcript[**row]));
             rows.filter_map(|row| Some((attempts.list[*row].cluster, values[*row]?))).collect_vec()
         };
-        measures.extend(Measure::new(column.name(), members.each_ref().map(observed)));
+        let sides = members.each_ref().map(observed);
+        measures.extend(Measure::new(column.name(), if is_paired { on_shared_tasks(sides) } else { sides }));
     }
     let tested = measures.iter_mut().filter(|measure| measure.varies && measure.test.p_value.is_some()).collect_vec();
     let adjusted = holm(&tested.iter().filter_map(|measure| measure.test.p_value).collect_vec());
     tested.into_iter().zip(adjusted).for_each(|(measure, p_value)| measure.p_adjusted = Some(p_value));
     measures.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()).then(b.varies.cmp(&a.varies)));
     Ok(measures)
+}
+
+/// Leaves out the tasks at which only one side has a value.
+fn on_shared_tasks(mut sides: [Vec<Observation>; 2]) -> [Vec<Observation>; 2] {
+    let tasks = sides.each_ref().map(|side| side.iter().map(|(task, _)| *task).collect::<HashSet<_>>());
+    sides.iter_mut().for_each(|side| side.retain(|(task, _)| tasks.iter().all(|of_side| of_side.contains(task))));
+    sides
 }
 
 /// A column's values, if they are numbers in the compared rows.
