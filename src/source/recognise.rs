@@ -84,7 +84,9 @@ fn by_content(
             Err(Fault::Syntax) => broken_records += usize::from(text.starts_with('{') || text.starts_with("[[")),
         }
     }
-    if sampled == 0 {
+    if sampled == 0 && lines.head().contains(&0) {
+        Recognition::Refused("it holds only NUL bytes, as a file can after a crash".into())
+    } else if sampled == 0 {
         Recognition::Empty
     } else if looks_like_json && has_long_record {
         Recognition::PastLimit(Malformed::too_long(limits.line_bytes))

@@ -158,3 +158,28 @@ fn a_compressed_file_beside_a_plain_one_of_its_name_is_read() {
     sandbox.lines("in/log.jsonl", &passing("old"));
     assert_eq!(sandbox.table("sessions in", "session_id events"), json!([["old", 3]]));
 }
+
+#[test]
+fn a_zeroed_file_and_a_link_that_leads_out_of_its_tar_are_missed() {
+    let sandbox = Sandbox::new();
+    let (mut packed, mut link) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());
+    link.set_entry_type(tar::EntryType::Symlink);
+    link.set_size(0);
+    packed.append_link(&mut link, "lost.jsonl", "../elsewhere.jsonl").unwrap();
+    sandbox.write("in/a.jsonl", numbered_rows(0..2, "score")).write("in/b.jsonl", [0; 5000]);
+    sandbox.write("in/c.tar", packed.into_inner().unwrap());
+    assert_eq!(incomplete_files(&sandbox, &sandbox.json("stats in")), json!(["/in/b.jsonl", "/in/c.tar"]));
+}
+
+#[test]
+fn a_parquet_shard_without_rows_is_not_missing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rows.jsonl", numbered_rows(0..2, "score"));
+    let messages = json!([{"role": "user", "content": "Go."}]).to_string();
+    for (number, limit) in [(0, 2), (1, 0)] {
+        let sql = format!("SELECT '{messages}' AS messages, score FROM sessions LIMIT {limit}");
+        let output = sandbox.command("").args(["query", &sql, "rows.jsonl", "--format", "parquet"]).output().unwrap();
+        sandbox.write(&format!("in/train-0000{number}-of-00002.parquet"), output.stdout);
+    }
+    assert_like(&sandbox.json("stats in"), json!({"groups/0/sessions": 2, "incomplete": []}));
+}

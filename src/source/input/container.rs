@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::compression::{self, plain_name, plain_or_compressed};
 use super::limit::{Budget, Limited, is_fatal, is_past_limit};
+use super::names::suggests_capture;
 use super::{Form, Input, links, sqlite};
 use crate::error::{Error, Result};
 use crate::private;
@@ -105,7 +106,7 @@ impl Unpacker<'_> {
         let mut tar = tar::Archive::new(ZeroCounter { inner, trailing_zeros: 0 });
         // Two tars that were concatenated have end marks between them.
         tar.set_ignore_zeros(true);
-        let mut blob_links = Vec::new();
+        let (mut blob_links, mut capture_links) = (Vec::new(), Vec::new());
         for member in tar.entries().map_err(damaged)? {
             let mut member = member.map_err(damaged_or_too_large)?;
             let kind = member.header().entry_type();
@@ -115,10 +116,17 @@ impl Unpacker<'_> {
             } else if let Some(target) = member.link_name().map_err(damaged)? {
                 // Any other link is a second name for a member, or leads out of the tar.
                 let target = name.with_file_name(&*target);
-                blob_links.extend((kind.is_symlink() && links::is_blob(&target)).then_some((name, target)));
+                match kind.is_symlink() {
+                    true if links::is_blob(&target) => blob_links.push((name, target)),
+                    true if suggests_capture(&file_name(&name)) => capture_links.push((name, target)),
+                    _ => {}
+                }
             }
         }
         self.name_blobs(blob_links)?;
+        if let Some((name, _)) = capture_links.iter().find(|(_, target)| !self.folder.join(resolved(target)).exists()) {
+            return Err(leads_out(name));
+        }
         // A tar that is cut between two members looks whole, but for the block of zeros that ends one.
         if tar.into_inner().trailing_zeros < TAR_BLOCK { Err(damaged("its end is missing")) } else { Ok(()) }
     }
@@ -131,9 +139,7 @@ impl Unpacker<'_> {
             if blob.is_dir() {
                 continue;
             }
-            let leads_out =
-                |_| Error::input(format!("its link {} leads to a file that it does not hold", name.display()));
-            self.write(&name, &mut File::open(&blob).map_err(leads_out)?)?;
+            self.write(&name, &mut File::open(&blob).map_err(|_| leads_out(&name))?)?;
             named.insert(blob);
         }
         Ok(named.into_iter().try_for_each(fs::remove_file)?)
@@ -211,6 +217,10 @@ impl<R: Read> Read for ZeroCounter<R> {
         self.trailing_zeros = if zeros == count { self.trailing_zeros + zeros } else { zeros };
         Ok(count)
     }
+}
+
+fn leads_out(link: &Path) -> Error {
+    Error::input(format!("its link {} leads to a file that it does not hold", link.display()))
 }
 
 pub fn damaged(cause: impl std::fmt::Display) -> Error {

@@ -42,14 +42,14 @@ impl File {
             .any(|name| fields.iter().any(|field| field.name() == name || name.split('.').next() == Some(field.name())))
     }
 
-    /// True if one of the first rows passes `test`.
+    /// True if one of the first rows passes `test`, or if it has no rows.
     pub fn starts_with(&self, mut test: impl FnMut(Json) -> bool) -> Result<bool> {
         let (mut tried, mut has_passed) = (0, false);
         self.visit(|row| {
             (tried, has_passed) = (tried + 1, test(Json::trusted(row)));
             !has_passed && tried < SAMPLED_ROWS
         })?;
-        Ok(has_passed)
+        Ok(has_passed || tried == 0)
     }
 
     pub fn read(
