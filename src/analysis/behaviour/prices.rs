@@ -158,6 +158,10 @@ impl Pricer {
         if runs_locally {
             return None;
         }
+        // OpenRouter's mark for a model that it serves at no charge.
+        if model.ends_with(":free") {
+            return Some(Listing::Own(Box::default()));
+        }
         // `litellm` takes the provider from a prefix such as `anthropic/`. Bedrock's names have no slash.
         let mut routes = vec![(model, Some("litellm")), (bare, None), (bare, Some("aws"))];
         // OpenRouter's names are in lower case. With capitals, it is a repository of weights that anyone can serve.

@@ -156,3 +156,10 @@ fn one_usage_costs_the_same_in_a_transcript_a_chat_row_and_a_trajectory() {
         assert_eq!([&session[1], &session[2]], [30, 4000]);
     }
 }
+
+#[test]
+fn a_model_that_is_served_free_costs_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.lines("in/rows.jsonl", &[row("free", "openrouter/deepseek/deepseek-r1:free", tokens(1_000_000, 0))]);
+    assert_eq!(columns(&sandbox, "cost_usd"), json!([0.0]));
+}
