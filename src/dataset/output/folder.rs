@@ -27,7 +27,9 @@ pub struct Folder {
 }
 
 pub fn check(out: &Path, kind: &Kind, force: bool) -> Result<()> {
-    if !out.exists() || fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_none()) {
+    // A fresh clone, as of a data set's repository, counts as empty.
+    let is_gits = |entry: fs::DirEntry| entry.file_name().to_string_lossy().starts_with(".git");
+    if !out.exists() || fs::read_dir(out).is_ok_and(|mut entries| entries.all(|entry| entry.is_ok_and(is_gits))) {
         return Ok(());
     }
     match files_of(out, kind).is_some() {
@@ -118,7 +120,8 @@ impl Folder {
             .at("write", &self.out.join(self.kind.manifest))?;
 
         check(&self.out, self.kind, self.force)?;
-        if let Some(old) = files_of(&self.out, self.kind) {
+        if fs::read_dir(&self.out).is_ok_and(|mut entries| entries.next().is_some()) {
+            let old = files_of(&self.out, self.kind).unwrap_or_default();
             return replace(&self.out, self.kind, &old, &self.path(""), &files);
         }
         if self.out.exists() {

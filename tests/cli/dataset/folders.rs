@@ -209,3 +209,12 @@ fn a_manifest_cannot_have_a_file_outside_its_folder_removed() {
     sandbox.ok("dataset @audit102 --to inspect --out d --force");
     assert!(sandbox.path("notes").exists() && !sandbox.path("d/old").exists());
 }
+
+#[test]
+fn a_fresh_clone_takes_a_dataset() {
+    let sandbox = Sandbox::new();
+    sandbox.lines("in/s.jsonl", &passing("s")).write("d/.git/HEAD", "kept").write("d/.gitattributes", "");
+    sandbox.ok("dataset in --to evalite --out d");
+    assert_eq!(sandbox.read("d/.git/HEAD"), "kept");
+    assert_eq!(sandbox.read_json("d/manifest.json")["session_ids"], json!(["s"]));
+}
