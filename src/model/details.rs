@@ -44,6 +44,9 @@ pub struct Details {
     /// The source's own flag for whether it succeeded.
     #[serde(skip_serializing_if = "is_default")]
     pub verdict: Option<bool>,
+    /// What looks like a flag is a count here. So a 1 in that column is no flag in the rest of its run either.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_count_for_flag: bool,
     /// That flag, or else what its score says, which depends on the scale of its run's scores.
     #[serde(skip)]
     pub success: Option<bool>,

@@ -27,7 +27,7 @@ pub fn unknown_success(sessions: &DataFrame) -> Result<Option<Warning>> {
     let runs = unknown.select([col("run").unique().sort(SortOptions::default())]).collect()?;
     let runs: Vec<&str> = runs.column("run")?.str()?.iter().flatten().collect();
     let message = format!(
-        "the scores of {} are not from 0 to 1, so `success` is null; say which are a success, such as with --success 'score >= 4'",
+        "the scores of {} are not from 0 to 1, so `success` is null; say which are a success, such as with --success 'score >= 4', or filter on the score with --where",
         listed(&runs, 3)
     );
     Ok(Some(Warning::general(WarningKind::Doubt, message)))

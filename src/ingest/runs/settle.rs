@@ -79,11 +79,13 @@ impl Plan {
     /// Sets each attempt's run, task and success.
     fn label(&self, shards: &mut [Shard]) {
         for (name, attempts, is_on_scale) in &self.runs {
+            let has_flags =
+                !attempts.iter().filter_map(|at| Attempt::at(shards, *at)).any(|it| it.details.has_count_for_flag);
             for at in attempts {
                 with_workers(shards, *at).iter_mut().for_each(|it| it.details_mut().run = Some(name.clone()));
                 let details = fragment_mut(shards, *at).details_mut();
                 let is_full = details.score.filter(|_| *is_on_scale).map(|score| score >= 1.0 - TOLERANCE);
-                details.success = details.verdict.or(is_full);
+                details.success = details.verdict.filter(|_| has_flags).or(is_full);
                 if let Some(local) = details.address.as_ref().and_then(|address| address.local_task.as_ref()) {
                     details.task = Some(self.tasks.get(at).unwrap_or(&local.id).clone());
                 }

@@ -125,3 +125,37 @@ fn a_rating_is_no_success_until_the_user_says_which_is() {
     }
     sandbox.run("export in --out archive --success 'score > 4'").says(2, &["--success"]);
 }
+
+#[test]
+fn a_count_of_passed_tests_is_no_flag() {
+    let row = |(passed, score): (u8, f64)| json!({"passed": passed, "score": score, "messages": conversation("Go.")});
+    let sandbox = Sandbox::new();
+    sandbox.lines("in/rows.jsonl", &[(1, 0.2), (5, 1.0)].map(row));
+    assert_eq!(columns(&sandbox, "score success"), json!([[0.2, false], [1.0, true]]));
+    sandbox.lines("in/rows.jsonl", &[with(row((1, 0.2)), json!({"total": 5}))]);
+    assert_eq!(sandbox.table("sessions in", "success"), json!([false]));
+}
+
+#[test]
+fn texts_that_a_log_converts_in_its_own_way_are_no_scores() {
+    let sample =
+        |(id, value)| json!({"id": id, "messages": [said("user", "Add.")], "scores": {"check": {"value": value}}});
+    for (values, figure, scores) in
+        [(["PASS", "FAIL"], 0.5, json!([null, null])), (["C", "unsure"], 0.5, json!([0.0, 1.0]))]
+    {
+        let metrics = json!({"accuracy": {"name": "accuracy", "value": figure}});
+        let results = json!({"completed_samples": 2, "scores": [{"scorer": "check", "metrics": metrics}]});
+        let samples: Value = (1..).zip(values).map(sample).collect();
+        let sandbox = Sandbox::new();
+        sandbox.write_json("in/log.json", &json!({"eval": {"task_id": "t"}, "results": results, "samples": samples}));
+        assert_eq!(columns(&sandbox, "score"), scores);
+    }
+}
+
+#[test]
+fn equal_ratings_of_1_have_no_interval() {
+    let sandbox = Sandbox::new();
+    let row = |(run, task, score)| json!({"run": run, "task": task, "score": score, "messages": conversation(task)});
+    sandbox.lines("in/rows.jsonl", &[("good", "a", 5), ("weak", "a", 1), ("weak", "b", 1)].map(row));
+    assert_like(&sandbox.json("stats in --by run")["groups"][1], json!({"mean": 1.0, "interval": null}));
+}

@@ -171,7 +171,8 @@ impl GroupStats {
             mean: mean(attempts.iter().filter_map(|attempt| attempt.counts_as)),
             task_mean: mean(means.iter().copied()),
             stderr: standard_error(&means),
-            interval: interval(&means),
+            // Wilson's interval for equal scores holds only on the scale from 0 to 1.
+            interval: interval(&means).filter(|_| are_successes_known || !means.iter().all_equal()),
             pass_at_k: all_fail.into_iter().map(|(k, chance)| (k, 1.0 - chance)).collect(),
             pass_hat_k: by_k(with_successes, |task| task.successes),
             sessions_with_cost,

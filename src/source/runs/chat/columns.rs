@@ -153,6 +153,14 @@ impl<'a> Row<'a> {
         verdict_of(self.find(&None, VERDICTS)?.1)
     }
 
+    /// True if the column that could be its flag counts something, such as the tests that passed out of a `total`.
+    pub fn has_count_for_flag(&self) -> bool {
+        let Some((name, value)) = self.find(&None, VERDICTS) else { return false };
+        let is_number = value.boolean().is_none() && score_of(value).is_some();
+        let has_total = || name == "passed" && score_of(self.get("total")).is_some_and(|total| total > 1.0);
+        is_number && (verdict_of(value).is_none() || has_total())
+    }
+
     pub fn benchmark(&self) -> Option<Box<str>> {
         owned(self.find(&None, BENCHMARKS)?.1)
     }

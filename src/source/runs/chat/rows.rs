@@ -132,6 +132,7 @@ impl<'a> Rows<'a> {
         let mapped = self.map.score.as_deref();
         // A score that the user names says what a success is too.
         details.verdict = row.verdict().filter(|_| mapped.is_none());
+        details.has_count_for_flag = row.has_count_for_flag();
         let (column, value) = match (cell.filter(|(_, value)| value.is_set()), row.rewards()) {
             (Some(cell), _) => cell,
             (None, Some((column, rewards))) => (column, headline_reward(rewards, mapped)?),

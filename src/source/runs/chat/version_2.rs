@@ -17,6 +17,7 @@ pub fn stored_address(file: &Path, record: Json, details: &mut Details) -> Addre
     let (row, run) = (Row::new(record, &map), addresses::of_file(file));
     // A score from any other column was mapped.
     details.verdict = row.verdict().filter(|_| row.score().and_then(|(_, value)| score_of(value)) == details.score);
+    details.has_count_for_flag = row.has_count_for_flag();
     Address {
         key: row.id().and_then(|(_, value)| owned(value)),
         local_task: details.task.as_deref().and_then(|task| local_task(task, task, row.benchmark(), None)),

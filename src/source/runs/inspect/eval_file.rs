@@ -85,6 +85,7 @@ pub fn read(input: &Input, context: &Context, sink: &mut Sink) -> Result<()> {
             entries.document(name).read(sink, |sink, record, json| sample::read(sink, record, &log, json));
         }
     }
+    log.finish(sink);
     if !sink.has_sessions() {
         sink.warn("it holds no samples");
     }

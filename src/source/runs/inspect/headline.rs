@@ -1,6 +1,6 @@
 //! Which of a sample's scores is behind its log's headline figure, and what number that score stands for.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use itertools::Itertools;
 
@@ -9,8 +9,9 @@ use crate::model::Details;
 use crate::source::runs::attempt::labels::{describe, headline_reward, score_of};
 use crate::source::runs::dialects::owned;
 
-/// Inspect's own metrics that take a text which they cannot convert as 0.
-const NUMERIC_METRICS: [&str; 7] = ["accuracy", "mean", "aggregate", "stderr", "bootstrap_stderr", "std", "var"];
+/// Inspect's own metrics, which take a text that they cannot convert as 0.
+const MEANS: [&str; 3] = ["accuracy", "mean", "aggregate"];
+const SPREADS: [&str; 4] = ["stderr", "bootstrap_stderr", "std", "var"];
 
 pub struct Headline {
     /// A log that names no scorer has the first that scored a sample.
@@ -21,6 +22,10 @@ pub struct Headline {
     mapped: Option<String>,
     counts_text_as_zero: bool,
     counts_missing_as_zero: bool,
+    /// The log's headline figure and the number of samples behind it, where that figure can be a mean of their scores.
+    recorded: Option<(f64, i64)>,
+    /// Some score is a text that Inspect's usual conversion does not know.
+    has_other_text: Cell<bool>,
     /// How the epochs of a sample become one score, unless that is by their mean.
     pub reducer: Option<String>,
 }
@@ -56,13 +61,18 @@ impl Headline {
             defined.members().into_iter().map(|(part, _)| part).take(usize::from(!defined.get("name").is_string()));
         let parts = [options.get("key"), figures.get("name"), score].into_iter().filter_map(owned).chain(first_defined);
         let reducer = figures.get("reducer").or(reducer).or(first(&eval.at("config.epochs_reducer").items()));
+        let reducer = Some(unqualified(reducer.tag())).filter(|name| !["", "mean"].contains(name));
+        let is_spread = SPREADS.contains(&unqualified(metric.tag()));
+        let recorded = score_of(computed.get("value")).zip(results.get("completed_samples").integer());
         Self {
+            recorded: recorded.filter(|_| mapped.is_none() && reducer.is_none() && !is_spread),
+            has_other_text: Cell::default(),
             scorer: scorer.map_or_else(OnceCell::new, OnceCell::from),
             parts: parts.collect(),
             mapped: mapped.map(Into::into),
-            counts_text_as_zero: !metric.is_string() || NUMERIC_METRICS.contains(&unqualified(metric.tag())),
+            counts_text_as_zero: !metric.is_string() || is_spread || MEANS.contains(&unqualified(metric.tag())),
             counts_missing_as_zero: options.get("on_missing").tag() == "zero",
-            reducer: Some(unqualified(reducer.tag())).filter(|name| !["", "mean"].contains(name)).map(Into::into),
+            reducer: reducer.map(Into::into),
         }
     }
 
@@ -85,6 +95,7 @@ impl Headline {
             Some(mapped) => self.mapped_value(mapped, &values)?,
             None => self.part_of(value_of(scorer, &values).unwrap_or_default())?,
         };
+        self.has_other_text.update(|has| has || value.is_string() && number_of(value).is_none());
         details.score = number_of(value).or((value.is_string() && self.counts_text_as_zero).then_some(0.0));
         match details.score {
             None if value.is_set() => {
@@ -92,6 +103,15 @@ impl Headline {
             }
             _ => Ok(()),
         }
+    }
+
+    /// The log's own figure, if the `scores` of all its samples were texts that it must have converted in its own way.
+    pub fn contradiction(&self, scores: &[Option<f64>]) -> Option<f64> {
+        let (figure, samples) = self.recorded.filter(|_| self.has_other_text.get())?;
+        let known = scores.iter().flatten().collect_vec();
+        let is_whole = (known.len() as i64..=scores.len() as i64).contains(&samples);
+        let mean = known.iter().copied().sum::<f64>() / known.len() as f64;
+        (is_whole && (mean - figure).abs() > 1e-6).then_some(figure)
     }
 
     /// `mapped` is a scorer, a part of any scorer's value, or `scorer.part`.

@@ -1,12 +1,18 @@
 //! What a log's header says of all its samples.
 
+use std::cell::RefCell;
+
+use itertools::Itertools;
+
 use super::headline::Headline;
 use crate::json::Json;
+use crate::model::vocabulary::problem;
 use crate::model::{Address, Details, EPOCH_REDUCER, UNFINISHED_RUN, identity};
 use crate::source::runs::attempt::addresses;
 use crate::source::runs::attempt::labels::describe;
 use crate::source::runs::dialects::{owned, time_of};
-use crate::source::{Context, Input};
+use crate::source::sink::SessionRef;
+use crate::source::{Context, Input, Sink};
 
 pub struct Log {
     pub run: Address,
@@ -17,6 +23,8 @@ pub struct Log {
     /// When the log was begun, which is later in a retry and the same in a copy that was scored again.
     pub created: i64,
     pub headline: Headline,
+    /// The samples that have been read.
+    pub samples: RefCell<Vec<SessionRef>>,
 }
 
 impl Log {
@@ -45,6 +53,19 @@ impl Log {
             eval_ids: [run_id, task_id].map(Json::tag).join(" "),
             created: time_of(eval.get("created")).unwrap_or(0),
             headline,
+            samples: RefCell::default(),
         }
+    }
+
+    /// Takes the scores back if the log's own figure shows that its texts, such as `PASS`, stand for other numbers.
+    pub fn finish(self, sink: &mut Sink) {
+        let samples = self.samples.into_inner();
+        let scores = samples.iter().map(|sample| sink.fragment(*sample).details_mut().score).collect_vec();
+        let Some(figure) = self.headline.contradiction(&scores) else { return };
+        samples.iter().for_each(|sample| sink.fragment(*sample).details_mut().score = None);
+        let cause = format!(
+            "its samples are unscored: their scores are texts, and the log does not say how those make its figure of {figure}"
+        );
+        sink.note_file(problem::BAD_SCORE, cause);
     }
 }

@@ -76,6 +76,7 @@ impl Reader for Inspect {
         read_lists(input, lines, sink, ("eval", ".samples"), |lines, sink, header| {
             let log = Log::new(header, input, context);
             read_rows(lines, sink, |sink, record, json| sample::read(sink, record, &log, json));
+            log.finish(sink);
         });
         Ok(())
     }

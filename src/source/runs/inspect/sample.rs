@@ -48,6 +48,7 @@ pub fn read(sink: &mut Sink, record: &mut Record, log: &Log, json: Json) -> Resu
     describe(&mut details, "target", sample.target);
     describe_all(&mut details, sample.metadata, &[]);
     let attempt = Attempt::begin(sink, record, &session_id, details, time_of(sample.started_at));
+    log.samples.borrow_mut().push(attempt.session);
     let fragment = sink.fragment(attempt.session);
     (fragment.name, fragment.snapshot_rank) = (Some(name.into()), Some(log.created));
     if let Some(fault) = fault {
