@@ -9,6 +9,7 @@ use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
 use super::Kept;
+use super::reductions::{self, without_reductions};
 use crate::error::Result;
 use crate::json::{Json, non_finite_as_null};
 use crate::source::Limits;
@@ -29,13 +30,18 @@ pub fn cut(from: &Path, out: &mut dyn Write, kept: &Kept, limits: Limits) -> Res
 
     // A zip's writer goes back to each entry's header.
     let mut zip = ZipWriter::new(tempfile::tempfile()?);
-    for name in names.iter().filter(|name| !name.starts_with("samples/") || is_of_kept(name)) {
+    let is_wanted =
+        |name: &&String| if name.starts_with("samples/") { is_of_kept(name) } else { *name != reductions::ENTRY };
+    for name in names.iter().filter(is_wanted) {
         let entry = log.by_name(name).map_err(damaged)?;
-        if name == "summaries.json" || name.starts_with("_journal/summaries/") && entry.is_file() {
+        let is_summaries = name == "summaries.json" || name.starts_with("_journal/summaries/") && entry.is_file();
+        if is_summaries || name == "header.json" {
             let mut text = String::new();
             entry.take(limits.line_bytes as u64).read_to_string(&mut text)?;
             zip.start_file(name, SimpleFileOptions::DEFAULT).map_err(io::Error::from)?;
-            zip.write_all(summaries_of(&samples, &text).as_bytes())?;
+            let text =
+                if is_summaries { summaries_of(&samples, &text).into() } else { without_reductions(text.into())? };
+            zip.write_all(&text)?;
         } else {
             zip.raw_copy_file(entry).map_err(io::Error::from)?;
         }

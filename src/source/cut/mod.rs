@@ -3,6 +3,7 @@
 mod belongings;
 mod eval_file;
 mod parquet;
+mod reductions;
 mod text;
 
 use std::fs::File;

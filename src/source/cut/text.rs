@@ -3,6 +3,7 @@
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
+use super::reductions::without_reductions;
 use super::{Kept, head_of};
 use crate::error::Result;
 use crate::model::Layout;
@@ -22,6 +23,7 @@ pub fn cut(from: &Path, out: &mut dyn Write, layout: Layout, kept: &Kept, limits
         Layout::Arrays => cut_arrays(from, &mut out, kept, limits),
         Layout::List(path) => {
             let (mut values, mut outer) = (Values::new(from, out, kept)?, Outer::new(path));
+            values.has_header = true;
             while lines.enter_list(&mut outer) {
                 values.cut(&mut lines)?;
             }
@@ -71,12 +73,14 @@ struct Values<'a> {
     number: u32,
     /// A value of this array has been written, so the next needs its comma.
     has_sibling: bool,
+    /// Its arrays are in objects, as an Inspect log's samples are.
+    has_header: bool,
 }
 
 impl<'a> Values<'a> {
     fn new(from: &Path, out: Encoded<'a>, kept: &'a Kept) -> Result<Self> {
         let text = text_at(from)?;
-        Ok(Self { text, offset: 0, out, kept, number: 0, has_sibling: false })
+        Ok(Self { text, offset: 0, out, kept, number: 0, has_sibling: false, has_header: false })
     }
 
     fn cut(&mut self, lines: &mut Lines) -> Result<()> {
@@ -86,7 +90,7 @@ impl<'a> Values<'a> {
             let between = self.take_until(lines.offset() - lines.value_length())?;
             let only_separates = index != Some(0) && between.iter().all(|byte| b", \t\r\n\0".contains(byte));
             if !only_separates || is_kept && self.has_sibling {
-                self.out.write(&between)?;
+                self.write_surroundings(between)?;
             }
             self.has_sibling = is_kept || only_separates && self.has_sibling;
             let value = self.take_until(lines.offset())?;
@@ -107,7 +111,11 @@ impl<'a> Values<'a> {
     fn finish(mut self) -> Result<()> {
         let mut rest = Vec::new();
         self.text.read_to_end(&mut rest)?;
-        self.out.write(&rest)
+        self.write_surroundings(rest)
+    }
+
+    fn write_surroundings(&mut self, text: Vec<u8>) -> Result<()> {
+        self.out.write(&if self.has_header { without_reductions(text)? } else { text })
     }
 }
 
