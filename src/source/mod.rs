@@ -32,7 +32,7 @@ pub use input::container::{Container, Unpacker};
 pub use input::discover::{FILTER_NOTES, discover, input_path, stamp};
 pub use input::limit::{Budget, is_fatal};
 pub use input::lines::record_hashes;
-pub use input::names::ShardName;
+pub use input::names::{ShardName, suggests_capture};
 pub use input::parquet::parquet_rows;
 pub use input::related::Related;
 pub use input::text::read_whole;
@@ -277,7 +277,7 @@ fn in_home(relative: &str) -> Option<PathBuf> {
 }
 
 /// For a path with no trailing separator. This is done for every file, and `Path::file_name` is much slower.
-fn file_name(path: &Path) -> Cow<'_, str> {
+pub fn file_name(path: &Path) -> Cow<'_, str> {
     let bytes = path.as_os_str().as_encoded_bytes();
     let separator = memchr::memrchr2(b'/', std::path::MAIN_SEPARATOR as u8, bytes);
     input::text::text_of(&bytes[separator.map_or(0, |at| at + 1)..])

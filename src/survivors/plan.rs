@@ -65,9 +65,14 @@ impl<'a> Plan<'a> {
                     heads.iter().find(|it| is_wanted(it)).zip(heads.iter().find(|it| !is_wanted(it)))
                 {
                     let [kept, dropped] = [kept, dropped].map(|piece| fates[piece.session as usize].id);
-                    let cause = format!(
-                        "the records of {kept}, which passes, are mixed with those of {dropped}, which does not"
-                    );
+                    let cause = match origin.layout {
+                        Layout::Whole => {
+                            format!("it can only be taken whole, and {kept} passes while {dropped} does not")
+                        }
+                        _ => format!(
+                            "the records of {kept}, which passes, are mixed with those of {dropped}, which does not"
+                        ),
+                    };
                     return Err(cannot_cut(path, &cause));
                 }
             }

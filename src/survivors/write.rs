@@ -22,7 +22,7 @@ use crate::ingest::holdings::Holdings;
 use crate::ingest::options::ReadOptions;
 use crate::ingest::parallel::in_parallel;
 use crate::model::{Layout, Origin, Stamp, Warning, WarningKind};
-use crate::source::{self, FILTER_NOTES, Related, cut};
+use crate::source::{self, FILTER_NOTES, Related, cut, suggests_capture};
 
 /// Why a worker or an earlier try that passes is not written.
 const PARENT_DROPPED: &str = "parentDropped";
@@ -36,10 +36,15 @@ pub fn write(
     fates: &[Fate],
 ) -> Result<()> {
     let inputs = inputs.iter().filter_map(|input| source::input_path(input).ok()).collect_vec();
+    let paths = || holdings.pieces.iter().map(|(path, _)| Path::new(&**path));
     // A subset that repeats another is loaded by its own name, and so needs its own rows.
-    let carded = LazyCell::new(|| cards(&inputs, holdings.pieces.iter().map(|(path, _)| Path::new(&**path))));
+    let carded = LazyCell::new(|| cards(&inputs, paths()));
     let is_a_subset = |path: &Path| carded.iter().any(|(folder, card)| card.has_configs() && path.starts_with(folder));
-    let plan = Plan::new(holdings, fates, is_a_subset)?;
+    // A job needs all its trials, and a backup such as `train.jsonl.bak` must not be written in place of its file.
+    let is_loadable = |path: &Path| suggests_capture(&source::file_name(path));
+    let has_backup = LazyCell::new(|| paths().any(|path| !is_loadable(path) && path.is_file()));
+    let keeps_copy = |path: &Path| is_a_subset(path) || path.is_dir() || is_loadable(path) && *has_backup;
+    let plan = Plan::new(holdings, fates, keeps_copy)?;
     if plan.cuts.is_empty() {
         let cause = if report.passed == 0 { "no session passes" } else { "only workers of dropped sessions pass" };
         return Err(Error::input(format!("{cause}, so there is nothing to write"))

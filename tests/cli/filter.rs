@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use crate::support::claude_code::{in_session, of_agent, text, user};
 use crate::support::formats::{Attempt, FORMATS, Format, Run};
-use crate::support::packing::{gzip, zst};
+use crate::support::packing::{self, gzip, zst};
 use crate::support::runs::{conversation, said};
-use crate::support::{Sandbox, assert_has, assert_like, jsonl, pluck, with};
+use crate::support::{Sandbox, assert_has, assert_like, items, jsonl, pluck, with};
 
 pub const SUCCESSES: &str = "filter in --where success --out out";
 
@@ -258,4 +258,42 @@ fn transcripts_in_one_file_are_parted_without_a_line_of_the_dropped() {
     sandbox.ok("filter in --profile all --session a --session c --out out");
     assert_eq!(sandbox.read("out/all.jsonl"), jsonl(&[session("a", 0), session("c", 20)].concat()));
     assert_has(&sandbox.read("out/.sessift-filter/dropped.csv"), &["claude-code,b,notSelected,false,all.jsonl,4"]);
+}
+
+#[test]
+fn a_logs_reductions_do_not_bring_a_dropped_answer_along() {
+    let sample =
+        |id: u8| json!({"id": id, "epoch": 1, "messages": conversation("Add."), "scores": {"check": {"value": id}}});
+    let reductions = json!([{"scorer": "check", "samples": [{"sample_id": 0, "answer": "private ]"}]}]);
+    let header = json!({"eval": {"task_id": "t"}, "results": {"sample_reductions": reductions}});
+    let sandbox = Sandbox::new();
+    sandbox.write_json(
+        "in/log.json",
+        &with(header.clone(), json!({"samples": [sample(0), sample(1)], "reductions": reductions})),
+    );
+    let entries = [
+        ("header.json", with(header, json!({"eval": {"task_id": "u"}}))),
+        ("reductions.json", reductions),
+        ("samples/0_epoch_1.json", sample(0)),
+        ("samples/1_epoch_1.json", sample(1)),
+    ];
+    sandbox
+        .write("in/log.eval", packing::zip(&entries.map(|(name, json)| (name.into(), json.to_string().into())).into()));
+    assert_eq!(sandbox.json(SUCCESSES)["written"]["sessions"], 2);
+    assert_like(&sandbox.read_json("out/log.json"), json!({"reductions": null, "samples/0/id": 1}));
+    let mut log = zip::ZipArchive::new(std::fs::File::open(sandbox.path("out/log.eval")).unwrap()).unwrap();
+    let entries = (0..log.len()).map(|index| std::io::read_to_string(log.by_index(index).unwrap()).unwrap());
+    assert!(entries.chain([sandbox.read("out/log.json")]).all(|text| !text.contains("private")));
+}
+
+#[test]
+fn a_job_beside_a_part_of_it_and_a_file_beside_its_backup_are_written_whole() {
+    let sandbox = Sandbox::new();
+    let run =
+        |tasks| Run { id: "job".into(), attempts: (0..tasks).map(|task| Attempt::new(task, "Done", true)).collect() };
+    Format::Harbor.write(&sandbox, "in/job", &run(3));
+    Format::Harbor.write(&sandbox, "in/best", &run(1));
+    sandbox.lines("in/a.jsonl.bak", &rows(0..4)).lines("in/train.jsonl", &rows(0..4)).ok(SUCCESSES);
+    assert_eq!(items(&sandbox.json("sessions out/job")).len(), 3);
+    assert_eq!(sandbox.read_lines("out/train.jsonl").as_array().map(Vec::len), Some(2));
 }
