@@ -1,5 +1,6 @@
 """The HTML pages, driven in headless Chromium on a phone and on a laptop."""
 
+import json
 import shlex
 import shutil
 
@@ -176,7 +177,8 @@ def test_every_page_fits_is_legible_and_names_its_input(visit, command):
 
 def test_it_names_what_was_skipped_and_its_commands_run_as_pasted(visit, audit):
     page = visit(*audit)
-    assert "settings.json" in page.inner_text("#inputs") and "1 file skipped" in page.inner_text(".kicker")
+    assert "settings.json" in page.inner_text("#inputs")
+    assert "settings.json" in page.locator("p.fail", has_text="Incomplete").inner_text()
     assert "INPUT" not in page.content()
     commands = [text for text in page.locator("code").all_text_contents() if text.startswith("sessift ")]
     of_diagnosis = [command for command in commands if not command.startswith("sessift show")]
@@ -258,15 +260,13 @@ def test_a_report_works_inside_a_notebook(browser):
 
 @pytest.mark.parametrize("command", [["stats", "--by", "run"], CONTRAST])
 def test_scores_are_drawn_and_each_square_opens_its_session(browser, tmp_path, command):
-    row = {
-        "run": "baseline",
-        "task": "a" + HOSTILE_ID,
-        "score": 1,
-        "messages": [{"role": "user", "content": HOSTILE_ID}],
-    }
-    write_lines(tmp_path / "hostile.jsonl", [row])
+    log = json.loads((SAMPLES / "runs/baseline.json").read_text())
+    messages = [{"role": "user", "content": HOSTILE_ID}]
+    log["samples"].append({"id": "a" + HOSTILE_ID, "messages": messages, "scores": {"tests": {"value": "C"}}})
+    (tmp_path / "baseline.json").write_text(json.dumps(log))
+    runs = [tmp_path / "baseline.json", SAMPLES / "runs/candidate.json"]
     report = tmp_path / "scores.html"
-    report.write_text(sessift(*command, SAMPLES / "runs", tmp_path / "hostile.jsonl", "--format", "html"))
+    report.write_text(sessift(*command, *runs, "--format", "html"))
     page = browser.new_context(java_script_enabled=False, viewport={"width": 380, "height": 800}).new_page()
     page.goto(report.as_uri())
     assert page.locator("#intervals .track").count() >= 2
