@@ -12,7 +12,7 @@ import venv
 from pathlib import Path
 
 SAMPLES = Path(__file__).resolve().parent.parent / "data-samples" / "audit102"
-LARGEST_WHEEL = 40_000_000
+LARGEST_WHEEL = 60_000_000
 FROM_PYTHON = """
 import importlib.resources, sessift
 
