@@ -11,7 +11,8 @@ use super::shard::{Shard, fragment};
 use crate::model::{Extent, Fragment, Origin, RunKind};
 
 pub struct Holdings {
-    pub origins: Vec<Origin>,
+    /// As the shards had them. One list of all would be a second copy, just when memory is at its peak.
+    origins: Vec<Vec<Origin>>,
     /// By the path of an origin, what it holds.
     pub pieces: Vec<(Arc<str>, Vec<Piece>)>,
     /// The names of the inputs that were read from a copy, as a stream is.
@@ -59,7 +60,11 @@ impl Holdings {
                 self.pieces.push((origin.clone(), fragments.map(piece).collect()));
             }
         }
-        self.origins = shards.iter_mut().flat_map(|shard| std::mem::take(&mut shard.origins)).collect();
+        self.origins = shards.iter_mut().map(|shard| std::mem::take(&mut shard.origins)).collect();
+    }
+
+    pub fn origins(&self) -> impl Iterator<Item = &Origin> {
+        self.origins.iter().flatten()
     }
 }
 

@@ -113,7 +113,7 @@ fn renumber_shards(files: &mut BTreeMap<PathBuf, File>, plan: &Plan, holdings: &
         let shard = ShardName::of(path.file_name()?.to_str()?)?;
         Some((path.with_file_name(&shard.set), shard))
     };
-    let read = holdings.origins.iter().filter_map(|origin| shard_at(&origin.path));
+    let read = holdings.origins().filter_map(|origin| shard_at(&origin.path));
     let counted_from_one: HashSet<PathBuf> = read.filter(|(_, it)| it.number == it.total).map(|(set, _)| set).collect();
     let written = plan.cuts.iter().filter_map(|cut| {
         let (set, shard) = shard_at(&cut.origin.path)?;

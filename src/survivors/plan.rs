@@ -42,7 +42,7 @@ impl<'a> Plan<'a> {
         if let Some(archive) = holdings.archives.first() {
             return Err(cannot_cut(archive, "it is an archive, which does not keep the files that it was made from"));
         }
-        let origins: HashMap<&str, &Origin> = holdings.origins.iter().map(|origin| (&*origin.path, origin)).collect();
+        let origins: HashMap<&str, &Origin> = holdings.origins().map(|origin| (&*origin.path, origin)).collect();
         let wanted = wanted(holdings, fates);
         let is_written = vec![false; fates.len()];
         let mut plan = Self { cuts: Vec::new(), is_written, copies_left_out: 0, malformed_left_out: 0 };

@@ -54,7 +54,7 @@ pub fn write(
     let files = Files::new(&plan, holdings, fates, &inputs, read.limits)?;
     if out.exists() {
         // A link among the inputs can lead into what is to be replaced.
-        options.check_destination(&holdings.origins.iter().map(|origin| PathBuf::from(&*origin.path)).collect_vec())?;
+        options.check_destination(&holdings.origins().map(|origin| PathBuf::from(&*origin.path)).collect_vec())?;
     }
 
     let mut folder = Folder::begin(out, &SURVIVORS, options.force)?;
