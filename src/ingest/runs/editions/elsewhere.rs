@@ -23,11 +23,11 @@ enum Succession {
 
 impl<'a> Editions<'a, '_> {
     pub(super) fn compare_elsewhere(&mut self, editions: &[Edition<'a>]) -> Result<()> {
-        let past = editions.iter().filter(|edition| !edition.recency().1);
+        let past = editions.iter().filter(|edition| !edition.recency().is_on_disk);
         // The largest first, so that a run is not taken for the later edition of its own filtered copy.
         let past = past.sorted_by_cached_key(|edition| Reverse(edition.attempts().count())).collect_vec();
         // A folder that is still there may have had some of its files moved out.
-        let moved_out = editions.iter().filter(|edition| edition.recency().1).filter_map(|edition| {
+        let moved_out = editions.iter().filter(|edition| edition.recency().is_on_disk).filter_map(|edition| {
             let readings =
                 edition.readings.iter().filter(|it| !it.is_on_disk() && !it.attempts.is_empty()).cloned().collect_vec();
             (!readings.is_empty()).then_some(Edition { readings, ..*edition })
@@ -114,7 +114,7 @@ impl<'a> Editions<'a, '_> {
         if place_of(earlier) == place_of(later) || has_moved_there {
             return Some(Succession::Known);
         }
-        later.recency().0.then_some(Succession::Moved)
+        later.recency().is_just_read.then_some(Succession::Moved)
     }
 
     /// Returns false, and changes nothing, unless the `later` editions together have every attempt of `earlier`.
@@ -132,7 +132,7 @@ impl<'a> Editions<'a, '_> {
                 |it: &Attempt| !self.changes.is_removed(it) && (is_known || is_copy || !self.changes.is_successor(it));
             free.extend(readings.flat_map(|it| it.attempts.iter().copied()).filter(is_free));
             moves.extend((!is_known).then(|| (place_of(earlier), place_of(later))));
-            is_later &= is_known || is_own && later.recency().2 >= earlier.recency().2;
+            is_later &= is_known || is_own && later.recency().written_ns >= earlier.recency().written_ns;
         }
         let attempts = earlier.attempts().collect_vec();
         if free.len() < attempts.iter().filter(|attempt| !self.unwanted.contains(&attempt.at)).count() {
@@ -167,7 +167,7 @@ impl<'a> Editions<'a, '_> {
 /// Other scores in a run that has moved are no news if it was only read without its `--map`.
 fn refuse_lost_map(earlier: &Edition, later: &[&Edition]) -> Result<()> {
     let is_mapped = |edition: &Edition| edition.readings.iter().any(|reading| reading.origin.column_map != 0);
-    match later.iter().find(|later| later.recency().0 && is_mapped(earlier) && !is_mapped(later)) {
+    match later.iter().find(|later| later.recency().is_just_read && is_mapped(earlier) && !is_mapped(later)) {
         None => Ok(()),
         Some(later) => Err(Error::input(format!(
             "{} has the run that was read from {} with a --map",

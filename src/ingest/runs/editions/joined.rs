@@ -16,7 +16,7 @@ type ByStart<'a, 'e> = HashMap<i64, Vec<&'e Edition<'a>>>;
 impl<'a> Editions<'a, '_> {
     pub(super) fn replace_joined(&mut self, editions: &[Edition<'a>]) {
         let left = editions.iter().filter(|edition| self.first_wanted(edition).is_some());
-        let (present, past): (Vec<&Edition>, Vec<&Edition>) = left.partition(|edition| edition.recency().1);
+        let (present, past): (Vec<&Edition>, Vec<&Edition>) = left.partition(|edition| edition.recency().is_on_disk);
         let [present_parts, past_parts] = [&present, &past].map(|editions| -> ByStart {
             editions
                 .iter()

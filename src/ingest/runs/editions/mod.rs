@@ -117,7 +117,7 @@ impl<'a> Editions<'a, '_> {
                 let mut readings = earlier[time].iter().flat_map(|other| &other.readings);
                 readings.all(|reading| !paths.contains(&*reading.origin.path))
             };
-            let own = (edition.recency().2..).find(|time| !earlier.contains_key(time));
+            let own = (edition.recency().written_ns..).find(|time| !earlier.contains_key(time));
             let time = earlier.keys().max().copied().filter(is_disjoint).or(own);
             let staying = edition.attempts().filter(|attempt| !self.changes.is_removed(attempt)).collect_vec();
             self.changes.overwritten.extend(staying.into_iter().map(|attempt| (attempt.at, time)));
@@ -136,7 +136,11 @@ impl<'a> Edition<'a> {
 
     fn recency(&self) -> Recency {
         let all = self.readings.iter().map(Reading::recency);
-        all.fold(Recency::default(), |a, b| (a.0 || b.0, a.1 || b.1, a.2.max(b.2)))
+        all.fold(Recency::default(), |a, b| Recency {
+            is_just_read: a.is_just_read || b.is_just_read,
+            is_on_disk: a.is_on_disk || b.is_on_disk,
+            written_ns: a.written_ns.max(b.written_ns),
+        })
     }
 
     fn has_arrived(&self) -> bool {

@@ -15,7 +15,12 @@ pub struct Reading<'a> {
 }
 
 /// Higher for a later reading. What has just been read comes first, then what is still on disk, then the time.
-pub type Recency = (bool, bool, u64);
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Recency {
+    pub is_just_read: bool,
+    pub is_on_disk: bool,
+    pub written_ns: u64,
+}
 
 impl<'a> Reading<'a> {
     /// Every reading that has attempts, by path and then from the latest.
@@ -38,7 +43,11 @@ impl<'a> Reading<'a> {
     }
 
     pub fn recency(&self) -> Recency {
-        (self.arrival == Arrival::Read, self.is_on_disk(), self.origin.written_ns)
+        Recency {
+            is_just_read: self.arrival == Arrival::Read,
+            is_on_disk: self.is_on_disk(),
+            written_ns: self.origin.written_ns,
+        }
     }
 
     pub fn is_on_disk(&self) -> bool {
