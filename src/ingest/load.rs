@@ -18,8 +18,8 @@ use super::parallel::in_parallel;
 use super::problems;
 use super::purge::purge;
 use super::read::read_all;
-use super::runs::{has_attempts, replace_editions, settle};
-use super::shard::{Shard, fragments, fragments_mut};
+use super::runs::{has_attempts, mark_stored, replace_editions, settle};
+use super::shard::{Shard, fragments};
 use super::update::changes::mark_past;
 use super::warnings::Warnings;
 use crate::analysis::Tables;
@@ -143,7 +143,7 @@ fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &W
     let mut imported = complete(imported, &job)?;
     let has_several = found.archives.len() + found.inputs.len() > 1;
     let is_outdated = found.archives.iter().any(|snapshot| snapshot.manifest.format_version < FORMAT_VERSION);
-    fragments_mut(&mut imported).filter_map(Fragment::address_mut).for_each(|address| address.is_stored = true);
+    mark_stored(&mut imported);
     forgotten.has_unchecked_ids = found.archives.len() > 1;
     // A run may be there several times, as it was at different times. Telling those apart takes their events.
     let may_have_editions = has_attempts(&imported) && (has_several || is_outdated);

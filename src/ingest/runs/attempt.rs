@@ -6,7 +6,7 @@ use std::path::Path;
 
 use foldhash::HashMap;
 
-use crate::ingest::shard::{FragmentRef, Shard, fragment, fragment_refs, fragments, origins};
+use crate::ingest::shard::{FragmentRef, Shard, fragment, fragment_refs, fragments, fragments_mut, origins};
 use crate::model::vocabulary::ending;
 use crate::model::{Address, Details, Fragment, RunKind, identity_after};
 
@@ -107,6 +107,11 @@ pub fn write_times<'a>(shards: &'a [Shard]) -> impl Fn(&Attempt) -> Option<u64> 
 
 pub fn has_attempts(shards: &[Shard]) -> bool {
     fragments(shards).any(|fragment| fragment.address().is_some())
+}
+
+/// Notes that an archive has these attempts already.
+pub fn mark_stored(shards: &mut [Shard]) {
+    fragments_mut(shards).filter_map(Fragment::address_mut).for_each(|address| address.is_stored = true);
 }
 
 /// An attempt's fragment, and then those of its workers, which a reader opens directly after it.

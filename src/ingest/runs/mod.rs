@@ -20,6 +20,6 @@ mod settle;
 mod tasks;
 pub mod version_2;
 
-pub use attempt::has_attempts;
+pub use attempt::{has_attempts, mark_stored};
 pub use editions::replace_editions;
 pub use settle::settle;

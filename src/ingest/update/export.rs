@@ -23,7 +23,7 @@ use crate::ingest::options::ReadOptions;
 use crate::ingest::problems;
 use crate::ingest::purge::purge;
 use crate::ingest::read::read_all;
-use crate::ingest::runs::{replace_editions, settle};
+use crate::ingest::runs::{mark_stored, replace_editions, settle};
 use crate::ingest::shard::{Arrival, Shard, fragments, fragments_mut, origins};
 use crate::ingest::warnings::Warnings;
 use crate::model::{Fragment, Incomplete, Ledger, Warning};
@@ -108,7 +108,7 @@ pub(super) fn export_to(
     let roots: Vec<PathBuf> = paths.iter().filter_map(|path| source::input_path(path).ok()).collect();
     let (stored, found) = rayon::join(read_catalog, || Found::still_packed(paths, &warnings, Some(writer.root())));
     let (mut shards, mut found) = (stored?.unwrap_or_default(), found?);
-    fragments_mut(&mut shards).filter_map(Fragment::address_mut).for_each(|address| address.is_stored = true);
+    mark_stored(&mut shards);
     let mut earlier_options = previous.map(|manifest| manifest.input_options.clone()).unwrap_or_default();
     found.archives.iter().for_each(|snapshot| earlier_options.import(&snapshot.manifest.input_options));
     earlier_options.follow_moves(&shards, &found.inputs);
