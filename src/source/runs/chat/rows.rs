@@ -91,10 +91,7 @@ impl<'a> Rows<'a> {
         };
         // Rows that share an id are sessions of their own, like any other rows.
         let key = episode.map(|(trial, _)| trial.to_string()).or(given).filter(|_| sink.find(&id).is_none());
-        let run = owned::<String>(row.get("run"))
-            .map_or_else(|| self.run.clone(), |run| addresses::labelled(&self.run, &run));
-        let local_task = details.task.as_deref().and_then(|task| local_task(task, task, row.benchmark(), None));
-        details.address = Some(Address { key: key.map(Into::into), local_task, ..run });
+        details.address = Some(address_of(&row, &self.run, key.map(Into::into), details.task.as_deref()));
 
         let mut attempt = Attempt::begin(sink, record, &id, details, None);
         sink.fragment(attempt.session).snapshot_rank = Some(episode.map_or(0, |(_, number)| number));
@@ -154,6 +151,13 @@ impl<'a> Rows<'a> {
             sink.warn(format_args!("no row has the column `{name}` that --map names"));
         }
     }
+}
+
+/// Where a row is, in the run that its column `run` names or else in that of its `file`.
+pub fn address_of(row: &Row, file: &Address, key: Option<Box<str>>, task: Option<&str>) -> Address {
+    let run = owned::<String>(row.get("run")).map_or_else(|| file.clone(), |run| addresses::labelled(file, &run));
+    let local_task = task.and_then(|task| local_task(task, task, row.benchmark(), None));
+    Address { key, local_task, ..run }
 }
 
 /// What a row says of its session, but for its score. The columns that have no other use are attributes.

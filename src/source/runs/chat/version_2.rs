@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::columns::{ColumnMap, Row};
-use super::rows::details_of;
+use super::rows::{address_of, details_of};
 use crate::json::Json;
 use crate::model::{Address, Details};
-use crate::source::runs::attempt::addresses::{self, local_task};
+use crate::source::runs::attempt::addresses;
 use crate::source::runs::attempt::labels::score_of;
 use crate::source::runs::dialects::{Conversation, owned};
 use crate::wording::preview;
@@ -18,11 +18,7 @@ pub fn stored_address(file: &Path, record: Json, details: &mut Details) -> Addre
     // A score from any other column was mapped.
     details.verdict = row.verdict().filter(|_| row.score().and_then(|(_, value)| score_of(value)) == details.score);
     details.has_count_for_flag = row.has_count_for_flag();
-    Address {
-        key: row.id().and_then(|(_, value)| owned(value)),
-        local_task: details.task.as_deref().and_then(|task| local_task(task, task, row.benchmark(), None)),
-        ..owned::<String>(row.get("run")).map_or_else(|| run.clone(), |label| addresses::labelled(&run, &label))
-    }
+    address_of(&row, &run, row.id().and_then(|(_, value)| owned(value)), details.task.as_deref())
 }
 
 /// The name in a row's id, and the details and conversation that the digest there was made from.
