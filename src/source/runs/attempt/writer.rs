@@ -306,8 +306,9 @@ impl Attempt {
         let (details, seen) = (fragment.details_mut(), self.seen);
         details.ending = ending.kind.map(Into::into);
         if let Some(address) = &mut details.address {
-            let [input, output, ..] = self.spent.total().tokens.map(Option::unwrap_or_default);
-            let micro_dollars = (self.spent.total().cost.unwrap_or(0.0) * 1e6).round() as i64;
+            let total = self.spent.total();
+            let [input, output, ..] = total.tokens.map(Option::unwrap_or_default);
+            let micro_dollars = (total.cost.unwrap_or(0.0) * 1e6).round() as i64;
             address.usage_digest = Some(input.rotate_left(42) ^ output.rotate_left(21) ^ micro_dollars);
         }
         details.lacks_conversation = !seen.message;
