@@ -34,23 +34,15 @@ mod archive;
 mod choice;
 mod corpus;
 mod dataset;
-mod digest;
-mod error;
-mod guard;
 mod ingest;
-mod json;
-mod masking;
-mod model;
-mod paths;
 mod polars_types;
-mod private;
 mod report;
 mod scratch;
 mod side_files;
-mod source;
 mod survivors;
 mod timestamp;
-mod wording;
+
+use sessift_core::{digest, error, guard, json, masking, model, paths, private, source, wording};
 
 pub use analysis::columns::column::SessionColumn;
 pub use analysis::columns::definitions::SESSION_COLUMNS;

@@ -5,20 +5,29 @@ use polars::prelude::{Column, DataType, TimeUnit};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::ColumnType;
 
-impl ColumnType {
-    /// Its type in a frame. A time has no zone there, so that SQL can compare it with a plain date.
-    pub const fn in_polars(self) -> DataType {
+/// A time has no zone in a frame, so that SQL can compare it with a plain date.
+pub const TIME: DataType = DataType::Datetime(TimeUnit::Microseconds, None);
+
+pub trait PolarsType: Sized {
+    /// Its type in a frame.
+    fn in_polars(self) -> DataType;
+
+    /// The type of a frame's column. One that no table can have is an error, and is never taken for another.
+    fn of(column: &Column) -> Result<Self>;
+}
+
+impl PolarsType for ColumnType {
+    fn in_polars(self) -> DataType {
         match self {
             Self::Text => DataType::String,
             Self::Integer => DataType::Int64,
             Self::Float => DataType::Float64,
             Self::Boolean => DataType::Boolean,
-            Self::Time => DataType::Datetime(TimeUnit::Microseconds, None),
+            Self::Time => TIME,
         }
     }
 
-    /// The type of a frame's column. One that no table can have is an error, and is never taken for another.
-    pub fn of(column: &Column) -> Result<Self> {
+    fn of(column: &Column) -> Result<Self> {
         match column.dtype() {
             DataType::String => Ok(Self::Text),
             DataType::Float64 => Ok(Self::Float),

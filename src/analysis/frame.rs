@@ -6,10 +6,9 @@ use serde_json::{Map, Value};
 
 use crate::error::Result;
 use crate::guard::caught;
+use crate::model::time;
 use crate::model::vocabulary::Kind;
-use crate::model::{ColumnType, time};
-
-pub const TIME: DataType = ColumnType::Time.in_polars();
+pub use crate::polars_types::TIME;
 
 pub fn is(column: &str, value: &str) -> Expr {
     col(column).eq(lit(value))

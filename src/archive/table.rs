@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use super::{Staging, StoredFile, parquet_options};
 use crate::error::{AtPath, Result};
 use crate::model::ColumnType;
+use crate::polars_types::PolarsType;
 
 const GROUP_ROWS: usize = 1 << 20;
 /// How much of a column is copied at a time.

@@ -71,9 +71,7 @@ impl Corpus {
     /// How much was read of each source.
     pub fn sources(&self) -> Vec<SourceRead> {
         let sources = self.loaded.summary.sources.iter();
-        sources
-            .map(|(name, read)| SourceRead { source: name.clone(), files: read.files, ledger: read.ledger })
-            .collect()
+        sources.map(|(name, read)| SourceRead::new(name, read)).collect()
     }
 
     /// What was skipped or looked wrong while reading.

@@ -16,6 +16,7 @@ use crate::analysis::frame::{TIME, is_among};
 use crate::archive::Part;
 use crate::error::{Error, Result};
 use crate::model::{ColumnType, Event, EventRows};
+use crate::polars_types::PolarsType;
 
 /// How many events are brought into memory together, unless one group alone has more.
 const EVENTS_AT_A_TIME: usize = 8192;

@@ -16,7 +16,12 @@ pub fn listed(table: &DataFrame) -> Result<Vec<Problem>> {
     let texts = |name| -> Result<_> { Ok(table.column(name)?.str()?.iter().map(|text| text.map(str::to_owned))) };
     let (lines, malformed) = (table.column("line")?.i64()?.iter(), table.column("malformed")?.bool()?.iter());
     let locators = izip!(texts("file")?, lines, texts("table_name")?, texts("record_key")?).map(
-        |(file, line, table_name, record_key)| Locator { file: file.unwrap_or_default(), line, table_name, record_key },
+        |(file, line, table_name, record_key)| {
+            let mut locator = Locator::default();
+            (locator.file, locator.line) = (file.unwrap_or_default(), line);
+            (locator.table_name, locator.record_key) = (table_name, record_key);
+            locator
+        },
     );
     let rows = izip!(locators, texts("kind")?, texts("message")?, malformed);
     let problems = rows.map(|(locator, kind, message, malformed)| Problem {
@@ -40,22 +45,16 @@ pub fn incomplete(summary: &Summary, table: &DataFrame) -> Result<Vec<Incomplete
 
 pub fn of_set(set: &PartialSet) -> Incomplete {
     let others = if set.is_chosen { "were not named" } else { "are missing" };
-    Incomplete {
-        file: set.files.clone(),
-        reason: format!("this is {} of {}; the others {others}", grouped(set.read), counted(set.total, "shard")),
-        fault: (!set.is_chosen).then_some("incomplete shard set"),
-    }
+    let reason = format!("this is {} of {}; the others {others}", grouped(set.read), counted(set.total, "shard"));
+    Incomplete::new(&set.files, reason, (!set.is_chosen).then_some("incomplete shard set"))
 }
 
 fn of_file(losses: &[Problem]) -> Incomplete {
     let first = &losses[0];
     let line = first.locator.line.map(|line| format!("line {line}: ")).unwrap_or_default();
     let others = (losses.len() > 1).then(|| format!(" (and {})", counted(losses.len() - 1, "more problem")));
-    Incomplete {
-        file: first.locator.file.clone(),
-        reason: format!("{line}{}{}", first.message, others.unwrap_or_default()),
-        fault: losses.iter().find_map(fault_of),
-    }
+    let reason = format!("{line}{}{}", first.message, others.unwrap_or_default());
+    Incomplete::new(&first.locator.file, reason, losses.iter().find_map(fault_of))
 }
 
 fn fault_of(problem: &Problem) -> Option<&'static str> {

@@ -76,7 +76,7 @@ fn warning_of(problem: Problem) -> Warning {
         problem::SKIPPED_FILE => WarningKind::Skipped,
         _ => WarningKind::BadRecord,
     };
-    Warning { kind, locator: Some(problem.locator), message: problem.message }
+    Warning::about(kind, problem.locator, problem.message)
 }
 
 /// Makes one of many like warnings, in the place of the first. Each comes with how many it stands for.

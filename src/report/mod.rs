@@ -7,13 +7,12 @@ mod escape;
 mod frames;
 mod html;
 mod incomplete;
-mod places;
 mod rows;
 mod text;
 mod write;
 
+use crate::model::places;
+pub use crate::model::short_path;
 use document::{Document, Table};
 pub use escape::{masked, printable};
-use places::places;
-pub use places::short_path;
 pub use write::{Format, Report, dataset_card};

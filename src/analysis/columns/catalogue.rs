@@ -11,6 +11,7 @@ use super::roll_up::MEMBERS;
 use crate::analysis::frame::is_known;
 use crate::error::Result;
 use crate::model::{ColumnType, Fact, Source};
+use crate::polars_types::PolarsType;
 
 /// One column of `sessions`.
 #[derive(Debug, Serialize)]

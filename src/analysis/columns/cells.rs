@@ -7,6 +7,7 @@ use super::observed::Observed;
 use super::totals::Totals;
 use crate::error::Result;
 use crate::model::{Event, Fact};
+use crate::polars_types::PolarsType;
 
 /// Most sources leave most columns null, so a column takes no room until it has a value.
 pub struct Cells {

@@ -11,6 +11,7 @@ use crate::analysis::expression::{Expression, Type};
 use crate::analysis::frame::{FrameExt, columns, count, is_known, is_positive, known_sum};
 use crate::error::Result;
 use crate::model::ColumnType;
+use crate::polars_types::PolarsType;
 
 /// The number of sessions in a family. Only families have this column.
 pub const MEMBERS: &str = "members";

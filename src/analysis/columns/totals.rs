@@ -8,6 +8,7 @@ use polars::prelude::*;
 use super::tally::{COUNTED_BY, Tallied};
 use crate::error::Result;
 use crate::model::{TokenCounts, add_tokens};
+use crate::polars_types::PolarsType;
 
 /// A shard's tally, with the session number of each of its fragments.
 pub type Numbered<'a> = (Tallied, &'a [u32]);

@@ -7,8 +7,7 @@ use crate::dataset::writer::{DatasetReport, people_in_words};
 use crate::ingest::update::export::ExportReport;
 use crate::ingest::update::forget::ForgetReport;
 use crate::masking::PeopleSeen;
-use crate::model::{SourceRead, Warning, WarningKind};
-use crate::report::{Document, Table, incomplete, places, short_path};
+use crate::report::{Document, Table, incomplete, short_path};
 use crate::wording::{counted, grouped};
 
 const MOST_PRUNED: usize = 200;
@@ -91,22 +90,6 @@ impl fmt::Display for Verification {
         match self.faults.len() {
             0 => write!(out, "The archive is whole: {files} ({} bytes) match the manifest.", grouped(self.bytes)),
             faults => write!(out, "The archive is damaged: {} of {files} do not match the manifest.", grouped(faults)),
-        }
-    }
-}
-
-impl fmt::Display for SourceRead {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{} ({}, {})", self.source, counted(self.files, "file"), counted(self.ledger.records, "record"))
-    }
-}
-
-impl fmt::Display for Warning {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match &self.locator {
-            None => out.write_str(&self.message),
-            Some(locator) if self.kind == WarningKind::Skipped => write!(out, "{locator}: {}", self.message),
-            Some(locator) => write!(out, "{}: {}", places([locator], 1).concat(), self.message),
         }
     }
 }

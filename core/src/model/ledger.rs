@@ -1,8 +1,11 @@
 //! The account of what was read.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+use crate::wording::counted;
 
 /// Where each input record went: `records = kept + duplicate + malformed + ignored`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,4 +87,17 @@ pub struct SourceRead {
     pub files: u64,
     /// Where their records went.
     pub ledger: Ledger,
+}
+
+impl fmt::Display for SourceRead {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} ({}, {})", self.source, counted(self.files, "file"), counted(self.ledger.records, "record"))
+    }
+}
+
+impl SourceRead {
+    #[doc(hidden)]
+    pub fn new(source: &str, read: &SourceSummary) -> Self {
+        Self { source: source.into(), files: read.files, ledger: read.ledger }
+    }
 }

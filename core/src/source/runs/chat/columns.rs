@@ -79,7 +79,8 @@ impl ColumnMap {
     }
 
     /// Zero for the empty map.
-    pub(crate) fn identity(&self) -> i64 {
+    #[doc(hidden)]
+    pub fn identity(&self) -> i64 {
         if *self == Self::default() {
             0
         } else {

@@ -24,6 +24,14 @@ pub struct Incomplete {
     /// What is missing, and why.
     pub reason: String,
     /// What `--strict` counts it as. Malformed records are not counted here, since the ledger has them.
+    #[doc(hidden)]
     #[serde(skip)]
-    pub(crate) fault: Option<&'static str>,
+    pub fault: Option<&'static str>,
+}
+
+impl Incomplete {
+    #[doc(hidden)]
+    pub fn new(file: &str, reason: String, fault: Option<&'static str>) -> Self {
+        Self { file: file.into(), reason, fault }
+    }
 }

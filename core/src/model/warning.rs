@@ -1,8 +1,11 @@
 //! What a user should know about a read that went on regardless.
 
+use std::fmt;
+
 use serde::Serialize;
 
 use super::origin::Locator;
+use super::places;
 
 /// Something that was skipped or looks wrong. It displays as one line.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -34,12 +37,28 @@ pub enum WarningKind {
 }
 
 impl Warning {
-    pub(crate) fn about_file(kind: WarningKind, file: impl ToString, message: impl ToString) -> Self {
-        let locator = Locator { file: file.to_string(), ..Locator::default() };
+    #[doc(hidden)]
+    pub fn about_file(kind: WarningKind, file: impl ToString, message: impl ToString) -> Self {
+        Self::about(kind, Locator { file: file.to_string(), ..Locator::default() }, message)
+    }
+
+    #[doc(hidden)]
+    pub fn about(kind: WarningKind, locator: Locator, message: impl ToString) -> Self {
         Self { kind, locator: Some(locator), message: message.to_string() }
     }
 
-    pub(crate) fn general(kind: WarningKind, message: impl ToString) -> Self {
+    #[doc(hidden)]
+    pub fn general(kind: WarningKind, message: impl ToString) -> Self {
         Self { kind, locator: None, message: message.to_string() }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match &self.locator {
+            None => out.write_str(&self.message),
+            Some(locator) if self.kind == WarningKind::Skipped => write!(out, "{locator}: {}", self.message),
+            Some(locator) => write!(out, "{}: {}", places([locator], 1).concat(), self.message),
+        }
     }
 }

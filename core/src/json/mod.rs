@@ -19,8 +19,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::model::identity;
 
+pub use crate::json_record;
 pub use opening::Opening;
-pub(crate) use record::json_record;
 pub use record::{Fields, List, Object};
 pub use scan::{Cursor, Fault, Scan};
 

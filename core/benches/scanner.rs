@@ -1,23 +1,12 @@
 //! The scanner beside serde_json and simd-json, on what a reader does: check a record, and take a few fields of it.
 
-#[allow(unused)]
-#[path = "../src/json/mod.rs"]
-mod json;
-
-/// The scanner's hashes need this, and are not measured.
-mod model {
-    pub fn identity(_: &[&str]) -> i64 {
-        0
-    }
-}
-
 use divan::Bencher;
 use divan::counter::BytesCount;
 use serde::Deserialize;
 use serde_json::json;
 use simd_json::prelude::*;
 
-use json::{Fields, json_record};
+use sessift_core::json::{Fields, json_record};
 
 /// How many lines of source code a record holds, twice, as a tool's output.
 const LINES: [usize; 3] = [0, 20, 500];

@@ -6,6 +6,7 @@ use super::{Cursor, Json, Scan};
 ///
 /// The fields under `nested` are an [`Object`] or a [`List`] of further records. They are filled in the same pass,
 /// where asking for them later would cross their text again.
+#[macro_export]
 macro_rules! json_record {
     (
         $(#[$doc:meta])* $visibility:vis $name:ident { $($field:ident $(= $key:literal)?),* $(,)? }
@@ -40,7 +41,6 @@ macro_rules! json_record {
         }
     };
 }
-pub(crate) use json_record;
 
 /// What [`json_record`] declares.
 pub trait Fields<'a>: Default {

@@ -47,15 +47,18 @@ impl Error {
         Self { kind, message: message.to_string(), hint: None }
     }
 
-    pub(crate) fn usage(message: impl Display) -> Self {
+    #[doc(hidden)]
+    pub fn usage(message: impl Display) -> Self {
         Self::new(ErrorKind::Usage, message)
     }
 
-    pub(crate) fn input(message: impl Display) -> Self {
+    #[doc(hidden)]
+    pub fn input(message: impl Display) -> Self {
         Self::new(ErrorKind::Input, message)
     }
 
-    pub(crate) fn archive(message: impl Display) -> Self {
+    #[doc(hidden)]
+    pub fn archive(message: impl Display) -> Self {
         Self::new(ErrorKind::Archive, message)
     }
 
@@ -66,18 +69,21 @@ impl Error {
     }
 
     /// The message and the hint on one line, for a warning.
-    pub(crate) fn with_its_hint(&self) -> String {
+    #[doc(hidden)]
+    pub fn with_its_hint(&self) -> String {
         self.hint.iter().fold(self.message.clone(), |message, hint| format!("{message}; {hint}"))
     }
 
     /// Says what was being done when the error arose.
-    pub(crate) fn during(mut self, context: impl Display) -> Self {
+    #[doc(hidden)]
+    pub fn during(mut self, context: impl Display) -> Self {
         self.message = format!("{context}: {}", self.message);
         self
     }
 
     /// A usage error for a name that is not among `known`, pointing at the nearest one.
-    pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+    #[doc(hidden)]
+    pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<&str> = known.into_iter().collect();
         let likeness =
             |other: &str| strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase());
@@ -118,10 +124,12 @@ macro_rules! compute_errors {
     )*};
 }
 
-compute_errors!(polars::error::PolarsError, arrow::error::ArrowError, parquet::errors::ParquetError, minijinja::Error);
+compute_errors!(arrow::error::ArrowError, parquet::errors::ParquetError);
+#[cfg(feature = "foreign-errors")]
+compute_errors!(polars_error::PolarsError, minijinja::Error);
 
 /// Names the path that a failed operation was about.
-pub(crate) trait AtPath<T> {
+pub trait AtPath<T> {
     fn at(self, doing: &str, path: &Path) -> Result<T>;
 }
 
