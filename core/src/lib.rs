@@ -14,4 +14,5 @@ pub mod model;
 pub mod paths;
 pub mod private;
 pub mod source;
+pub mod value;
 pub mod wording;

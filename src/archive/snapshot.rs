@@ -3,16 +3,16 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::Manifest;
 use super::manifest::MANIFEST;
 use crate::error::{AtPath, Error, Result};
+use crate::model::Text;
 
 pub struct Snapshot {
     pub root: PathBuf,
     /// What other archives know it by: its path, unless it was unpacked from a container.
-    pub name: Arc<str>,
+    pub name: Text,
     pub manifest: Manifest,
     /// A shared lock on this version's manifest. A writer waits for it before removing what it replaced.
     _guard: File,

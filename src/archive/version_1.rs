@@ -13,7 +13,7 @@ pub fn upgrade(origins: &mut Vec<Origin>, parts: &mut [Vec<Fragment>]) {
     }
     let mut earlier_readings = HashMap::default();
     for fragment in parts.iter_mut().flatten() {
-        let place = (fragment.via.clone(), fragment.origin.clone());
+        let place = (fragment.extras.via.clone(), fragment.origin.clone());
         match editions.get(&place).filter(|_| !fragment.vanished) {
             Some(edition) => fragment.edition = *edition,
             // A session that had left its file came from an earlier edition, of which nothing more is known.
@@ -23,7 +23,7 @@ pub fn upgrade(origins: &mut Vec<Origin>, parts: &mut [Vec<Fragment>]) {
     origins.extend(earlier_readings.into_iter().map(|((via, path), source)| Origin {
         path,
         via,
-        source: Some(source),
+        source: Some(source.to_string().into()),
         reader_version: 1,
         is_past: true,
         ..Origin::default()

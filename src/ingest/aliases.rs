@@ -3,22 +3,22 @@
 use foldhash::HashMap;
 
 use super::shard::{Shard, fragments, fragments_mut};
-use crate::model::AliasedSpawn;
+use crate::model::{AliasedSpawn, Text};
 
 /// Names are used again, so a worker belongs to the last spawn of its name before it began.
 pub fn link_workers(shards: &mut [Shard]) {
-    let mut spawns: HashMap<i64, Vec<(AliasedSpawn, Box<str>)>> = HashMap::default();
+    let mut spawns: HashMap<i64, Vec<(AliasedSpawn, Text)>> = HashMap::default();
     for parent in fragments(shards) {
-        for spawn in &parent.aliased_spawns {
+        for spawn in &parent.extras.aliased_spawns {
             spawns.entry(spawn.alias).or_default().push((spawn.clone(), parent.session_id.as_str().into()));
         }
     }
     for worker in fragments_mut(shards) {
-        let Some(began) = &worker.spawned_as else { continue };
+        let Some(began) = &worker.extras.spawned_as else { continue };
         let of_name = spawns.get(&began.alias).into_iter().flatten();
         let earlier = of_name.filter(|(spawn, _)| began.timestamp.is_none() || spawn.timestamp <= began.timestamp);
         let found = earlier.max_by_key(|(spawn, parent_id)| (spawn.timestamp, parent_id));
-        worker.parent_id = found.map(|(_, parent_id)| parent_id.clone());
-        worker.spawn_call_id = found.and_then(|(spawn, _)| spawn.call_id.clone());
+        worker.extras.parent_id = found.map(|(_, parent_id)| parent_id.clone());
+        worker.extras.spawn_call_id = found.and_then(|(spawn, _)| spawn.call_id.clone());
     }
 }

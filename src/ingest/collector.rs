@@ -59,7 +59,10 @@ impl<'a> Collector<'a> {
             return Err(failure.during("cannot write events"));
         }
         for (index, fragment) in fragments.iter_mut().enumerate() {
-            fragment.superseded = self.superseded.get(index).copied().unwrap_or(0);
+            let superseded = self.superseded.get(index).copied().unwrap_or(0);
+            if fragment.extras.superseded != superseded {
+                fragment.extras.superseded = superseded;
+            }
         }
         let part = self.writer.map(|writer| writer.finish(&self.taken_back)).transpose();
         let part = part.map_err(|error| error.during("cannot write events"))?;

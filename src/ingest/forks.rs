@@ -13,11 +13,11 @@ use crate::model::{Event, identity};
 /// The groups of sessions that start at the very time at which a fork among them does.
 pub fn with_one_opening(sessions: &Sessions, shards: &[Shard]) -> Vec<Vec<usize>> {
     let forks = fragments(shards).filter(|fragment| fragment.is_fork);
-    let of_forks: HashSet<i64> = forks.filter_map(|fork| fork.opening_time).collect();
+    let of_forks: HashSet<i64> = forks.filter_map(|fork| fork.extras.opening_time).collect();
     if of_forks.is_empty() {
         return Vec::new();
     }
-    let opening = |session: usize| fragment(shards, sessions.fragments(session)[0]).opening_time;
+    let opening = |session: usize| fragment(shards, sessions.fragments(session)[0]).extras.opening_time;
     let openings = (0..sessions.len()).filter_map(|session| Some((opening(session)?, session)));
     let groups = openings.filter(|(time, _)| of_forks.contains(time)).into_group_map();
     groups.into_values().filter(|group| group.len() > 1).collect()

@@ -1,6 +1,5 @@
 //! Which sessions each capture holds, and where. It is what is left of the fragments once the tables are built.
 
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use itertools::Itertools;
@@ -8,17 +7,17 @@ use itertools::Itertools;
 use super::found::Found;
 use super::sessions::Sessions;
 use super::shard::{Shard, fragment};
-use crate::model::{Extent, Fragment, Origin, RunKind};
+use crate::model::{Extent, Fragment, Origin, RunKind, Text};
 
 pub struct Holdings {
     /// As the shards had them. One list of all would be a second copy, just when memory is at its peak.
     origins: Vec<Vec<Origin>>,
     /// By the path of an origin, what it holds.
-    pub pieces: Vec<(Arc<str>, Vec<Piece>)>,
+    pub pieces: Vec<(Text, Vec<Piece>)>,
     /// The names of the inputs that were read from a copy, as a stream is.
     pub spooled: Vec<String>,
     /// The names of the archives among the inputs. With any, a piece's `session` may not be its row.
-    pub archives: Vec<Arc<str>>,
+    pub archives: Vec<Text>,
     pub read_since: SystemTime,
 }
 
@@ -75,7 +74,8 @@ impl Piece {
         // A trial's rows can be divided between two shards of its data set.
         let is_earlier_episode =
             fragment.source == "chat" && place == place_of_head && fragment.snapshot_rank < head.snapshot_rank;
-        let adds_nothing = fragment.is_shadowed || fragment.records > 0 && fragment.superseded >= fragment.records;
+        let adds_nothing =
+            fragment.is_shadowed || fragment.records > 0 && fragment.extras.superseded >= fragment.records;
         Self {
             session,
             extent: fragment.extent,

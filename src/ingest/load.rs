@@ -1,7 +1,6 @@
 //! Reads captures and archives into tables, each session counted once.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -27,7 +26,7 @@ use crate::analysis::behaviour::prices::Prices;
 use crate::analysis::columns::success::{unknown_success, with_success};
 use crate::archive::{FORMAT_VERSION, InputOptions, Part, Snapshot, Staging, read_table};
 use crate::error::{Error, Result};
-use crate::model::{Fragment, Incomplete, Summary, Warning};
+use crate::model::{Fragment, Incomplete, Summary, Text, Warning};
 use crate::side_files::{Labels, read_prices};
 use crate::source::{self, ColumnMap, Related};
 
@@ -45,7 +44,7 @@ pub struct Loaded {
 /// The transcript row that a session of a live store had reached when it was read.
 pub struct Watermark {
     pub source: String,
-    pub store: Arc<str>,
+    pub store: Text,
     pub session_id: String,
     pub next_sequence: i64,
 }
@@ -174,8 +173,8 @@ fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &W
 
 impl Watermark {
     fn of(fragment: &Fragment) -> Option<Self> {
-        let next_sequence = fragment.watermark.filter(|_| fragment.via.is_none())?;
-        let (source, session_id) = (fragment.source.to_string(), fragment.session_id.clone());
+        let next_sequence = fragment.extras.watermark.filter(|_| fragment.extras.via.is_none())?;
+        let (source, session_id) = (fragment.source.to_string(), fragment.session_id.to_string());
         Some(Self { source, store: fragment.origin.clone(), session_id, next_sequence })
     }
 }

@@ -40,7 +40,7 @@ pub fn purge<'a>(
         }
         for fragment in &mut shard.fragments {
             let is_shared = held_one.contains(&fragment.origin_key());
-            blank_problems(&mut fragment.problems, is_shared, forgotten);
+            blank_problems(&mut fragment.extras.problems, is_shared, forgotten);
         }
     }
     Ok((in_parallel(shards, |shard| purge_rows(shard, forgotten, job))?, emptied))

@@ -1,7 +1,5 @@
 //! The unit of work: some fragments, and a way to go over their events again.
 
-use std::sync::Arc;
-
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
@@ -13,7 +11,7 @@ use crate::analysis::behaviour::follower::Follower;
 use crate::analysis::columns::tally::Tally;
 use crate::archive::{Catalog, Columns, Part, Snapshot};
 use crate::error::{Error, Result};
-use crate::model::{Event, Fragment, Origin, Warning};
+use crate::model::{Event, Fragment, Origin, Text, Warning};
 use crate::source::{self, EventOutput, Input, Sink};
 
 /// How a shard came into a run. Of two that hold the same, the later of these is kept.
@@ -104,7 +102,7 @@ impl<'a> Shard<'a> {
         for shard in &mut shards {
             shard.arrival = Arrival::Imported;
             shard.origins.iter_mut().for_each(|origin| origin.via = Some(snapshot.name.clone()));
-            shard.fragments.iter_mut().for_each(|fragment| fragment.via = Some(snapshot.name.clone()));
+            shard.fragments.iter_mut().for_each(|fragment| fragment.extras.via = Some(snapshot.name.clone()));
         }
         Ok(shards)
     }
@@ -136,7 +134,7 @@ impl<'a> Shard<'a> {
 
     /// Of a shard that was only counted, reads the captures of some fragments again, into a new one with a part.
     pub fn split_off(&mut self, fragments: &[u32], job: &Job) -> Result<Self> {
-        let paths: HashSet<Arc<str>> =
+        let paths: HashSet<Text> =
             fragments.iter().map(|index| self.fragments[*index as usize].origin.clone()).collect();
         self.origins.retain(|origin| !paths.contains(&origin.path));
         self.fragments.iter_mut().for_each(|fragment| fragment.is_removed |= paths.contains(&fragment.origin));

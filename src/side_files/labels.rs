@@ -14,7 +14,7 @@ use super::table::{self, Row};
 use crate::analysis::columns::added::LABEL;
 use crate::analysis::columns::attributes;
 use crate::error::{Error, Result};
-use crate::model::{Warning, WarningKind};
+use crate::model::{Scalar, Warning, WarningKind};
 use crate::source::source_names;
 use crate::wording::{counted, grouped, listed};
 
@@ -107,9 +107,10 @@ impl Labels {
                 ))
                 .with_hint("remove one of each pair, or give each rater a column"));
             }
-            let cells = given.into_iter().map(|(session, (_, value))| (session, value)).collect_vec();
-            let types = values.iter().map(|(_, value)| value);
-            sessions.with_column(attributes::column(name, types, &cells, sessions.height()))?;
+            let scalar = |value: &Value| Scalar::of(value).unwrap_or_else(|| Scalar::Text(value.to_string().into()));
+            let scalars: BTreeMap<usize, Scalar> = values.iter().map(|(row, value)| (*row, scalar(value))).collect();
+            let cells = given.into_iter().map(|(session, (row, _))| (session, &scalars[&row])).collect_vec();
+            sessions.with_column(attributes::column(name, scalars.values(), &cells, sessions.height()))?;
         }
         let unmatched = self
             .rows

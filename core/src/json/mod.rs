@@ -29,6 +29,8 @@ pub use scan::{Cursor, Fault, Scan};
 pub struct Json<'a>(&'a str);
 
 impl<'a> Json<'a> {
+    pub const NULL: Self = Self("null");
+
     pub fn parse(text: &'a str, max_depth: usize) -> Scan<Self> {
         let mut cursor = Cursor::new(text, max_depth);
         let value = cursor.value()?;
@@ -41,35 +43,43 @@ impl<'a> Json<'a> {
     }
 
     /// Text that was checked when it was first read, such as a stored payload.
+    #[inline]
     pub fn trusted(text: &'a str) -> Self {
         Self(text.trim())
     }
 
+    #[inline]
     pub fn raw(self) -> Option<&'a str> {
         Some(self.0).filter(|text| !text.is_empty())
     }
 
     /// Present and not null.
+    #[inline]
     pub fn is_set(self) -> bool {
         !matches!(self.0, "" | "null")
     }
 
+    #[inline]
     pub fn is_true(self) -> bool {
         self.0 == "true"
     }
 
+    #[inline]
     pub fn is_object(self) -> bool {
         self.0.starts_with('{')
     }
 
+    #[inline]
     pub fn is_array(self) -> bool {
         self.0.starts_with('[')
     }
 
+    #[inline]
     pub fn is_string(self) -> bool {
         self.0.starts_with('"')
     }
 
+    #[inline]
     pub fn boolean(self) -> Option<bool> {
         self.0.parse().ok()
     }
@@ -155,6 +165,7 @@ impl<'a> Json<'a> {
     }
 
     /// This value if it is set, else the other.
+    #[inline]
     pub fn or(self, other: Self) -> Self {
         if self.is_set() { self } else { other }
     }

@@ -7,29 +7,26 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::compact::Text;
 use super::origin::is_default;
 use super::vocabulary::{MESSAGE, TOOL, USER_MESSAGE};
 use super::{Event, identity, identity_after};
 
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Address {
     /// The path of its run's file, folder or set of shards.
-    pub place: Arc<str>,
+    pub place: Text,
     /// Its run's short name, before that is made unique.
-    pub run_name: Arc<str>,
-    #[serde(skip_serializing_if = "is_default")]
+    pub run_name: Text,
     pub kind: RunKind,
     /// A digest of the harness's own id for its run. For a trace, it is that of the conversation's first trace.
-    #[serde(skip_serializing_if = "is_default")]
     pub run_id: Option<i64>,
     /// The harness's own key for it within the run. A row that has only its number has none.
-    #[serde(skip_serializing_if = "is_default")]
-    pub key: Option<Box<str>>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub local_task: Option<Box<LocalTask>>,
+    pub key: Option<Text>,
+    pub local_task: Option<Arc<LocalTask>>,
     /// Its `model` was taken from its file's name, so renaming the file changes it.
-    #[serde(skip_serializing_if = "is_default")]
     pub model_is_from_name: bool,
 
     /// A digest of its first prompt, or 0.
@@ -39,17 +36,13 @@ pub struct Address {
     /// A digest of its messages, calls and results. See [`digest_after`].
     pub transcript_digest: i64,
     /// A digest of its total tokens and cost. An archive of format version 2 has none.
-    #[serde(skip_serializing_if = "is_default")]
     pub usage_digest: Option<i64>,
 
     /// Another run has overwritten its run. This is when its own was last written, which tells such runs apart.
-    #[serde(skip_serializing_if = "is_default")]
     pub overwritten: Option<u64>,
     /// A retry has replaced it, and it is shown as a worker of that retry.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_earlier_try: bool,
     /// It is like an attempt that was forgotten, and was in the archive then as a session of its own.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_spared: bool,
     /// The archive that is being written has it already, or has an earlier edition of it.
     #[serde(skip)]
@@ -72,14 +65,14 @@ pub enum RunKind {
 }
 
 /// A task whose id, such as `17`, means something only within its benchmark.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct LocalTask {
-    pub id: Box<str>,
+    pub id: Text,
     /// The benchmark's name, where the source gives one.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub benchmark: Option<Box<str>>,
+    pub benchmark: Option<Text>,
     /// A digest of the question, where the source has a better sign of it than the first prompt.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub question_digest: Option<i64>,
 }
 

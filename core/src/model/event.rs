@@ -238,6 +238,7 @@ impl<'a> Event<'a> {
         SCHEMA.clone()
     }
 
+    #[inline]
     pub fn of(kind: Kind, timestamp: Option<i64>) -> Self {
         Self { event_type: Some(kind.event_type), subtype: Some(kind.subtype), timestamp, ..Self::default() }
     }
@@ -252,6 +253,7 @@ impl<'a> Event<'a> {
         SCHEMA.fields().iter().map(|field| field.name().clone()).collect()
     }
 
+    #[inline]
     pub fn tokens(&self) -> TokenCounts {
         [
             self.input_tokens,
@@ -264,6 +266,7 @@ impl<'a> Event<'a> {
     }
 
     /// For the usual source, whose output includes its reasoning.
+    #[inline]
     pub fn with_tokens(self, tokens: Tokens) -> Self {
         let [input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens] = tokens;
         let generated_tokens = output_tokens;
@@ -279,16 +282,19 @@ impl<'a> Event<'a> {
     }
 
     /// True for a result or step that changed files.
+    #[inline]
     pub fn took_effect(&self) -> bool {
         let has_failed = self.status == Some(status::ERROR) || self.layer.is_some();
         self.paths.is_some() && (self.is(TOOL_RESULT) || self.is(TOOL_STEP)) && !has_failed
     }
 
     /// True for the usage of a grader, an advisor or a model that a tool called, none of which is the agent.
+    #[inline]
     pub fn is_others_request(&self) -> bool {
         self.is(USAGE) && matches!(self.detail, Some(purpose::GRADER | purpose::ADVISOR | purpose::TOOL))
     }
 
+    #[inline]
     pub fn is_taken_back(&self) -> bool {
         self.taken_back == Some(true)
     }

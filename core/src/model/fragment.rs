@@ -1,96 +1,55 @@
 //! What one origin holds of one session. It is serialised into an archive's catalog, so a new field needs a default.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::sync::Arc;
+use std::sync::LazyLock;
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::address::Address;
+use super::compact::{Empty, Sparse, Text};
 use super::details::Details;
 use super::layout::Extent;
 use super::origin::{OriginKey, Problem, is_default};
 
 /// What one origin holds of one session. Most sessions are a single fragment.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Fragment {
-    pub source: Cow<'static, str>,
-    pub session_id: String,
-    pub origin: Arc<str>,
+    pub source: Text,
+    pub session_id: CompactString,
+    pub origin: Text,
     pub edition: i64,
-    #[serde(skip_serializing_if = "is_default")]
-    pub via: Option<Arc<str>>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub name: Option<Box<str>>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub parent_id: Option<Box<str>>,
-    /// The root of its family, where that is not its parent.
-    #[serde(skip_serializing_if = "is_default")]
-    pub root_id: Option<Box<str>>,
-    /// A worker that does not know its parent: the name that it was spawned under, and when it began.
-    #[serde(skip_serializing_if = "is_default")]
-    pub spawned_as: Option<Box<AliasedSpawn>>,
-    /// The workers that it spawned and knows only by such a name.
-    #[serde(skip_serializing_if = "is_default")]
-    pub aliased_spawns: Box<[AliasedSpawn]>,
-    /// The parent's tool call that started this session.
-    #[serde(skip_serializing_if = "is_default")]
-    pub spawn_call_id: Option<Box<str>>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub project: Option<Box<str>>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub epic_id: Option<Box<str>>,
-    #[serde(skip_serializing_if = "is_default")]
+    pub name: Option<Text>,
+    pub epic_id: Option<Text>,
     pub details: Option<Box<Details>>,
-    /// Why the session looks like the residue of a test suite.
-    #[serde(skip_serializing_if = "is_default")]
-    pub test_reason: Option<Box<str>>,
-    /// The session's own last activity, where the source keeps that apart from its events.
-    #[serde(skip_serializing_if = "is_default")]
-    pub updated_at: Option<i64>,
     /// Set by sources that update rows in place: of several such fragments the highest is used whole.
     /// Among the tries at one key of a run, the highest is the one that counts.
-    #[serde(skip_serializing_if = "is_default")]
     pub snapshot_rank: Option<i64>,
-    /// The number of the next transcript row when the snapshot was taken.
-    #[serde(skip_serializing_if = "is_default")]
-    pub watermark: Option<i64>,
-    #[serde(skip_serializing_if = "is_default")]
     pub is_child: bool,
-    #[serde(skip_serializing_if = "is_default")]
     pub housekeeping: bool,
     /// The capture ends in the middle of a turn.
-    #[serde(skip_serializing_if = "is_default")]
     pub in_progress: bool,
     /// The session may repeat history that another session made.
-    #[serde(skip_serializing_if = "is_default")]
     pub may_hold_copies: bool,
     /// Its first records say that they are copies.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_fork: bool,
-    /// The time of its first record, in a source whose forks keep that time.
-    #[serde(skip_serializing_if = "is_default")]
-    pub opening_time: Option<i64>,
-    #[serde(skip_serializing_if = "is_default")]
     pub from_database: bool,
     /// It is what the tool printed while it ran, and counts only if the session's own transcript is not read.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_printout: bool,
     /// Only in format version 1: the origin was read again and no longer held this session.
     #[serde(skip_serializing)]
     pub vanished: bool,
     /// It is no session: it holds the records of unknown types from a file that has none.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_sessionless: bool,
     /// Another snapshot of the same store, or another copy of the same attempt, is the one in view.
-    #[serde(rename = "gives_way", skip_serializing_if = "is_default")]
+    #[serde(rename = "gives_way")]
     pub is_shadowed: bool,
     /// Its file has since lost some of it, while the session went on there.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_earlier_history: bool,
     /// Its events were numbered together with another fragment's.
-    #[serde(skip_serializing_if = "is_default", rename = "contested")]
+    #[serde(rename = "contested")]
     pub overlaps: bool,
     /// It is on its way out of the archive.
     #[serde(skip)]
@@ -101,16 +60,48 @@ pub struct Fragment {
     pub rows: u32,
     /// Records that gave at least one event.
     pub records: u64,
-    /// Of those, the records that another fragment also holds.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(flatten)]
+    pub extras: Sparse<Extras>,
+}
+
+/// What a row of a data set never has, and so is kept apart.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Extras {
+    pub via: Option<Text>,
+    pub parent_id: Option<Text>,
+    /// The root of its family, where that is not its parent.
+    pub root_id: Option<Text>,
+    /// A worker that does not know its parent: the name that it was spawned under, and when it began.
+    pub spawned_as: Option<Box<AliasedSpawn>>,
+    /// The workers that it spawned and knows only by such a name.
+    pub aliased_spawns: Box<[AliasedSpawn]>,
+    /// The parent's tool call that started this session.
+    pub spawn_call_id: Option<Text>,
+    pub project: Option<Text>,
+    /// Why the session looks like the residue of a test suite.
+    pub test_reason: Option<Text>,
+    /// The session's own last activity, where the source keeps that apart from its events.
+    pub updated_at: Option<i64>,
+    /// The number of the next transcript row when the snapshot was taken.
+    pub watermark: Option<i64>,
+    /// The time of its first record, in a source whose forks keep that time.
+    pub opening_time: Option<i64>,
+    /// Of its records, those that another fragment also holds.
     pub superseded: u64,
-    #[serde(skip_serializing_if = "is_default")]
     pub malformed: u64,
     /// Lines that are malformed, or that the source's own loader would reject.
-    #[serde(skip_serializing_if = "is_default")]
     pub invalid_lines: u64,
-    #[serde(skip_serializing_if = "is_default")]
     pub problems: Vec<Problem>,
+}
+
+impl Empty for Extras {
+    #[inline]
+    fn empty() -> &'static Self {
+        static EMPTY: LazyLock<Extras> = LazyLock::new(Extras::default);
+        &EMPTY
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -118,7 +109,7 @@ pub struct AliasedSpawn {
     /// The identity of the name.
     pub alias: i64,
     pub timestamp: Option<i64>,
-    pub call_id: Option<Box<str>>,
+    pub call_id: Option<Text>,
 }
 
 impl Fragment {
@@ -126,14 +117,17 @@ impl Fragment {
         (self.origin.clone(), self.edition)
     }
 
+    #[inline]
     pub fn details_mut(&mut self) -> &mut Details {
         self.details.get_or_insert_default()
     }
 
+    #[inline]
     pub fn address(&self) -> Option<&Address> {
         self.details.as_ref()?.address.as_ref()
     }
 
+    #[inline]
     pub fn address_mut(&mut self) -> Option<&mut Address> {
         self.details.as_mut()?.address.as_mut()
     }
@@ -147,11 +141,13 @@ impl Fragment {
         }
     }
 
+    #[inline]
     pub fn session(&self) -> (&str, &str) {
         (&self.source, &self.session_id)
     }
 
     /// The id that its reader gave it.
+    #[inline]
     pub fn given_id(&self) -> &str {
         self.details.as_ref().and_then(|details| details.given_id.as_deref()).unwrap_or(&self.session_id)
     }
@@ -165,8 +161,8 @@ impl Fragment {
     }
 
     /// Orders a session's fragments, the most trusted first: newest snapshot, file before database, fullest.
-    pub fn trust(&self) -> impl Ord {
+    pub fn trust(&self) -> impl Ord + use<'_> {
         let form = (self.is_shadowed, self.is_printout, Reverse(self.snapshot_rank), self.from_database);
-        (form, Reverse(self.rows), &self.origin, &self.via)
+        (form, Reverse(self.rows), &self.origin, &self.extras.via)
     }
 }

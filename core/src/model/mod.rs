@@ -1,10 +1,13 @@
 //! The neutral vocabulary that every source is read into and every later layer speaks.
 
 mod address;
+mod attributes;
 mod briefing;
 mod column_type;
+mod compact;
 mod details;
 mod event;
+mod event_columns;
 mod fragment;
 mod layout;
 mod ledger;
@@ -19,10 +22,13 @@ pub mod vocabulary;
 mod warning;
 
 pub use address::{Address, LocalTask, RunKind, digest_after};
+pub use attributes::{Attributes, Scalar, column_name};
 pub use briefing::{Briefing, Seen, Tool, Voice};
 pub use column_type::ColumnType;
-pub use details::{Details, EPOCH_REDUCER, UNFINISHED_RUN, column_name};
+pub use compact::{Empty, Sparse, Text};
+pub use details::{Details, EPOCH_REDUCER, UNFINISHED_RUN};
 pub use event::{Event, EventBatchBuilder, EventRows, TokenCounts, Tokens, add_tokens};
+pub use event_columns::{EventColumns, Wanted};
 pub use fragment::{AliasedSpawn, Fragment};
 pub use layout::{Extent, Layout};
 pub use ledger::{Ledger, PartialSet, SharedId, SourceRead, SourceSummary, Summary};
@@ -34,11 +40,13 @@ pub use taken_back::TakenBack;
 pub use warning::{Warning, WarningKind};
 
 /// A stable 64-bit identity for a list of strings. Archives store it, so it must never change.
+#[inline]
 pub fn identity(parts: &[&str]) -> i64 {
     identity_after(0, parts)
 }
 
 /// The identity of a list that starts with strings whose identity is `start`.
+#[inline]
 pub fn identity_after(start: i64, parts: &[&str]) -> i64 {
     let hash = |seed, part: &&str| xxhash_rust::xxh3::xxh3_64_with_seed(part.as_bytes(), seed);
     parts.iter().fold(start.cast_unsigned(), hash).cast_signed()

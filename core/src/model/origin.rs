@@ -5,10 +5,10 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::compact::Text;
 use super::layout::Layout;
 
 pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -92,7 +92,7 @@ impl Stamp {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Origin {
-    pub path: Arc<str>,
+    pub path: Text,
     /// Tells the contents that one path has had apart: a digest of its text, else of its stamp.
     pub edition: i64,
     /// The length of that text. Zero if the edition is no digest of text.
@@ -100,13 +100,13 @@ pub struct Origin {
     pub text_bytes: u64,
     /// The zip or tar on disk that it is a member of.
     #[serde(skip_serializing_if = "is_default")]
-    pub container: Option<Arc<str>>,
+    pub container: Option<Text>,
     /// It is a zip or tar, whose members are origins of their own.
     #[serde(skip_serializing_if = "is_default")]
     pub is_container: bool,
     /// The archive it was imported from, if it was not read directly.
     #[serde(skip_serializing_if = "is_default")]
-    pub via: Option<Arc<str>>,
+    pub via: Option<Text>,
     /// Absent when no reader recognised it.
     pub source: Option<Cow<'static, str>>,
     /// The user named it, and no reader recognised it.
@@ -192,7 +192,7 @@ pub struct Replayed {
 }
 
 /// An origin's identity: its path and its edition.
-pub type OriginKey = (Arc<str>, i64);
+pub type OriginKey = (Text, i64);
 
 impl Origin {
     pub fn key(&self) -> OriginKey {

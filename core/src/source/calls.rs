@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::model::Event;
 use crate::model::vocabulary::{TOOL_CALL, TOOL_RESULT, TOOL_STEP, status};
+use crate::model::{Event, identity};
 
 /// What a call asked for. Its result repeats this, so that analysis can work from results alone.
 #[derive(Debug, Clone, Default)]
@@ -19,11 +19,13 @@ pub struct Call {
 }
 
 impl Call {
+    #[inline]
     pub fn event(&self) -> Event<'_> {
         self.describing(Event::of(TOOL_CALL, self.timestamp))
     }
 
     /// The result's event. Its duration is the time since the call, unless the source knows better.
+    #[inline]
     pub fn result(&self, timestamp: Option<i64>) -> Event<'_> {
         let elapsed = timestamp.zip(self.timestamp).map(|(end, start)| (end - start) / 1000);
         self.describing(Event {
@@ -38,6 +40,7 @@ impl Call {
         Event { subtype: Some(TOOL_STEP.subtype), status, exit_code: Some(exit_code), ..self.result(timestamp) }
     }
 
+    #[inline]
     fn describing<'a>(&'a self, event: Event<'a>) -> Event<'a> {
         Event {
             call_id: Some(&self.id),
@@ -55,51 +58,70 @@ impl Call {
 /// The calls of one session.
 #[derive(Default)]
 pub struct CallBook {
-    /// Providers reuse ids, so each id has a list of calls, with whether each is answered.
-    by_id: HashMap<String, Vec<(Call, bool)>>,
-    by_alias: HashMap<String, (String, usize)>,
+    entries: Vec<Entry>,
+    /// By the identity of a provider's id, the place of the latest call that has it.
+    latest: HashMap<i64, usize>,
+    by_alias: HashMap<String, usize>,
+}
+
+struct Entry {
+    call: Call,
+    is_answered: bool,
+    /// Providers reuse ids. This is the place of the call that had its id before, and how many have had it.
+    earlier: Option<usize>,
+    uses: usize,
 }
 
 impl CallBook {
     /// Enters a call. A reused id gets the suffix `#2`, `#3`, and so on.
     pub fn open(&mut self, mut call: Call, alias: Option<&str>) -> &Call {
-        let provider_id = call.id.clone();
-        let calls = self.by_id.entry(provider_id.clone()).or_default();
-        let index = calls.len();
-        if index > 0 {
-            call.id = format!("{provider_id}#{}", index + 1);
+        let place = self.entries.len();
+        let earlier = self.latest.insert(identity(&[&call.id]), place);
+        let uses = earlier.map_or(1, |earlier| self.entries[earlier].uses + 1);
+        if uses > 1 {
+            call.id = format!("{}#{uses}", call.id);
         }
         if let Some(alias) = alias {
-            self.by_alias.insert(alias.to_owned(), (provider_id, index));
+            self.by_alias.insert(alias.to_owned(), place);
         }
-        calls.push((call, false));
-        &calls[index].0
+        &self.entries.push_mut(Entry { call, is_answered: false, earlier, uses }).call
     }
 
     pub fn is_empty(&self) -> bool {
-        self.by_id.is_empty()
+        self.entries.is_empty()
+    }
+
+    /// The last `count` calls that were entered.
+    pub fn last(&self, count: usize) -> impl Iterator<Item = &Call> {
+        self.entries[self.entries.len() - count..].iter().map(|entry| &entry.call)
     }
 
     /// The latest call with this id.
     pub fn find(&self, id: &str) -> Option<&Call> {
-        self.by_id.get(id)?.last().map(|(call, _)| call)
+        self.latest.get(&identity(&[id])).map(|place| &self.entries[*place].call)
     }
 
-    /// The call that a result answers: the one with its alias, else the nearest unanswered one with its
-    /// id, else the last with its id. A result with no call gets a stand-in that has no `reply`.
+    /// The call that a result answers. A result with no call gets a stand-in that has no `reply`.
     pub fn answer(&mut self, id: &str, alias: Option<&str>) -> Call {
-        let aliased = alias.and_then(|alias| self.by_alias.get(alias));
-        let found = self.by_id.get_mut(aliased.map_or(id, |(id, _)| id)).and_then(|calls| {
-            let index = aliased.map(|(_, index)| *index).or_else(|| calls.iter().rposition(|(_, answered)| !answered));
-            let index = index.unwrap_or(calls.len().saturating_sub(1));
-            calls.get_mut(index)
-        });
-        match found {
-            Some((call, answered)) => {
-                *answered = true;
-                call.clone()
-            }
-            None => Call { id: id.to_owned(), ..Call::default() },
-        }
+        self.answer_at(id, alias)
+            .map(|place| self.at(place).clone())
+            .unwrap_or_else(|| Call { id: id.to_owned(), ..Call::default() })
+    }
+
+    /// Marks the call that a result answers, and gives its place. That is the one with its alias, else the nearest
+    /// unanswered one with its id, else the last with its id.
+    pub fn answer_at(&mut self, id: &str, alias: Option<&str>) -> Option<usize> {
+        let by_id = || {
+            let latest = *self.latest.get(&identity(&[id]))?;
+            let mut with_id = std::iter::successors(Some(latest), |place| self.entries[*place].earlier);
+            Some(with_id.find(|place| !self.entries[*place].is_answered).unwrap_or(latest))
+        };
+        let place = alias.and_then(|alias| self.by_alias.get(alias).copied()).or_else(by_id)?;
+        self.entries[place].is_answered = true;
+        Some(place)
+    }
+
+    pub fn at(&self, place: usize) -> &Call {
+        &self.entries[place].call
     }
 }

@@ -17,8 +17,8 @@ use crate::error::{Error, Result};
 use crate::json::{Fault, Fields, Json};
 use crate::model::vocabulary::problem;
 use crate::model::{
-    Dependency, Event, Extent, Fact, Fragment, Layout, Locator, Origin, Problem, Replayed, Source, Stamp, Warning,
-    WarningKind, identity,
+    Dependency, Event, EventColumns, Extent, Fact, Fragment, Layout, Locator, Origin, Problem, Replayed, Source, Stamp,
+    Text, Wanted, Warning, WarningKind, identity,
 };
 
 /// Past this many problems in one origin they are still counted, but no longer listed.
@@ -28,6 +28,8 @@ const PROBLEM_TEXT_BYTES: usize = 64 << 10;
 /// Past this many distinct record types in one origin, the rest are counted together.
 const LISTED_TYPES: usize = 1_000;
 
+pub const RECORD_KEY: EventColumns = EventColumns::of(&["record_key"]);
+
 /// Receives events in the order they are read.
 pub trait EventOutput {
     fn push(&mut self, event: &Event);
@@ -36,6 +38,14 @@ pub trait EventOutput {
     fn end_origin(&mut self);
     /// False when only counts are wanted, so that what only an archive needs can be skipped.
     fn keeps_events(&self) -> bool;
+
+    /// What a reader has to work out.
+    fn wanted(&self) -> Wanted {
+        Wanted::ALL
+    }
+
+    /// No session so far will have another event, so whatever follows them can be let go.
+    fn end_sessions(&mut self) {}
 }
 
 /// A session of the origin being read.
@@ -45,12 +55,15 @@ pub struct SessionRef(usize);
 /// Collects the sessions, events and problems of consecutive origins.
 pub struct Sink<'a> {
     pub limits: Limits,
+    /// How many threads one input may keep busy. There are several only where the inputs are few.
+    pub threads: usize,
     pub origins: Vec<Origin>,
     pub fragments: Vec<Fragment>,
     /// Things to tell the user that are not about any record.
     pub warnings: Vec<Warning>,
     output: &'a mut dyn EventOutput,
     keeps_events: bool,
+    wanted: Wanted,
     pub(super) origin: Origin,
     /// Where the bytes of a stream or a member really are.
     scratch_path: Option<PathBuf>,
@@ -62,8 +75,10 @@ pub struct Sink<'a> {
     /// Each record is a session, so a bad one is not its neighbour's.
     records_stand_alone: bool,
     source: &'static str,
-    /// The origin's sessions other than its first, since most origins have only one.
-    later_sessions: HashMap<String, SessionRef>,
+    /// That name, for its fragments to share.
+    shared_source: Text,
+    /// The origin's sessions other than its first, since most origins have only one. They go by the identity of their id.
+    later_sessions: HashMap<i64, SessionRef>,
     /// For each session whose id others wanted too, how many have wanted it.
     repeated_ids: HashMap<SessionRef, u32>,
     first_session: usize,
@@ -79,10 +94,12 @@ impl<'a> Sink<'a> {
     pub fn new(output: &'a mut dyn EventOutput, limits: Limits) -> Self {
         Self {
             limits,
+            threads: 1,
             origins: Vec::new(),
             fragments: Vec::new(),
             warnings: Vec::new(),
             keeps_events: output.keeps_events(),
+            wanted: output.wanted(),
             output,
             origin: Origin::default(),
             scratch_path: None,
@@ -91,6 +108,7 @@ impl<'a> Sink<'a> {
             has_early_unknown: false,
             records_stand_alone: false,
             source: "",
+            shared_source: Text::new(),
             later_sessions: HashMap::default(),
             repeated_ids: HashMap::default(),
             first_session: 0,
@@ -117,7 +135,9 @@ impl<'a> Sink<'a> {
     }
 
     pub(super) fn recognised(&mut self, source: &'static Source) {
-        self.source = source.name;
+        if self.source != source.name {
+            (self.source, self.shared_source) = (source.name, source.name.into());
+        }
         self.records_stand_alone = source.records(Fact::Attempts);
         (self.origin.source, self.origin.reader_version) = (Some(source.name.into()), source.reader_version);
     }
@@ -131,6 +151,7 @@ impl<'a> Sink<'a> {
         if stamp.is_some() {
             self.reconcile();
         }
+        self.output.end_sessions();
         self.output.end_origin();
         let tools = std::mem::take(&mut self.tools);
         self.warnings.extend(super::unfamiliar::warnings(&self.origin, self.expected_records, &tools));
@@ -161,7 +182,7 @@ impl<'a> Sink<'a> {
     /// Holds what the reader accounted for against the count of records, which it had no hand in.
     fn reconcile(&mut self) {
         let in_sessions =
-            self.fragments[self.first_session..].iter().map(|fragment| fragment.records + fragment.malformed);
+            self.fragments[self.first_session..].iter().map(|fragment| fragment.records + fragment.extras.malformed);
         let accounted = in_sessions.sum::<u64>() + self.origin.loose_records();
         if accounted != self.expected_records {
             self.origin.unaccounted = self.expected_records.cast_signed() - accounted.cast_signed();
@@ -246,6 +267,28 @@ impl<'a> Sink<'a> {
         self.keeps_events
     }
 
+    /// True if any of these columns of `events` is wanted.
+    #[inline]
+    pub fn wants(&self, columns: EventColumns) -> bool {
+        self.wanted.events.has_any(columns)
+    }
+
+    pub fn wants_attributes(&self) -> bool {
+        self.wanted.attributes
+    }
+
+    /// Makes room for an origin that is known to have so many sessions.
+    pub fn expect_sessions(&mut self, sessions: usize) {
+        self.fragments.reserve_exact(sessions);
+        self.later_sessions.reserve(sessions);
+    }
+
+    /// Says that no session so far will have another event. That spares memory in a file of many.
+    #[inline]
+    pub fn end_sessions(&mut self) {
+        self.output.end_sessions();
+    }
+
     /// Opens a session of this origin, or returns to it. Bad records are charged to it from now on.
     #[inline]
     pub fn session(&mut self, id: &str) -> SessionRef {
@@ -273,27 +316,29 @@ impl<'a> Sink<'a> {
     pub fn find(&self, id: &str) -> Option<SessionRef> {
         match self.fragments.get(self.first_session)? {
             first if first.session_id == id => Some(SessionRef(self.first_session)),
-            _ => self.later_sessions.get(id).copied(),
+            _ => self.later_sessions.get(&identity(&[id])).copied(),
         }
     }
 
     fn add_session(&mut self, id: &str) -> SessionRef {
         let session = SessionRef(self.fragments.len());
         let mut fragment = Fragment {
-            source: self.source.into(),
-            session_id: id.to_owned(),
+            source: self.shared_source.clone(),
+            session_id: id.into(),
             origin: self.origin.path.clone(),
             extent: Extent::of(self.record_number),
             ..Fragment::default()
         };
         if session.0 > self.first_session {
-            self.later_sessions.insert(id.to_owned(), session);
-        } else if !self.records_stand_alone && self.origin.problems.iter().all(|problem| problem.locator.line.is_some())
+            self.later_sessions.insert(identity(&[id]), session);
+        } else if !self.records_stand_alone
+            && (self.origin.malformed > 0 || !self.origin.problems.is_empty())
+            && self.origin.problems.iter().all(|problem| problem.locator.line.is_some())
         {
             // Bad lines above a file's first good one belong to that line's session.
-            fragment.malformed = std::mem::take(&mut self.origin.malformed);
-            fragment.invalid_lines = fragment.malformed;
-            fragment.problems = std::mem::take(&mut self.origin.problems);
+            fragment.extras.malformed = std::mem::take(&mut self.origin.malformed);
+            fragment.extras.invalid_lines = fragment.extras.malformed;
+            fragment.extras.problems = std::mem::take(&mut self.origin.problems);
         }
         self.fragments.push(fragment);
         session
@@ -304,6 +349,7 @@ impl<'a> Sink<'a> {
         self.current = None;
     }
 
+    #[inline]
     pub fn fragment(&mut self, session: SessionRef) -> &mut Fragment {
         &mut self.fragments[session.0]
     }
@@ -324,8 +370,8 @@ impl<'a> Sink<'a> {
                 let malformed = !record.counted;
                 match self.current {
                     Some(session) => {
-                        self.fragments[session.0].malformed += u64::from(malformed);
-                        self.fragments[session.0].invalid_lines += 1;
+                        self.fragments[session.0].extras.malformed += u64::from(malformed);
+                        self.fragments[session.0].extras.invalid_lines += 1;
                     }
                     None => self.origin.malformed += u64::from(malformed),
                 }
@@ -362,7 +408,7 @@ impl<'a> Sink<'a> {
         Ok((Json::trusted(record.text), fields.map_err(|fault| Malformed::json(fault, record.text, self.limits))?))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn emit(&mut self, record: &mut Record, session: SessionRef, event: Event) {
         let is_first = !std::mem::replace(&mut record.counted, true);
         let number = self.line_of(record.place).unwrap_or(self.record_number);
@@ -371,7 +417,7 @@ impl<'a> Sink<'a> {
         let position = Some(i64::from(fragment.rows));
         fragment.rows += 1;
         fragment.records += u64::from(is_first);
-        let key = record.place.key();
+        let key = self.wanted.events.has_any(RECORD_KEY).then(|| record.place.key()).flatten();
         let mut event = event;
         event.source = Some(self.source);
         event.session_id = Some(&fragment.session_id);
@@ -510,7 +556,7 @@ impl<'a> Sink<'a> {
             malformed,
         };
         match self.current {
-            Some(session) => self.fragments[session.0].problems.push(problem),
+            Some(session) => self.fragments[session.0].extras.problems.push(problem),
             None => self.origin.problems.push(problem),
         }
     }

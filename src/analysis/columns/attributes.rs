@@ -5,21 +5,21 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use polars::prelude::*;
-use serde_json::Value;
 
 use super::added::ATTRIBUTE;
 use super::origins::SessionOrigins;
 use crate::analysis::frame::{FrameExt, columns, is_known};
 use crate::error::Result;
+use crate::model::Scalar;
 
 /// A corpus whose rows each have keys of their own would otherwise have as many columns as rows.
 const MOST_ATTRIBUTES: usize = 500;
 
 /// A column for each of the commonest attributes, in order of name.
 pub fn build(sessions: &[SessionOrigins]) -> Vec<Column> {
-    let mut by_name: BTreeMap<&str, Vec<(usize, &Value)>> = BTreeMap::new();
+    let mut by_name: BTreeMap<&str, Vec<(usize, &Scalar)>> = BTreeMap::new();
     for (row, session) in sessions.iter().enumerate() {
-        for (name, value) in session.detail(|details| Some(&details.attributes)).into_iter().flatten() {
+        for (name, value) in session.detail(|details| Some(details.attributes.all())).into_iter().flatten() {
             by_name.entry(name).or_default().push((row, value));
         }
     }
@@ -35,22 +35,21 @@ pub fn build(sessions: &[SessionOrigins]) -> Vec<Column> {
 /// A column with these values in these rows. Its type is the narrowest that holds `possible`.
 pub fn column<'a>(
     name: &str,
-    possible: impl Iterator<Item = &'a Value> + Clone,
-    values: &[(usize, &Value)],
+    possible: impl Iterator<Item = &'a Scalar> + Clone,
+    values: &[(usize, &Scalar)],
     rows: usize,
 ) -> Column {
     let (name, mut cells) = (name.into(), vec![None; rows]);
     values.iter().for_each(|(row, value)| cells[*row] = Some(*value));
     let cells = cells.into_iter();
-    if possible.clone().all(Value::is_boolean) {
+    if possible.clone().all(|value| value.as_bool().is_some()) {
         BooleanChunked::from_iter_options(name, cells.map(|cell| cell?.as_bool())).into_column()
-    } else if possible.clone().all(Value::is_i64) {
+    } else if possible.clone().all(|value| value.as_i64().is_some()) {
         Int64Chunked::from_iter_options(name, cells.map(|cell| cell?.as_i64())).into_column()
-    } else if possible.clone().all(Value::is_number) {
+    } else if possible.clone().all(|value| value.as_f64().is_some()) {
         Float64Chunked::from_iter_options(name, cells.map(|cell| cell?.as_f64())).into_column()
     } else {
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
-        StringChunked::from_iter_options(name, cells.map(|cell| cell.map(text))).into_column()
+        StringChunked::from_iter_options(name, cells.map(|cell| cell.map(Scalar::to_text))).into_column()
     }
 }
 

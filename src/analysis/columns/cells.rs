@@ -66,7 +66,7 @@ impl Cells {
             Value::EarliestEvent => self.add_integers(block, |it| it.own.activity.start()),
             Value::LatestEvent => self.add_integers(block, |it| it.own.activity.end()),
             Value::LastActivity => {
-                self.add_integers(block, |it| it.origins.most_trusted().updated_at.or(it.own.activity.end()));
+                self.add_integers(block, |it| it.origins.most_trusted().extras.updated_at.or(it.own.activity.end()));
             }
             Value::FamilyId => self.add_texts(block, |it| Some(it.family_id)),
             Value::SplitEvents => self.add_integers(block, |it| Some(it.split_events)),

@@ -56,17 +56,17 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
         session.most_trusted().in_progress
     }),
     text("test_reason", "Why it looks like the residue of a test suite", RollUp::FirstKnown, |session| {
-        session.label(|fragment| &fragment.test_reason)
+        session.label(|fragment| &fragment.extras.test_reason)
     }),
     text("project", "The folder that it worked in", RollUp::FirstKnown, |session| {
-        session.label(|fragment| &fragment.project)
+        session.label(|fragment| &fragment.extras.project)
     }),
     column("model", "The model under test, else the one that wrote most tokens", Value::MainModel, RollUp::FirstKnown),
     text("epic_id", "The first epic that it names", RollUp::FirstKnown, |session| {
         session.label(|fragment| &fragment.epic_id)
     }),
     text("spawn_call_id", "The parent's call that started it", RollUp::Head, |session| {
-        session.label(|fragment| &fragment.spawn_call_id)
+        session.label(|fragment| &fragment.extras.spawn_call_id)
     }).about_storage(),
     column("last_activity", "What `--latest` orders by", Value::LastActivity, RollUp::Head),
     number("snapshot_rank", "Higher in the newer of two snapshots", RollUp::Head, |session| {

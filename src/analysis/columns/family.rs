@@ -71,7 +71,7 @@ pub fn find<'a>(
         let (source, id) = session.key();
         let index_of = |id: &str| sessions.binary_search_by(|other| other.key().cmp(&(source, id)));
         // The root stands in for a parent that was not read.
-        let parent = session.parent_id().map(|parent| match session.label(|fragment| &fragment.root_id) {
+        let parent = session.parent_id().map(|parent| match session.label(|fragment| &fragment.extras.root_id) {
             Some(root) if index_of(parent).is_err() => root,
             _ => parent,
         });

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::model::{Details, Fragment, Problem};
+use crate::model::{Details, Fragment, Problem, Text};
 
 /// The fragments of one session, the most trusted first.
 pub struct SessionOrigins<'a>(pub &'a [&'a Fragment]);
@@ -17,11 +17,11 @@ impl<'a> SessionOrigins<'a> {
     }
 
     pub fn parent_id(&self) -> Option<&'a str> {
-        self.label(|fragment| &fragment.parent_id)
+        self.label(|fragment| &fragment.extras.parent_id)
     }
 
     /// A label from the most trusted fragment that has it.
-    pub fn label(&self, field: fn(&Fragment) -> &Option<Box<str>>) -> Option<&'a str> {
+    pub fn label(&self, field: fn(&Fragment) -> &Option<Text>) -> Option<&'a str> {
         self.0.iter().find_map(|fragment| field(fragment).as_deref())
     }
 
@@ -38,11 +38,11 @@ impl<'a> SessionOrigins<'a> {
 
     /// A file and its archive report the same problem, which is one problem.
     pub fn problems(&self) -> impl Iterator<Item = &'a Problem> {
-        let all = self.0.iter().flat_map(|fragment| &fragment.problems);
+        let all = self.0.iter().flat_map(|fragment| &fragment.extras.problems);
         all.unique_by(|problem| (&problem.locator, &problem.kind))
     }
 
     pub fn invalid_lines(&self) -> Option<i64> {
-        self.0.iter().map(|fragment| fragment.invalid_lines as i64).max()
+        self.0.iter().map(|fragment| fragment.extras.invalid_lines as i64).max()
     }
 }

@@ -136,7 +136,9 @@ fn with_what_follows(sessions: DataFrame) -> Result<DataFrame> {
 
 fn problems<'a>(sessions: &[SessionOrigins<'a>], origins: impl Iterator<Item = &'a Origin>) -> Result<DataFrame> {
     let mut rows: Vec<(Option<&str>, Option<&str>, &Problem)> = Vec::new();
-    for session in sessions.iter().filter(|session| session.0.iter().any(|fragment| !fragment.problems.is_empty())) {
+    for session in
+        sessions.iter().filter(|session| session.0.iter().any(|fragment| !fragment.extras.problems.is_empty()))
+    {
         rows.extend(session.problems().map(|problem| (Some(session.key().0), Some(session.key().1), problem)));
     }
     let sessionless =

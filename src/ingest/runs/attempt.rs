@@ -85,7 +85,8 @@ impl<'a> Attempt<'a> {
 
     /// False while it is still running, and where its record is damaged.
     pub fn has_ended(&self) -> bool {
-        self.fragment.malformed == 0 && (self.details.score.is_some() || !self.details.ended_as(ending::INTERRUPTED))
+        self.fragment.extras.malformed == 0
+            && (self.details.score.is_some() || !self.details.ended_as(ending::INTERRUPTED))
     }
 
     /// Higher for a later try at one key.

@@ -9,8 +9,8 @@ use itertools::Itertools;
 
 use super::attempt::{Attempt, RunKey, attempts, write_times};
 use crate::ingest::shard::{FragmentRef, Shard};
-use crate::model::RunKind;
 use crate::model::vocabulary::ending;
+use crate::model::{RunKind, Scalar, Text};
 
 pub struct Run<'a> {
     /// That of its fullest place, which gives it its name.
@@ -66,7 +66,7 @@ impl<'a> Grouping<'a> {
         for mut alike in candidates.into_values() {
             // The one with the most to say counts. Of equals, a copy tends to be the later, or to have the longer path.
             alike.sort_by_cached_key(|run| {
-                let attributes: usize = run.attempts.iter().map(|attempt| attempt.details.attributes.len()).sum();
+                let attributes: usize = run.attempts.iter().map(|attempt| attempt.details.attributes.all().len()).sum();
                 let time = run.attempts.iter().map(&written).max();
                 (Reverse(attributes), run.key.overwritten.is_some(), time, run.key.place.len(), run.key)
             });
@@ -208,14 +208,16 @@ fn as_copy_of(run: &Run, original: &Run) -> Option<Vec<(FragmentRef, Standing)>>
     let is_copy = |copy: &Attempt, original: &Attempt| {
         let has_its_usage = copy.address.usage_digest.zip(original.address.usage_digest).is_none_or(|(a, b)| a == b);
         // Parquet writes the 1 of a column of fractions as 1.0.
-        let is_in_original = |(name, value): (&String, &serde_json::Value)| {
+        let is_in_original = |(name, value): &(Text, Scalar)| {
             let theirs = original.details.attributes.get(name);
-            theirs.is_some_and(|theirs| theirs == value || value.is_number() && theirs.as_f64() == value.as_f64())
+            theirs
+                .is_some_and(|theirs| theirs == value || value.as_f64().is_some() && theirs.as_f64() == value.as_f64())
         };
         (copy.content(), copy.grade()) == (original.content(), original.grade())
             && has_its_usage
             && copy.details.agent == original.details.agent
-            && copy.details.attributes.iter().all(is_in_original)
+            // What seems a copy is read again with its attributes, and is then compared again.
+            && (original.details.lacks_attributes || copy.details.attributes.all().iter().all(is_in_original))
     };
     own.zip(theirs)
         .map(|(copy, original)| is_copy(copy, original).then_some((copy.at, Standing::CopyOf(original.at))))

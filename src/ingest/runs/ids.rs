@@ -1,7 +1,5 @@
 //! Gives each attempt a session id that no other has, and each copy the id of its original.
 
-use std::sync::Arc;
-
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
@@ -9,7 +7,7 @@ use super::attempt::Attempt;
 use super::grouping::{Grouping, Standing};
 use super::links::linked_groups;
 use crate::ingest::shard::{FragmentRef, Shard, origins};
-use crate::model::{Origin, identity};
+use crate::model::{Origin, Text, identity};
 
 /// Where an attempt is shown, if that is not simply under the id that its reader gave it.
 #[derive(Clone)]
@@ -24,7 +22,7 @@ pub struct Placement {
 
 pub type Placements = HashMap<FragmentRef, Placement>;
 
-pub fn placements(shards: &[Shard], grouping: &Grouping, names: &[Arc<str>]) -> Placements {
+pub fn placements(shards: &[Shard], grouping: &Grouping, names: &[Text]) -> Placements {
     let mut placements = break_ties(shards, grouping, names);
     let given_id = |at| Attempt::at(shards, at).map(|attempt| attempt.fragment.given_id()).unwrap_or_default();
     let placed = |placements: &Placements, at: FragmentRef| {
@@ -65,7 +63,7 @@ pub fn placements(shards: &[Shard], grouping: &Grouping, names: &[Arc<str>]) -> 
 }
 
 /// Where attempts of different runs have one id, each gets `~RUN` at its end.
-fn break_ties(shards: &[Shard], grouping: &Grouping, names: &[Arc<str>]) -> Placements {
+fn break_ties(shards: &[Shard], grouping: &Grouping, names: &[Text]) -> Placements {
     let all = || grouping.runs.iter().zip(names).flat_map(|(run, name)| run.attempts.iter().map(move |it| (it, name)));
     let mut ids = all().map(|(attempt, _)| attempt.fragment.given_identity()).collect_vec();
     ids.sort_unstable();
@@ -108,7 +106,7 @@ fn break_ties(shards: &[Shard], grouping: &Grouping, names: &[Arc<str>]) -> Plac
 fn sessions_among(namesakes: &[&Attempt]) -> Vec<usize> {
     // A file that was started again may number its conversations from the start too.
     let starts = namesakes.iter().map(|it| (&it.address.place, it.address.run_id)).unique();
-    let restarted: HashSet<&Arc<str>> = starts.map(|(file, _)| file).duplicates().collect();
+    let restarted: HashSet<&Text> = starts.map(|(file, _)| file).duplicates().collect();
     let links = |it: &&Attempt| {
         let is_of_folder = !it.fragment.is_earlier_history && !restarted.contains(&it.address.place);
         [it.address.run_id, is_of_folder.then(|| identity(&[&it.folder()]))].map(|link| link.filter(|_| it.is_trace()))

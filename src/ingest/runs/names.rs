@@ -1,14 +1,13 @@
 //! Gives each run a short name that no other run has.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::attempt::Attempt;
 use super::grouping::Run;
-use crate::model::RunKind;
+use crate::model::{RunKind, Text};
 use crate::source::{self, folder_names};
 
 /// The runs that go by one name, with what could be added to it.
@@ -25,10 +24,10 @@ struct Naming {
 /// By run, its name. Runs with one name take on the folders above them, as in `gpt/eval` and `llama/eval`.
 ///
 /// A run that was overwritten has `~1` after the name of its place, the next `~2`, and so on.
-pub fn run_names(runs: &[Run], written: impl Fn(&Attempt) -> Option<u64>) -> Vec<Arc<str>> {
+pub fn run_names(runs: &[Run], written: impl Fn(&Attempt) -> Option<u64>) -> Vec<Text> {
     let mut namings = namings(runs);
     while lengthen_clashing(&mut namings) {}
-    let (mut names, mut taken) = (vec![Arc::from(""); runs.len()], HashSet::default());
+    let (mut names, mut taken) = (vec![Text::new(); runs.len()], HashSet::default());
     let bare: HashSet<&str> = namings.iter().map(|naming| naming.name.as_str()).collect();
     for naming in &namings {
         // A harness's next run at one place has another id, and is not marked as having overwritten the last.
@@ -42,7 +41,7 @@ pub fn run_names(runs: &[Run], written: impl Fn(&Attempt) -> Option<u64>) -> Vec
         for (position, ((overwritten, _), members)) in editions.iter().enumerate() {
             let is_present = *overwritten == u64::MAX && position + 1 == editions.len();
             let mut candidates = is_present.then(|| naming.name.clone()).into_iter().chain(numbered.by_ref());
-            let name: Arc<str> = candidates.find(|name| taken.insert(name.clone())).unwrap_or_default().into();
+            let name: Text = candidates.find(|name| taken.insert(name.clone())).unwrap_or_default().into();
             members.iter().for_each(|run| names[*run] = name.clone());
         }
     }

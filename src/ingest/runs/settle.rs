@@ -1,7 +1,5 @@
 //! Gives every session of a run its final id, run, task and success.
 
-use std::sync::Arc;
-
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
@@ -14,7 +12,7 @@ use crate::error::Result;
 use crate::ingest::job::Job;
 use crate::ingest::parallel::in_parallel;
 use crate::ingest::shard::{FragmentRef, RenamedWorkers, Shard, fragment, fragment_mut};
-use crate::model::Fragment;
+use crate::model::{Fragment, Text};
 
 /// How close to 1 a score must be to count as a full success.
 const TOLERANCE: f64 = 1e-6;
@@ -22,8 +20,8 @@ const TOLERANCE: f64 = 1e-6;
 /// All that is decided before anything is changed.
 struct Plan {
     /// Each run's name, its attempts, and whether all its scores are from 0 to 1.
-    runs: Vec<(Arc<str>, Vec<FragmentRef>, bool)>,
-    tasks: HashMap<FragmentRef, Box<str>>,
+    runs: Vec<(Text, Vec<FragmentRef>, bool)>,
+    tasks: HashMap<FragmentRef, Text>,
     placements: Placements,
 }
 
@@ -106,14 +104,14 @@ impl Plan {
         let (mut renamed, mut workers, mut traces) =
             (HashSet::default(), RenamedWorkers::default(), HashMap::default());
         for at in &all {
-            let (before, placement) = (fragment(shards, *at).session_id.clone(), self.placements.get(at));
+            let (before, placement) = (fragment(shards, *at).session_id.to_string(), self.placements.get(at));
             place_one(with_workers(shards, *at), placement, &mut workers);
             let Some(attempt) = Attempt::at(shards, *at).filter(|it| it.fragment.session_id != before) else {
                 continue;
             };
             renamed.insert(at.0);
             if attempt.is_trace() {
-                traces.insert((attempt.folder().into_owned(), before), attempt.fragment.session_id.clone());
+                traces.insert((attempt.folder().into_owned(), before), attempt.fragment.session_id.to_string());
             }
         }
         if !traces.is_empty() {
@@ -126,24 +124,24 @@ impl Plan {
 /// `fragments` are an attempt and its workers, whose ids start with its own.
 fn place_one(fragments: &mut [Fragment], placement: Option<&Placement>, renamed: &mut RenamedWorkers) {
     let attempt = &mut fragments[0];
-    let before = attempt.session_id.clone();
+    let before = attempt.session_id.to_string();
     let id = placement.map_or(attempt.given_id(), |placement| &placement.session_id).to_owned();
     let retried_as = placement.and_then(|placement| placement.retried_as.as_deref());
     if let Some(address) = attempt.address_mut()
         && (std::mem::replace(&mut address.is_earlier_try, retried_as.is_some()) || retried_as.is_some())
     {
-        (attempt.is_child, attempt.parent_id) = (retried_as.is_some(), retried_as.map(Into::into));
+        (attempt.is_child, attempt.extras.parent_id) = (retried_as.is_some(), retried_as.map(Into::into));
     }
     let follow = |old: &str| old.strip_prefix(&before).map_or(old.to_owned(), |rest| format!("{id}{rest}"));
     for (index, fragment) in fragments.iter_mut().enumerate() {
         let new_id = follow(&fragment.session_id);
         if index > 0 {
-            fragment.parent_id = fragment.parent_id.as_deref().map(|parent| follow(parent).into());
-            let parent = fragment.parent_id.as_deref().unwrap_or_default().to_owned();
-            renamed.insert((parent, fragment.session_id.clone()), new_id.clone());
+            fragment.extras.parent_id = fragment.extras.parent_id.as_deref().map(|parent| follow(parent).into());
+            let parent = fragment.extras.parent_id.as_deref().unwrap_or_default().to_owned();
+            renamed.insert((parent, fragment.session_id.to_string()), new_id.clone());
         }
         let given = (fragment.given_id() != new_id).then(|| fragment.given_id().into());
-        (fragment.details_mut().given_id, fragment.session_id) = (given, new_id);
+        (fragment.details_mut().given_id, fragment.session_id) = (given, new_id.into());
         if fragment.snapshot_rank.is_some() {
             fragment.is_shadowed = placement.is_some_and(|placement| placement.is_copy);
         }
@@ -164,13 +162,13 @@ fn follow_traced_workers(
     let workers = attempts(shards).filter(|it| it.is_trace() && it.fragment.is_child);
     for (at, folder) in workers.map(|it| (it.at, it.folder().into_owned())).collect_vec() {
         let worker = fragment_mut(shards, at);
-        let before = (folder, worker.parent_id.as_deref().unwrap_or_default().to_owned());
+        let before = (folder, worker.extras.parent_id.as_deref().unwrap_or_default().to_owned());
         let parent = ids.get(&before).unwrap_or(&before.1);
-        worker.parent_id = Some(parent.as_str().into());
+        worker.extras.parent_id = Some(parent.as_str().into());
         if let Some(earlier_id) = earlier_ids.get(worker.session_id.as_str()) {
-            renamed.insert((parent.clone(), (*earlier_id).into()), worker.session_id.clone());
+            renamed.insert((parent.clone(), (*earlier_id).into()), worker.session_id.to_string());
             parents.insert(parent.clone());
         }
     }
-    attempts(shards).filter(|it| parents.contains(&it.fragment.session_id)).map(|it| it.at.0).collect()
+    attempts(shards).filter(|it| parents.contains(it.fragment.session_id.as_str())).map(|it| it.at.0).collect()
 }

@@ -1,7 +1,5 @@
 //! Keeps apart the tasks of different benchmarks that have the same local id.
 
-use std::sync::Arc;
-
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
@@ -9,13 +7,13 @@ use super::attempt::Attempt;
 use super::grouping::Run;
 use super::links::linked_groups;
 use crate::ingest::shard::FragmentRef;
-use crate::model::{LocalTask, RunKind, identity, identity_after};
+use crate::model::{LocalTask, RunKind, Text, identity, identity_after};
 
 /// The attempts whose task needs its benchmark in front, as in `law/17`, each with that task.
 ///
 /// Attempts with one local id are at one task if they have the same question, name the same benchmark, or name none
 /// and are in the same file. `names` has the name of each run, which stands in for a benchmark that has none.
-pub fn qualified_tasks(runs: &[Run], names: &[Arc<str>]) -> HashMap<FragmentRef, Box<str>> {
+pub fn qualified_tasks(runs: &[Run], names: &[Text]) -> HashMap<FragmentRef, Text> {
     let local = || {
         let all = runs.iter().zip(names).flat_map(|(run, name)| run.attempts.iter().map(move |it| (run, &**name, it)));
         all.filter_map(|(run, name, attempt)| {
@@ -46,7 +44,7 @@ pub fn qualified_tasks(runs: &[Run], names: &[Arc<str>]) -> HashMap<FragmentRef,
             continue;
         }
         let mut uses: HashMap<&str, usize> = HashMap::default();
-        let mut tasks: HashMap<usize, Box<str>> = HashMap::default();
+        let mut tasks: HashMap<usize, Text> = HashMap::default();
         for (asked, group) in asked.iter().zip(groups) {
             let task = tasks.entry(group).or_insert_with(|| {
                 let (_, label) = labels.get(&group).copied().unwrap_or(asked.label());

@@ -26,7 +26,7 @@ pub fn add_addresses(shards: &mut [Shard]) -> Result<()> {
     let needs_one = |fragment: &Fragment| {
         let has_parent =
             |id: &str| fragment.snapshot_rank.is_some() && all.contains(&(fragment.origin_key(), id.into()));
-        of_runs(fragment) && !fragment.parent_id.as_deref().is_some_and(has_parent)
+        of_runs(fragment) && !fragment.extras.parent_id.as_deref().is_some_and(has_parent)
     };
     in_parallel(shards.iter_mut().filter(|shard| shard.fragments.iter().any(needs_one)).collect(), |shard| {
         let mut updated: Vec<Option<Fragment>> = vec![None; shard.fragments.len()];

@@ -96,7 +96,7 @@ pub fn forget(archive: &Path, session: &str, options: &ForgetOptions) -> Result<
     report.named_by = sessions_naming(&key.session_id, &shared_history, &shards)?;
     let is_like =
         |it: &&Fragment| it.address().is_some_and(|address| address.is_spared) && likes.contains(it.given_id());
-    report.named_by.extend(fragments(&shards).filter(is_like).map(|it| it.session_id.clone()));
+    report.named_by.extend(fragments(&shards).filter(is_like).map(|it| it.session_id.to_string()));
     report.named_by = report.named_by.into_iter().sorted().dedup().collect();
     let inputs = previous.manifest.inputs.clone();
     let manifest = prepare_commit(upgrade::rewrite_outdated(shards, &job)?, &job, inputs, forgotten)?;
@@ -144,7 +144,7 @@ fn forget_attempt(key: &SessionKey, shards: &mut [Shard], forgotten: &mut Forgot
     let is_its = |it: &Fragment| {
         let is_try = it.address().is_some_and(|address| address.is_earlier_try);
         it.source == key.source
-            && (it.session_id == key.session_id || is_try && it.parent_id.as_deref() == Some(&key.session_id))
+            && (it.session_id == key.session_id || is_try && it.extras.parent_id.as_deref() == Some(&key.session_id))
     };
     let own = fragment_refs(shards).filter(|at| is_its(fragment(shards, *at))).collect_vec();
     // A worker's id changes with its attempt's.

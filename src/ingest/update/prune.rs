@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -12,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::ingest::found::Found;
 use crate::ingest::options::ReadOptions;
 use crate::ingest::shard::{Shard, fragments, fragments_mut, origins};
-use crate::model::{Fragment, Origin, OriginKey};
+use crate::model::{Fragment, Origin, OriginKey, Text};
 use crate::source::{self, Input};
 use crate::wording::counted;
 
@@ -35,7 +34,7 @@ pub struct Pruning<'a> {
     pub roots: &'a [PathBuf],
     pub found: &'a Found,
     /// The sessions of each archive that was imported.
-    pub imported: &'a HashMap<Arc<str>, HashSet<i64>>,
+    pub imported: &'a HashMap<Text, HashSet<i64>>,
     /// Files that were read, and whose origins are not kept since they hold only forgotten sessions.
     pub emptied: &'a [Origin],
     pub options: &'a ReadOptions,
@@ -51,12 +50,12 @@ impl Pruning<'_> {
         // A file is known by its name, so that one which was moved or compressed is still the same file.
         let in_file = |fragment: &Fragment| (source::stem(Path::new(&*fragment.origin)), fragment.session_identity());
         let present: HashSet<(String, i64)> = fragments(shards)
-            .filter(|fragment| fragment.via.is_none() && !has_vanished(&fragment.origin_key()))
+            .filter(|fragment| fragment.extras.via.is_none() && !has_vanished(&fragment.origin_key()))
             .map(in_file)
             .collect();
         let live: HashSet<i64> = present.iter().map(|(_, session)| *session).collect();
         let is_pruned = |fragment: &Fragment| {
-            let is_gone = match &fragment.via {
+            let is_gone = match &fragment.extras.via {
                 Some(archive) => {
                     self.imported.get(archive).is_some_and(|theirs| !theirs.contains(&fragment.given_identity()))
                 }
@@ -83,8 +82,8 @@ impl Pruning<'_> {
         let staying: HashSet<i64> = fragments(shards).map(Fragment::session_identity).collect();
         let describe = |fragment: Fragment| PrunedSession {
             has_other_files: staying.contains(&fragment.session_identity()),
-            source: fragment.source.into(),
-            session_id: fragment.session_id,
+            source: fragment.source.to_string(),
+            session_id: fragment.session_id.into(),
             file: fragment.origin.to_string(),
         };
         Ok(removed.into_iter().map(describe).sorted().dedup().collect())
@@ -96,7 +95,7 @@ impl Pruning<'_> {
         let is_direct = |origin: &&Origin| origin.via.is_none();
         // A torn line may be what is left of a session that seems to be gone.
         let damaged: HashSet<OriginKey> =
-            fragments(shards).filter(|fragment| fragment.malformed > 0).map(Fragment::origin_key).collect();
+            fragments(shards).filter(|fragment| fragment.extras.malformed > 0).map(Fragment::origin_key).collect();
         let current: HashMap<&str, &Origin> = origins(shards)
             .chain(self.emptied)
             .filter(is_direct)
@@ -150,7 +149,7 @@ impl Pruning<'_> {
         for (fragment, is_pruned) in
             verdicts.filter(|(fragment, _)| !fragment.is_sessionless && self.options.wants(&fragment.source))
         {
-            if is_under(fragment.via.as_ref().unwrap_or(&fragment.origin), root) {
+            if is_under(fragment.extras.via.as_ref().unwrap_or(&fragment.origin), root) {
                 if !is_pruned {
                     return Ok(());
                 }

@@ -6,7 +6,6 @@
 
 use std::cmp::Reverse;
 use std::path::Path;
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -17,7 +16,7 @@ use crate::error::Result;
 use crate::ingest::shard::{
     Arrival, FragmentRef, Shard, fragment, fragment_mut, fragment_refs, fragments, fragments_mut, origins,
 };
-use crate::model::{Fact, Fragment, Origin, OriginKey, identity};
+use crate::model::{Fact, Fragment, Origin, OriginKey, Text, identity};
 use crate::source::{self, Limits};
 
 pub fn supersede(shards: &mut [Shard], limits: Limits) -> Result<()> {
@@ -47,7 +46,7 @@ fn remove_continued(shards: &mut [Shard]) {
 struct Reading {
     knowledge: Knowledge,
     arrival: Arrival,
-    via: Option<Arc<str>>,
+    via: Option<Text>,
 }
 
 /// The reader's version, when a run's files were written, and how much of a fork's parent there was.
@@ -76,7 +75,8 @@ fn remove_repeated(shards: &mut [Shard]) {
     for ((key, _), mut group) in groups {
         group.sort_by_cached_key(|at| {
             let (arrival, fragment) = (shards[at.0 as usize].arrival, fragment(shards, *at));
-            let own = readings[&key].iter().find(|reading| reading.arrival == arrival && reading.via == fragment.via);
+            let own =
+                readings[&key].iter().find(|reading| reading.arrival == arrival && reading.via == fragment.extras.via);
             Reverse((own.map(|reading| reading.knowledge), fragment.records, arrival))
         });
         group[1..].iter().for_each(|at| fragment_mut(shards, *at).is_removed = true);
@@ -117,7 +117,7 @@ fn remove_covered(shards: &mut [Shard]) -> Result<HashSet<OriginKey>> {
             (
                 !is_past(fragment),
                 fragment.records,
-                Reverse(fragment.malformed),
+                Reverse(fragment.extras.malformed),
                 shards[at.0 as usize].arrival,
                 fragment.origin_key(),
             )
@@ -180,11 +180,11 @@ fn inherit_labels(shards: &mut [Shard]) {
     let replaced =
         shards.iter().flat_map(|shard| &shard.fragments).filter(|fragment| fragment.is_removed && fragment.is_child);
     let labels: HashMap<i64, _> =
-        replaced.map(|old| (old.session_identity(), (old.name.clone(), old.spawn_call_id.clone()))).collect();
+        replaced.map(|old| (old.session_identity(), (old.name.clone(), old.extras.spawn_call_id.clone()))).collect();
     for fragment in fragments_mut(shards).filter(|fragment| fragment.is_child) {
         if let Some((name, spawn_call_id)) = labels.get(&fragment.session_identity()) {
             fragment.name = fragment.name.take().or_else(|| name.clone());
-            fragment.spawn_call_id = fragment.spawn_call_id.take().or_else(|| spawn_call_id.clone());
+            fragment.extras.spawn_call_id = fragment.extras.spawn_call_id.take().or_else(|| spawn_call_id.clone());
         }
     }
 }

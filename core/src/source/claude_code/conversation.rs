@@ -44,7 +44,7 @@ impl<'a> Conversation<'a> {
         let fragment = sink.fragment(session);
         fragment.may_hold_copies = true;
         fragment.is_child = agent.is_some();
-        fragment.parent_id = agent.map(|_| root.into());
+        fragment.extras.parent_id = agent.map(|_| root.into());
         Self {
             session,
             delegation: Delegation::new(session, root.to_owned(), files),

@@ -180,7 +180,7 @@ impl<'a> Delegation<'a> {
     /// A call that is still unanswered at the end was not refused.
     pub fn finish(mut self, sink: &mut Sink) {
         self.spawns.iter_mut().for_each(|spawn| spawn.announce(sink, self.session));
-        sink.fragment(self.session).aliased_spawns = self.teammates.into();
+        sink.fragment(self.session).extras.aliased_spawns = self.teammates.into();
     }
 
     fn by_call(&self, call_id: &str) -> Option<usize> {

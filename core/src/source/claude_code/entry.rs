@@ -69,7 +69,7 @@ impl<'a> Entry<'a> {
 
     /// Takes what a session's first record says of where it ran.
     pub fn describe(&self, fragment: &mut Fragment) {
-        fragment.project = self.cwd.filled().map(Into::into);
+        fragment.extras.project = self.cwd.filled().map(Into::into);
         fragment.set_harness(self.version.filled().as_deref(), self.git_branch.filled().as_deref());
     }
 

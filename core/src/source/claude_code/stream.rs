@@ -120,7 +120,7 @@ impl Stream {
         match (entry.kind.tag(), entry.subtype.tag()) {
             ("system", "init") => {
                 let root = &self.conversations[0];
-                let project = &mut sink.fragment(root.session).project;
+                let project = &mut sink.fragment(root.session).extras.project;
                 *project = project.take().or(entry.cwd.filled().map(Into::into));
                 root.emit(sink, record, entry, "", Event::of(SESSION_CREATED, None));
             }
@@ -160,11 +160,12 @@ impl Stream {
         let spawner = self.spawner_of(call_id);
         spawner.delegation.saw_agent(call_id, &agent);
         let parent = sink.fragment(spawner.session);
-        let (parent_id, project) = (parent.session_id.as_str().into(), parent.project.clone());
+        let (parent_id, project) = (parent.session_id.as_str().into(), parent.extras.project.clone());
         let worker = Conversation::open(sink, &self.id, Some(&agent), None);
         let fragment = sink.fragment(worker.session);
-        (fragment.parent_id, fragment.project, fragment.name) = (Some(parent_id), project, task.map(Into::into));
-        (fragment.spawn_call_id, fragment.is_printout) = (Some(call_id.into()), true);
+        (fragment.extras.parent_id, fragment.extras.project, fragment.name) =
+            (Some(parent_id), project, task.map(Into::into));
+        (fragment.extras.spawn_call_id, fragment.is_printout) = (Some(call_id.into()), true);
         self.workers.insert(call_id.to_owned(), self.conversations.len());
         self.conversations.push(worker);
         self.conversations.len() - 1

@@ -7,7 +7,7 @@ use super::conversation::Conversation;
 use super::entry::Entry;
 use super::worker_files::{Sidecar, WorkerFiles, session_of, sidecar_of, worker_id};
 use crate::json::Json;
-use crate::model::{AliasedSpawn, identity, identity_after, time};
+use crate::model::{AliasedSpawn, Text, identity, identity_after, time};
 use crate::source::record::Record;
 use crate::source::sink::Sink;
 use crate::source::{Context, Input, stem};
@@ -61,7 +61,7 @@ struct Root<'a> {
     id: String,
     main: Option<Conversation<'a>>,
     branches: Branches,
-    title: Option<Box<str>>,
+    title: Option<Text>,
     workers: Vec<Conversation<'a>>,
     by_agent: HashMap<String, usize>,
     /// Inline workers interleave, so each record is traced to its worker through `parentUuid`.
@@ -163,12 +163,12 @@ impl<'a> Root<'a> {
             let fragment = sink.fragment(main.session);
             entry.describe(fragment);
             fragment.is_fork = entry.forked_from.is_set();
-            fragment.opening_time = time::parse(entry.timestamp.tag());
+            fragment.extras.opening_time = time::parse(entry.timestamp.tag());
             if let [Some(team), Some(name)] = json.pick(["teamName", "agentName"]).map(Json::filled)
                 && name != "team-lead"
             {
                 let (alias, timestamp) = (identity(&[&format!("{name}@{team}")]), time::parse(entry.timestamp.tag()));
-                fragment.spawned_as = Some(Box::new(AliasedSpawn { alias, timestamp, call_id: None }));
+                fragment.extras.spawned_as = Some(Box::new(AliasedSpawn { alias, timestamp, call_id: None }));
                 (fragment.is_child, fragment.name) = (true, Some(name.into()));
             }
             main
@@ -237,9 +237,9 @@ impl<'a> Root<'a> {
         let sidecar = Sidecar::from(Json::embedded(&text));
         let fragment = sink.fragment(self.workers[index].session);
         fragment.name = sidecar.description.or(sidecar.kind).filled().map(Into::into);
-        fragment.spawn_call_id = sidecar.call_id.filled().map(Into::into);
+        fragment.extras.spawn_call_id = sidecar.call_id.filled().map(Into::into);
         if let Some(parent) = sidecar.parent_agent.filled() {
-            fragment.root_id = fragment.parent_id.replace(worker_id(&parent, &self.id).into());
+            fragment.extras.root_id = fragment.extras.parent_id.replace(worker_id(&parent, &self.id).into());
         }
     }
 }

@@ -38,13 +38,13 @@ pub fn open_session(sink: &mut Sink, thread_id: &str, header: Json) -> SessionRe
         header.pick(["cwd", "source", "parent_thread_id", "agent_path", "agent_role"]);
     let session = sink.session(thread_id);
     let fragment = sink.fragment(session);
-    fragment.project = cwd.filled().map(Into::into);
+    fragment.extras.project = cwd.filled().map(Into::into);
     fragment.set_harness(header.get("cli_version").filled().as_deref(), header.at("git.branch").filled().as_deref());
     let subagent = source.get("subagent");
     if subagent.is_set() {
         let spawn = subagent.get("thread_spawn");
         fragment.is_child = true;
-        fragment.parent_id = spawner(header).or(parent).filled().map(Into::into);
+        fragment.extras.parent_id = spawner(header).or(parent).filled().map(Into::into);
         fragment.housekeeping = !spawn.is_set() && subagent.tag() != "review";
         let name = path.or(spawn.get("agent_path")).or(spawn.get("agent_nickname")).or(role).or(subagent);
         fragment.name = name.filled().map(Into::into);

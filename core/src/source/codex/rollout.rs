@@ -352,7 +352,7 @@ impl<'a> Rollout<'a> {
         if kind == HARNESS_MESSAGE && looks_injected(text) {
             // The oldest rollouts say where they ran only in this way.
             self.cwd = self.cwd.take().or_else(|| tagged(text, "cwd").map(Into::into));
-            let project = &mut sink.fragment(self.session).project;
+            let project = &mut sink.fragment(self.session).extras.project;
             *project = project.take().or_else(|| self.cwd.as_deref().map(Into::into));
             self.delegation.saw_notification(sink, record, time, text);
         }

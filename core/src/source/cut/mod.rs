@@ -7,7 +7,7 @@ mod reductions;
 mod text;
 
 use std::fs::File;
-use std::io::{BufWriter, Read, Write};
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use flate2::write::GzEncoder;
@@ -15,7 +15,7 @@ use flate2::write::GzEncoder;
 pub use belongings::{belongings, companions, files_in, task_reported_on};
 
 use super::Limits;
-use super::input::compression::Compression;
+use super::input::compression::{Compression, compression_of};
 use crate::error::Result;
 use crate::model::{Extent, Layout};
 
@@ -26,6 +26,15 @@ pub struct Kept(pub Vec<Extent>);
 impl Kept {
     fn has(&self, record: u32) -> bool {
         self.0.get(self.0.partition_point(|extent| extent.last < record)).is_some_and(|extent| extent.first <= record)
+    }
+
+    /// Whether each record is kept, from the first on.
+    fn each(&self) -> impl Iterator<Item = bool> {
+        let mut extents = self.0.iter().peekable();
+        (1..).map(move |record| {
+            while extents.next_if(|extent| extent.last < record).is_some() {}
+            extents.peek().is_some_and(|extent| extent.first <= record)
+        })
     }
 }
 
@@ -54,14 +63,4 @@ fn compressed_like(model: &Path, file: File, write: impl FnOnce(&mut (dyn Write 
         }
     }
     Ok(out.flush()?)
-}
-
-fn compression_of(path: &Path) -> Result<Option<Compression>> {
-    Ok(Compression::of(&head_of(File::open(path)?)?))
-}
-
-fn head_of(content: impl Read) -> Result<Vec<u8>> {
-    let mut head = Vec::new();
-    content.take(4).read_to_end(&mut head)?;
-    Ok(head)
 }

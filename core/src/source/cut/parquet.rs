@@ -1,16 +1,14 @@
 //! Cuts a Parquet file. The new one has the schema, the metadata and the codecs of the old.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::mpsc::sync_channel;
 
 use arrow::array::BooleanArray;
 use itertools::Itertools;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
-};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::RowSelection;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::{ConvertedType, Type};
 use parquet::column::reader::ColumnReaderImpl;
@@ -22,56 +20,30 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::{Kept, compression_of};
-use crate::error::{Error, Result};
+use super::Kept;
+use crate::error::Result;
 use crate::source::Limits;
-use crate::source::input::compression::open_seekable;
-use crate::source::input::parquet::unless_it_panics;
+use crate::source::input::parquet::{File as Table, in_order, unless_it_panics};
 
-/// About how much is decoded at a time.
-const BATCH_BYTES: i64 = 4 << 20;
 /// A larger row group is divided, since each thread holds the one that it writes.
 const GROUP_BYTES: usize = 48 << 20;
 
 pub fn cut(from: &Path, out: &mut (dyn Write + Send), kept: &Kept, limits: Limits, threads: usize) -> Result<()> {
-    // Each thread opens the file for itself, so what is compressed as a whole needs a copy with a name.
-    let mut plain = compression_of(from)?.map(|_| tempfile::NamedTempFile::new()).transpose()?;
-    if let Some(plain) = &mut plain {
-        io::copy(&mut open_seekable(from, limits)?, plain)?;
-    }
-    let path = plain.as_ref().map_or(from, |plain| plain.path());
     // Arrow's own schema is carried over as metadata. Applying it would convert values, only to convert them back.
-    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let metadata = unless_it_panics(|| Ok(ArrowReaderMetadata::load(&File::open(path)?, options)?))?;
-    let properties = Arc::new(properties_of(metadata.metadata()));
-    let mut writer = SerializedFileWriter::new(out, metadata.parquet_schema().root_schema_ptr(), properties.clone())?;
-    let factory = ArrowRowGroupWriterFactory::try_new(&writer, metadata.schema().clone())?;
-    let cutter = &Cutter { path, metadata, properties, factory };
+    let file = Table::open(from, limits)?;
+    let properties = Arc::new(properties_of(file.metadata()));
+    let mut writer = SerializedFileWriter::new(out, file.leaves().root_schema_ptr(), properties.clone())?;
+    let factory = ArrowRowGroupWriterFactory::try_new(&writer, file.schema().clone())?;
+    let cutter = Cutter { file: &file, properties, factory };
 
-    let mut numbers = 1..;
-    let masks = cutter
-        .metadata
-        .metadata()
-        .row_groups()
-        .iter()
-        .map(|group| numbers.by_ref().take(group.num_rows() as usize).map(|number| kept.has(number)).collect_vec());
-    for wave in &masks.enumerate().filter(|(_, mask)| mask.contains(&true)).chunks(threads) {
-        std::thread::scope(|scope| {
-            let start = |(group, mask): (usize, Vec<bool>)| {
-                let (sender, made) = sync_channel(0);
-                let work = move || {
-                    // A send fails only once writing has failed, and that error is the one to report.
-                    let send = |chunks| sender.send(Ok(chunks)).map_err(Error::input);
-                    if let Err(error) = unless_it_panics(|| cutter.encode(group, &mask, send)) {
-                        let _ = sender.send(Err(error));
-                    }
-                };
-                std::thread::Builder::new().spawn_scoped(scope, work).map(|_| made)
-            };
-            let receivers: Vec<_> = wave.map(start).try_collect()?;
-            receivers.into_iter().flatten().try_for_each(|chunks| append(chunks?, &mut writer))
-        })?;
-    }
+    let rows = file.metadata().row_groups().iter().map(|group| group.num_rows() as usize);
+    let mut is_kept = kept.each();
+    let masks = rows.map(|rows| is_kept.by_ref().take(rows).collect_vec());
+    let groups = masks.enumerate().filter(|(_, mask)| mask.contains(&true)).collect();
+    let encode = |(group, mask): (usize, Vec<bool>), send: &mut dyn FnMut(Vec<Chunk>) -> Result<bool>| {
+        unless_it_panics(|| cutter.encode(group, &mask, send))
+    };
+    in_order(groups, threads, 0, encode, |chunks| append(chunks, &mut writer).map(|()| true))?;
     writer.close()?;
     Ok(())
 }
@@ -115,35 +87,26 @@ fn is_beyond_arrow(column: &ColumnDescriptor) -> bool {
 }
 
 struct Cutter<'a> {
-    path: &'a Path,
-    metadata: ArrowReaderMetadata,
+    file: &'a Table,
     properties: WriterPropertiesPtr,
     factory: ArrowRowGroupWriterFactory,
 }
 
 impl Cutter<'_> {
     /// Encodes the rows of a row group that `mask` keeps, and sends them as one or more new ones.
-    fn encode(&self, group: usize, mask: &[bool], send: impl Fn(Vec<Chunk>) -> Result<()>) -> Result<()> {
-        let row_bytes = self.metadata.metadata().row_group(group).total_byte_size() / mask.len() as i64;
-        let mut batches =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(self.path)?, self.metadata.clone())
-                .with_row_groups(vec![group])
-                .with_row_selection(RowSelection::from_filters(&[BooleanArray::from(mask.to_vec())]))
-                .with_batch_size((BATCH_BYTES / row_bytes.max(1)).clamp(1, 256) as usize)
-                .build()?
-                .peekable();
+    fn encode(&self, group: usize, mask: &[bool], send: &mut dyn FnMut(Vec<Chunk>) -> Result<bool>) -> Result<()> {
+        let selection = RowSelection::from_filters(&[BooleanArray::from(mask.to_vec())]);
+        let mut batches = self.file.batches(group, ProjectionMask::all(), Some(selection))?.peekable();
         let mut kept_rows = mask.iter().positions(|is_kept| *is_kept);
         while batches.peek().is_some() {
             let (mut writers, mut rows) = (self.factory.create_column_writers(0)?, Vec::new());
             while writers.iter().map(ArrowColumnWriter::memory_size).sum::<usize>() < GROUP_BYTES || rows.is_empty() {
                 let Some(batch) = batches.next().transpose()? else { break };
                 rows.extend(kept_rows.by_ref().take(batch.num_rows()));
-                let fields = self.metadata.schema().fields().iter().zip(batch.columns());
+                let fields = self.file.schema().fields().iter().zip(batch.columns());
                 let leaves: Vec<_> =
                     fields.map(|(field, array)| compute_leaves(field, array)).flatten_ok().try_collect()?;
-                for ((writer, leaf), column) in
-                    writers.iter_mut().zip(leaves).zip(self.metadata.parquet_schema().columns())
-                {
+                for ((writer, leaf), column) in writers.iter_mut().zip(leaves).zip(self.file.leaves().columns()) {
                     if !is_beyond_arrow(column) {
                         writer.write(&leaf)?;
                     }
@@ -161,7 +124,7 @@ impl Cutter<'_> {
     }
 
     fn close(&self, writer: ArrowColumnWriter, group: usize, leaf: usize, rows: &[usize]) -> Result<Chunk> {
-        let column = self.metadata.parquet_schema().column(leaf);
+        let column = self.file.leaves().column(leaf);
         match column.physical_type() {
             _ if !is_beyond_arrow(&column) => Ok(Chunk::Encoded(writer.close()?)),
             Type::INT96 => self.copy::<Int96Type>(group, leaf, rows),
@@ -172,8 +135,8 @@ impl Cutter<'_> {
 
     /// Copies the physical values and the levels of some rows of a leaf column.
     fn copy<T: DataType>(&self, group: usize, leaf: usize, rows: &[usize]) -> Result<Chunk> {
-        let (column, group) = (self.metadata.parquet_schema().column(leaf), self.metadata.metadata().row_group(group));
-        let file = Arc::new(File::open(self.path)?);
+        let (column, group) = (self.file.leaves().column(leaf), self.file.metadata().row_group(group));
+        let file = Arc::new(self.file.reopen()?);
         let pages = SerializedPageReader::new(file, group.column(leaf), group.num_rows() as usize, None)?;
         let mut reader = ColumnReaderImpl::<T>::new(column.clone(), Box::new(pages));
         let mut out = TrackedWrite::new(tempfile::tempfile()?);

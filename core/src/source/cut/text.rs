@@ -3,11 +3,12 @@
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
+use super::Kept;
 use super::reductions::without_reductions;
-use super::{Kept, head_of};
 use crate::error::Result;
 use crate::model::Layout;
 use crate::source::input::compression;
+use crate::source::input::compression::head_of;
 use crate::source::input::lines::{Line, Lines};
 use crate::source::input::outer::Outer;
 use crate::source::input::text::decoded;

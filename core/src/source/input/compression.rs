@@ -93,3 +93,14 @@ pub fn hold_the_same(a: &Path, b: &Path) -> io::Result<bool> {
         }
     }
 }
+
+pub fn compression_of(path: &Path) -> io::Result<Option<Compression>> {
+    Ok(Compression::of(&head_of(File::open(path)?)?))
+}
+
+/// The first bytes, which tell a format.
+pub fn head_of(content: impl Read) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    content.take(4).read_to_end(&mut head)?;
+    Ok(head)
+}

@@ -18,9 +18,8 @@ mod values;
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use crate::model::Stamp;
+use crate::model::{Stamp, Text};
 
 /// One thing to read.
 #[derive(Debug, Clone, Default)]
@@ -34,7 +33,7 @@ pub struct Input {
     pub form: Form,
     pub stamp: Stamp,
     /// The zip or tar on disk that it came out of.
-    pub container: Option<Arc<str>>,
+    pub container: Option<Text>,
     /// The user named it, so it is more than a stray file if it cannot be read.
     pub is_named: bool,
     /// What an archive holds of this path already.

@@ -1,95 +1,244 @@
-//! A Parquet file's rows as JSON, a few at a time.
+//! A Parquet file's rows as Arrow arrays, with only the columns that are asked for.
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::sync_channel;
 
-use arrow::json::WriterBuilder;
-use arrow::json::writer::LineDelimited;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, FieldRef, Fields, Schema};
+use itertools::Itertools;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
+};
+use parquet::file::metadata::ParquetMetaData;
+use parquet::schema::types::SchemaDescriptor;
+use tempfile::NamedTempFile;
 
-use super::compression::open_seekable;
+use super::compression::{compression_of, open_seekable};
 use super::container::damaged;
 use crate::error::{Error, Result};
 use crate::guard::caught;
-use crate::json::Json;
-use crate::model::Layout;
+use crate::model::{EventColumns, Layout};
 use crate::source::record::{Malformed, Place, Record};
-use crate::source::{Input, Limits, Sink};
+use crate::source::{Limits, Sink};
+use crate::value::{Column, Value};
 
-const BATCH_ROWS: usize = 64;
+/// About how much is decoded at a time, which stays in the processor's cache until it is read.
+const BATCH_BYTES: i64 = 1 << 20;
+const BATCH_ROWS: i64 = 1024;
+/// How many batches a thread may decode before the first of them is read.
+const BATCHES_AHEAD: usize = 16;
 /// How many rows are tried before a file is given up as holding none that is wanted.
 const SAMPLED_ROWS: usize = 200;
+/// A damaged footer can claim any number of rows, so no more room than this is made for them at once.
+const MOST_EXPECTED_ROWS: u64 = 1 << 22;
+
+pub const PAYLOAD: EventColumns = EventColumns::of(&["payload"]);
 
 pub struct File {
-    file: std::fs::File,
+    /// Each thread opens it for itself.
+    path: PathBuf,
     metadata: ArrowReaderMetadata,
+    /// What is compressed as a whole is read from a plain copy.
+    _copy: Option<NamedTempFile>,
 }
 
 impl File {
-    pub fn open(input: &Input, limits: Limits) -> Result<Self> {
-        Self::of(open_seekable(&input.path, limits)?)
+    pub fn open(path: &Path, limits: Limits) -> Result<Self> {
+        let mut copy = compression_of(path)?.map(|_| NamedTempFile::new()).transpose()?;
+        if let Some(copy) = &mut copy {
+            io::copy(&mut open_seekable(path, limits)?, copy)?;
+        }
+        let path = copy.as_ref().map_or(path, |copy| copy.path()).to_owned();
+        let file = std::fs::File::open(&path)?;
+        let metadata = unless_it_panics(|| {
+            // Parquet's own types are enough, and give times in UTC whatever zone the writer named.
+            let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+            let plain = ArrowReaderMetadata::load(&file, options.clone()).map_err(damaged)?;
+            let schema = Schema::new(plain.schema().fields().iter().map(with_views).collect::<Fields>());
+            ArrowReaderMetadata::try_new(plain.metadata().clone(), options.with_schema(schema.into())).map_err(damaged)
+        })?;
+        Ok(Self { path, metadata, _copy: copy })
     }
 
-    fn of(file: std::fs::File) -> Result<Self> {
-        // Parquet's own types are enough, and give times in UTC whatever zone the writer named.
-        let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-        let metadata = unless_it_panics(|| ArrowReaderMetadata::load(&file, options).map_err(damaged))?;
-        Ok(Self { file, metadata })
+    pub fn schema(&self) -> &Arc<Schema> {
+        self.metadata.schema()
     }
 
-    pub fn has_column<'n>(&self, mut names: impl Iterator<Item = &'n str>) -> bool {
-        let fields = self.metadata.schema().fields();
-        names
-            .any(|name| fields.iter().any(|field| field.name() == name || name.split('.').next() == Some(field.name())))
+    pub fn metadata(&self) -> &ParquetMetaData {
+        self.metadata.metadata()
+    }
+
+    pub fn leaves(&self) -> &SchemaDescriptor {
+        self.metadata.parquet_schema()
+    }
+
+    /// The leaf columns that `is_wanted`. It is given the number of a leaf's column and, if that is a list of structs,
+    /// the name of the member that the leaf is in.
+    pub fn projection(&self, is_wanted: impl Fn(usize, Option<&str>) -> bool) -> ProjectionMask {
+        let mut leaves = Vec::new();
+        for (number, field) in self.schema().fields().iter().enumerate() {
+            let members = match field.data_type() {
+                DataType::List(item) => members_of(item),
+                _ => None,
+            };
+            match members {
+                None => leaves.extend(vec![is_wanted(number, None); leaf_count(field)]),
+                Some(members) => {
+                    for member in members {
+                        leaves.extend(vec![is_wanted(number, Some(member.name())); leaf_count(member)]);
+                    }
+                }
+            }
+        }
+        ProjectionMask::leaves(self.leaves(), leaves.into_iter().positions(|is_wanted| is_wanted))
     }
 
     /// True if one of the first rows passes `test`, or if it has no rows.
-    pub fn starts_with(&self, mut test: impl FnMut(Json) -> bool) -> Result<bool> {
+    pub fn starts_with(&self, columns: &ProjectionMask, mut test: impl FnMut(Value) -> bool) -> Result<bool> {
         let (mut tried, mut has_passed) = (0, false);
-        self.visit(|row| {
-            (tried, has_passed) = (tried + 1, test(Json::trusted(row)));
+        self.visit(columns, 1, |row| {
+            (tried, has_passed) = (tried + 1, test(row));
             !has_passed && tried < SAMPLED_ROWS
         })?;
         Ok(has_passed || tried == 0)
     }
 
+    /// Reads rows that are each a session. A row is written out as JSON only if its payload is wanted.
     pub fn read(
         &self,
+        columns: &ProjectionMask,
+        threads: usize,
         sink: &mut Sink,
-        mut read: impl FnMut(&mut Sink, &mut Record, Json) -> Result<(), Malformed>,
+        mut read: impl FnMut(&mut Sink, &mut Record, Value) -> Result<(), Malformed>,
     ) -> Result<()> {
-        sink.expect_records(self.metadata.metadata().file_metadata().num_rows().unsigned_abs());
+        let rows = self.metadata().file_metadata().num_rows().unsigned_abs();
+        sink.expect_records(rows);
+        sink.expect_sessions(rows.min(MOST_EXPECTED_ROWS) as usize);
         let mut indexes = 0..;
-        self.visit(|row| {
+        self.visit(columns, threads, |row| {
             sink.leave_session();
             let place = Place { index: indexes.next(), ..Place::default() };
             sink.at_record(Layout::Rows, indexes.start);
-            sink.read(place, row, |sink, record| read(sink, record, sink.object(record)?));
+            let text = sink.wants(PAYLOAD).then(|| row.json().raw()).flatten().unwrap_or_default();
+            sink.read(place, text, |sink, record| read(sink, record, row));
             true
         })
     }
 
-    /// Goes through the rows until `visit` returns false.
-    pub fn visit(&self, mut visit: impl FnMut(&str) -> bool) -> Result<()> {
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.try_clone()?, self.metadata.clone());
-        let mut batches = unless_it_panics(|| builder.with_batch_size(BATCH_ROWS).build().map_err(damaged))?;
-        while let Some(batch) = unless_it_panics(|| batches.next().transpose().map_err(damaged))? {
-            let mut writer = WriterBuilder::new().with_explicit_nulls(true).build::<_, LineDelimited>(Vec::new());
-            writer.write(&batch)?;
-            if !String::from_utf8_lossy(&writer.into_inner()).lines().all(&mut visit) {
+    /// Goes through the rows in order until `visit` returns false. Other threads decode the row groups ahead of it.
+    pub fn visit(&self, columns: &ProjectionMask, threads: usize, mut visit: impl FnMut(Value) -> bool) -> Result<()> {
+        let decode = |group: usize, send: &mut dyn FnMut(RecordBatch) -> Result<bool>| {
+            let mut batches = unless_it_panics(|| self.batches(group, columns.clone(), None))?;
+            while let Some(batch) = unless_it_panics(|| batches.next().transpose().map_err(damaged))?
+                && send(batch)?
+            {}
+            Ok(())
+        };
+        let groups = (0..self.metadata().num_row_groups()).collect();
+        in_order(groups, threads, BATCHES_AHEAD, decode, |batch| Ok(Column::of_rows(batch)?.rows().all(&mut visit)))
+    }
+
+    /// The batches of one row group.
+    pub fn batches(
+        &self,
+        group: usize,
+        columns: ProjectionMask,
+        rows: Option<RowSelection>,
+    ) -> Result<ParquetRecordBatchReader> {
+        let described = self.metadata().row_group(group);
+        let row_bytes = described.total_byte_size() / described.num_rows().max(1);
+        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.reopen()?, self.metadata.clone())
+            .with_row_groups(vec![group])
+            .with_projection(columns)
+            .with_batch_size((BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS) as usize);
+        if let Some(rows) = rows {
+            builder = builder.with_row_selection(rows);
+        }
+        builder.build().map_err(damaged)
+    }
+
+    pub fn reopen(&self) -> Result<std::fs::File> {
+        Ok(std::fs::File::open(&self.path)?)
+    }
+}
+
+/// The field with views for its strings, which point into the decompressed page and so need no copy.
+fn with_views(field: &FieldRef) -> FieldRef {
+    let data_type = match field.data_type() {
+        DataType::Utf8 => DataType::Utf8View,
+        DataType::List(item) => DataType::List(with_views(item)),
+        DataType::Struct(members) => DataType::Struct(members.iter().map(with_views).collect()),
+        _ => return field.clone(),
+    };
+    Arc::new(field.as_ref().clone().with_data_type(data_type))
+}
+
+fn members_of(field: &FieldRef) -> Option<&Fields> {
+    if let DataType::Struct(members) = field.data_type() { Some(members) } else { None }
+}
+
+fn leaf_count(field: &FieldRef) -> usize {
+    match field.data_type() {
+        DataType::List(inner) | DataType::Map(inner, _) => leaf_count(inner),
+        DataType::Struct(members) => members.iter().map(leaf_count).sum(),
+        _ => 1,
+    }
+}
+
+/// Gives `take` all that `make` sends for each of `groups`, in their order, until it returns false.
+///
+/// With several `threads`, so many groups are made at a time, each up to `ahead` items before they are taken.
+pub fn in_order<G: Send, T: Send>(
+    groups: Vec<G>,
+    threads: usize,
+    ahead: usize,
+    make: impl Fn(G, &mut dyn FnMut(T) -> Result<bool>) -> Result<()> + Sync,
+    mut take: impl FnMut(T) -> Result<bool>,
+) -> Result<()> {
+    let mut goes_on = true;
+    if threads <= 1 {
+        for group in groups {
+            make(group, &mut |item| take(item).inspect(|more| goes_on = *more))?;
+            if !goes_on {
                 break;
             }
         }
-        Ok(())
+        return Ok(());
     }
+    std::thread::scope(|scope| {
+        let start = |group: G| {
+            let ((sender, made), make) = (sync_channel(ahead), &make);
+            // A send fails once nothing more is taken, which ends the thread.
+            let work = move || {
+                make(group, &mut |item| Ok(sender.send(Ok(item)).is_ok()))
+                    .map_err(|error| sender.send(Err(error)))
+                    .is_ok()
+            };
+            std::thread::Builder::new().spawn_scoped(scope, work).map(|_| made)
+        };
+        let mut started = groups.into_iter().map(start);
+        let mut running: std::collections::VecDeque<_> = started.by_ref().take(threads).try_collect()?;
+        while let Some(made) = running.pop_front() {
+            for item in made {
+                if !take(item?)? {
+                    return Ok(());
+                }
+            }
+            running.extend(started.next().transpose()?);
+        }
+        Ok(())
+    })
 }
 
 /// All the rows of a small file that has been read already, as a pipe can be only once.
 pub fn parquet_rows(bytes: &[u8]) -> Result<Vec<serde_json::Value>> {
-    let mut rows = Vec::new();
-    let mut copy = tempfile::tempfile()?;
+    let (mut rows, mut copy) = (Vec::new(), NamedTempFile::new()?);
     copy.write_all(bytes)?;
-    File::of(copy)?.visit(|row| {
-        rows.push(Json::trusted(row).to_value());
+    File::open(copy.path(), Limits::default())?.visit(&ProjectionMask::all(), 1, |row| {
+        rows.push(row.json().to_value());
         true
     })?;
     Ok(rows)

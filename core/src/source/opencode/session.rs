@@ -92,10 +92,10 @@ impl Session {
         fragment.may_hold_copies = info.is_fork || info.title.as_ref().is_some_and(is_titled_fork);
         fragment.snapshot_rank = Some(era as i64);
         fragment.is_child = info.parent_id.is_some();
-        fragment.parent_id = info.parent_id.map(Into::into);
+        fragment.extras.parent_id = info.parent_id.map(Into::into);
         fragment.set_harness(info.version.as_deref(), None);
         fragment.name = info.title.map(Into::into);
-        fragment.project = info.directory.as_deref().map(Into::into);
+        fragment.extras.project = info.directory.as_deref().map(Into::into);
         let created = info.created.and_then(time::from_millis);
         Self {
             session,

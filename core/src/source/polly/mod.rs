@@ -165,12 +165,12 @@ fn open_session(store: &Store, row: &SessionRow, artifacts: &mut Artifacts, sink
     let fragment = sink.fragment(session);
     // The children of a deleted session look like roots, but their settings still name it.
     let lost_parent = parent_name.filled().and(root_id.filled()).filter(|root| *root != row.id);
-    fragment.parent_id = store.parent_of(row).or(lost_parent.as_deref()).map(Into::into);
-    fragment.is_child = fragment.parent_id.is_some() || parent_name.filled().is_some();
+    fragment.extras.parent_id = store.parent_of(row).or(lost_parent.as_deref()).map(Into::into);
+    fragment.is_child = fragment.extras.parent_id.is_some() || parent_name.filled().is_some();
     fragment.name = row.name.as_deref().map(Into::into);
-    fragment.spawn_call_id = spawn_call.filled().map(Into::into);
-    fragment.project = baseline.get("root").filled().map(Into::into);
-    fragment.updated_at = row.updated_ns.map(|nanos| nanos / 1000);
+    fragment.extras.spawn_call_id = spawn_call.filled().map(Into::into);
+    fragment.extras.project = baseline.get("root").filled().map(Into::into);
+    fragment.extras.updated_at = row.updated_ns.map(|nanos| nanos / 1000);
     fragment.snapshot_rank = Some(row.updated_ns.unwrap_or_default().max(store.cutoff_ns));
     fragment.from_database = true;
     let created = Event::of(SESSION_CREATED, row.created_micros());

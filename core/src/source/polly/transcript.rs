@@ -128,7 +128,7 @@ pub fn read(store: &Store, row: &SessionRow, artifacts: &mut Artifacts, sink: &m
     })?;
     note_gap(sink, expected, row.next_sequence.unwrap_or(expected));
     let fragment = sink.fragment(session);
-    fragment.watermark = Some(expected);
+    fragment.extras.watermark = Some(expected);
     fragment.in_progress = transcript.is_mid_turn && store.is_leased(&row.id);
     Ok(transcript.summary)
 }

@@ -4,6 +4,7 @@
 
 use std::path::Path;
 
+use compact_str::CompactString;
 use itertools::Itertools;
 
 use super::attempt::addresses::{self, conversation_digest, local_task, session_id, short_digest};
@@ -11,7 +12,7 @@ use super::attempt::labels::headline_reward;
 use super::dialects::{self, Conversation, Message, owned};
 use super::{ColumnMap, chat, inspect, openhands, swe_bench, tau_bench};
 use crate::json::Json;
-use crate::model::{Address, Details, Fragment, identity, identity_after};
+use crate::model::{Address, Details, Fragment, Text, identity, identity_after};
 use crate::source::stem;
 
 pub const INSPECT: &str = "inspect";
@@ -23,7 +24,7 @@ pub fn with_address(stored: &Fragment, record: Option<&str>) -> Fragment {
         (Path::new(&*stored.origin), stored.given_id(), Json::embedded(record.unwrap_or_default()));
     let (folder, details) = (path.parent().unwrap_or(path), fragment.details.get_or_insert_default());
     let (task, run) = (details.task.clone().unwrap_or_default(), details.run.clone().unwrap_or_default());
-    let text_of = |name: &str| details.attributes.get(name).and_then(|value| value.as_str()).map(Box::from);
+    let text_of = |name: &str| details.attributes.get(name).and_then(|value| value.as_str()).map(Text::from);
     let address = match &*stored.source {
         _ if stored.is_child && stored.snapshot_rank.is_some() => addresses::loose(path, folder, id),
         "harbor" if details.task.is_none() => addresses::loose(path, folder, stored.name.as_deref().unwrap_or(id)),
@@ -73,7 +74,7 @@ pub fn with_address(stored: &Fragment, record: Option<&str>) -> Fragment {
 /// The ids that version 2 could have given the attempt that is read from `record` today.
 ///
 /// It may have been scored again or have grown since then. For chat rows, the usual scores and each length are tried.
-pub fn possible_ids(fragment: &Fragment, record: &str, columns: &ColumnMap) -> Vec<String> {
+pub fn possible_ids(fragment: &Fragment, record: &str, columns: &ColumnMap) -> Vec<CompactString> {
     let (record, name) = (Json::embedded(record), fragment.name.as_deref().unwrap_or_default());
     let digests = match &*fragment.source {
         "chat" => return chat_ids(record, columns),
@@ -106,16 +107,18 @@ pub fn possible_ids(fragment: &Fragment, record: &str, columns: &ColumnMap) -> V
     digests.into_iter().map(|digest| session_id(name, digest)).collect()
 }
 
-fn chat_ids(record: Json, columns: &ColumnMap) -> Vec<String> {
+fn chat_ids(record: Json, columns: &ColumnMap) -> Vec<CompactString> {
     if record.is_array() {
         return digests(&dialects::conversation("", record)).map(|digest| session_id("row", digest)).collect();
     }
-    let Some((name, details, conversation)) = chat::as_in_version_2(record, columns) else { return Vec::new() };
-    let Details { agent, model, task, score, attributes, .. } = details;
-    let scores = [score, None, Some(0.0), Some(0.5), Some(1.0)].into_iter().unique_by(|score| score.map(f64::to_bits));
-    let facts = scores.map(|score| serde_json::json!([agent, model, task, score, attributes]).to_string());
-    let ids = digests(&conversation).cartesian_product(facts.collect_vec());
-    ids.map(|(said, facts)| session_id(&name, identity_after(said, &[&facts, record.get("run").tag()]))).collect()
+    chat::as_in_version_2(record, columns, |name, details, conversation| {
+        let Details { agent, model, task, score, attributes, .. } = details;
+        let scores = [*score, None, Some(0.0), Some(0.5), Some(1.0)].into_iter().unique_by(|it| it.map(f64::to_bits));
+        let facts = scores.map(|score| serde_json::json!([agent, model, task, score, attributes]).to_string());
+        let ids = digests(conversation).cartesian_product(facts.collect_vec());
+        ids.map(|(said, facts)| session_id(name, identity_after(said, &[&facts, record.get("run").tag()]))).collect()
+    })
+    .unwrap_or_default()
 }
 
 fn whole_digest(conversation: &Conversation) -> i64 {
@@ -130,7 +133,7 @@ fn digests(conversation: &Conversation) -> impl Iterator<Item = i64> {
         parts.extend(
             message.calls.iter().flat_map(|call| [call.id.as_deref().unwrap_or_default(), &call.tool, &call.arguments]),
         );
-        parts.extend(message.results.iter().map(|result| result.text.as_str()));
+        parts.extend(message.results.iter().map(|result| &*result.text));
         *digest = identity_after(*digest, &parts);
         Some(*digest)
     };

@@ -188,8 +188,8 @@ pub fn read_event(sink: &mut Sink, record: &mut Record, holder: &Holder) -> Resu
 
     let fragment = sink.fragment(session);
     // The upstream loader trims the file, but rejects a line of white space between two records.
-    fragment.invalid_lines += u64::from(record.follows_padded_blank && fragment.rows > 0);
-    fragment.invalid_lines += u64::from(missing.is_some() || unlisted.is_some());
+    let faults = [record.follows_padded_blank && fragment.rows > 0, missing.is_some() || unlisted.is_some()];
+    faults.into_iter().filter(|is_at_fault| *is_at_fault).for_each(|_| fragment.extras.invalid_lines += 1);
     describe_session(fragment, holder, epic_id.as_deref(), timestamp);
 
     let mut task_ids = line.task_ids.iter().filter_map(|id| id.text()).filter(|id| vocabulary::is_real_id(id));
@@ -229,16 +229,16 @@ pub fn read_event(sink: &mut Sink, record: &mut Record, holder: &Holder) -> Resu
 fn describe_session(fragment: &mut Fragment, holder: &Holder, epic_id: Option<&str>, timestamp: Option<i64>) {
     if fragment.rows == 0 {
         let prefix = TEST_PREFIXES.iter().find(|prefix| fragment.session_id.starts_with(**prefix));
-        fragment.test_reason = prefix.map(|prefix| format!("its id starts with `{prefix}`").into());
+        fragment.extras.test_reason = prefix.map(|prefix| format!("its id starts with `{prefix}`").into());
         if let Holder::Row { project, .. } = holder {
             fragment.from_database = true;
-            fragment.project = (!project.is_empty()).then(|| (*project).into());
+            fragment.extras.project = (!project.is_empty()).then(|| (*project).into());
         }
     }
     if fragment.epic_id.is_none() {
         fragment.epic_id = epic_id.filter(|id| vocabulary::is_real_id(id)).map(Into::into);
     }
-    if timestamp.is_some_and(|time| YEAR_1970.contains(&time)) && fragment.test_reason.is_none() {
-        fragment.test_reason = Some("it has an event dated 1970".into());
+    if timestamp.is_some_and(|time| YEAR_1970.contains(&time)) && fragment.extras.test_reason.is_none() {
+        fragment.extras.test_reason = Some("it has an event dated 1970".into());
     }
 }

@@ -1,14 +1,12 @@
 //! What has been decided about editions, and how it is carried out.
 
-use std::sync::Arc;
-
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use crate::ingest::forgotten::Forgotten;
 use crate::ingest::runs::attempt::{Attempt, remove};
 use crate::ingest::shard::{Arrival, FragmentRef, Shard, fragment, fragment_mut};
-use crate::model::{Fragment, identity};
+use crate::model::{Fragment, Text, identity};
 
 #[derive(Default)]
 pub struct Changes {
@@ -25,7 +23,7 @@ pub struct Changes {
 }
 
 /// An origin as one archive or one read has it.
-type ReadingKey = (Arc<str>, i64, Option<Arc<str>>, Arrival);
+type ReadingKey = (Text, i64, Option<Text>, Arrival);
 
 impl Changes {
     pub fn replace(&mut self, earlier: Attempt, later: Option<Attempt>) {
@@ -71,7 +69,7 @@ impl Changes {
 
     /// Drops the past origins that have lost all their attempts, and gives the overwritten ones editions of their own.
     fn update_origins(&self, shards: &mut [Shard]) {
-        let key = |one: &Fragment, arrival| (one.origin.clone(), one.edition, one.via.clone(), arrival);
+        let key = |one: &Fragment, arrival| (one.origin.clone(), one.edition, one.extras.via.clone(), arrival);
         let key_at = |at: &FragmentRef| key(fragment(shards, *at), shards[at.0 as usize].arrival);
         let thinned: HashSet<ReadingKey> = self.removed.keys().map(key_at).collect();
         // A file that was overwritten with the same bytes has one edition in both runs, and would count as one reading.

@@ -31,7 +31,7 @@ impl<'a> Reading<'a> {
         }
         let by_origin = attempts(shards).filter(|attempt| !attempt.is_trace()).into_group_map_by(|attempt| {
             let fragment = attempt.fragment;
-            (&fragment.origin, fragment.edition, &fragment.via, shards[attempt.at.0 as usize].arrival)
+            (&fragment.origin, fragment.edition, &fragment.extras.via, shards[attempt.at.0 as usize].arrival)
         });
         let reading = |(key, attempts)| Some(Self { origin: origins.get(&key)?, arrival: key.3, attempts });
         let order = |reading: &Self| {

@@ -44,7 +44,7 @@ impl History {
                 }
             }
             if is_new && matches!(message.role, Role::System | Role::User) && !message.text.is_empty() {
-                attempt.say(sink, record, &Message { time, ..Message::new(message.role, &message.text) });
+                attempt.say(sink, record, &Message { time, ..Message::new(message.role, &*message.text) });
             }
         }
     }

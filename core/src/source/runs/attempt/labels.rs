@@ -4,14 +4,16 @@ use itertools::Itertools;
 
 use crate::json::Json;
 use crate::model::Details;
+use crate::value::Value;
 
 /// A number, a boolean, or the text of either.
-pub fn score_of(value: Json) -> Option<f64> {
-    match value.text_or_raw()?.trim().to_lowercase().as_str() {
+pub fn score_of<'a>(value: impl Into<Value<'a>>) -> Option<f64> {
+    let value = value.into();
+    value.number().or_else(|| match value.text_or_raw()?.trim().to_lowercase().as_str() {
         "true" | "yes" => Some(1.0),
         "false" | "no" => Some(0.0),
         number => number.parse().ok().filter(|number: &f64| number.is_finite()),
-    }
+    })
 }
 
 /// The reward that is the score: the one that `--map score` names, else the one called `reward`, else the only one.

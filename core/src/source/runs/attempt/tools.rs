@@ -28,8 +28,9 @@ const FINISHERS: &[&str] = &["finish"];
 
 json_record!(Arguments { command, cmd, keystrokes, is_input, path, file_path, camel_path = "filePath", filename, input, patch });
 
+/// The action, command and paths of a call.
 pub fn describe(request: &Request) -> Call {
-    let mut call = Call { tool: request.tool.clone(), ..Call::default() };
+    let mut call = Call::default();
     let tool = request.tool.to_lowercase();
     if ![SHELLS, EDITORS, WRITERS].iter().any(|tools| tools.contains(&tool.as_str())) {
         return call;
@@ -56,7 +57,7 @@ pub fn describe(request: &Request) -> Call {
 }
 
 pub fn ends_the_session(request: &Request) -> bool {
-    FINISHERS.contains(&request.tool.as_str())
+    FINISHERS.contains(&&*request.tool)
 }
 
 /// The code that a harness has put at the start or the end of a command's output.

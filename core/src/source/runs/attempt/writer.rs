@@ -1,20 +1,34 @@
 //! Turns one attempt's messages into the events that a transcript would give.
 
-use std::collections::VecDeque;
+use compact_str::{CompactString, format_compact};
+use smallvec::SmallVec;
 
 use super::ending::Ending;
 use super::spent::Spent;
 use super::tools;
 use crate::model::vocabulary::*;
-use crate::model::{Details, Event, identity};
+use crate::model::{Details, Event, EventColumns, Text, identity};
 use crate::source::calls::{Call, CallBook};
 use crate::source::failures::{TOOL_FAILED, with_failure};
 use crate::source::record::Record;
 use crate::source::runs::dialects::{Answer, Conversation, Message, Request, Role, Usage, half_tagged_reasoning};
-use crate::source::sink::{SessionRef, Sink};
+use crate::source::sink::{RECORD_KEY, SessionRef, Sink};
 use crate::source::texts::detail;
 use crate::source::usage::UsageByModel;
 use crate::source::workers::Worker;
+
+/// The columns that take parsing a call's arguments, and reading its result.
+const OF_WHAT_TOOLS_DID: EventColumns = EventColumns::of(&[
+    "action",
+    "command",
+    "paths",
+    "directory",
+    "exit_code",
+    "output_hash",
+    "failure",
+    "layer",
+    "detail",
+]);
 
 pub struct Attempt {
     pub session: SessionRef,
@@ -27,10 +41,12 @@ pub struct Attempt {
     pub is_silent: bool,
     /// Its source may not have recorded what its tools did, so a call with no result is no fault.
     pub may_lack_results: bool,
-    model: Option<String>,
+    model: Option<Text>,
+    /// Some column is wanted that says what its tools did.
+    describes_tools: bool,
     calls: CallBook,
     /// The id and tool of each call of the latest reply that has no result yet.
-    waiting: VecDeque<(String, String)>,
+    waiting: SmallVec<[(CompactString, CompactString); 2]>,
     calls_made: usize,
     reply: i64,
     /// The last message, if it was the model's: whether it was only a part of a reply.
@@ -51,12 +67,11 @@ struct Seen {
 
 impl Attempt {
     /// Opens a session. If the origin has one with this id already, the new one's ends in `#2`, `#3` and so on.
-    pub fn open(sink: &mut Sink, id: &str, name: Option<&str>, details: Details) -> Self {
-        let (session, model) = (sink.new_session(id), details.model.as_deref().map(Into::into));
+    pub fn open(sink: &mut Sink, id: &str, name: Option<Text>, details: Details) -> Self {
+        let (session, model) = (sink.new_session(id), details.model.clone());
         let fragment = sink.fragment(session);
         // A record holds the whole session, so two readings of it are never mixed.
-        (fragment.snapshot_rank, fragment.name, fragment.details) =
-            (Some(0), name.map(Into::into), Some(details.into()));
+        (fragment.snapshot_rank, fragment.name, fragment.details) = (Some(0), name, Some(details.into()));
         Self {
             session,
             directory: None,
@@ -65,8 +80,9 @@ impl Attempt {
             is_silent: false,
             may_lack_results: false,
             model,
+            describes_tools: sink.wants(OF_WHAT_TOOLS_DID),
             calls: CallBook::default(),
-            waiting: VecDeque::new(),
+            waiting: SmallVec::new(),
             calls_made: 0,
             reply: 0,
             last_was_part: None,
@@ -77,7 +93,9 @@ impl Attempt {
 
     /// Opens the session that a record is. Its name is the part of its id before the `@`.
     pub fn begin(sink: &mut Sink, record: &mut Record, id: &str, details: Details, time: Option<i64>) -> Self {
-        let attempt = Self::open(sink, id, id.rsplit_once('@').map(|(name, _)| name), details);
+        let key = details.address.as_ref().and_then(|address| address.key.clone());
+        let name = id.rsplit_once('@').map(|(name, _)| key.filter(|key| key == name).unwrap_or_else(|| name.into()));
+        let attempt = Self::open(sink, id, name, details);
         attempt.emit(sink, record, Event::of(SESSION_CREATED, time));
         attempt
     }
@@ -87,21 +105,22 @@ impl Attempt {
         let parent = sink.fragment(self.session);
         let (parent_id, agent) = (parent.session_id.clone(), parent.details_mut().agent.clone());
         let id = Some(format!("{parent_id}/{key}")).filter(|id| sink.find(id).is_none())?;
-        let worker = Self::open(sink, &id, name, Details { agent, ..Details::default() });
+        let worker = Self::open(sink, &id, name.map(Into::into), Details { agent, ..Details::default() });
         let fragment = sink.fragment(worker.session);
-        (fragment.is_child, fragment.parent_id) = (true, Some(parent_id.into()));
-        fragment.spawn_call_id = call_id.map(Into::into);
+        (fragment.is_child, fragment.extras.parent_id) = (true, Some(parent_id.as_str().into()));
+        fragment.extras.spawn_call_id = call_id.map(Into::into);
         Some(Self { directory: self.directory.clone(), ..worker })
     }
 
     pub fn id(&self, sink: &mut Sink) -> String {
-        sink.fragment(self.session).session_id.clone()
+        sink.fragment(self.session).session_id.to_string()
     }
 
     pub fn details<'s>(&self, sink: &'s mut Sink) -> &'s mut Details {
         sink.fragment(self.session).details_mut()
     }
 
+    #[inline(always)]
     pub fn emit(&self, sink: &mut Sink, record: &mut Record, event: Event) {
         if !self.is_silent {
             if let Some(address) = sink.fragment(self.session).address_mut() {
@@ -113,14 +132,17 @@ impl Attempt {
 
     pub fn say_all(&mut self, sink: &mut Sink, record: &mut Record, conversation: &Conversation) {
         for (path, message) in conversation {
-            record.inside(path, |record| match message {
-                Some(message) => self.say(sink, record, message),
-                None => sink.note(
-                    record,
-                    "unknown_message",
-                    "not a message of any known role or type, so it gives no event",
-                ),
-            });
+            match message {
+                Some(message) if !sink.wants(RECORD_KEY) => self.say(sink, record, message),
+                Some(message) => record.inside(path, |record| self.say(sink, record, message)),
+                None => record.inside(path, |record| {
+                    sink.note(
+                        record,
+                        "unknown_message",
+                        "not a message of any known role or type, so it gives no event",
+                    );
+                }),
+            }
         }
     }
 
@@ -144,7 +166,7 @@ impl Attempt {
             return self.answer(
                 sink,
                 record,
-                &Answer { text: message.text.clone(), ..Answer::default() },
+                &Answer { text: message.text.as_ref().into(), ..Answer::default() },
                 message.time,
             );
         }
@@ -159,40 +181,56 @@ impl Attempt {
             self.waiting.clear();
         }
         self.awaits_result_as_text = message.has_calls_in_text;
-        self.spent.add(message.model.as_deref().or(self.model.as_deref()), message.usage);
-        let calls: Vec<Call> = message.distinct_calls().map(|request| self.open_call(request, message.time)).collect();
-        let mut events = Vec::new();
+        if !message.usage.is_unknown() {
+            self.spent.add(message.model.as_deref().or(self.model.as_deref()), message.usage);
+        }
+        let calls = message.distinct_calls().map(|request| self.open_call(request, message.time)).count();
         let in_text = message.reasoning.is_empty().then(|| half_tagged_reasoning(&message.text)).flatten();
         let (reasoning, text) = in_text.unwrap_or((&message.reasoning, &message.text));
-        if !reasoning.is_empty() {
-            events.push(Event { text: Some(reasoning), ..Event::of(REASONING, message.time) });
+        let texts = [
+            Some((REASONING, reasoning)).filter(|_| !reasoning.is_empty()),
+            Some((ASSISTANT_MESSAGE, text)).filter(|_| !text.is_empty() || reasoning.is_empty() && calls == 0),
+        ];
+        // The first event of a reply carries its usage.
+        let mut usage = Some(&message.usage).filter(|usage| **usage != Usage::default());
+        for (kind, text) in texts.into_iter().flatten() {
+            let event = Event { text: Some(text), ..Event::of(kind, message.time) };
+            self.emit_of_reply(sink, record, event, message, usage.take());
         }
-        if !text.is_empty() || events.is_empty() && calls.is_empty() {
-            events.push(Event { text: Some(text), ..Event::of(ASSISTANT_MESSAGE, message.time) });
-        }
-        events.extend(calls.iter().zip(message.distinct_calls()).map(|(call, request)| self.call_event(call, request)));
-        let (mut usage, model) = (message.usage, message.model.as_deref().or(self.model.as_deref()));
-        let provider = self.provider.as_deref();
-        for event in events {
-            self.emit(
-                sink,
-                record,
-                std::mem::take(&mut usage).give_to(Event { reply: Some(self.reply), model, provider, ..event }),
-            );
+        for (call, request) in self.calls.last(calls).zip(message.distinct_calls()) {
+            self.emit_of_reply(sink, record, self.call_event(call, request), message, usage.take());
         }
     }
 
-    fn open_call(&mut self, request: &Request, timestamp: Option<i64>) -> Call {
+    #[inline(always)]
+    fn emit_of_reply<'a>(
+        &'a self,
+        sink: &mut Sink,
+        record: &mut Record,
+        mut event: Event<'a>,
+        message: &'a Message,
+        usage: Option<&Usage>,
+    ) {
+        (event.reply, event.provider) = (Some(self.reply), self.provider.as_deref());
+        event.model = message.model.as_deref().or(self.model.as_deref());
+        if let Some(usage) = usage {
+            event = usage.give_to(event);
+        }
+        self.emit(sink, record, event);
+    }
+
+    fn open_call(&mut self, request: &Request, timestamp: Option<i64>) {
         self.calls_made += 1;
-        let id = request.id.clone().unwrap_or_else(|| format!("call_{}", self.calls_made));
+        let id = request.id.as_deref().map_or_else(|| format_compact!("call_{}", self.calls_made), Into::into);
+        let call = if self.describes_tools { tools::describe(request) } else { Call::default() };
+        let (tool, directory) = (request.tool.to_string(), self.directory.clone().filter(|_| call.action.is_some()));
+        self.calls.open(Call { id: id.to_string(), tool, reply: Some(self.reply), timestamp, directory, ..call }, None);
         if !request.needs_no_result {
-            self.waiting.push_back((id.clone(), request.tool.clone()));
+            self.waiting.push((id, request.tool.as_ref().into()));
         }
-        let call = tools::describe(request);
-        let directory = self.directory.clone().filter(|_| call.action.is_some());
-        self.calls.open(Call { id, reply: Some(self.reply), timestamp, directory, ..call }, None).clone()
     }
 
+    #[inline(always)]
     fn call_event<'a>(&self, call: &'a Call, request: &'a Request) -> Event<'a> {
         let needs_no_result = self.may_lack_results || request.needs_no_result || tools::ends_the_session(request);
         Event {
@@ -209,22 +247,28 @@ impl Attempt {
 
     /// Returns the id of the waiting call that a tool's run is for. A run that no recorded reply asked for makes one.
     pub fn call_for(&mut self, sink: &mut Sink, record: &mut Record, request: &Request, time: Option<i64>) -> String {
-        let is_it = |(id, tool): &&(String, String)| request.id.as_ref().map_or(*tool == request.tool, |own| own == id);
+        let is_it = |(id, tool): &&(CompactString, CompactString)| {
+            request.id.as_deref().map_or(*tool == request.tool, |own| own == *id)
+        };
         if !self.waiting.iter().any(|waiting| is_it(&waiting)) {
             self.seen.message = true;
-            let call = self.open_call(request, time);
-            self.emit(sink, record, self.call_event(&call, request));
+            self.open_call(request, time);
+            self.calls.last(1).for_each(|call| self.emit(sink, record, self.call_event(call, request)));
         }
-        self.waiting.iter().find(is_it).map(|(id, _)| id.clone()).unwrap_or_default()
+        self.waiting.iter().find(is_it).map(|(id, _)| id.to_string()).unwrap_or_default()
     }
 
     pub fn answer(&mut self, sink: &mut Sink, record: &mut Record, answer: &Answer, time: Option<i64>) {
         self.last_was_part = None;
-        let place = self.waiting.iter().position(|(id, _)| answer.call_id.as_ref().is_none_or(|own| own == id));
-        let id = place.and_then(|place| self.waiting.remove(place)).map(|(id, _)| id).or(answer.call_id.clone());
-        // An agent that makes no calls still sees what its reply did.
-        let call =
-            id.as_ref().map_or(Call { reply: Some(self.reply), ..Call::default() }, |id| self.calls.answer(id, None));
+        let place = self.waiting.iter().position(|(id, _)| answer.call_id.as_deref().is_none_or(|own| own == *id));
+        let id = place.map(|place| self.waiting.remove(place).0).or_else(|| answer.call_id.as_deref().map(Into::into));
+        let (answered, stand_in) =
+            (id.as_ref().and_then(|id| self.calls.answer_at(id, None)), std::cell::OnceCell::new());
+        let call = answered.map(|place| self.calls.at(place)).unwrap_or_else(|| {
+            // An agent that makes no calls still sees what its reply did.
+            let reply = id.is_none().then_some(self.reply);
+            stand_in.get_or_init(|| Call { id: id.as_deref().unwrap_or_default().into(), reply, ..Call::default() })
+        });
         let is_command = call.action == Some(action::SHELL);
         let exit_code = answer.exit_code.or_else(|| is_command.then(|| tools::exit_code_in(&answer.text)).flatten());
         let failure = match call.action {
@@ -234,7 +278,7 @@ impl Attempt {
             _ => None,
         };
         let has_failed = answer.is_error == Some(true) || failure.is_some() || exit_code.is_some_and(|code| code != 0);
-        let reason = has_failed.then(|| detail(&answer.text));
+        let reason = (has_failed && self.describes_tools).then(|| detail(&answer.text));
         let event = Event {
             call_id: id.is_some().then_some(&call.id),
             status: answer.is_error.map(|is_error| if is_error { status::ERROR } else { status::OK }),
@@ -263,7 +307,9 @@ impl Attempt {
 
     /// Counts whatever the source's own total has beyond the messages, so that the session's sum is that total.
     pub fn spend_up_to(&mut self, sink: &mut Sink, record: &mut Record, total: Usage) {
-        self.spend_rest(sink, record, self.spent.rest_of(total), None, purpose::REST);
+        if !total.is_unknown() {
+            self.spend_rest(sink, record, self.spent.rest_of(total), None, purpose::REST);
+        }
     }
 
     /// Counts whatever the source's total for each model has beyond that model's messages.
@@ -302,7 +348,9 @@ impl Attempt {
             self.emit(sink, record, event);
         }
         let fragment = sink.fragment(self.session);
-        fragment.project = self.directory.map(Into::into);
+        if let Some(directory) = self.directory {
+            fragment.extras.project = Some(directory.into());
+        }
         let (details, seen) = (fragment.details_mut(), self.seen);
         details.ending = ending.kind.map(Into::into);
         if let Some(address) = &mut details.address {

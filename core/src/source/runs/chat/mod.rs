@@ -1,10 +1,13 @@
 //! Data sets in which each row is a conversation: JSONL, a JSON array, or Parquet.
 
-mod columns;
+mod header;
+mod map;
+mod row;
 mod rows;
+mod table;
 mod version_2;
 
-pub use columns::ColumnMap;
+pub use map::ColumnMap;
 pub use version_2::{as_in_version_2, stored_address};
 
 use super::attempt::any_agent_source;
@@ -16,10 +19,10 @@ use crate::model::Source;
 use crate::model::{Briefing, Event};
 use crate::source::briefings::{first_payload, targets_in, tools_in};
 use crate::source::input::lines::find_in;
-use crate::source::input::parquet;
 use crate::source::input::text::text_of;
 use crate::source::{Context, Input, Lines, Reader, Sink};
 use rows::Rows;
+use table::read_table;
 
 pub struct Chat;
 
@@ -50,17 +53,7 @@ impl Reader for Chat {
     }
 
     fn read_binary(&self, input: &Input, context: &Context, sink: &mut Sink) -> Result<bool> {
-        let file = parquet::File::open(input, sink.limits)?;
-        let mut rows = Rows::new(input, context.columns);
-        if !file.has_column(context.columns.message_columns()) || !file.starts_with(|row| rows.is_chat(row))? {
-            return Ok(false);
-        }
-        if file.has_column(["episode"].into_iter()) {
-            file.visit(|row| rows.note_episode(Json::trusted(row)))?;
-        }
-        file.read(sink, |sink, record, row| rows.read(sink, record, row))?;
-        rows.finish(sink);
-        Ok(true)
+        read_table(input, context.columns, sink)
     }
 
     fn briefing(&self, events: &[Event]) -> Briefing {
@@ -84,8 +77,10 @@ impl Reader for Chat {
             });
             return Ok(());
         }
-        find_in(input, sink.limits, |row| (!row.is_empty() && !rows.note_episode(Json::embedded(row))).then_some(()));
-        read_rows(lines, sink, |sink, record, row| rows.read(sink, record, row));
+        find_in(input, sink.limits, |row| {
+            (!row.is_empty() && !rows.note_episode(Json::embedded(row).into())).then_some(())
+        });
+        read_rows(lines, sink, |sink, record, row| rows.read(sink, record, row.into()));
         rows.finish(sink);
         Ok(())
     }

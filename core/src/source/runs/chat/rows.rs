@@ -1,25 +1,33 @@
 //! Makes a session of each row of one file.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use compact_str::ToCompactString;
 use foldhash::HashMap;
 
-use super::columns::{Cell, ColumnMap, Row};
-use crate::json::Json;
+use super::header::Header;
+use super::map::ColumnMap;
+use super::row::{Cell, Labels, Row, shared};
 use crate::model::vocabulary::problem;
-use crate::model::{Address, Details, identity, identity_after};
+use crate::model::{Address, Details, LocalTask, Text, identity, identity_after};
 use crate::source::record::{Malformed, Record};
 use crate::source::runs::attempt::addresses::{self, is_unique_anywhere, local_task, opening_digest, session_id};
-use crate::source::runs::attempt::labels::{describe, describe_all, headline_reward, score_of};
+use crate::source::runs::attempt::labels::{headline_reward, score_of};
 use crate::source::runs::attempt::{Attempt, Ending};
-use crate::source::runs::dialects::{Conversation, Usage, owned};
+use crate::source::runs::dialects::{Conversation, owned};
 use crate::source::{Input, Sink, stem};
+use crate::value::Value;
 use crate::wording::preview;
+
+/// The longest name that an id starts with.
+const NAME_LENGTH: usize = 80;
 
 pub struct Rows<'a> {
     map: &'a ColumnMap,
-    run: Address,
-    /// Tells this file's rows from another's. It is a digest of the file's name, and then of how its first row opens.
-    file_digest: i64,
-    rows_read: u64,
+    header: Header,
+    labeller: Labeller,
+    numbering: Numbering,
     /// Harbor exports a trial as a row for each episode, each the start of the next. By trial, its last.
     last_episodes: HashMap<i64, i64>,
     /// The trial and the record number of each earlier episode.
@@ -30,40 +38,32 @@ pub struct Rows<'a> {
     is_found: [bool; 4],
 }
 
-fn episode_of(row: &Row) -> Option<(i64, i64)> {
-    let number = row.get("episode").text_or_raw()?.trim_start_matches("episode-").parse().ok()?;
-    Some((identity(&[&row.get("trial_name").filled()?, row.get("run_id").tag(), row.get("task").tag()]), number))
-}
-
 impl<'a> Rows<'a> {
     pub fn new(input: &Input, map: &'a ColumnMap) -> Self {
-        let (last_episodes, earlier_episodes, last_records, is_found, rows_read) = Default::default();
-        let (run, file_digest) = (addresses::of_file(input.named_path()), identity(&[&stem(input.named_path())]));
-        Self { map, run, file_digest, rows_read, last_episodes, earlier_episodes, last_records, is_found }
+        let (last_episodes, earlier_episodes, last_records, is_found) = Default::default();
+        let labeller = Labeller::new(addresses::of_file(input.named_path()));
+        let numbering = Numbering { file_digest: identity(&[&stem(input.named_path())]), rows_read: 0 };
+        let header = Header::new(Vec::new(), map);
+        Self { map, header, labeller, numbering, last_episodes, earlier_episodes, last_records, is_found }
     }
 
-    pub fn is_chat(&self, row: Json) -> bool {
-        Row::new(row, self.map).conversation(false).is_some()
+    pub fn is_chat(&mut self, row: Value) -> bool {
+        Row::new(row, &mut self.header, self.map).conversation(false).is_some()
     }
 
     /// To be given the rows before they are read, until it returns false.
-    pub fn note_episode(&mut self, row: Json) -> bool {
-        if let Some((trial, number)) = episode_of(&Row::new(row, self.map)) {
+    pub fn note_episode(&mut self, row: Value) -> bool {
+        if let Some((trial, number)) = Row::new(row, &mut self.header, self.map).episode() {
             let last = self.last_episodes.entry(trial).or_insert(number);
             *last = number.max(*last);
         }
         !self.last_episodes.is_empty()
     }
 
-    pub fn read(&mut self, sink: &mut Sink, record: &mut Record, json: Json) -> Result<(), Malformed> {
-        let row = Row::new(json, self.map);
-        for (is_found, name) in self.is_found.iter_mut().zip(self.map.named()) {
-            let has = |name: &String| {
-                row.get(name).raw().is_some() || row.rewards().is_some_and(|(_, all)| all.get(name).is_set())
-            };
-            *is_found = *is_found || name.as_ref().is_some_and(has);
-        }
-        let episode = episode_of(&row);
+    pub fn read(&mut self, sink: &mut Sink, record: &mut Record, row: Value) -> Result<(), Malformed> {
+        let row = Row::new(row, &mut self.header, self.map);
+        self.is_found.iter_mut().zip(row.has_mapped()).for_each(|(is_found, has)| *is_found |= has);
+        let episode = row.episode();
         if let Some((trial, number)) = episode {
             if self.last_episodes.get(&trial).is_some_and(|last| number < *last) {
                 self.earlier_episodes.push((trial, sink.record_number()));
@@ -75,23 +75,24 @@ impl<'a> Rows<'a> {
         let no_messages =
             || Malformed::shape("no column of this row is a list of messages; name it with --map messages=COLUMN");
         let conversation = row.conversation(true).ok_or_else(no_messages)?;
-        let (id, task, score) = (row.id(), row.task(), row.score());
-        let given: Option<String> = id.and_then(|(_, value)| owned(value));
-        let mut details = details_of(&row, [id, task, score], self.map);
-        let fault = self.set_score(&mut details, &row, score).err();
-        let numbered = self.next_row_digest(&conversation);
-        let name = given.as_deref().or(details.task.as_deref()).map_or("row".into(), |name| preview(name, 80));
-        let labels = [details.task.as_deref(), details.model.as_deref(), Some(row.get("run").tag())];
-        let labels = labels.map(Option::unwrap_or_default);
+        let labels = row.labels();
+        let mut details = self.labeller.details_of(&row, labels, sink.wants_attributes());
+        let fault = set_score(&mut details, &row, labels.score, self.map).err();
+
+        self.numbering.count(&conversation);
+        let given: Option<Cow<str>> = labels.id.and_then(|(_, value)| owned(value));
+        let name = name_of(given.as_deref(), &details);
+        let told_by = [details.task.as_deref(), details.model.as_deref(), Some(row.run().json().tag())];
+        let with_labels = |digest| session_id(&name, identity_after(digest, &told_by.map(Option::unwrap_or_default)));
         let id = match (&given, episode) {
-            (Some(given), _) if self.map.id.is_some() || is_unique_anywhere(given) => given.clone(),
+            (Some(given), _) if self.map.id.is_some() || is_unique_anywhere(given) => given.as_ref().into(),
             (_, Some((trial, _))) => session_id(&name, trial),
-            (Some(given), _) => session_id(&name, identity_after(identity_after(self.file_digest, &[given]), &labels)),
-            (None, _) => session_id(&name, identity_after(numbered, &labels)),
+            (Some(given), _) => with_labels(identity_after(self.numbering.file_digest, &[given])),
+            (None, _) => with_labels(self.numbering.row_digest()),
         };
         // Rows that share an id are sessions of their own, like any other rows.
-        let key = episode.map(|(trial, _)| trial.to_string()).or(given).filter(|_| sink.find(&id).is_none());
-        details.address = Some(address_of(&row, &self.run, key.map(Into::into), details.task.as_deref()));
+        let key = episode.map(|(trial, _)| trial.to_string().into()).or(given).filter(|_| sink.find(&id).is_none());
+        details.address = Some(self.labeller.address_of(&row, key.map(Into::into), details.task.as_deref()));
 
         let mut attempt = Attempt::begin(sink, record, &id, details, None);
         sink.fragment(attempt.session).snapshot_rank = Some(episode.map_or(0, |(_, number)| number));
@@ -99,48 +100,21 @@ impl<'a> Rows<'a> {
             sink.note(record, problem::BAD_SCORE, fault);
         }
         attempt.say_all(sink, record, &conversation);
-        let totals =
-            Usage::of(row.get("usage").or(row.get("response.usage"))).costing(row.get("cost_usd").or(row.get("cost")));
-        attempt.spend_up_to(sink, record, totals);
+        attempt.spend_up_to(sink, record, row.usage());
         attempt.end(sink, record, Ending::default(), None);
+        sink.end_sessions();
         Ok(())
     }
 
     /// For a row that is only a list of messages.
     pub fn read_conversation(&mut self, sink: &mut Sink, record: &mut Record, conversation: Conversation) {
-        let id = session_id("row", self.next_row_digest(&conversation));
-        let details = Details { address: Some(self.run.clone()), ..Details::default() };
+        self.numbering.count(&conversation);
+        let id = session_id("row", self.numbering.row_digest());
+        let details = Details { address: Some(self.labeller.file.clone()), ..Details::default() };
         let mut attempt = Attempt::begin(sink, record, &id, details, None);
         attempt.say_all(sink, record, &conversation);
         attempt.end(sink, record, Ending::default(), None);
-    }
-
-    /// Counts a row, and returns a digest of its file and its number there.
-    fn next_row_digest(&mut self, conversation: &Conversation) -> i64 {
-        if self.rows_read == 0 {
-            self.file_digest ^= opening_digest(conversation);
-        }
-        self.rows_read += 1;
-        identity_after(self.file_digest, &[&self.rows_read.to_string()])
-    }
-
-    /// The error says why the row is unscored, although it has something for a score.
-    fn set_score(&self, details: &mut Details, row: &Row, cell: Option<Cell>) -> Result<(), String> {
-        let mapped = self.map.score.as_deref();
-        // A score that the user names says what a success is too.
-        details.verdict = row.verdict().filter(|_| mapped.is_none());
-        details.has_count_for_flag = row.has_count_for_flag();
-        let (column, value) = match (cell.filter(|(_, value)| value.is_set()), row.rewards()) {
-            (Some(cell), _) => cell,
-            (None, Some((column, rewards))) => (column, headline_reward(rewards, mapped)?),
-            (None, None) => return Ok(()),
-        };
-        details.score = score_of(value);
-        if details.score.is_some() || matches!(value.raw(), None | Some("null" | "\"\"" | "{}")) {
-            return Ok(());
-        }
-        let shown = preview(value.raw().unwrap_or_default(), 40);
-        Err(format!("its `{column}` is {shown}, which is no number or boolean, so it is unscored"))
+        sink.end_sessions();
     }
 
     pub fn finish(&self, sink: &mut Sink) {
@@ -153,27 +127,96 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// Where a row is, in the run that its column `run` names or else in that of its `file`.
-pub fn address_of(row: &Row, file: &Address, key: Option<Box<str>>, task: Option<&str>) -> Address {
-    let run = owned::<String>(row.get("run")).map_or_else(|| file.clone(), |run| addresses::labelled(file, &run));
-    let local_task = task.and_then(|task| local_task(task, task, row.benchmark(), None));
-    Address { key, local_task, ..run }
+/// What a row's session id starts with.
+pub fn name_of<'a>(given_id: Option<&'a str>, details: &'a Details) -> Cow<'a, str> {
+    match given_id.or(details.task.as_deref()) {
+        None => "row".into(),
+        Some(name) if name.len() <= NAME_LENGTH && name.bytes().all(|byte| byte.is_ascii_graphic()) => name.into(),
+        Some(name) => preview(name, NAME_LENGTH).into(),
+    }
 }
 
-/// What a row says of its session, but for its score. The columns that have no other use are attributes.
-pub fn details_of(row: &Row, [id, task, score]: [Option<Cell>; 3], map: &ColumnMap) -> Details {
-    let mut details = Details {
-        agent: owned(row.get("agent")),
-        model: owned(row.get("model").or(row.get("model_name")).or(row.get("response.model"))),
-        task: task.and_then(|(_, value)| owned(value)),
-        ..Details::default()
-    };
-    let used = [id, task, score].into_iter().flatten().map(|(name, _)| name);
-    let used: Vec<&str> =
-        used.chain(map.message_columns()).chain(["agent", "model", "run", "system", "tools"]).collect();
-    for (name, value) in row.members.iter().filter(|(name, _)| !used.contains(&name.as_str())) {
-        describe(&mut details, name, *value);
+/// Tells rows apart that have no id.
+struct Numbering {
+    /// Tells this file's rows from another's. It is a digest of the file's name, and then of how its first row opens.
+    file_digest: i64,
+    rows_read: u64,
+}
+
+impl Numbering {
+    fn count(&mut self, conversation: &Conversation) {
+        if self.rows_read == 0 {
+            self.file_digest ^= opening_digest(conversation);
+        }
+        self.rows_read += 1;
     }
-    describe_all(&mut details, row.get("metadata"), &[]);
-    details
+
+    /// A digest of the latest row's file and its number there.
+    fn row_digest(&self) -> i64 {
+        identity_after(self.file_digest, &[&self.rows_read.to_compact_string()])
+    }
+}
+
+/// The error says why the row is unscored, although it has something for a score.
+fn set_score(details: &mut Details, row: &Row, cell: Option<Cell>, map: &ColumnMap) -> Result<(), String> {
+    let (mapped, (verdict, is_count)) = (map.score.as_deref(), row.verdict());
+    // A score that the user names says what a success is too.
+    (details.verdict, details.has_count_for_flag) = (verdict.filter(|_| mapped.is_none()), is_count);
+    let (column, value) = match cell.filter(|(_, value)| value.is_set()) {
+        Some(cell) => cell,
+        None => {
+            let Some((column, rewards)) = row.rewards() else { return Ok(()) };
+            (column, headline_reward(rewards.json(), mapped)?.into())
+        }
+    };
+    details.score = score_of(value);
+    if details.score.is_some() || matches!(value.json().raw(), None | Some("null" | "\"\"" | "{}")) {
+        return Ok(());
+    }
+    let shown = preview(value.json().raw().unwrap_or_default(), 40);
+    Err(format!("its `{column}` is {shown}, which is no number or boolean, so it is unscored"))
+}
+
+/// Gives rows their labels. Neighbours mostly have the same, and then share one copy.
+#[derive(Default)]
+pub struct Labeller {
+    file: Address,
+    agent: Option<Text>,
+    model: Option<Text>,
+    task: Option<Text>,
+    run: Option<Text>,
+    benchmark: Option<Text>,
+    local_task: Option<Arc<LocalTask>>,
+}
+
+impl Labeller {
+    pub fn new(file: Address) -> Self {
+        Self { file, ..Self::default() }
+    }
+
+    /// What a row says of its session, but for its score.
+    pub fn details_of(&mut self, row: &Row, labels: Labels, with_attributes: bool) -> Details {
+        let mut details = Details {
+            agent: shared(row.agent(), &mut self.agent),
+            model: shared(row.model(), &mut self.model),
+            task: labels.task.and_then(|(_, value)| shared(value, &mut self.task)),
+            lacks_attributes: !with_attributes,
+            ..Details::default()
+        };
+        if with_attributes {
+            row.describe(&mut details, labels);
+        }
+        details
+    }
+
+    /// Where a row is, in the run that its column `run` names or else in that of its file.
+    pub fn address_of(&mut self, row: &Row, key: Option<Text>, task: Option<&str>) -> Address {
+        let benchmark = shared(row.benchmark(), &mut self.benchmark);
+        if self.local_task.as_ref().is_none_or(|last| Some(&*last.id) != task || last.benchmark != benchmark) {
+            self.local_task = task.and_then(|task| local_task(task, task, benchmark, None));
+        }
+        let run = shared(row.run(), &mut self.run);
+        let run = run.map_or_else(|| self.file.clone(), |run| addresses::labelled(&self.file, run));
+        Address { key, local_task: self.local_task.clone(), ..run }
+    }
 }

@@ -2,33 +2,41 @@
 
 use std::path::Path;
 
-use super::columns::{ColumnMap, Row};
-use super::rows::{address_of, details_of};
+use super::header::Header;
+use super::map::ColumnMap;
+use super::row::{Row, keys_of};
+use super::rows::{Labeller, name_of};
 use crate::json::Json;
 use crate::model::{Address, Details};
 use crate::source::runs::attempt::addresses;
 use crate::source::runs::attempt::labels::score_of;
 use crate::source::runs::dialects::{Conversation, owned};
-use crate::wording::preview;
 
 /// The address of a stored row. Its own flag of success, which that version passed over, goes into `details`.
 pub fn stored_address(file: &Path, record: Json, details: &mut Details) -> Address {
     let map = ColumnMap::default();
-    let (row, run) = (Row::new(record, &map), addresses::of_file(file));
+    let mut header = Header::new(keys_of(record.into()), &map);
+    let row = Row::new(record.into(), &mut header, &map);
+    let (labels, (verdict, is_count)) = (row.labels(), row.verdict());
     // A score from any other column was mapped.
-    details.verdict = row.verdict().filter(|_| row.score().and_then(|(_, value)| score_of(value)) == details.score);
-    details.has_count_for_flag = row.has_count_for_flag();
-    address_of(&row, &run, row.id().and_then(|(_, value)| owned(value)), details.task.as_deref())
+    details.verdict = verdict.filter(|_| labels.score.and_then(|(_, value)| score_of(value)) == details.score);
+    details.has_count_for_flag = is_count;
+    let key = labels.id.and_then(|(_, value)| owned(value));
+    Labeller::new(addresses::of_file(file)).address_of(&row, key, details.task.as_deref())
 }
 
-/// The name in a row's id, and the details and conversation that the digest there was made from.
-pub fn as_in_version_2(record: Json, map: &ColumnMap) -> Option<(String, Details, Conversation)> {
+/// Calls `make` with the name in a row's id, and the details and conversation that the digest there was made from.
+pub fn as_in_version_2<T>(
+    record: Json,
+    map: &ColumnMap,
+    make: impl FnOnce(&str, &Details, &Conversation) -> T,
+) -> Option<T> {
     const TASKS: &[&str] = &["task", "task_id", "instance_id", "task_name", "problem_id", "question_id", "prompt_id"];
-    let row = Row::new(record, map);
-    let (id, score) = (row.id(), row.score());
-    let mut details = details_of(&row, [id, row.find(&map.task, TASKS), score], map);
-    details.score = score.and_then(|(_, value)| score_of(value));
-    let given: Option<String> = id.and_then(|(_, value)| owned(value));
-    let name = given.as_deref().or(details.task.as_deref()).map_or("row".into(), |name| preview(name, 80));
-    Some((name, details, row.conversation(true)?))
+    let mut header = Header::new(keys_of(record.into()), map).with_tasks(TASKS);
+    let row = Row::new(record.into(), &mut header, map);
+    let labels = row.labels();
+    let mut details = Labeller::default().details_of(&row, labels, true);
+    details.score = labels.score.and_then(|(_, value)| score_of(value));
+    let given: Option<String> = labels.id.and_then(|(_, value)| owned(value));
+    Some(make(&name_of(given.as_deref(), &details), &details, &row.conversation(true)?))
 }

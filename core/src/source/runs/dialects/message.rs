@@ -1,11 +1,14 @@
 //! The one form that every dialect's messages are read into.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 
 use crate::json::Json;
 use crate::model::time;
 use crate::source::failures::Failure;
 use crate::source::usage::{SideRequest, Usage};
+use crate::value::Value;
 
 /// The session ids of format version 2 take in these numbers, so they must never change.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -17,15 +20,16 @@ pub enum Role {
     Tool = 3,
 }
 
+/// Its texts borrow from the record where they can.
 #[derive(Debug, Clone, Default)]
-pub struct Message {
+pub struct Message<'a> {
     pub role: Role,
-    pub text: String,
-    pub reasoning: String,
-    pub calls: Vec<Request>,
-    pub results: Vec<Answer>,
+    pub text: Cow<'a, str>,
+    pub reasoning: Cow<'a, str>,
+    pub calls: Vec<Request<'a>>,
+    pub results: Vec<Answer<'a>>,
     pub time: Option<i64>,
-    pub model: Option<String>,
+    pub model: Option<Cow<'a, str>>,
     pub usage: Usage,
     pub side_requests: Vec<SideRequest>,
     /// It is only a part of a reply, in a dialect that writes each call as a message.
@@ -35,25 +39,39 @@ pub struct Message {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Request {
-    pub id: Option<String>,
-    pub tool: String,
-    pub arguments: String,
+pub struct Request<'a> {
+    pub id: Option<Cow<'a, str>>,
+    pub tool: Cow<'a, str>,
+    pub arguments: Cow<'a, str>,
     pub needs_no_result: bool,
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Answer {
+pub struct Answer<'a> {
     /// Without one, it answers the earliest call that is waiting.
-    pub call_id: Option<String>,
-    pub text: String,
+    pub call_id: Option<Cow<'a, str>>,
+    pub text: Cow<'a, str>,
     /// Absent where the dialect has no such flag.
     pub is_error: Option<bool>,
     pub exit_code: Option<i64>,
     pub failure: Option<Failure>,
 }
 
-impl Request {
+fn detached(text: Cow<str>) -> Cow<'static, str> {
+    text.into_owned().into()
+}
+
+impl Answer<'_> {
+    pub fn into_owned(self) -> Answer<'static> {
+        Answer { call_id: self.call_id.map(detached), text: detached(self.text), ..self }
+    }
+}
+
+impl Request<'_> {
+    pub fn into_owned(self) -> Request<'static> {
+        Request { id: self.id.map(detached), tool: detached(self.tool), arguments: detached(self.arguments), ..self }
+    }
+
     /// True if this is `other` listed again. Some providers give different calls one id, so that alone is not enough.
     fn repeats(&self, other: &Self) -> bool {
         let parsed = |request: &Self| {
@@ -65,35 +83,50 @@ impl Request {
     }
 }
 
-impl Message {
+impl<'a> Message<'a> {
+    /// The message with texts of its own, so that it can outlive its record.
+    pub fn into_owned(self) -> Message<'static> {
+        Message {
+            text: detached(self.text),
+            reasoning: detached(self.reasoning),
+            calls: self.calls.into_iter().map(Request::into_owned).collect(),
+            results: self.results.into_iter().map(Answer::into_owned).collect(),
+            model: self.model.map(detached),
+            ..self
+        }
+    }
+
     /// Its calls, each once. A message may list a call both among its content and among its `tool_calls`.
-    pub fn distinct_calls(&self) -> impl Iterator<Item = &Request> {
-        let mut latest_with_id = HashMap::default();
+    pub fn distinct_calls(&self) -> impl Iterator<Item = &Request<'a>> {
+        let mut latest_with_id = (self.calls.len() > 1).then(HashMap::default);
         self.calls.iter().filter(move |call| {
-            latest_with_id.insert(call.id.as_deref(), *call).is_none_or(|earlier| !call.repeats(earlier))
+            let earlier = latest_with_id.as_mut().and_then(|latest| latest.insert(call.id.as_deref(), *call));
+            earlier.is_none_or(|earlier| !call.repeats(earlier))
         })
     }
 
-    pub fn new(role: Role, text: impl Into<String>) -> Self {
+    pub fn new(role: Role, text: impl Into<Cow<'a, str>>) -> Self {
         Self { role, text: text.into(), ..Self::default() }
     }
 
-    pub fn of_call(request: Request) -> Self {
+    pub fn of_call(request: Request<'a>) -> Self {
         Self { role: Role::Assistant, calls: vec![request], is_part: true, ..Self::default() }
     }
 
-    pub fn of_result(answer: Answer) -> Self {
+    pub fn of_result(answer: Answer<'a>) -> Self {
         Self { role: Role::Tool, results: vec![answer], ..Self::default() }
     }
 }
 
 /// A string that is not empty, or any other value as its JSON.
-pub fn owned<T: From<String>>(value: Json) -> Option<T> {
-    value.text_or_raw().filter(|text| !text.is_empty()).map(|text| text.into_owned().into())
+#[inline]
+pub fn owned<'a, T: From<Cow<'a, str>>>(value: impl Into<Value<'a>>) -> Option<T> {
+    value.into().text_or_raw().filter(|text| !text.is_empty()).map(Into::into)
 }
 
 /// RFC 3339, or seconds since 1970. A time without a zone is taken as UTC, since its writer's zone is not recorded.
-pub fn time_of(value: Json) -> Option<i64> {
+pub fn time_of<'a>(value: impl Into<Value<'a>>) -> Option<i64> {
+    let value = value.into();
     if let Some(seconds) = value.number() {
         return time::from_millis((seconds * 1e3) as i64);
     }

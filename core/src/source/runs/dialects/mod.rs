@@ -1,9 +1,12 @@
-//! Reads one message, in whichever dialect it is written.
+//! Reads one message, in whichever dialect it is written, from JSON or from Arrow.
 
 mod message;
 mod responses;
 mod roles;
 mod tags;
+
+use std::borrow::Cow;
+use std::fmt;
 
 pub use message::{Answer, Message, Request, Role, owned, time_of};
 pub use roles::{content_of, request_of};
@@ -11,21 +14,61 @@ pub use tags::half_tagged_reasoning;
 
 use crate::json::Json;
 pub use crate::source::usage::Usage;
+use crate::value::Value;
 
 /// Nothing if it is no message of any dialect.
-pub fn message(item: Json) -> Option<Message> {
-    if item.is_string() {
-        return message(Some(Json::embedded(&item.text()?)).filter(|inner| inner.is_object())?);
+#[inline]
+pub fn message<'a>(item: impl Into<Value<'a>>) -> Option<Message<'a>> {
+    let item = item.into();
+    if let Some(text) = item.text() {
+        return message_in(&text);
     }
-    roles::message(item).map(tags::unpack).or_else(|| responses::message(item))
+    let mut message = roles::message(item);
+    match &mut message {
+        Some(message) => tags::unpack(message),
+        None => return responses::message(item),
+    }
+    message
+}
+
+fn message_in(text: &str) -> Option<Message<'static>> {
+    message(Some(Json::embedded(text)).filter(|inner| inner.is_object())?).map(Message::into_owned)
+}
+
+/// True for a member of a message that some dialect reads. A columnar file need not decode the others.
+pub fn reads_member(key: &str) -> bool {
+    roles::KEYS.into_iter().chain([responses::KEYS]).any(|keys| keys.contains(&key))
+}
+
+/// Where a message is in its record, such as `.messages[3]`. It is only written out if a locator needs it.
+#[derive(Clone)]
+pub struct Path<'a> {
+    start: Cow<'a, str>,
+    index: Option<usize>,
+}
+
+impl<'a, T: Into<Cow<'a, str>>> From<T> for Path<'a> {
+    fn from(whole: T) -> Self {
+        Self { start: whole.into(), index: None }
+    }
+}
+
+impl fmt::Display for Path<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.start)?;
+        self.index.map_or(Ok(()), |index| write!(out, "[{index}]"))
+    }
 }
 
 /// A conversation's messages, each with its path in the record.
-pub type Conversation = Vec<(String, Option<Message>)>;
+pub type Conversation<'a> = Vec<(Path<'a>, Option<Message<'a>>)>;
 
-/// The messages of a list, which may be held in a string.
-pub fn conversation(path: &str, list: Json) -> Conversation {
-    let text = list.text();
-    let list = text.as_deref().map_or(list, Json::embedded);
-    list.items().into_iter().enumerate().map(|(index, item)| (format!("{path}[{index}]"), message(item))).collect()
+/// The messages of the list at `path`, which may be held in a string.
+pub fn conversation<'a>(path: &'a str, list: impl Into<Value<'a>>) -> Conversation<'a> {
+    let (list, at) = (list.into(), |index| Path { start: path.into(), index: Some(index) });
+    let Some(text) = list.text() else {
+        return list.items().enumerate().map(|(index, item)| (at(index), message(item))).collect();
+    };
+    let items = Json::embedded(&text).items().into_iter().enumerate();
+    items.map(|(index, item)| (at(index), message(item).map(Message::into_owned))).collect()
 }

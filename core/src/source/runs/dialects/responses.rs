@@ -2,11 +2,15 @@
 
 use super::message::{Answer, Message, Request, Role, owned};
 use super::roles::{content_of, request_of};
-use crate::json::Json;
+use crate::value::{Value, value_record};
 
-pub fn message(item: Json) -> Option<Message> {
-    let [kind, id, call_id, output, summary, content, action] =
-        item.pick(["type", "id", "call_id", "output", "summary", "content", "action"]);
+value_record!(Item { kind = "type", id, call_id, output, summary, content, action });
+
+/// The members of an item that are read here, beside those of a call.
+pub const KEYS: &[&str] = Item::KEYS;
+
+pub fn message(item: Value<'_>) -> Option<Message<'_>> {
+    let Item { kind, id, call_id, output, summary, content, action } = Item::of(item);
     let kind = kind.tag();
     if kind == "reasoning" {
         let texts = [content, summary].map(|parts| content_of(parts).text);

@@ -2,14 +2,17 @@
 //!
 //! They are read together, because data sets mix them within one message.
 
+use std::borrow::Cow;
+
 use super::message::{Answer, Message, Request, Role, owned, time_of};
-use crate::json::{Json, json_record};
+use crate::json::Json;
 use crate::source::usage::{Usage, UsageFields};
+use crate::value::{Value, value_record};
 
 /// A result's content can hold results. Past this depth it stays JSON, since following it could overflow the stack.
 const MOST_NESTED_RESULTS: usize = 16;
 
-json_record!(Fields {
+value_record!(Fields {
     role,
     from,
     content,
@@ -28,80 +31,113 @@ json_record!(Fields {
     model,
     timestamp,
 });
-json_record!(Block { kind = "type", text, content, thinking, reasoning, id, tool_use_id, is_error, response, result });
+value_record!(Block { kind = "type", text, content, thinking, reasoning, id, tool_use_id, is_error, response, result });
+value_record!(CallFields { id, call_id, function, name, arguments, input, parameters });
 
-pub fn message(item: Json) -> Option<Message> {
-    let fields = Fields::from(item);
-    let content = fields.content.or(fields.value).or(fields.parts).or(fields.text).or(fields.system_prompt);
-    let mut message = content_of(content);
-    message.role = match fields.role.or(fields.from).tag().to_lowercase().as_str() {
+/// The members of a message that are read here.
+pub const KEYS: [&[&str]; 2] = [Fields::KEYS, CallFields::KEYS];
+
+enum Author {
+    Of(Role),
+    /// ShareGPT writes a call, or a list of them, as JSON in a message of its own.
+    Calls,
+}
+
+#[inline]
+fn author_named(name: &str) -> Option<Author> {
+    Some(Author::Of(match name {
         "system" | "developer" => Role::System,
         "user" | "human" => Role::User,
         "assistant" | "gpt" | "ai" | "model" | "agent" | "bot" | "chatgpt" => Role::Assistant,
         "tool" | "function" | "observation" | "ipython" | "environment" | "function_response" | "tool_response" => {
             Role::Tool
         }
-        "function_call" | "tool_call" => return Some(written_calls(message.text)),
+        "function_call" | "tool_call" => return Some(Author::Calls),
         _ => return None,
-    };
-    if message.role == Role::Tool && message.results.is_empty() {
-        let call_id = fields.tool_call_ids.items().first().map_or(fields.tool_call_id, |id| *id);
+    }))
+}
+
+#[inline]
+pub fn message(item: Value<'_>) -> Option<Message<'_>> {
+    let fields = Fields::of(item);
+    let name = fields.role.or(fields.from).tag();
+    let author = author_named(name).or_else(|| author_named(&name.to_lowercase()))?;
+    let mut message =
+        content_of(fields.content.or(fields.value).or(fields.parts).or(fields.text).or(fields.system_prompt));
+    let Author::Of(role) = author else { return Some(written_calls(&message.text)) };
+    message.role = role;
+    if role == Role::Tool && message.results.is_empty() {
+        let call_id = fields.tool_call_ids.items().next().unwrap_or(fields.tool_call_id);
         let (text, is_error) = (std::mem::take(&mut message.text), fields.is_error.boolean());
         message.results.push(Answer { call_id: owned(call_id), text, is_error, ..Answer::default() });
     }
-    // Parquet cannot hold arguments of many shapes, so data sets keep the calls as a string.
-    let held = fields.tool_calls.text();
-    let calls = held.as_deref().map_or(fields.tool_calls, Json::embedded).items();
-    message.calls.extend(calls.into_iter().chain([fields.function_call]).filter_map(request_of));
+    if fields.tool_calls.is_set() {
+        message.calls.extend(fields.tool_calls.items().filter_map(request_of));
+        // Parquet cannot hold arguments of many shapes, so data sets keep the calls as a string.
+        if let Some(held) = fields.tool_calls.text() {
+            message.calls.extend(
+                Json::embedded(&held).items().into_iter().filter_map(|call| Some(request_of(call)?.into_owned())),
+            );
+        }
+    }
+    if fields.function_call.is_set() {
+        message.calls.extend(request_of(fields.function_call));
+    }
     append(&mut message.reasoning, fields.reasoning_content.or(fields.reasoning));
-    let usage = UsageFields::from(fields.usage);
-    Some(Message {
-        time: time_of(fields.timestamp),
-        model: owned(fields.model),
-        usage: Usage::of_fields(&usage),
-        side_requests: usage.side_requests(),
-        ..message
-    })
+    if fields.usage.is_set() {
+        let usage = UsageFields::from(fields.usage.json());
+        (message.usage, message.side_requests) = (Usage::of_fields(&usage), usage.side_requests());
+    }
+    if fields.timestamp.is_set() || fields.model.is_set() {
+        (message.time, message.model) = (time_of(fields.timestamp), owned(fields.model));
+    }
+    Some(message)
 }
 
-/// ShareGPT writes a call, or a list of them, as JSON in a message of its own.
-fn written_calls(text: String) -> Message {
-    let json = Json::embedded(&text);
-    let calls: Vec<Request> = json.items().into_iter().chain([json]).filter_map(request_of).collect();
+fn written_calls(text: &str) -> Message<'static> {
+    let json = Json::embedded(text);
+    let mut calls: Vec<Request> =
+        json.items().into_iter().chain([json]).filter_map(request_of).map(Request::into_owned).collect();
     // One that does not parse was still a call, and its result follows.
-    let calls = if calls.is_empty() { vec![Request { arguments: text.clone(), ..Request::default() }] } else { calls };
+    if calls.is_empty() {
+        calls.push(Request { arguments: text.to_owned().into(), ..Request::default() });
+    }
     Message { role: Role::Assistant, calls, is_part: true, ..Message::default() }
 }
 
-pub fn request_of(call: Json) -> Option<Request> {
-    let [id, call_id, function, name, arguments, input, parameters] =
-        call.pick(["id", "call_id", "function", "name", "arguments", "input", "parameters"]);
+pub fn request_of<'a>(call: impl Into<Value<'a>>) -> Option<Request<'a>> {
+    let CallFields { id, call_id, function, name, arguments, input, parameters } = CallFields::of(call.into());
     let [inner_name, inner_arguments] = function.pick(["name", "arguments"]);
     Some(Request {
         id: owned(call_id.or(id)),
-        tool: inner_name.or(name).or(function).filled()?.into(),
+        tool: inner_name.or(name).or(function).filled()?,
         arguments: owned(inner_arguments.or(arguments).or(input).or(parameters)).unwrap_or_default(),
         needs_no_result: false,
     })
 }
 
 /// Reads content that is a string or a list of blocks. Images and sound are left out.
-pub fn content_of(content: Json) -> Message {
-    content_within(content, MOST_NESTED_RESULTS)
+#[inline]
+pub fn content_of<'a>(content: impl Into<Value<'a>>) -> Message<'a> {
+    let content = content.into();
+    match content.text() {
+        Some(text) => Message { text, ..Message::default() },
+        None => content_within(content, MOST_NESTED_RESULTS),
+    }
 }
 
-fn content_within(content: Json, levels: usize) -> Message {
+fn content_within<'a>(content: Value<'a>, levels: usize) -> Message<'a> {
     let mut message = Message::default();
     let items = content.items();
-    let is_block = |item: &Json| item.is_string() || item.pick(["type", "text"]).iter().any(|value| value.is_string());
-    if levels == 0 || !content.is_array() || !items.iter().all(is_block) {
+    let is_block = |item: Value| item.is_string() || item.pick(["type", "text"]).iter().any(|value| value.is_string());
+    if levels == 0 || !content.is_array() || !items.clone().all(is_block) {
         // A tool's result may be any JSON.
         message.text = owned(content).unwrap_or_default();
         return message;
     }
     for item in items {
-        let block = Block::from(item);
-        let answer = |call_id: Json, content: Json, is_error| Answer {
+        let block = Block::of(item);
+        let answer = |call_id: Value<'a>, content, is_error| Answer {
             call_id: owned(call_id),
             text: content_within(content, levels - 1).text,
             is_error,
@@ -118,7 +154,8 @@ fn content_within(content: Json, levels: usize) -> Message {
             }
             "tool_call_response" => message.results.push(answer(block.id, block.response.or(block.result), None)),
             kind if kind.ends_with("tool_result") => {
-                message.results.push(answer(block.tool_use_id, block.content, Some(block.is_error.is_true())))
+                let is_error = block.is_error.boolean() == Some(true);
+                message.results.push(answer(block.tool_use_id, block.content, Some(is_error)))
             }
             _ => append(&mut message.text, block.text.or(block.content).or(item)),
         }
@@ -126,9 +163,11 @@ fn content_within(content: Json, levels: usize) -> Message {
     message
 }
 
-fn append(text: &mut String, more: Json) {
-    if let Some(more) = more.filled() {
-        text.push_str(if text.is_empty() { "" } else { "\n\n" });
-        text.push_str(&more);
+#[inline]
+fn append<'a>(text: &mut Cow<'a, str>, more: Value<'a>) {
+    match more.filled() {
+        None => {}
+        Some(more) if text.is_empty() => *text = more,
+        Some(more) => text.to_mut().extend(["\n\n", &more]),
     }
 }

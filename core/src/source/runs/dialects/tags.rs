@@ -22,17 +22,18 @@ static XML_CALL: LazyLock<Regex> = LazyLock::new(|| {
 static PARAMETER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>"));
 static RESPONSE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<tool_response>\s*(.*?)\s*</tool_response>"));
 
-pub fn unpack(mut message: Message) -> Message {
+#[inline]
+pub fn unpack(message: &mut Message) {
     match message.role {
-        Role::Assistant if message.text.contains('<') => {
-            unpack_reasoning(&mut message);
+        Role::Assistant if memchr::memchr(b'<', message.text.as_bytes()).is_some() => {
+            unpack_reasoning(message);
             if message.calls.is_empty() {
-                unpack_calls(&mut message);
+                unpack_calls(message);
             }
         }
         Role::User if message.text.trim_start().starts_with("<tool_response>") => {
             message.results.extend(responses(&message.text));
-            message.text = RESPONSE.replace_all(&message.text, "").trim().into();
+            message.text = RESPONSE.replace_all(&message.text, "").trim().to_owned().into();
         }
         Role::Tool => {
             if let [Answer { call_id: None, text, .. }] = &message.results[..]
@@ -44,13 +45,12 @@ pub fn unpack(mut message: Message) -> Message {
         }
         _ => {}
     }
-    message
 }
 
 fn unpack_reasoning(message: &mut Message) {
     if let Some(thinking) = THINKING.captures(&message.text).filter(|_| message.reasoning.is_empty()) {
-        message.reasoning = thinking[1].trim().into();
-        message.text = message.text[thinking[0].len()..].into();
+        message.reasoning = thinking[1].trim().to_owned().into();
+        message.text = message.text[thinking[0].len()..].to_owned().into();
     }
 }
 
@@ -58,6 +58,8 @@ fn unpack_reasoning(message: &mut Message) {
 ///
 /// This is apart from [`unpack`] because session ids go by what that gives, and must not change.
 pub fn half_tagged_reasoning(text: &str) -> Option<(&str, &str)> {
+    // Most replies have no tag at all, which is far quicker to see.
+    memchr::memchr(b'<', text.as_bytes())?;
     let Some((before, answer)) = text.split_once("</think>") else {
         return Some((text.trim_start().strip_prefix("<think>")?.trim(), ""));
     };
@@ -66,29 +68,37 @@ pub fn half_tagged_reasoning(text: &str) -> Option<(&str, &str)> {
 }
 
 fn unpack_calls(message: &mut Message) {
+    if !message.text.contains("<tool_call>") && !message.text.contains("<function=") {
+        return;
+    }
     let mut calls = Vec::new();
-    let mut take = |call: Option<Request>, written: &Captures| match call {
+    let mut take = |call: Option<Request<'static>>, written: &Captures| match call {
         Some(call) => {
             calls.push(call);
             String::new()
         }
         None => written[0].to_owned(),
     };
-    let text = JSON_CALL.replace_all(&message.text, |call: &Captures| take(request_of(Json::embedded(&call[1])), call));
+    let text = JSON_CALL.replace_all(&message.text, |call: &Captures| {
+        take(request_of(Json::embedded(&call[1])).map(Request::into_owned), call)
+    });
     let text = XML_CALL.replace_all(&text, |call: &Captures| take(Some(xml_call(&call[1], &call[2])), call));
     if !calls.is_empty() {
-        (message.text, message.calls, message.has_calls_in_text) = (text.trim().into(), calls, true);
+        (message.text, message.calls, message.has_calls_in_text) = (text.trim().to_owned().into(), calls, true);
     }
 }
 
-fn xml_call(tool: &str, body: &str) -> Request {
+fn xml_call(tool: &str, body: &str) -> Request<'static> {
     let parameters: Map<String, Value> =
         PARAMETER.captures_iter(body).map(|parameter| (parameter[1].to_owned(), parameter[2].into())).collect();
     let is_json = parameters.is_empty() && Json::embedded(body).is_object();
     let arguments = if is_json { body.trim().to_owned() } else { Value::from(parameters).to_string() };
-    Request { tool: tool.into(), arguments, ..Request::default() }
+    Request { tool: tool.to_owned().into(), arguments: arguments.into(), ..Request::default() }
 }
 
-fn responses(text: &str) -> Vec<Answer> {
-    RESPONSE.captures_iter(text).map(|response| Answer { text: response[1].into(), ..Answer::default() }).collect()
+fn responses(text: &str) -> Vec<Answer<'static>> {
+    RESPONSE
+        .captures_iter(text)
+        .map(|response| Answer { text: response[1].to_owned().into(), ..Answer::default() })
+        .collect()
 }

@@ -335,8 +335,8 @@ fn read_step<'j>(
     links
 }
 
-fn message_of(step: &Step, agent: Json) -> Message {
-    let request = |call: Json| {
+fn message_of<'a>(step: &Step<'a>, agent: Json<'a>) -> Message<'a> {
+    let request = |call: Json<'a>| {
         let [id, tool, arguments] = call.pick(["tool_call_id", "function_name", "arguments"]).map(owned);
         let needs_no_result = call.at("extra.needs_no_result").is_true();
         Request { id, tool: tool.unwrap_or_default(), arguments: arguments.unwrap_or_default(), needs_no_result }

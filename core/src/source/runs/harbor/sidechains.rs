@@ -40,7 +40,7 @@ impl<'a> Sidechains<'a> {
             match sidechains.iter_mut().rfind(|sidechain| sidechain.agent_id == agent_id && !starts_one) {
                 Some(sidechain) => sidechain.steps.push((index, step)),
                 None => {
-                    let (steps, prompt) = (vec![(index, step)], content_of(message).text);
+                    let (steps, prompt) = (vec![(index, step)], content_of(message).text.into_owned());
                     sidechains.push(Sidechain { steps, agent_id, prompt, ..Sidechain::default() });
                 }
             }

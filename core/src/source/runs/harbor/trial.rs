@@ -75,7 +75,7 @@ pub fn read_folder(folder: &Path, context: &Context, sink: &mut Sink) {
     let (id, mut details) = trial.identify(&name, job, addresses::of_folder(named.parent().unwrap_or(&named)));
     let rewards = reward.as_ref().map_or(trial.verifier_result.get("rewards"), Document::json);
     let fault = trial.set_score(&mut details, rewards, context).err();
-    let mut attempt = Attempt::open(sink, &id, Some(&name), details);
+    let mut attempt = Attempt::open(sink, &id, Some(name.as_str().into()), details);
     attempt.provider = trial.provider();
     let trajectories = trajectories(folder, trial.step_results, sink);
     let [start, end] = trial.times(trajectories.first().map(|(_, document)| document));
@@ -158,7 +158,10 @@ impl<'a> Trial<'a> {
         let question = self.task_checksum.filled().map(|checksum| identity(&[&checksum]));
         let local_task = details.task.as_deref().and_then(|task| local_task(task, task, owned(self.source), question));
         let address = Some(Address { run_id, key: Some(name.into()), local_task, ..run });
-        (session_id(name, identity(&[&job.or(owned(self.id)).unwrap_or_default()])), Details { address, ..details })
+        (
+            session_id(name, identity(&[&job.or(owned(self.id)).unwrap_or_default()])).into(),
+            Details { address, ..details },
+        )
     }
 
     /// The headline reward is the score, and the others are attributes. The error says why none is the headline.

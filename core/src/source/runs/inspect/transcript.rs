@@ -51,7 +51,7 @@ struct Agent {
 pub struct Transcript<'a> {
     attachments: HashMap<String, Json<'a>>,
     /// The messages that requests refer to by index.
-    pool: Vec<Rc<Message>>,
+    pool: Vec<Rc<Message<'static>>>,
     /// The sample's own, and then its subagents.
     agents: Vec<Agent>,
     spans: HashMap<String, Span>,
@@ -174,7 +174,7 @@ impl<'a> Transcript<'a> {
             agent.attempt.say(
                 sink,
                 record,
-                &Message { time: time_of(entry.completed).or(time), model, usage, ..reply },
+                &Message { time: time_of(entry.completed).or(time), model: model.map(Into::into), usage, ..reply },
             );
         }
     }
@@ -186,10 +186,10 @@ impl<'a> Transcript<'a> {
         let answer = answer_of(content_of(Json::trusted(&self.resolved(entry.result))).text, entry.error);
         let attempt = &mut self.agents[agent].attempt;
         let call_id = attempt.call_for(sink, record, &request, start);
-        let error = answer.failure.map(|_| answer.text.clone());
+        let error = answer.failure.map(|_| answer.text.to_string());
         self.calls.insert(self.latest_tool_span.clone(), Run { call_id: call_id.clone(), during: [start, end], error });
         if !entry.pending.is_true() {
-            attempt.answer(sink, record, &Answer { call_id: Some(call_id), ..answer }, end.or(start));
+            attempt.answer(sink, record, &Answer { call_id: Some(call_id.into()), ..answer }, end.or(start));
         }
     }
 
@@ -201,7 +201,7 @@ impl<'a> Transcript<'a> {
             let last = last.iter().map(Rc::as_ref).collect_vec();
             record.inside(".messages", |record| root.history.catch_up(sink, record, &mut root.attempt, &last, None));
         } else {
-            let paths = (0..).map(|index| format!(".messages[{index}]"));
+            let paths = (0..).map(|index| format!(".messages[{index}]").into());
             root.attempt.say_all(
                 sink,
                 record,
@@ -216,7 +216,7 @@ impl<'a> Transcript<'a> {
     }
 
     /// Those that are written out, and those in the ranges of the pool.
-    fn messages(&self, written: Json, ranges: Json) -> Vec<Rc<Message>> {
+    fn messages(&self, written: Json, ranges: Json) -> Vec<Rc<Message<'static>>> {
         let range = |range: Json| match range.items()[..] {
             [start, end] => self.pool.get(start.amount()? as usize..end.amount()? as usize),
             _ => None,
@@ -225,8 +225,8 @@ impl<'a> Transcript<'a> {
         written.chain(ranges.items().into_iter().filter_map(range).flatten().cloned()).collect()
     }
 
-    fn message(&self, item: Json) -> Option<Message> {
-        let mut message = dialects::message(Json::trusted(&self.resolved(item)))?;
+    fn message(&self, item: Json) -> Option<Message<'static>> {
+        let mut message = dialects::message(Json::trusted(&self.resolved(item)))?.into_owned();
         if let [answer] = &mut message.results[..] {
             *answer = Answer {
                 call_id: answer.call_id.take(),
@@ -249,7 +249,7 @@ impl<'a> Transcript<'a> {
     }
 }
 
-fn answer_of(text: String, error: Json) -> Answer {
+fn answer_of(text: Cow<str>, error: Json) -> Answer<'static> {
     let [kind, message] = error.pick(["type", "message"]);
     let failure = error.is_set().then(|| match kind.tag() {
         "timeout" => TIMED_OUT,
@@ -257,5 +257,10 @@ fn answer_of(text: String, error: Json) -> Answer {
         "approval" => DENIED,
         _ => TOOL_FAILED,
     });
-    Answer { text: owned(message).unwrap_or(text), is_error: Some(failure.is_some()), failure, ..Answer::default() }
+    Answer {
+        text: owned(message).unwrap_or(text).into_owned().into(),
+        is_error: Some(failure.is_some()),
+        failure,
+        ..Answer::default()
+    }
 }

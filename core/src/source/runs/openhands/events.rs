@@ -50,7 +50,7 @@ pub struct Events {
     /// The times of its first and its latest event.
     pub during: [Option<i64>; 2],
     /// Its calls of the tools that start a subagent.
-    pub delegations: Vec<Request>,
+    pub delegations: Vec<Request<'static>>,
     /// Only calls say what their requests spent, so without a total to make up the rest, that would be too little.
     counts_requests: bool,
     /// By the id of an action, that of its call.
@@ -112,10 +112,15 @@ impl Events {
             self.has_finished = message.calls.iter().any(|call| call.tool == "finish")
                 || self.has_finished && message.role == Role::Tool;
             if message.role == Role::User {
-                self.first_prompt.get_or_insert_with(|| message.text.clone());
+                self.first_prompt.get_or_insert_with(|| message.text.to_string());
             }
-            self.delegations
-                .extend(message.calls.iter().filter(|call| matches!(&*call.tool, "task" | "delegate")).cloned());
+            self.delegations.extend(
+                message
+                    .calls
+                    .iter()
+                    .filter(|call| matches!(&*call.tool, "task" | "delegate"))
+                    .map(|call| call.clone().into_owned()),
+            );
             self.attempt.say(sink, record, &Message { time, ..message });
         }
     }
@@ -126,7 +131,7 @@ impl Events {
         std::mem::replace(&mut self.latest_response, id.clone()) == id && id.is_some()
     }
 
-    fn of_action(&mut self, event: &Fields) -> Option<Message> {
+    fn of_action<'e>(&mut self, event: &Fields<'e>) -> Option<Message<'e>> {
         let is_agent = event.source.tag() == "agent";
         let said = || owned::<String>(event.args.get("content")).unwrap_or_default();
         match event.action.tag() {
@@ -146,7 +151,7 @@ impl Events {
             arguments: owned(event.args).unwrap_or_default(),
             needs_no_result: false,
         });
-        self.call_ids.extend(owned(event.id).zip(request.id.clone()));
+        self.call_ids.extend(owned(event.id).zip(request.id.as_deref().map(String::from)));
         let is_part = self.is_same_response(response_id);
         Some(Message {
             text: owned(event.args.get("thought")).unwrap_or_default(),
@@ -156,7 +161,7 @@ impl Events {
         })
     }
 
-    fn of_observation(&mut self, event: &Fields) -> Option<Message> {
+    fn of_observation<'e>(&mut self, event: &Fields<'e>) -> Option<Message<'e>> {
         let (kind, text) = (event.observation.tag(), owned::<String>(event.content).unwrap_or_default());
         let call_id = owned::<String>(event.cause).and_then(|cause| self.call_ids.get(&cause)).cloned();
         let is_for_a_call = call_id.is_some() || !event.cause.is_set() && self.attempt.is_waiting_for(None);
@@ -175,11 +180,17 @@ impl Events {
         let failure = failure.or((kind != "run" && text.starts_with("ERROR:")).then_some(TOOL_FAILED));
         // The code is -1 while the command is still running.
         let failure = failure.or((exit_code == Some(-1)).then_some(TIMED_OUT));
-        Some(Message::of_result(Answer { call_id, text, is_error: Some(is_error), exit_code, failure }))
+        Some(Message::of_result(Answer {
+            call_id: call_id.map(Into::into),
+            text: text.into(),
+            is_error: Some(is_error),
+            exit_code,
+            failure,
+        }))
     }
 
-    fn of_kind(&mut self, event: &Fields) -> Option<Message> {
-        let answer = |text: String, failure| Answer {
+    fn of_kind<'e>(&mut self, event: &Fields<'e>) -> Option<Message<'e>> {
+        let answer = |text, failure| Answer {
             call_id: owned(event.tool_call_id),
             text,
             is_error: Some(true),

@@ -15,7 +15,7 @@ use super::swe_bench::{report_files, score_from_reports};
 use crate::error::Result;
 use crate::json::{Json, Opening, json_record};
 use crate::model::vocabulary::COMPACTED;
-use crate::model::{Address, Details, Source, identity, identity_after};
+use crate::model::{Address, Details, Source, Text, identity, identity_after};
 use crate::model::{Briefing, Event, Seen};
 use crate::source::briefings::{first_payload, payloads, tools_in};
 use crate::source::input::compression::{plain_name, plain_or_compressed};
@@ -173,7 +173,7 @@ fn read_row(
     context: &Context,
 ) -> Result<(), Malformed> {
     let row = Row::from(json);
-    let task: Option<Box<str>> = owned(row.instance_id.or(row.question_id).or(row.task_id).or(row.id));
+    let task: Option<Text> = owned(row.instance_id.or(row.question_id).or(row.task_id).or(row.id));
     if task.is_none() && !row.history.is_array() {
         return Err(Malformed::shape("it is not a session: it has neither `instance_id` nor `history`"));
     }

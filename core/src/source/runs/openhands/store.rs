@@ -88,7 +88,7 @@ fn read_subagent(sink: &mut Sink, record: &mut Record, folder: &Path, parent: &m
     let arguments = Json::embedded(call.map_or("", |call| &call.arguments));
     let [kind, task] = arguments.pick(["subagent_type", "description"]).map(Json::filled);
     let fragment = sink.fragment(attempt.session);
-    (fragment.spawn_call_id, fragment.name) = (call_id.map(Into::into), task.as_deref().map(Into::into));
+    (fragment.extras.spawn_call_id, fragment.name) = (call_id.map(Into::into), task.as_deref().map(Into::into));
     let mut worker = Worker::new(call_id.unwrap_or(&key), kind.as_deref(), task.as_deref());
     worker.session_id = Some(attempt.id(sink));
     let ending = ending_of(state);

@@ -18,7 +18,7 @@ use super::dialects::owned;
 use super::documents::read_rows;
 use crate::error::Result;
 use crate::json::{Json, Opening};
-use crate::model::{Address, Details, Source};
+use crate::model::{Address, Details, Source, Text};
 use crate::model::{Briefing, Event};
 use crate::source::briefings::payloads;
 use crate::source::input::text::text_of;
@@ -101,7 +101,7 @@ impl Reader for Otel {
     }
 }
 
-type Service = Option<Box<str>>;
+type Service = Option<Text>;
 
 /// Holds each session's spans until the last of them in this file has come.
 struct File<'a> {

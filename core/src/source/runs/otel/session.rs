@@ -38,8 +38,8 @@ pub fn read(sink: &mut Sink, traces: &Traces, id: &str, held: &[HeldSpan], detai
     let fragment = sink.fragment(attempt.session);
     // Each file has a part of the session, and the parts are merged.
     fragment.snapshot_rank = None;
-    fragment.parent_id = traces.sessions.get(id).and_then(|session| session.parent.as_deref()).map(Into::into);
-    fragment.is_child = fragment.parent_id.is_some();
+    fragment.extras.parent_id = traces.sessions.get(id).and_then(|session| session.parent.as_deref()).map(Into::into);
+    fragment.is_child = fragment.extras.parent_id.is_some();
     let spans = held.iter().map(|held| (held, Span::new(Json::trusted(&held.text)))).collect_vec();
     let with_cache_apart = spans.iter().filter(|(_, span)| span.lacks_cache_in_input());
     let mut session = Session {
@@ -131,7 +131,9 @@ impl Session {
             reply = span.output();
         }
         match reply {
-            Some(reply) => self.attempt.say(sink, record, &Message { time: end, model, usage, ..reply }),
+            Some(reply) => {
+                self.attempt.say(sink, record, &Message { time: end, model: model.map(Into::into), usage, ..reply })
+            }
             None if part.counts_usage => {
                 self.attempt.spend(sink, record, usage, Event { model: model.as_deref(), ..Event::of(USAGE, end) })
             }
@@ -146,7 +148,7 @@ impl Session {
         let ([start, end], error) = (span.during(), span.error());
         let request = Request {
             id: owned(span.get(&["gen_ai.tool.call.id", "tool_call.id"])),
-            tool: span.tool().unwrap_or_default(),
+            tool: span.tool().unwrap_or_default().into(),
             arguments: span
                 .text(&[
                     "gen_ai.tool.call.arguments",
@@ -154,7 +156,8 @@ impl Session {
                     "gcp.vertex.agent.tool_call_args",
                     "traceloop.entity.input",
                 ])
-                .unwrap_or_default(),
+                .unwrap_or_default()
+                .into(),
             needs_no_result: false,
         };
         self.latest_call = self.attempt.call_for(sink, record, &request, start);
@@ -165,9 +168,9 @@ impl Session {
             "traceloop.entity.output",
         ]);
         let answer = Answer {
-            call_id: Some(self.latest_call.clone()),
+            call_id: Some(self.latest_call.clone().into()),
             is_error: Some(error.is_some()),
-            text: text.or(error).unwrap_or_default(),
+            text: text.or(error).unwrap_or_default().into(),
             ..Answer::default()
         };
         self.attempt.answer(sink, record, &answer, end);

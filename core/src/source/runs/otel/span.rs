@@ -187,10 +187,13 @@ impl<'a> Span<'a> {
         openings.iter().any(|opening| self.attributes.keys().any(|key| key.starts_with(opening)))
     }
 
-    pub fn input(&self) -> Vec<Message> {
+    pub fn input(&self) -> Vec<Message<'static>> {
         let system = self.text(&["gen_ai.system_instructions"]).map(|text| {
             let parts = Json::embedded(&text);
-            Message::new(Role::System, if parts.is_array() { content_of(parts).text } else { text.clone() })
+            Message::new(
+                Role::System,
+                if parts.is_array() { content_of(parts).text.into_owned() } else { text.clone() },
+            )
         });
         system
             .into_iter()
@@ -207,15 +210,15 @@ impl<'a> Span<'a> {
     }
 
     /// Of several choices, the first.
-    pub fn output(&self) -> Option<Message> {
+    pub fn output(&self) -> Option<Message<'static>> {
         self.messages("gen_ai.output.messages", ["gen_ai.completion.", "llm.output_messages."], "assistant")
             .into_iter()
             .next()
     }
 
-    fn messages(&self, whole: &str, flattened: [&str; 2], usual_role: &str) -> Vec<Message> {
+    fn messages(&self, whole: &str, flattened: [&str; 2], usual_role: &str) -> Vec<Message<'static>> {
         let text = self.text(&[whole]).unwrap_or_else(|| json!(self.unflattened(flattened, usual_role)).to_string());
-        Json::embedded(&text).items().into_iter().filter_map(dialects::message).collect()
+        Json::embedded(&text).items().into_iter().filter_map(dialects::message).map(Message::into_owned).collect()
     }
 
     /// Gathers attributes such as `llm.input_messages.2.message.tool_calls.0.tool_call.id` into OpenAI's messages.

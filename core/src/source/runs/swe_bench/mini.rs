@@ -85,21 +85,24 @@ impl Reader for MiniSweAgent {
     }
 }
 
-pub fn conversation(messages: Json, has_submitted: bool) -> Conversation {
+pub fn conversation(messages: Json<'_>, has_submitted: bool) -> Conversation<'_> {
     let items = messages.items().into_iter().enumerate().filter(|(_, item)| item.get("role").tag() != "exit");
     let mut conversation = Conversation::new();
     for (index, item) in items {
         // With the Responses API, a reply is a whole response.
         let output = item.get("output");
         if !item.get("role").is_set() && output.is_array() && !item.get("call_id").is_set() {
-            let mut parts = dialects::conversation(&format!(".messages[{index}].output"), output);
+            let path = |part| format!(".messages[{index}].output[{part}]").into();
+            let parts =
+                output.items().into_iter().enumerate().map(|(part, item)| (path(part), dialects::message(item)));
+            let mut parts: Conversation = parts.collect();
             if let Some((_, Some(first))) = parts.first_mut() {
                 first.usage = usage_of(item, item.at("extra.cost"));
             }
             conversation.extend(parts);
         } else {
             conversation.push((
-                format!(".messages[{index}]"),
+                format!(".messages[{index}]").into(),
                 dialects::message(item).map(|message| with_extras(message, item.get("extra"))),
             ));
         }
@@ -117,7 +120,7 @@ fn usage_of(response: Json, cost: Json) -> Usage {
     Usage { tier: usage.tier.or(tier_named(tier)), ..usage }
 }
 
-fn with_extras(mut message: Message, extra: Json) -> Message {
+fn with_extras<'a>(mut message: Message<'a>, extra: Json) -> Message<'a> {
     static COMMAND: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?s)```(?:bash|mswea_bash_command)\s*\n(.*?)\n```").expect("valid"));
     let [response, cost, timestamp, code, exception] =
@@ -132,8 +135,8 @@ fn with_extras(mut message: Message, extra: Json) -> Message {
         message.usage = usage;
         // In the first format, a reply with exactly one such block runs it.
         if let ([], [block]) = (&message.calls[..], &COMMAND.captures_iter(&message.text).collect::<Vec<_>>()[..]) {
-            let arguments = serde_json::json!({"command": &block[1]}).to_string();
-            let text = message.text.replace(&block[0], "").trim().into();
+            let arguments = serde_json::json!({"command": &block[1]}).to_string().into();
+            let text = message.text.replace(&block[0], "").trim().to_owned().into();
             let calls = vec![Request { tool: "bash".into(), arguments, ..Request::default() }];
             return Message { text, calls, has_calls_in_text: true, ..message };
         }

@@ -108,7 +108,7 @@ fn state_of(step: Json, key: &str) -> Option<String> {
 }
 
 /// The history without its demonstrations, which are of another task. What it lacks comes from the steps.
-pub fn conversation(history: Json, steps: &[Json]) -> Conversation {
+pub fn conversation<'a>(history: Json<'a>, steps: &[Json<'a>]) -> Conversation<'a> {
     let mut conversation = Conversation::new();
     let mut steps_taken = 0;
     let mut is_answered = true;
@@ -124,24 +124,24 @@ pub fn conversation(history: Json, steps: &[Json]) -> Conversation {
                 steps_taken += 1;
             }
         }
-        conversation.push((format!(".history[{index}]"), message));
+        conversation.push((format!(".history[{index}]").into(), message));
     }
-    let result = |step: &Json| {
+    let result = |step: &Json<'a>| {
         Message::of_result(Answer { text: owned(step.get("observation")).unwrap_or_default(), ..Answer::default() })
     };
     if let Some(step) = steps.get(steps_taken.wrapping_sub(1)).filter(|_| !is_answered) {
-        conversation.push((format!(".trajectory[{}].observation", steps_taken - 1), Some(result(step))));
+        conversation.push((format!(".trajectory[{}].observation", steps_taken - 1).into(), Some(result(step))));
     }
     for (index, step) in steps.iter().enumerate().filter(|_| steps_taken == 0) {
         let action = step.get("action").text().unwrap_or_default();
-        conversation.push((format!(".trajectory[{index}]"), Some(reply(*step, &action, Some(step)))));
-        conversation.push((format!(".trajectory[{index}].observation"), Some(result(step))));
+        conversation.push((format!(".trajectory[{index}]").into(), Some(reply(*step, &action, Some(step)))));
+        conversation.push((format!(".trajectory[{index}].observation").into(), Some(result(step))));
     }
     conversation
 }
 
 /// A reply whose action is a line of text.
-fn reply(item: Json, action: &str, step: Option<&Json>) -> Message {
+fn reply(item: Json, action: &str, step: Option<&Json>) -> Message<'static> {
     let mut words = action.split_whitespace();
     let first = words.next().unwrap_or_default();
     let (tool, arguments) = match first {
@@ -153,7 +153,12 @@ fn reply(item: Json, action: &str, step: Option<&Json>) -> Message {
         _ if OWN_TOOLS.contains(&first) || first.starts_with("exit_") => (first, json!({"input": action})),
         _ => ("bash", json!({"command": action})),
     };
-    let request = Request { tool: tool.into(), arguments: arguments.to_string(), ..Request::default() };
+    let request =
+        Request { tool: tool.to_owned().into(), arguments: arguments.to_string().into(), ..Request::default() };
     let thought: String = owned(item.get("thought")).unwrap_or_default();
-    Message { calls: vec![request], has_calls_in_text: true, ..Message::new(Role::Assistant, thought.trim()) }
+    Message {
+        calls: vec![request],
+        has_calls_in_text: true,
+        ..Message::new(Role::Assistant, thought.trim().to_owned())
+    }
 }

@@ -3,7 +3,7 @@
 use super::{FIRST, task_of};
 use crate::json::Json;
 use crate::model::vocabulary::ending;
-use crate::model::{Address, Details};
+use crate::model::{Address, Details, Text};
 use crate::source::input::lines::find_in;
 use crate::source::record::{Malformed, Record};
 use crate::source::runs::attempt::addresses::{self, attempt_id};
@@ -16,7 +16,7 @@ const DOMAINS: [&str; 2] = ["airline", "retail"];
 
 pub struct Run {
     address: Address,
-    model: Option<Box<str>>,
+    model: Option<Text>,
     domain: Option<&'static str>,
 }
 

@@ -13,6 +13,7 @@ use crate::model::{Briefing, Event, LocalTask, Source, identity};
 use crate::source::input::compression::plain_or_compressed;
 use crate::source::input::text::{read_small_file, text_of};
 use crate::source::{Context, Input, Limits, Lines, Reader, Sink};
+use std::sync::Arc;
 
 pub use second::run_of;
 
@@ -22,9 +23,9 @@ pub const FIRST: &str = "tau-bench";
 pub const SECOND: &str = "tau2-bench";
 
 /// Both generations number their tasks from 0 in domains of the same names, and the tasks are not the same.
-pub fn task_of(generation: &str, task: &str) -> Option<Box<LocalTask>> {
+pub fn task_of(generation: &str, task: &str) -> Option<Arc<LocalTask>> {
     let question_digest = Some(identity(&[generation]));
-    Some(Box::new(LocalTask { id: task.into(), benchmark: Some(generation.into()), question_digest }))
+    Some(Arc::new(LocalTask { id: task.into(), benchmark: Some(generation.into()), question_digest }))
 }
 
 fn is_results_file(opening: &Opening) -> bool {

@@ -114,7 +114,7 @@ fn read_message(sink: &mut Sink, record: &mut Record, attempt: &mut Attempt, ite
         return Usage::default();
     }
     if !message.text.is_empty() {
-        attempt.say(sink, record, &Message { time: message.time, ..Message::new(Role::User, &message.text) });
+        attempt.say(sink, record, &Message { time: message.time, ..Message::new(Role::User, &*message.text) });
     }
     for call in &message.calls {
         let (call_id, tool, text) = (call.id.as_deref(), Some(&*call.tool), Some(&*call.arguments));

@@ -1,0 +1,166 @@
+//! Which of a row's columns hold its messages, task, score and id.
+//!
+//! Each has many usual names. They are looked up once for all the rows that have the same columns.
+
+use super::map::ColumnMap;
+use crate::model::{Text, column_name};
+
+/// The paths of the usual lists of messages, the likeliest first. Where there are two, the second goes on from the first.
+pub const MESSAGES: &[&[&str]] = &[
+    &[".messages"],
+    &[".conversations"],
+    &[".conversation"],
+    &[".trajectory"],
+    &[".traj"],
+    &[".responses_create_params.input", ".response.output"],
+    &[".input", ".output"],
+    &[".prompt", ".completion"],
+    &[".chat"],
+    &[".dialog"],
+    &[".turns"],
+    &[".items"],
+    &[".history"],
+];
+const SYSTEMS: &[&str] = &["system", "system_prompt", "instructions", "responses_create_params.instructions"];
+/// Beside an id, `task` is a category such as "coding", or the question itself.
+const TASKS: &[&str] = &["task_id", "instance_id", "problem_id", "question_id", "prompt_id", "task", "task_name"];
+const SCORES: &[&str] = &["score", "reward", "resolved", "success", "correct", "is_correct", "passed"];
+const VERDICTS: &[&str] = &["success", "resolved", "correct", "is_correct", "passed"];
+const BENCHMARKS: &[&str] = &["benchmark", "dataset", "data_source"];
+const IDS: &[&str] = &["id", "uuid", "session_id", "conversation_id", "trajectory_id", "traj_id", "trial_name"];
+/// These are no attributes, whether or not a row's session gets anything from them.
+const RESERVED: [&str; 5] = ["agent", "model", "run", "system", "tools"];
+
+/// Where a value may be in a row.
+pub struct Slot {
+    /// Its name with a dot in front, as in `.response.usage`.
+    pub path: String,
+    /// The member that has this whole name.
+    pub member: Option<usize>,
+    /// The member that it may be inside of, and the path from there.
+    pub inside: Option<(usize, String)>,
+}
+
+impl Slot {
+    pub fn name(&self) -> &str {
+        &self.path[1..]
+    }
+
+    fn members(&self) -> impl Iterator<Item = usize> {
+        self.member.into_iter().chain(self.inside.as_ref().map(|(member, _)| *member))
+    }
+}
+
+/// The slots that one thing could be in, the likeliest first. Those that the row cannot have are left out.
+pub type Slots = Vec<Slot>;
+
+pub struct Header {
+    pub keys: Vec<String>,
+    /// Each has one or two lists.
+    pub messages: Vec<Vec<Slot>>,
+    /// The columns that `--map` names for the messages, the task, the score and the id.
+    pub mapped: [Option<Slot>; 4],
+    pub system: Slots,
+    pub id: Slots,
+    pub task: Slots,
+    pub score: Slots,
+    /// Nebius' name for the score, and Harbor's. Elsewhere they hold the answer.
+    pub target: Slots,
+    pub result: Slots,
+    pub rewards: Slots,
+    pub verdict: Slots,
+    pub total: Slots,
+    pub benchmark: Slots,
+    pub agent: Slots,
+    pub model: Slots,
+    pub run: Slots,
+    pub usage: Slots,
+    pub cost: Slots,
+    pub metadata: Slots,
+    /// Harbor's episode, and the three columns that tell its trial.
+    pub episode: Slots,
+    pub trial_name: Slots,
+    pub run_id: Slots,
+    pub trial_task: Slots,
+    /// The members that can be attributes, with their names as such.
+    pub attributes: Vec<(usize, Text)>,
+}
+
+impl Header {
+    pub fn new(keys: Vec<String>, map: &ColumnMap) -> Self {
+        let slot = |name: &str| slot_among(&keys, name);
+        let slots = |names: &[&str]| -> Slots {
+            names.iter().map(|name| slot(name)).filter(|slot| slot.members().next().is_some()).collect()
+        };
+        let mapped_list = map.messages.as_deref().map(|name| vec![slot(name)]);
+        let usual_lists = MESSAGES.iter().map(|paths| paths.iter().map(|path| slot(&path[1..])).collect());
+        let is_there = |lists: &Vec<Slot>| lists.iter().any(|list| list.members().next().is_some());
+        let is_reserved = |key: &str| RESERVED.contains(&key) || map.message_columns().any(|name| name == key);
+        let attributes = keys.iter().enumerate().filter(|(_, key)| !is_reserved(key));
+        let attributes = attributes.map(|(member, key)| (member, Text::from(column_name(key))));
+        Self {
+            messages: mapped_list.into_iter().chain(usual_lists).filter(is_there).collect(),
+            mapped: map.named().map(|name| name.as_deref().map(slot)),
+            system: slots(SYSTEMS),
+            id: slots(IDS),
+            task: slots(TASKS),
+            score: slots(SCORES),
+            target: slots(&["target"]),
+            result: slots(&["result"]),
+            rewards: slots(&["reward", "rewards", "score", "scores"]),
+            verdict: slots(VERDICTS),
+            total: slots(&["total"]),
+            benchmark: slots(BENCHMARKS),
+            agent: slots(&["agent"]),
+            model: slots(&["model", "model_name", "response.model"]),
+            run: slots(&["run"]),
+            usage: slots(&["usage", "response.usage"]),
+            cost: slots(&["cost_usd", "cost"]),
+            metadata: slots(&["metadata"]),
+            episode: slots(&["episode"]),
+            trial_name: slots(&["trial_name"]),
+            run_id: slots(&["run_id"]),
+            trial_task: slots(&["task"]),
+            attributes: attributes.filter(|(_, name)| !name.is_empty()).collect(),
+            keys,
+        }
+    }
+
+    /// With other names for the task.
+    pub fn with_tasks(self, names: &[&str]) -> Self {
+        Self { task: names.iter().map(|name| slot_among(&self.keys, name)).collect(), ..self }
+    }
+
+    pub fn is_metadata(&self, member: usize) -> bool {
+        self.metadata.iter().any(|slot| slot.member == Some(member))
+    }
+
+    /// What a row's member is read for, apart from being an attribute.
+    pub fn use_of(&self, member: usize) -> Option<Use> {
+        #[rustfmt::skip]
+        let others = [
+            &self.system, &self.id, &self.task, &self.score, &self.target, &self.result, &self.rewards, &self.verdict,
+            &self.total, &self.benchmark, &self.agent, &self.model, &self.run, &self.usage, &self.cost, &self.episode,
+            &self.trial_name, &self.run_id, &self.trial_task,
+        ];
+        let lists = || self.messages.iter().flatten();
+        let mut others = others.into_iter().flatten().chain(self.mapped[1..].iter().flatten());
+        let holds_a_list = lists().any(|list| list.inside.as_ref().is_some_and(|(outer, _)| *outer == member));
+        if holds_a_list || others.any(|slot| slot.members().any(|other| other == member)) {
+            Some(Use::Whole)
+        } else {
+            lists().any(|list| list.member == Some(member)).then_some(Use::Messages)
+        }
+    }
+}
+
+pub enum Use {
+    Whole,
+    Messages,
+}
+
+fn slot_among(keys: &[String], name: &str) -> Slot {
+    let member = |name: &str| keys.iter().position(|key| key == name);
+    let inside = name.split_once('.').and_then(|(outer, inner)| Some((member(outer)?, inner.into())));
+    Slot { path: format!(".{name}"), member: member(name), inside }
+}

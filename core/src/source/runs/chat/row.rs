@@ -1,0 +1,197 @@
+//! What one row says: its conversation, its labels and its score.
+
+use smallvec::SmallVec;
+
+use super::header::{Header, Slot};
+use super::map::ColumnMap;
+use crate::json::Json;
+use crate::model::{Details, Scalar, Text, identity};
+use crate::source::runs::attempt::labels::{describe_all, score_of};
+use crate::source::runs::dialects::{self, Conversation, Message, Role, Usage, content_of, owned};
+use crate::value::Value;
+
+pub struct Row<'a> {
+    header: &'a Header,
+    members: SmallVec<[Value<'a>; 16]>,
+}
+
+/// A column's name and value.
+pub type Cell<'a> = (&'a str, Value<'a>);
+
+/// The columns that say which attempt a row is, and how it did.
+#[derive(Clone, Copy)]
+pub struct Labels<'a> {
+    pub id: Option<Cell<'a>>,
+    pub task: Option<Cell<'a>>,
+    pub score: Option<Cell<'a>>,
+}
+
+impl<'a> Row<'a> {
+    /// `header` is that of the row before, and is replaced if this one has other columns.
+    pub fn new(row: Value<'a>, header: &'a mut Header, map: &ColumnMap) -> Self {
+        let (mut members, mut is_alike) = (SmallVec::new(), true);
+        row.for_each_member(|key, value| {
+            is_alike &= header.keys.get(members.len()).is_some_and(|known| known == key);
+            members.push(value);
+        });
+        if !is_alike || members.len() != header.keys.len() {
+            *header = Header::new(keys_of(row), map);
+        }
+        Self { header, members }
+    }
+
+    #[inline]
+    fn get(&self, slot: &Slot) -> Value<'a> {
+        match (slot.member, &slot.inside) {
+            (Some(member), _) => self.members[member],
+            (None, Some((member, path))) => self.members[*member].at(path),
+            (None, None) => Value::default(),
+        }
+    }
+
+    /// The first of these that is set.
+    #[inline]
+    fn first(&self, slots: &[Slot]) -> Value<'a> {
+        slots.iter().fold(Value::default(), |found, slot| found.or(self.get(slot)))
+    }
+
+    /// The mapped column, else the first usual one that the row has. A null there is no reason to try the next.
+    #[inline]
+    fn find(&self, mapped: Option<&'a Slot>, usual: &'a [Slot]) -> Option<Cell<'a>> {
+        let is_scalar = |value: Value| value.is_present() && !value.is_object() && !value.is_array();
+        let slot = mapped.or_else(|| usual.iter().find(|slot| is_scalar(self.get(slot))))?;
+        Some((slot.name(), self.get(slot)))
+    }
+
+    pub fn labels(&self) -> Labels<'a> {
+        let (header, [_, task, score, id]) = (self.header, &self.header.mapped);
+        let of_nebius = || Some(("target", self.first(&header.target))).filter(|(_, value)| value.boolean().is_some());
+        let of_harbor = || {
+            Some(("result", self.first(&header.result)))
+                .filter(|(_, value)| self.first(&header.trial_name).is_set() && score_of(*value).is_some())
+        };
+        Labels {
+            id: self.find(id.as_ref(), &header.id),
+            task: self.find(task.as_ref(), &header.task),
+            score: self.find(score.as_ref(), &header.score).or_else(of_nebius).or_else(of_harbor),
+        }
+    }
+
+    /// For each column that `--map` can name, whether it does and this row has it.
+    pub fn has_mapped(&self) -> [bool; 4] {
+        let is_a_reward = |slot: &Slot| self.rewards().is_some_and(|(_, all)| all.get(slot.name()).is_set());
+        let has = |slot: &Slot| self.get(slot).is_present() || is_a_reward(slot);
+        self.header.mapped.each_ref().map(|slot| slot.as_ref().is_some_and(has))
+    }
+
+    /// An object of named rewards, for a row that has no plain score.
+    pub fn rewards(&self) -> Option<Cell<'a>> {
+        self.header.rewards.iter().map(|slot| (slot.name(), self.get(slot))).find(|(_, value)| value.is_object())
+    }
+
+    /// The row's own flag for whether it succeeded, and whether that column is a count, as of the tests that passed.
+    pub fn verdict(&self) -> (Option<bool>, bool) {
+        let Some((name, value)) = self.find(None, &self.header.verdict) else { return (None, false) };
+        let number = score_of(value);
+        let verdict = number.filter(|number| [0.0, 1.0].contains(number)).map(|number| number == 1.0);
+        let has_total =
+            || name == "passed" && score_of(self.first(&self.header.total)).is_some_and(|total| total > 1.0);
+        (verdict, value.boolean().is_none() && number.is_some() && (verdict.is_none() || has_total()))
+    }
+
+    pub fn benchmark(&self) -> Value<'a> {
+        self.find(None, &self.header.benchmark).unwrap_or_default().1
+    }
+
+    pub fn agent(&self) -> Value<'a> {
+        self.first(&self.header.agent)
+    }
+
+    pub fn model(&self) -> Value<'a> {
+        self.first(&self.header.model)
+    }
+
+    pub fn run(&self) -> Value<'a> {
+        self.first(&self.header.run)
+    }
+
+    pub fn usage(&self) -> Usage {
+        let usage = Some(self.first(&self.header.usage)).filter(|usage| usage.is_set());
+        usage.map(|usage| Usage::of(usage.json())).unwrap_or_default().costing(self.first(&self.header.cost).json())
+    }
+
+    /// For a row of Harbor's, the identity of its trial and the number of its episode.
+    pub fn episode(&self) -> Option<(i64, i64)> {
+        let header = self.header;
+        let number = self.first(&header.episode).text_or_raw()?.trim_start_matches("episode-").parse().ok()?;
+        let [run, task] = [&header.run_id, &header.trial_task].map(|slots| self.first(slots).json().tag());
+        Some((identity(&[&self.first(&header.trial_name).filled()?, run, task]), number))
+    }
+
+    /// Keeps as attributes the scalars that have no other use, and those of its `metadata`.
+    pub fn describe(&self, details: &mut Details, Labels { id, task, score }: Labels) {
+        let is_a_label = |key: &str| [id, task, score].into_iter().flatten().any(|(name, _)| name == key);
+        for (member, name) in
+            self.header.attributes.iter().filter(|(member, _)| !is_a_label(&self.header.keys[*member]))
+        {
+            let value = self.members[*member];
+            let scalar = match value.text() {
+                Some(text) => Scalar::of_text(&text),
+                None if value.is_object() || value.is_array() => None,
+                None => scalar_of(value.json()),
+            };
+            scalar.into_iter().for_each(|scalar| details.attributes.add(name, scalar));
+        }
+        describe_all(details, self.first(&self.header.metadata).json(), &[]);
+    }
+
+    /// Nothing if no column is a list of messages. One that is empty counts only if the rows are known to be chats.
+    pub fn conversation(&self, may_be_empty: bool) -> Option<Conversation<'a>> {
+        let candidates = || self.header.messages.iter();
+        let Some(mut conversation) = candidates().find_map(|lists| self.messages_in(lists)) else {
+            let is_empty =
+                |value: Value| value.is_present() && !value.is_set() || value.is_array() && value.items().len() == 0;
+            return (may_be_empty && candidates().any(|lists| is_empty(self.get(&lists[0])))).then(Vec::new);
+        };
+        let has_system = matches!(&conversation[0].1, Some(Message { role: Role::System, .. }));
+        if let Some(system) = self.header.system.iter().find(|slot| self.get(slot).is_set()).filter(|_| !has_system) {
+            let text = content_of(self.get(system)).text;
+            if !text.is_empty() {
+                conversation.insert(0, (system.path.as_str().into(), Some(Message::new(Role::System, text))));
+            }
+        }
+        Some(conversation)
+    }
+
+    /// The messages of one list or of two in a row, unless there are none. The first of two may be only a prompt.
+    fn messages_in(&self, lists: &'a [Slot]) -> Option<Conversation<'a>> {
+        let of = |list: &'a Slot| dialects::conversation(&list.path, self.get(list));
+        let mut conversation = of(&lists[0]);
+        conversation.extend(lists[1..].iter().flat_map(of));
+        conversation.iter().find(|(_, message)| message.is_some())?;
+        if let [first, second] = lists
+            && let Some(prompt) = self.get(first).filled().filter(|_| self.get(second).is_array())
+        {
+            conversation.insert(0, (first.path.as_str().into(), Some(Message::new(Role::User, prompt))));
+        }
+        Some(conversation)
+    }
+}
+
+/// A number too large for any type stays text.
+fn scalar_of(json: Json) -> Option<Scalar> {
+    Scalar::of(&json.to_value()).filter(|scalar| scalar.as_str().is_none_or(|text| Scalar::of_text(text).is_some()))
+}
+
+pub fn keys_of(row: Value) -> Vec<String> {
+    let mut keys = Vec::new();
+    row.for_each_member(|key, _| keys.push(key.to_owned()));
+    keys
+}
+
+/// A label as a [`Text`], which is shared with that of the row before if it is the same.
+pub fn shared(value: Value, before: &mut Option<Text>) -> Option<Text> {
+    let text: std::borrow::Cow<str> = owned(value)?;
+    Some(before.take_if(|before| **before == *text).unwrap_or_else(|| text.into()))
+        .inspect(|text| *before = Some(text.clone()))
+}
