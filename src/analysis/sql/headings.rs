@@ -81,7 +81,7 @@ fn text_of(expression: &Expr) -> String {
     expression.to_string().replace('"', "")
 }
 
-fn column_of(expression: &Expr) -> Option<&Ident> {
+pub fn column_of(expression: &Expr) -> Option<&Ident> {
     match expression {
         Expr::Identifier(name) => Some(name),
         Expr::CompoundIdentifier(parts) => parts.last(),

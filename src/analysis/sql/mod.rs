@@ -1,5 +1,6 @@
 //! A user's queries over the tables, and the filter as SQL for other engines.
 
+mod columns_read;
 mod conditions;
 mod depth;
 mod headings;

@@ -68,22 +68,19 @@ impl Names {
     }
 }
 
-fn aliases_in(select: &Select) -> impl Iterator<Item = String> {
+pub fn aliases_in(select: &Select) -> impl Iterator<Item = String> {
     select.projection.iter().filter_map(|item| match item {
         SelectItem::ExprWithAlias { alias, .. } => Some(alias.value.clone()),
         _ => None,
     })
 }
 
-fn using_columns(join: &mut JoinOperator) -> &mut [ObjectName] {
+pub fn constraint_of(join: &mut JoinOperator) -> Option<&mut JoinConstraint> {
     use JoinOperator::*;
     match join {
         Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on) | FullOuter(on) | Semi(on)
-        | LeftSemi(on) | RightSemi(on) | Anti(on) | LeftAnti(on) | RightAnti(on) => match on {
-            JoinConstraint::Using(columns) => columns,
-            _ => &mut [],
-        },
-        _ => &mut [],
+        | LeftSemi(on) | RightSemi(on) | Anti(on) | LeftAnti(on) | RightAnti(on) => Some(on),
+        _ => None,
     }
 }
 
@@ -136,7 +133,9 @@ impl VisitorMut for Names {
             }
         }
         for join in select.from.iter_mut().flat_map(|table| &mut table.joins) {
-            using_columns(&mut join.join_operator).iter_mut().for_each(|column| self.spell_path(column));
+            if let Some(JoinConstraint::Using(columns)) = constraint_of(&mut join.join_operator) {
+                columns.iter_mut().for_each(|column| self.spell_path(column));
+            }
         }
         ControlFlow::Continue(())
     }

@@ -1,5 +1,7 @@
 //! SQL over the tables, and the named queries that ship with the program.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 use polars::prelude::*;
 use polars::sql::SQLContext;
@@ -47,6 +49,7 @@ const QUERIES: &[NamedQuery] = named_queries![
 #[derive(Debug, Clone)]
 pub struct Query {
     pub(crate) written: String,
+    columns: Option<BTreeSet<String>>,
     reads_problems: bool,
     reads_attributes: bool,
     pub(crate) reads_events: bool,
@@ -76,7 +79,15 @@ impl Query {
             reads_attributes: reads("attributes"),
             reads_events: reads("events"),
             reads_findings: reads("findings"),
+            columns: rewritten.columns,
         })
+    }
+
+    /// The names of the columns that it may read, in lower case, whichever table they are of.
+    ///
+    /// It is `None` if the query may read any, as with a `*` over `sessions` or `verdicts`.
+    pub(crate) fn columns_read(&self) -> Option<BTreeSet<String>> {
+        self.columns.clone()
     }
 
     /// The `name` and `description` of each query that ships with sessift.

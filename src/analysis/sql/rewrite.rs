@@ -9,6 +9,7 @@ use sqlparser::ast::{
     SelectItem, SetExpr, TableFactor, TimezoneInfo, Value, ValueWithSpan, VisitMut, VisitorMut, visit_expressions,
 };
 
+use super::columns_read::columns_read;
 use super::conditions::{NamedTables, apply_rules};
 use super::depth::limit_depth;
 use super::headings::name_columns;
@@ -25,6 +26,8 @@ pub struct Rewritten {
     pub sql: String,
     /// The names after `FROM` and `JOIN`.
     pub tables: BTreeSet<String>,
+    /// The columns that it may read, or `None` if that is any of them.
+    pub columns: Option<BTreeSet<String>>,
     /// Its rows are grouped or combined, and it has no `ORDER BY`.
     pub is_unordered: bool,
 }
@@ -35,6 +38,7 @@ pub fn rewrite(sql: &str, tables: &mut NamedTables) -> Result<Rewritten> {
         let mut statement = syntax::statement(sql)?;
         limit_depth(&mut statement)?;
         resolve_names(&mut statement)?;
+        let columns = columns_read(&statement);
         apply_rules(&mut statement, tables)?;
         let mut rewriter = Rewriter::default();
         match statement.visit(&mut rewriter) {
@@ -42,6 +46,7 @@ pub fn rewrite(sql: &str, tables: &mut NamedTables) -> Result<Rewritten> {
             ControlFlow::Continue(()) => Ok(Rewritten {
                 sql: statement.to_string(),
                 tables: rewriter.tables,
+                columns,
                 is_unordered: rewriter.combines_rows && !rewriter.has_order,
             }),
         }
