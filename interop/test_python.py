@@ -87,7 +87,8 @@ def test_a_report_is_the_json_and_draws_itself(inputs, method, words, options, f
 )
 def test_keyword_arguments_mirror_the_flags(name, options, own):
     flags = re.findall(r"^ {2,6}(?:-\w, )?--([a-z-]+)", command(name, "--help"), re.MULTILINE)
-    elsewhere = {"help", "quiet", "format", "from_export", *_options.Reading.__annotations__, *own.split()}
+    of_the_module = {"help", "quiet", "format", "message_format", "from_export"}
+    elsewhere = {*of_the_module, *_options.Reading.__annotations__, *own.split()}
     assert {flag.replace("-", "_") for flag in flags} - elsewhere == set(options.__annotations__)
 
 
@@ -155,6 +156,21 @@ def test_errors_carry_the_hint(tmp_path):
     assert caught.value.report["passed"] == 3
     with pytest.raises(sessift.UsageError, match="empty list"):
         corpus.sessions(session=[])
+
+
+def test_errors_carry_their_code():
+    corpus = sessift.open(SAMPLES / "audit102")
+    for call, code in [
+        (lambda: corpus.explain("nobody\nhint: or this"), "session_not_found"),
+        (lambda: corpus.explain("ses_"), "ambiguous_session"),
+        (lambda: corpus.audit(where="evnts > 1"), "invalid_rule"),
+        (lambda: corpus.audit(min_event=1), "usage"),
+        (lambda: corpus.audit(fail_under=50), "gate_not_met"),
+    ]:
+        with pytest.raises(sessift.SessiftError) as caught:
+            call()
+        assert caught.value.code == code
+        assert caught.value.hint != "or this`"
 
 
 def test_a_warning_points_at_the_caller_and_comes_once(tmp_path):

@@ -65,7 +65,7 @@ pub use dataset::format::DatasetFormat;
 pub use dataset::formats::DATASET_FORMATS;
 pub use dataset::options::DatasetOptions;
 pub use dataset::shape::Cases;
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorCode, ErrorKind, Result};
 pub use guard::silence_caught_panics;
 pub use ingest::options::{Observer, ReadOptions};
 pub use ingest::update::export::{ExportOptions, export};

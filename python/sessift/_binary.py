@@ -1,14 +1,16 @@
 """Runs the `sessift` command, and reads what it says on standard error."""
 
 import functools
+import json
 import os
 import subprocess
 import sys
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
-from sessift._errors import SessiftError, UsageError
+from sessift._errors import GateNotMet, SessiftError, UsageError
 from sessift._scratch import Scratch
 
 USAGE_ERROR = 2
@@ -43,7 +45,7 @@ class Answer:
 def run(arguments: list[str], scratch: Scratch) -> Answer:
     is_windows = sys.platform == "win32"
     done = subprocess.run(
-        [find_binary(), *arguments],
+        [find_binary(), "--message-format=json", *arguments],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         check=False,
@@ -52,22 +54,34 @@ def run(arguments: list[str], scratch: Scratch) -> Answer:
         # If Python is killed, the folder stays locked until the command has stopped writing to it.
         pass_fds=() if is_windows else (scratch.lock,),
     )
-    said = done.stderr.decode("utf-8", errors="replace").split("\n")
-    has_failed = done.returncode not in (0, GATE_NOT_MET)
-    error = _error(said, done.returncode) if has_failed else None
-    return Answer(done.stdout, _after("warning: ", said), _after("gate not met: ", said), error)
+    return _answer(done)
 
 
-def _after(prefix: str, lines: list[str]) -> list[str]:
-    return [line.strip().removeprefix(prefix) for line in lines if line.strip().startswith(prefix)]
+def _answer(done: subprocess.CompletedProcess[bytes]) -> Answer:
+    warnings: list[str] = []
+    unmet_gates: list[str] = []
+    errors: list[SessiftError] = []
+    # A command that crashes does not say so in JSON.
+    other_lines: list[str] = []
+    for line in done.stderr.splitlines():
+        match _parsed(line):
+            case {"level": "warning", "message": message}:
+                warnings.append(message)
+            case {"code": GateNotMet.code, "message": message}:
+                unmet_gates.append(message)
+            case {"level": "error", "code": code, "message": message, "hint": hint}:
+                kind = UsageError if done.returncode == USAGE_ERROR else SessiftError
+                errors.append(kind(message, hint, code))
+            case None:
+                other_lines.append(line.decode("utf-8", errors="replace"))
+    if done.returncode in (0, GATE_NOT_MET):
+        return Answer(done.stdout, warnings, unmet_gates, None)
+    crash = SessiftError("\n".join([f"sessift ended with the code {done.returncode}", *other_lines]))
+    return Answer(done.stdout, warnings, unmet_gates, errors[0] if errors else crash)
 
 
-def _error(said: list[str], code: int) -> SessiftError:
-    start = next((number for number, line in enumerate(said) if line.startswith("error: ")), None)
-    if start is None:
-        return SessiftError("\n".join([f"sessift ended with the code {code}", *said]).strip())
-    # The parser of flags ends its message with an empty line, and calls a hint a tip.
-    paragraph = "\n".join(said[start:]).removeprefix("error: ").split("\n\n")[0]
-    hints = _after("hint: ", said) + _after("tip: ", said)
-    kind = UsageError if code == USAGE_ERROR else SessiftError
-    return kind(paragraph.split("\nhint: ")[0].strip(), hints[0] if hints else None)
+def _parsed(line: bytes) -> Any:
+    try:
+        return json.loads(line)
+    except ValueError:
+        return None

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::manifest::{FOLDERS, LOCK, MANIFEST};
 use super::storage::open_for_writing;
 use super::{Manifest, Snapshot, Staging, Storage, is_archive};
-use crate::error::{AtPath, Error, Result};
+use crate::error::{AtPath, Error, ErrorCode, Result};
 use crate::private;
 
 /// The one writer of an archive. Dropping it without a commit leaves the archive as it was.
@@ -41,6 +41,7 @@ impl<'a> Writer<'a> {
         let is_empty = || fs::read_dir(root).is_ok_and(|mut entries| entries.next().is_none());
         if !created_root && !is_empty() && !is_archive(root) {
             return Err(Error::archive(format!("{} exists and is not a sessift archive", root.display()))
+                .with_code(ErrorCode::OutputExists)
                 .with_hint("name a new or empty folder"));
         }
         private::create_folder(root)?;
@@ -51,6 +52,7 @@ impl<'a> Writer<'a> {
             Err(TryLockError::Error(error)) => return Err(error).at("lock", &root),
             Err(TryLockError::WouldBlock) => {
                 return Err(Error::archive(format!("{} is locked: another sessift is writing to it", root.display()))
+                    .with_code(ErrorCode::Locked)
                     .with_hint("try again when it has finished"));
             }
         }
@@ -129,6 +131,7 @@ impl Drop for Claim {
 fn refuse_if_manifest_was_lost(root: &Path) -> Result<()> {
     if staging_folders(root)?.is_empty() && !entries(&root.join("events"))?.is_empty() {
         return Err(Error::archive(format!("the archive is damaged: {} is missing", root.join(MANIFEST).display()))
+            .with_code(ErrorCode::ArchiveDamaged)
             .with_hint("restore it from a backup, or export to a new folder"));
     }
     Ok(())

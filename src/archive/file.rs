@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::digest::{Hashing, hash_file};
-use crate::error::{AtPath, Error, Result};
+use crate::error::{AtPath, Error, ErrorCode, Result};
 use crate::private;
 use crate::scratch::Scratch;
 
@@ -103,6 +103,7 @@ impl StoredFile {
 
     fn damaged(&self, how: impl std::fmt::Display) -> Error {
         Error::archive(format!("the archive is damaged: {} {how}", self.location.display()))
+            .with_code(ErrorCode::ArchiveDamaged)
             .with_hint("restore that file from a backup, or export the captures to a new folder")
     }
 }

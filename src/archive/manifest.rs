@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::file::path_for;
 use super::{Part, StoredFile};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::Summary;
 use crate::source::ColumnMap;
 
@@ -80,6 +80,7 @@ impl Manifest {
         }
         let damaged = |error: &dyn std::fmt::Display| {
             Error::archive(format!("the archive is damaged: {}: {error}", root.join(MANIFEST).display()))
+                .with_code(ErrorCode::ArchiveDamaged)
                 .with_hint("restore it from a backup, or export the captures to a new folder")
         };
         let Version { format_version } = serde_json::from_slice(bytes).map_err(|error| damaged(&error))?;
@@ -88,7 +89,7 @@ impl Manifest {
                 "{} has format version {format_version}; this sessift reads up to version {FORMAT_VERSION}",
                 root.display()
             );
-            return Err(Error::archive(message).with_hint("upgrade sessift"));
+            return Err(Error::archive(message).with_code(ErrorCode::ArchiveTooNew).with_hint("upgrade sessift"));
         }
         let mut manifest: Self = serde_json::from_slice(bytes).map_err(|error| damaged(&error))?;
         let Tables { sessions, kinds, problems, catalog } = &mut manifest.tables;

@@ -63,7 +63,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     if args.strict {
         unmet.extend(audit.read_faults().iter().map(|fault| format!("--strict: {fault}")));
     }
-    unmet.iter().for_each(|gate| console::say(format!("gate not met: {gate}")));
+    unmet.iter().for_each(|gate| console::gate_not_met(gate));
     Ok(if unmet.is_empty() { Status::Done } else { Status::GateNotMet })
 }
 

@@ -36,7 +36,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
 
 fn ask(session_id: &str) -> bool {
     progress::finish();
-    console::say(format!("Remove {session_id} for good? [y/N]"));
+    console::ask(&format!("Remove {session_id} for good? [y/N]"));
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).is_ok() && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
 }

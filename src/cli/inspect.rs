@@ -62,7 +62,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let mut status = Status::Done;
     for name in &args.fail_on {
         if let Some(found) = inspection.fired((name != ANY).then_some(name)) {
-            console::say(format!("gate not met: --fail-on {name}: {found}"));
+            console::gate_not_met(&format!("--fail-on {name}: {found}"));
             status = Status::GateNotMet;
         }
     }

@@ -29,6 +29,7 @@ pub fn run(args: Args, program: Command, out: &mut Output) -> Result<()> {
         let written = std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(program, &folder));
         return written.map_err(|error| {
             Error::new(ErrorKind::Io(error.kind()), format!("cannot write to {}: {error}", folder.display()))
+                .with_source(error)
         });
     }
     let page = match &args.topic {

@@ -12,6 +12,7 @@ mod dataset;
 mod explain;
 mod export;
 mod filter;
+mod flag_errors;
 mod forget;
 mod inspect;
 mod man;
@@ -34,6 +35,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use sessift::{Error, ErrorKind, Result};
 
+use console::{MessageFormat, Settings};
 use output::Output;
 
 /// Columnar analytics over many AI-agent sessions: audit a filter, explain each verdict, feed an eval.
@@ -65,6 +67,10 @@ struct Cli {
     /// Do not mask credentials in results, messages and datasets; HTML always masks them
     #[arg(long, global = true, help_heading = "Options")]
     no_redact: bool,
+    /// Print errors, warnings and notes as text, or as one JSON object a line
+    #[arg(long, global = true, help_heading = "Options", hide_short_help = true)]
+    #[arg(value_name = "FORMAT", value_enum, default_value_t)]
+    message_format: MessageFormat,
 }
 
 #[derive(Subcommand)]
@@ -107,15 +113,19 @@ enum Status {
 
 /// Runs the `sessift` command with this process's arguments.
 pub fn run() -> ExitCode {
-    let Cli { command, quiet, no_redact } = Cli::parse();
+    let Cli { command, quiet, no_redact, message_format } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && flag_errors::are_wanted_as_json() => {
+            console::set_up(Settings { format: MessageFormat::Json, ..Settings::default() });
+            return fail(&flag_errors::convert(error));
+        }
+        Err(error) => error.exit(),
+    };
     sessift::silence_caught_panics();
     let mut out = Output::new(!no_redact);
-    if no_redact {
-        console::show_credentials();
-    }
-    match quiet {
-        true => console::be_quiet(),
-        false => progress::start(),
+    console::set_up(Settings { format: message_format, is_quiet: quiet, shows_credentials: no_redact });
+    if !quiet && message_format == MessageFormat::Text {
+        progress::start();
     }
     let ending = dispatch(command, &mut out);
     progress::finish();

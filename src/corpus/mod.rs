@@ -23,7 +23,7 @@ pub use selected::{AuditOptions, Selected};
 
 use crate::analysis::filter::explain::Explanation;
 use crate::analysis::{Filter, Population, Selection, Verdicts};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::ingest::load::{KeptEvents, Loaded, load};
 use crate::ingest::options::ReadOptions;
 use crate::model::{Fact, Incomplete, Ledger, Reading, SourceRead, Warning, WarningKind};
@@ -142,7 +142,9 @@ impl Corpus {
         let options = ReadOptions { keep_events: true, observer: Arc::new(()), ..self.options.clone() };
         let reloaded = load(&self.inputs, &options).map_err(advise)?;
         if !reloaded.tables.sessions.equals_missing(&self.loaded.tables.sessions) {
-            return Err(advise(Error::input("the inputs have changed since the corpus was opened")));
+            return Err(advise(
+                Error::input("the inputs have changed since the corpus was opened").with_code(ErrorCode::InputChanged),
+            ));
         }
         Ok(self.reloaded.get_or_init(|| reloaded))
     }

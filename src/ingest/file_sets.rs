@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use super::shard::{Shard, origins};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::vocabulary::problem;
 use crate::model::{Origin, PartialSet};
 use crate::source::{Input, ShardName};
@@ -116,6 +116,8 @@ impl<'a> FileSet<'a> {
         };
         let message =
             format!("{} lacks {lacked} of its {}; {cause}", self.files.display(), counted(self.total, "shard"));
-        Error::input(message).with_hint("fetch the whole set; to read only some shards, name those files as the inputs")
+        Error::input(message)
+            .with_code(ErrorCode::MissingShard)
+            .with_hint("fetch the whole set; to read only some shards, name those files as the inputs")
     }
 }

@@ -10,7 +10,7 @@ use super::parallel::in_parallel;
 use super::warnings::Warnings;
 use crate::archive::{Snapshot, is_archive};
 use crate::digest::Hashing;
-use crate::error::{AtPath, Error, Result};
+use crate::error::{AtPath, Error, ErrorCode, Result};
 use crate::model::Stamp;
 use crate::private;
 use crate::scratch::Scratch;
@@ -129,6 +129,7 @@ impl Contents {
         let name = input.name().into_owned();
         if depth > DEEPEST_NESTING {
             return Err(Error::input(format!("cannot unpack {name}: it lies inside {DEEPEST_NESTING} containers"))
+                .with_code(ErrorCode::LimitReached)
                 .with_hint("unpack the outer ones"));
         }
         self.opened += 1;

@@ -35,12 +35,13 @@ pub use events::scan as scan_parts;
 
 use std::path::PathBuf;
 
-use crate::error::Error;
+use crate::error::{Error, ErrorCode};
 use crate::source;
 
 fn no_sessions(paths: &[PathBuf]) -> Error {
     let names = itertools::join(paths.iter().take(3).map(|path| path.display()), ", ");
     let sources = source::source_names().join(", ");
     Error::input(format!("no sessions found in {names}{}", if paths.len() > 3 { " and the other inputs" } else { "" }))
+        .with_code(ErrorCode::NoSessions)
         .with_hint(format!("sessift reads captures of {sources}, and its own archives"))
 }

@@ -10,7 +10,7 @@ use super::runs::version_2::add_addresses;
 use crate::analysis::behaviour::follower::Follower;
 use crate::analysis::columns::tally::Tally;
 use crate::archive::{Catalog, Columns, Part, Snapshot};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Event, Fragment, Origin, Text, Warning};
 use crate::source::{self, EventOutput, Input, Sink};
 
@@ -85,7 +85,8 @@ impl<'a> Shard<'a> {
             return Err(Error::archive(format!(
                 "the archive is damaged: the manifest of {} lists other parts than its catalog",
                 snapshot.root.display()
-            )));
+            ))
+            .with_code(ErrorCode::ArchiveDamaged));
         }
         let shards = parts.into_iter().zip(&snapshot.manifest.parts);
         let shards = shards.map(|(fragments, part)| Self { fragments, part: Some(part.clone()), ..Self::default() });

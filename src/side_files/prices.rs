@@ -23,7 +23,7 @@ pub fn read_prices(path: &Path) -> Result<Prices> {
     if !rows.is_empty() && rows.iter().all(|row| row.get(&["models"]).is_some_and(Value::is_array)) {
         let providers: Value = rows.into_iter().map(|row| Value::Object(row.cells.into_iter().collect())).collect();
         let table = Calculator::from_json(providers.to_string())
-            .map_err(|error| Error::input(format!("{}: {error}", path.display())))?;
+            .map_err(|error| Error::input(format!("{}: {error}", path.display())).with_source(error))?;
         return Ok(Prices { table: Some(table), ..Prices::default() });
     }
     // LiteLLM's table also lists models that are not priced by the token, and has many other keys.

@@ -79,7 +79,8 @@ pub fn read(path: &Path, keys: &[&str]) -> Result<Content> {
         return refuse("is empty", "check that it was saved");
     }
     if has_extension(path, &["toml"]) {
-        let table: toml::Table = text.parse().map_err(|error| Error::input(format!("{}: {error}", path.display())))?;
+        let table: toml::Table =
+            text.parse().map_err(|error| Error::input(format!("{}: {error}", path.display())).with_source(error))?;
         return Ok(Content::Rows(json_rows(path, vec![serde_json::to_value(table)?], keys)));
     }
     if !text.trim_start().starts_with(['{', '[']) || !has_extension(path, &["json", "jsonl"]) && values(&text).is_err()

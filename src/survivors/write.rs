@@ -17,7 +17,7 @@ use super::files::Files;
 use super::plan::Plan;
 use super::{FilterOptions, Filtered, Written};
 use crate::dataset::output::folder::Folder;
-use crate::error::{AtPath, Error, Result};
+use crate::error::{AtPath, Error, ErrorCode, Result};
 use crate::ingest::holdings::Holdings;
 use crate::ingest::options::ReadOptions;
 use crate::ingest::parallel::in_parallel;
@@ -48,6 +48,7 @@ pub fn write(
     if plan.cuts.is_empty() {
         let cause = if report.passed == 0 { "no session passes" } else { "only workers of dropped sessions pass" };
         return Err(Error::input(format!("{cause}, so there is nothing to write"))
+            .with_code(ErrorCode::NothingPasses)
             .with_hint("the same command without --out shows which rules drop them"));
     }
     check_unchanged(&plan, holdings)?;
@@ -107,6 +108,7 @@ fn check_unchanged(plan: &Plan, holdings: &Holdings) -> Result<()> {
         None => Ok(()),
         Some(origin) => {
             Err(Error::input(format!("{} or a file that goes with it has changed since it was judged", origin.path))
+                .with_code(ErrorCode::InputChanged)
                 .with_hint("nothing was written; run the command again once nothing is writing to it"))
         }
     }

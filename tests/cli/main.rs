@@ -22,6 +22,7 @@ mod library;
 mod limits;
 mod links;
 mod masking;
+mod messages;
 mod names;
 mod profiles;
 mod properties;

@@ -13,7 +13,7 @@ use super::input::text::read_small_file;
 use super::input::{Form, Input};
 use super::record::{Held, Malformed, PAST_LIMIT, Place, Record};
 use super::unfamiliar::ToolCounts;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::json::{Fault, Fields, Json};
 use crate::model::vocabulary::problem;
 use crate::model::{
@@ -212,7 +212,9 @@ impl<'a> Sink<'a> {
     /// Fails if a record was past a limit.
     pub(super) fn check_limits(&self) -> Result<()> {
         let refusal = |(locator, message): &(Locator, String)| format!("cannot read {locator}: it is {message}");
-        self.past_limit.as_ref().map_or(Ok(()), |reached| Err(Error::input(refusal(reached))))
+        self.past_limit
+            .as_ref()
+            .map_or(Ok(()), |reached| Err(Error::input(refusal(reached)).with_code(ErrorCode::LimitReached)))
     }
 
     /// The text of a small file that bears on the origin, if it can be read. One that is too long fails the command.

@@ -9,7 +9,7 @@ use super::roll_up::{compile, families, head_first, with_derived, with_task_figu
 use super::tables::{Tables, can_record};
 use crate::analysis::frame::{FrameExt, any, columns, count_rows, is, numbered};
 use crate::choice::{Choice, choices};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::masking::credentials;
 use crate::model::{Fact, Source};
 use crate::timestamp::Timestamp;
@@ -228,7 +228,8 @@ impl Population {
 /// A session of the unit that `query` names. A family goes by its root's id even if that root was not read.
 pub fn find_member(sessions: &DataFrame, query: &str, unit: Unit) -> Result<SessionKey> {
     let found = find_session(sessions, query);
-    if found.is_ok() || unit == Unit::Session {
+    let is_unknown = found.as_ref().is_err_and(|error| error.code() == ErrorCode::SessionNotFound);
+    if !is_unknown || unit == Unit::Session {
         return found;
     }
     let of_family = sessions.clone().lazy().filter(is("family_id", query)).select(columns(SessionKey::COLUMNS));
@@ -255,6 +256,7 @@ pub fn find_session(sessions: &DataFrame, query: &str) -> Result<SessionKey> {
                 "`{query}` is ambiguous: it matches {listed}{}",
                 if matches.len() > 5 { " and more" } else { "" }
             ))
+            .with_code(ErrorCode::AmbiguousSession)
             .with_hint("give more of the id, or name the source with --source"));
         }
         if let Some(key) = matches.pop() {
@@ -275,5 +277,6 @@ pub fn find_session(sessions: &DataFrame, query: &str) -> Result<SessionKey> {
         .min()
         .filter(|(distance, _)| *distance <= 3);
     Err(Error::input(format!("no session has the id, id prefix or name `{query}`"))
+        .with_code(ErrorCode::SessionNotFound)
         .with_hint(nearest.map_or("`sessift sessions` lists them".into(), |(_, id)| format!("did you mean `{id}`?"))))
 }

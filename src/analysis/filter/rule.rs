@@ -10,7 +10,7 @@ use crate::analysis::columns::definitions::counting_columns;
 use crate::analysis::columns::roll_up::{MEMBERS, column_types, column_types_in};
 use crate::analysis::expression::{Expression, Type};
 use crate::analysis::frame::{Row, any};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::guard::guarded;
 use crate::wording::preview;
 
@@ -151,7 +151,8 @@ impl Rule {
         types.extend(self.thinning.and(self.observes.first()).map(|name| (name.as_str(), Type::Text)));
         let verdict = self.expression_over(&types, units.column(MEMBERS).is_ok())?.to_polars().alias("verdict");
         let judged = guarded(|| Ok(units.clone().lazy().with_column(verdict).collect()?));
-        let first_line = |error: Error| Error::usage(error.to_string().lines().next().unwrap_or_default());
+        let first_line =
+            |error: Error| Error::usage(error.to_string().lines().next().unwrap_or_default()).with_source(error);
         Ok(judged.map_err(|error| self.blamed_for(first_line(error)))?.column("verdict")?.clone())
     }
 
@@ -186,5 +187,5 @@ fn parse(name: &str, condition: &str, columns: &[(&str, Type)]) -> Result<Expres
 }
 
 fn in_rule(name: &str, error: Error) -> Error {
-    error.during(format_args!("in the rule `{}`", preview(name, 200)))
+    error.with_code(ErrorCode::InvalidRule).during(format_args!("in the rule `{}`", preview(name, 200)))
 }

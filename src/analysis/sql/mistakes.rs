@@ -3,14 +3,16 @@
 use regex::Regex;
 
 use super::headings::known_columns;
-use crate::error::Error;
+use crate::error::{Error, ErrorCode};
 use crate::wording::preview;
 
 pub const TABLES: [&str; 6] = ["events", "sessions", "verdicts", "problems", "attributes", "findings"];
 
 pub fn in_query(error: Error) -> Error {
     let general = format!("the tables are {}", TABLES.join(", "));
-    if error.hint().is_some() { error } else { error.with_hint(general) }.during("in the query")
+    if error.hint().is_some() { error } else { error.with_hint(general) }
+        .with_code(ErrorCode::InvalidQuery)
+        .during("in the query")
 }
 
 pub fn explain(error: &Error, sql: &str) -> Error {

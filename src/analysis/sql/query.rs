@@ -153,7 +153,7 @@ pub fn run(
         let rows = adjust(context.execute(&rewritten.sql)?).collect()?;
         if rewritten.is_unordered { sorted(rows) } else { Ok(rows) }
     });
-    QueryResult::new(result.map_err(|error| in_query(explain(&error, &query.written)))?)
+    QueryResult::new(result.map_err(|error| in_query(explain(&error, &query.written).with_source(error)))?)
 }
 
 /// Puts rows that have no order of their own into one that a reader can follow.

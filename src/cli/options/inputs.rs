@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use itertools::Itertools;
-use sessift::{Corpus, Error, ErrorKind, Limits, ReadOptions, Result};
+use sessift::{Corpus, Error, ErrorCode, ErrorKind, Limits, ReadOptions, Result};
 
 use super::flags;
 use crate::cli::console::{self, Console};
@@ -65,7 +65,8 @@ impl Inputs {
             sessift::default_locations(&self.sources.names).into_iter().partition(|path| path.exists());
         if found.is_empty() {
             let places = absent.iter().map(|path| path.display()).join(" or ");
-            let error = Error::new(ErrorKind::Input, format!("no input was given, and there is nothing at {places}"));
+            let error = Error::new(ErrorKind::Input, format!("no input was given, and there is nothing at {places}"))
+                .with_code(ErrorCode::NoSessions);
             return Err(error.with_hint(self.where_else_to_look()));
         }
         console::note(format!("reading {}", found.iter().map(|path| path.display()).join(", ")));
@@ -93,7 +94,7 @@ impl Inputs {
     pub fn with_paths<T>(&self, read: impl FnOnce(Vec<PathBuf>) -> Result<T>) -> Result<T> {
         let outcome = read(self.paths()?);
         console::count_unlisted_files();
-        outcome.map_err(|error| match self.named.is_empty() && error.to_string().starts_with("no sessions found") {
+        outcome.map_err(|error| match self.named.is_empty() && error.code() == ErrorCode::NoSessions {
             true => error.with_hint(self.where_else_to_look()),
             false => error,
         })

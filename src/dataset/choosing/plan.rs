@@ -15,7 +15,7 @@ use crate::analysis::frame::{rows, typed};
 use crate::analysis::{Population, Row, SessionKey, Unit, Verdicts};
 use crate::dataset::output::ledger::{Label, Omission, Reason};
 use crate::dataset::shape::Cut;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::identity;
 use crate::wording::{counted, grouped};
 
@@ -185,7 +185,9 @@ fn nothing_passes(unit: Unit, verdicts: &Verdicts) -> Result<Error> {
     };
     let worst = worst.map(|step| format!(": {} drops the most ({})", step.rule, grouped(step.dropped)));
     let judged = counted(verdicts.judged.height(), unit.noun());
-    Ok(Error::input(format!("none of the {judged} passes{}", worst.unwrap_or_default())).with_hint(hint))
+    Ok(Error::input(format!("none of the {judged} passes{}", worst.unwrap_or_default()))
+        .with_code(ErrorCode::NothingPasses)
+        .with_hint(hint))
 }
 
 /// Takes `size` cases, from each stratum in proportion, with the leftover places going to the largest remainders.

@@ -12,7 +12,7 @@ pub use super::replace::{DATASET, Kind};
 use super::replace::{Files, files_of, replace};
 use super::stream::{Piece, Stream};
 use crate::digest::Hashing;
-use crate::error::{AtPath, Error, Result};
+use crate::error::{AtPath, Error, ErrorCode, Result};
 use crate::private;
 use crate::scratch::Scratch;
 
@@ -35,8 +35,10 @@ pub fn check(out: &Path, kind: &Kind, force: bool) -> Result<()> {
     match files_of(out, kind).is_some() {
         true if force => Ok(()),
         true => Err(Error::input(format!("{} already holds a {}", out.display(), kind.noun))
+            .with_code(ErrorCode::OutputExists)
             .with_hint("pass --force to replace it")),
         false => Err(Error::input(format!("{} exists and is not a sessift {}", out.display(), kind.noun))
+            .with_code(ErrorCode::OutputExists)
             .with_hint("name a new or empty folder")),
     }
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::analysis::columns::definitions::column_names;
 use crate::archive::{FORMAT_VERSION, Manifest};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::ingest::complete::{can_be_completed, complete};
 use crate::ingest::job::Job;
 use crate::ingest::parallel::in_parallel;
@@ -35,6 +35,7 @@ pub fn refuse_later_columns(shards: &[Shard]) -> Result<()> {
             if let Some(column) = part.events.column_names()?.iter().find(|column| !TODAYS_COLUMNS.contains(column)) {
                 let file = part.events.location.display();
                 return Err(Error::archive(format!("{file} has the column `{column}`, which this sessift would lose"))
+                    .with_code(ErrorCode::ArchiveTooNew)
                     .with_hint("upgrade sessift"));
             }
             Ok(())

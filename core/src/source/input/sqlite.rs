@@ -114,11 +114,12 @@ pub fn beside(path: &Path, suffix: &str) -> PathBuf {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        let converted = Error::input(&error);
-        match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-                converted.with_hint("another program holds it exclusively; try again when that has finished")
-            }
+        let cause = error.sqlite_error_code();
+        let converted = Error::input(&error).with_source(error);
+        match cause {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => converted
+                .with_code(crate::error::ErrorCode::Locked)
+                .with_hint("another program holds it exclusively; try again when that has finished"),
             Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) => converted.with_hint(
                 "SQLite needs to read the file and to create -wal and -shm files beside it; \
                  make the folder writable, or copy the whole folder while nothing writes to it",

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::store::{SessionRow, Store, lag_warning, require};
 use super::{SNAPSHOT, default_store};
-use crate::error::{AtPath, Error, Result};
+use crate::error::{AtPath, Error, ErrorCode, Result};
 use crate::json::Json;
 use crate::private;
 use crate::source::input::sqlite::{self, Database};
@@ -121,7 +121,9 @@ pub fn capture(store: Option<&Path>, out: Option<&Path>, selector: &CaptureSelec
 
 fn new_folder(out: &Path) -> Result<PathBuf> {
     if out.symlink_metadata().is_ok() {
-        return Err(Error::input(format!("{} already exists", out.display())).with_hint("--out must be a new folder"));
+        return Err(Error::input(format!("{} already exists", out.display()))
+            .with_code(ErrorCode::OutputExists)
+            .with_hint("--out must be a new folder"));
     }
     let out = std::path::absolute(out)?;
     let parent = out.parent().unwrap_or(&out);
@@ -134,7 +136,9 @@ fn back_up(source: &Path, snapshot: &Path) -> Result<()> {
     let mut copy = Connection::open(snapshot)?;
     // One step: a backup taken in several restarts on every write, and never ends under a busy writer.
     if Backup::new(&database.connection, &mut copy)?.step(-1).at("back up", source)? != StepResult::Done {
-        return Err(Error::input(format!("{} is locked", source.display())).with_hint("try again in a moment"));
+        return Err(Error::input(format!("{} is locked", source.display()))
+            .with_code(ErrorCode::Locked)
+            .with_hint("try again in a moment"));
     }
     // Out of WAL mode the snapshot is one file, which can be read from a read-only folder.
     Ok(copy.pragma_update(None, "journal_mode", "DELETE")?)

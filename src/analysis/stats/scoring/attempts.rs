@@ -11,7 +11,7 @@ use crate::analysis::frame::{FrameExt, columns, count_rows, is_kind, is_one_of, 
 use crate::analysis::stats::overview::cost_notes;
 use crate::analysis::{Population, Tables, Unit, Verdicts};
 use crate::choice::choices;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::vocabulary::problem;
 use crate::model::vocabulary::{ASSISTANT_MESSAGE, USER_MESSAGE};
 use crate::model::{EPOCH_REDUCER, Event, Fact, UNFINISHED_RUN};
@@ -88,6 +88,7 @@ impl Attempts {
         let noun = population.unit.noun();
         if frame.height() == 0 && selected.height() > 0 {
             return Err(Error::input(format!("the filter passes no {noun}"))
+                .with_code(ErrorCode::NothingPasses)
                 .with_hint("`sessift audit` with the same flags says why"));
         }
         let mut notes = Vec::new();

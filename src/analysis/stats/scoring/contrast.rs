@@ -15,7 +15,7 @@ use crate::analysis::columns::added;
 use crate::analysis::columns::definitions::{SESSION_COLUMNS, counting_columns};
 use crate::analysis::columns::roll_up::MEMBERS;
 use crate::analysis::{Rule, Unit};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::Reading;
 use crate::wording::{counted, figure, p_value, told_apart};
 
@@ -206,6 +206,7 @@ fn meeting(rule: &Rule, attempts: &Attempts) -> Result<Vec<usize>> {
     }
     let by = rule.observes.iter().map(|column| format!(" --by {column}")).join("");
     Err(Error::input(format!("no {} meets the condition `{}`", attempts.unit.noun(), rule.condition))
+        .with_code(ErrorCode::NothingPasses)
         .with_hint(format!("`sessift stats INPUT{by}` lists the values")))
 }
 
