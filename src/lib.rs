@@ -90,22 +90,25 @@ pub mod results {
     pub use crate::analysis::findings::Inspection;
     pub use crate::analysis::findings::coverage::{Coverage, Root};
     pub use crate::analysis::findings::finding::Finding;
+    pub use crate::analysis::findings::remark::Remark;
     pub use crate::analysis::findings::timeline::{Correspondence, Entry, Mail, Participant, Timeline};
     pub use crate::analysis::search::Matches;
     pub use crate::analysis::sql::query::QueryResult;
     pub use crate::analysis::stats::against::{Against, HarmfulRule};
-    pub use crate::analysis::stats::audit::{Audit, Statement};
+    pub use crate::analysis::stats::audit::Audit;
     pub use crate::analysis::stats::breakdowns::{
         Category, EventCount, IgnoredType, KindCount, Passing, ProfileCount, RuleCount, TypeCount,
     };
+    pub use crate::analysis::stats::diagnosis::Statement;
     pub use crate::analysis::stats::overview::SourceOverview;
     pub use crate::analysis::stats::representation::{HardHit, Representation};
     pub use crate::analysis::stats::scores::ScoreSummary;
-    pub use crate::analysis::stats::scoring::{Contrast, Difference, GroupStats, Measure, Paired, Stats};
-    pub use crate::analysis::stats::suggestion::Suggestion;
+    pub use crate::analysis::stats::scoring::{Conclusion, Contrast, Difference, GroupStats, Measure, Paired, Stats};
+    pub use crate::analysis::stats::suggestion::{Misfit, Suggestion};
     pub use crate::analysis::what_if::comparison::{Comparison, Flip};
     pub use crate::analysis::what_if::sweep::{Cell, Relaxation, Sweep};
     pub use crate::analysis::what_if::thresholds::{Cut, Known, Threshold, Thresholds};
+    pub use crate::analysis::{Command, Note};
     pub use crate::archive::Verification;
     pub use crate::dataset::output::ledger::{LeftOut, Pairing};
     pub use crate::dataset::writer::DatasetReport;

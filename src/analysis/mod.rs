@@ -2,11 +2,13 @@
 
 pub mod behaviour;
 pub mod columns;
+pub mod command;
 pub mod conduct;
 pub mod expression;
 pub mod filter;
 pub mod findings;
 pub mod frame;
+pub mod note;
 pub mod search;
 pub mod sql;
 pub mod stats;
@@ -14,7 +16,9 @@ pub mod what_if;
 
 pub use columns::population::{Population, Selection, SessionKey, Unit, find_member, find_session};
 pub use columns::tables::Tables;
+pub use command::Command;
 pub use filter::rule::Rule;
 pub use filter::settings::Filter;
 pub use filter::verdicts::{CascadeStep, Verdicts};
 pub use frame::Row;
+pub use note::Note;

@@ -20,7 +20,7 @@ use crate::analysis::sql::query::{self, Query, QueryResult};
 use crate::analysis::stats::against::Against;
 use crate::analysis::stats::audit::Audit;
 use crate::analysis::stats::diagnosis::diagnose;
-use crate::analysis::stats::scoring::{Attempts, Contrast, Stats, StatsOptions, narrowed_to};
+use crate::analysis::stats::scoring::{Attempts, Contrast, Stats, StatsOptions, notes_on_sides};
 use crate::analysis::stats::suggestion::Suggestion;
 use crate::analysis::what_if::comparison::Comparison;
 use crate::analysis::what_if::sweep::Sweep;
@@ -214,8 +214,7 @@ impl<'a> Selected<'a> {
         let (tables, (population, verdicts)) = (&self.corpus.loaded.tables, self.judged(filter, &[a, b])?);
         let events = options.interactive.then(|| self.corpus.events()?.scan()).transpose()?;
         let mut attempts = Attempts::new(tables, &population, &verdicts, options.unscored, events)?;
-        let (tables, verdicts) = narrowed_to([a, b], tables, &population, &verdicts, &attempts)?;
-        attempts.notes = Attempts::new(&tables, &population, &verdicts, options.unscored, None)?.notes;
+        attempts.notes = notes_on_sides([a, b], tables, &population, &verdicts, &attempts)?;
         let mut contrast = Contrast::new(&attempts, [a, b])?;
         contrast.reading = self.corpus.reading();
         Ok(contrast)

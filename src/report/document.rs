@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::analysis::Command;
+
 #[derive(Default, Serialize)]
 pub struct Document {
     pub blocks: Vec<Block>,
@@ -18,6 +20,9 @@ pub enum Block {
     Text(String),
     /// A bullet, with lines of detail that are never wrapped, so that they can be copied.
     Item(String, Vec<String>),
+    /// A bullet with shell lines, which a terminal continues the shell's way if they are long.
+    #[serde(rename = "item")]
+    Commands(String, Vec<String>),
     Table(Table),
     /// Lines that are shown as they are, to be copied.
     Code(String),
@@ -33,6 +38,12 @@ pub struct Table {
 pub struct Column {
     pub title: String,
     pub is_numeric: bool,
+}
+
+impl Block {
+    pub fn is_bullet(&self) -> bool {
+        matches!(self, Self::Item(..) | Self::Commands(..))
+    }
 }
 
 impl Table {
@@ -64,6 +75,7 @@ impl Document {
             Block::Heading(text) => Block::Heading(change(text)),
             Block::Text(text) => Block::Text(change(text)),
             Block::Item(text, details) => Block::Item(change(text), each(details)),
+            Block::Commands(text, lines) => Block::Commands(change(text), each(lines)),
             Block::Table(Table { columns, rows }) => Block::Table(Table {
                 columns: columns.iter().map(column).collect(),
                 rows: rows.iter().map(each).collect(),
@@ -87,6 +99,10 @@ impl Document {
 
     pub fn item(&mut self, text: impl Into<String>, details: Vec<String>) {
         self.blocks.push(Block::Item(text.into(), details));
+    }
+
+    pub fn commands(&mut self, text: impl Into<String>, commands: &[Command], inputs: &str) {
+        self.blocks.push(Block::Commands(text.into(), commands.iter().map(|command| command.line(inputs)).collect()));
     }
 
     pub fn code(&mut self, text: impl Into<String>) {

@@ -9,6 +9,7 @@ mod html;
 mod incomplete;
 mod rows;
 mod text;
+mod wording;
 mod write;
 
 use crate::model::places;

@@ -24,12 +24,11 @@ pub fn write_terminal(out: &mut dyn Write, document: &Document, is_styled: bool)
     let bold = |text: String| if is_styled { format!("\u{1b}[1m{text}\u{1b}[0m") } else { text };
     let mut previous: Option<&Block> = None;
     for block in &document.blocks {
-        let follows_closely = matches!(
-            (previous, block),
-            (None, _)
-                | (Some(Block::Heading(_)), Block::Text(_) | Block::Item(..) | Block::Table(_))
-                | (Some(Block::Item(..) | Block::Text(_)), Block::Item(..))
-        );
+        let follows_closely = match previous {
+            None => true,
+            Some(Block::Heading(_)) => block.is_bullet() || matches!(block, Block::Text(_) | Block::Table(_)),
+            Some(previous) => block.is_bullet() && (previous.is_bullet() || matches!(previous, Block::Text(_))),
+        };
         if !follows_closely {
             writeln!(out)?;
         }
@@ -40,7 +39,11 @@ pub fn write_terminal(out: &mut dyn Write, document: &Document, is_styled: bool)
             Block::Text(text) => writeln!(out, "{}", wrapped(text, "", ""))?,
             Block::Item(text, details) => {
                 writeln!(out, "{}", wrapped(text, "- ", "  "))?;
-                details.iter().try_for_each(|detail| writeln!(out, "    {}", folded(&printable(detail))))?;
+                details.iter().try_for_each(|detail| writeln!(out, "    {}", printable(detail)))?;
+            }
+            Block::Commands(text, lines) => {
+                writeln!(out, "{}", wrapped(text, "- ", "  "))?;
+                lines.iter().try_for_each(|line| writeln!(out, "    {}", folded(&printable(line))))?;
             }
             Block::Code(text) => text.lines().try_for_each(|line| writeln!(out, "    {}", printable(line)))?,
             Block::Table(table) => writeln!(out, "{}", terminal_table(table))?,
@@ -50,18 +53,18 @@ pub fn write_terminal(out: &mut dyn Write, document: &Document, is_styled: bool)
     Ok(())
 }
 
-/// A long command is continued the shell's way. Anything else, such as a path, stays on one line.
-fn folded(detail: &str) -> String {
-    if !detail.starts_with("sessift ") || detail.chars().count() + 4 <= WIDTH {
-        return detail.into();
+/// A long command is continued the shell's way.
+fn folded(command: &str) -> String {
+    if command.chars().count() + 4 <= WIDTH {
+        return command.into();
     }
-    let is_outside_quotes = |at: usize| ['\'', '"'].iter().all(|quote| detail[..at].matches(*quote).count() % 2 == 0);
-    let flags = detail.match_indices(" --").map(|(at, _)| at).filter(|at| is_outside_quotes(*at));
+    let is_outside_quotes = |at: usize| ['\'', '"'].iter().all(|quote| command[..at].matches(*quote).count() % 2 == 0);
+    let flags = command.match_indices(" --").map(|(at, _)| at).filter(|at| is_outside_quotes(*at));
     let pieces = std::iter::once(0)
         .chain(flags)
-        .chain([detail.len()])
+        .chain([command.len()])
         .tuple_windows()
-        .map(|(start, end)| detail[start..end].to_owned());
+        .map(|(start, end)| command[start..end].to_owned());
     pieces
         .coalesce(|line, next| if line.len() + next.len() + 8 <= WIDTH { Ok(line + &next) } else { Err((line, next)) })
         .join(" \\\n     ")
@@ -82,14 +85,14 @@ fn terminal_table(table: &Table) -> String {
 
 pub fn write_markdown(out: &mut dyn Write, document: &Document) -> Result<()> {
     for (index, block) in document.blocks.iter().enumerate() {
-        if index > 0 && !matches!((&document.blocks[index - 1], block), (Block::Item(..), Block::Item(..))) {
+        if index > 0 && !(document.blocks[index - 1].is_bullet() && block.is_bullet()) {
             writeln!(out)?;
         }
         match block {
             Block::Lead(text) | Block::Conclusion(text) => writeln!(out, "**{}**", markdown(text))?,
             Block::Heading(text) => writeln!(out, "## {}", markdown(text))?,
             Block::Text(text) => writeln!(out, "{}", markdown(text))?,
-            Block::Item(text, details) => {
+            Block::Item(text, details) | Block::Commands(text, details) => {
                 writeln!(out, "- {}", markdown(text))?;
                 details.iter().try_for_each(|detail| writeln!(out, "  - {}", markdown(&format!("`{detail}`"))))?;
             }

@@ -2,19 +2,19 @@
 
 use itertools::Itertools;
 use polars::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::check::{Area, Check};
 use super::facts::Facts;
 use super::finding::Finding;
 use super::gaps::Gaps;
+use super::remark::Remark;
 use crate::analysis::columns::tables::can_record;
 use crate::analysis::conduct::outcome::Outcome;
 use crate::analysis::frame::{FrameExt, all, columns, count, count_rows, is, is_unknown, is_zero};
 use crate::error::Result;
 use crate::model::Fact;
 use crate::model::vocabulary::*;
-use crate::wording::{counted, grouped, preview};
 
 /// A root session with its family.
 #[derive(Debug, Serialize)]
@@ -26,8 +26,8 @@ pub struct Root {
     pub session_id: String,
     /// The name of its root.
     pub name: Option<String>,
-    /// What was found, in a sentence.
-    pub outcome: String,
+    /// What was found.
+    pub outcome: Remark,
     /// The sessions in the family.
     pub sessions: u64,
     /// Its earliest event, as RFC 3339.
@@ -42,10 +42,10 @@ pub struct Root {
     pub findings: usize,
     /// How many of those were not recovered from.
     pub unresolved: usize,
-    /// What went well, in sentences.
-    pub worked: Vec<String>,
-    /// What the checks could and could not see, in sentences.
-    pub coverage: Vec<String>,
+    /// What went well.
+    pub worked: Vec<Remark>,
+    /// What the checks could and could not see.
+    pub coverage: Vec<Remark>,
     #[serde(skip)]
     pub(crate) gaps: Gaps,
 }
@@ -62,8 +62,13 @@ pub struct Coverage {
     pub sessions_covered: u64,
     /// All the sessions inspected.
     pub sessions: u64,
-    /// Why the rest are not covered.
-    pub note: Option<String>,
+    /// Why the rest are not covered. In JSON it is one text, or null.
+    #[serde(serialize_with = "as_one_text")]
+    pub note: Vec<Remark>,
+}
+
+fn as_one_text<S: Serializer>(remarks: &[Remark], serializer: S) -> Result<S::Ok, S::Error> {
+    (!remarks.is_empty()).then(|| remarks.iter().join(" ")).serialize(serializer)
 }
 
 #[derive(Deserialize)]
@@ -163,11 +168,11 @@ pub fn assess(facts: &Facts, findings: &[Finding], checks: &[&'static Check]) ->
         };
         let unable =
             checks.iter().filter(|check| !records(&totals.source, check.needs)).map(|check| check.id).collect_vec();
-        let mut coverage = vec![format!("{} of {} ran.", checks.len() - unable.len(), counted(checks.len(), "check"))];
+        let mut coverage = vec![Remark::ChecksRan(checks.len() - unable.len(), checks.len())];
         if !unable.is_empty() {
-            coverage.push(format!("{} does not record what these need: {}.", totals.source, unable.join(", ")));
+            coverage.push(Remark::CannotRun(totals.source.clone(), unable));
         }
-        coverage.extend(gaps.sentences());
+        coverage.extend(gaps.remarks());
         roots.push(root(totals, by_unit.get(&unit).map_or(&[], Vec::as_slice), coverage, gaps));
     }
 
@@ -180,25 +185,25 @@ pub fn assess(facts: &Facts, findings: &[Finding], checks: &[&'static Check]) ->
             .map(|root| root.source.as_str())
             .dedup()
             .filter(|source| !records(source, check.needs))
-            .join(", ");
-        let mut notes = vec![(!unable.is_empty()).then(|| format!("Not recorded by {unable}."))];
+            .map_into()
+            .collect_vec();
+        let mut notes = vec![(!unable.is_empty()).then_some(Remark::NotRecordedBy(unable))];
         let mut sessions_covered = count_rows(&members, check.covers(sources))?;
         if is_about_turns(check) {
             // Where turns are audited, only the roots that have an audit are covered.
             sessions_covered -= count_rows(&members, can_record(sources, Fact::TurnAudits))?;
             sessions_covered +=
                 roots.iter().filter(|root| root.gaps.audits.is_some_and(|(audited, _)| audited > 0)).count() as u64;
-            notes.insert(0, all_gaps.audit_note());
+            notes.insert(0, all_gaps.of_audits());
         } else if is_about_validations(check) {
-            notes.push(all_gaps.validation_note());
+            notes.push(all_gaps.of_validations());
         }
-        let note = Some(notes.into_iter().flatten().join(" ")).filter(|note| !note.is_empty());
         coverage.push(Coverage {
             check: check.id,
             area: check.area,
             sessions_covered,
             sessions: members.height() as u64,
-            note,
+            note: notes.into_iter().flatten().collect(),
         });
     }
     Ok((roots, coverage))
@@ -212,27 +217,20 @@ fn is_about_validations(check: &Check) -> bool {
     check.id.starts_with("validation_")
 }
 
-fn root(totals: &Totals, findings: &[&Finding], coverage: Vec<String>, gaps: Gaps) -> Root {
+fn root(totals: &Totals, findings: &[&Finding], coverage: Vec<Remark>, gaps: Gaps) -> Root {
     let unresolved = findings.iter().filter(|finding| finding.state == "unresolved").count();
     let harness = findings.iter().filter(|finding| finding.area == Area::Harness).count();
     let outcome = match findings.len() {
-        0 => gaps.nothing_found(""),
-        all => format!(
-            "{} ({harness} harness, {} process): {unresolved} unresolved, {} recovered.",
-            counted(all, "finding"),
-            all - harness,
-            all - unresolved
-        ),
+        0 => Remark::NothingFound(gaps.malformed),
+        all => Remark::Found { harness, process: all - harness, unresolved },
     };
     let some = |count: Option<u64>| count.filter(|count| *count > 0);
     let worked = [
-        some(totals.succeeded_calls).map(|ok| {
-            format!("{} of {} succeeded.", grouped(ok), counted(totals.tool_calls.unwrap_or(0), "tool call"))
-        }),
-        some(Some(totals.subtask_successes)).map(|done| format!("{} finished.", counted(done, "subtask"))),
-        some(totals.approvals).map(|approvals| format!("{} approved the work.", counted(approvals, "review"))),
-        some(totals.artifacts).map(|artifacts| format!("{} verified.", counted(artifacts, "artifact"))),
-        totals.validation.as_ref().map(|command| format!("A last validation passed: `{}`.", preview(command, 100))),
+        some(totals.succeeded_calls).map(|calls| Remark::CallsSucceeded(calls, totals.tool_calls.unwrap_or(0))),
+        some(Some(totals.subtask_successes)).map(Remark::SubtasksFinished),
+        some(totals.approvals).map(Remark::Approvals),
+        some(totals.artifacts).map(Remark::ArtifactsVerified),
+        totals.validation.clone().map(Remark::ValidationPassed),
     ];
     Root {
         source: totals.source.clone(),

@@ -1,6 +1,6 @@
 //! Where the evidence was missing or too weak for a check to speak.
 
-use crate::wording::counted;
+use super::remark::Remark;
 
 /// Of one run, or summed over several.
 #[derive(Debug, Default, Clone, Copy)]
@@ -29,42 +29,22 @@ impl std::iter::Sum for Gaps {
 }
 
 impl Gaps {
-    pub fn audit_note(&self) -> Option<String> {
-        let (audited, turns) = self.audits?;
-        let turns = counted(turns, "root turn");
-        Some(format!(
-            "Turn audits cover {audited} of {turns} and no workers; a missing audit does not mean no retries."
-        ))
+    pub fn of_audits(&self) -> Option<Remark> {
+        self.audits.map(|(audited, turns)| Remark::TurnAudits(audited, turns))
     }
 
-    pub fn validation_note(&self) -> Option<String> {
-        (self.doubtful_validations > 0).then(|| {
-            let sessions = counted(self.doubtful_validations, "session");
-            format!("In {sessions} the last validation's outcome is hidden, or a later command may have been one, so it is not judged.")
-        })
+    pub fn of_validations(&self) -> Option<Remark> {
+        (self.doubtful_validations > 0).then_some(Remark::DoubtfulValidations(self.doubtful_validations))
     }
 
-    pub fn sentences(&self) -> Vec<String> {
-        let (scripts, bad_records) = (counted(self.opaque_scripts, "script"), self.bad_records);
-        let sentences = [
-            self.audit_note(),
-            (self.opaque_scripts > 0).then(|| format!("What {scripts} ran is not itemised, so it is not checked.")),
-            self.validation_note(),
-            (bad_records > 0)
-                .then(|| format!("Pairing is not checked in sessions with a bad record ({bad_records} here).")),
-            (self.runs_in_progress > 0)
-                .then(|| "A turn is in progress, so work that is still waiting is not reported.".to_owned()),
+    pub fn remarks(&self) -> impl Iterator<Item = Remark> {
+        let remarks = [
+            self.of_audits(),
+            (self.opaque_scripts > 0).then_some(Remark::OpaqueScripts(self.opaque_scripts)),
+            self.of_validations(),
+            (self.bad_records > 0).then_some(Remark::BadRecords(self.bad_records)),
+            (self.runs_in_progress > 0).then_some(Remark::InProgress),
         ];
-        sentences.into_iter().flatten().collect()
-    }
-
-    /// `place` is such as ` in 3 runs`, or empty.
-    pub fn nothing_found(&self, place: &str) -> String {
-        match self.malformed {
-            0 => format!("Nothing found{place}."),
-            malformed => {
-                format!("Nothing found{place}, but {} could not be checked.", counted(malformed, "malformed record"))
-            }
-        }
+        remarks.into_iter().flatten()
     }
 }

@@ -11,6 +11,7 @@ mod harness;
 mod original;
 mod phrase;
 mod process;
+pub mod remark;
 mod steps;
 mod story_order;
 pub mod timeline;
@@ -25,7 +26,6 @@ use crate::analysis::Population;
 use crate::choice::Choice;
 use crate::error::{Error, Result};
 use crate::model::Reading;
-use crate::wording::counted;
 use check::{Area, Check};
 use coverage::{Coverage, Root};
 use facts::Facts;
@@ -110,14 +110,6 @@ impl Inspection {
             stray_malformed: 0,
             reading: Reading::default(),
         })
-    }
-
-    /// How often a check fired, in words, if it did. Without a name, any check counts.
-    pub fn fired(&self, check: Option<&str>) -> Option<String> {
-        let findings =
-            self.findings.iter().filter(|finding| check.is_none_or(|name| name == finding.check)).collect_vec();
-        let sessions = findings.iter().map(|finding| (&finding.source, &finding.session_id)).unique().count();
-        (sessions > 0).then(|| format!("{} in {}", counted(findings.len(), "finding"), counted(sessions, "session")))
     }
 }
 

@@ -1,6 +1,5 @@
 //! The audit: where a filter's sessions went.
 
-use itertools::Itertools;
 use polars::prelude::*;
 use serde::Serialize;
 
@@ -9,6 +8,7 @@ use super::breakdowns::{
     self, Category, EventCount, IgnoredType, KindCount, Passing, ProfileCount, RuleCount, TypeCount,
 };
 use super::browse::Browse;
+use super::diagnosis::Statement;
 use super::representation::Representation;
 use super::scores::{self, ScoreSummary};
 use super::suggestion::Suggestion;
@@ -18,7 +18,6 @@ use crate::analysis::frame::{FrameExt, columns};
 use crate::analysis::{CascadeStep, Filter, Population, Rule, Unit, Verdicts};
 use crate::error::{Error, Result};
 use crate::model::{Ledger, Reading, Summary};
-use crate::wording;
 
 /// How many passing sessions an audit lists.
 const LISTED: u32 = 20;
@@ -110,24 +109,6 @@ pub struct Audit {
     pub(crate) reading: Reading,
 }
 
-/// One claim of a diagnosis, with a way to check it.
-#[derive(Debug, Serialize)]
-#[non_exhaustive]
-pub struct Statement {
-    /// Its kind, such as `not_recorded`.
-    pub id: &'static str,
-    /// Its kind, as a heading for people.
-    pub title: &'static str,
-    /// How many rows `command` lists.
-    pub count: u64,
-    /// The claim.
-    pub statement: String,
-    /// A command that lists the sessions behind it.
-    pub command: String,
-    /// The numbers in it, by name.
-    pub figures: serde_json::Value,
-}
-
 impl Audit {
     /// Everything but the diagnosis, which is made from the rest.
     pub(crate) fn new(
@@ -202,23 +183,5 @@ impl Audit {
             browse: None,
             reading: Reading::default(),
         })
-    }
-
-    /// Why fewer than `percent` of the sessions pass, or nothing if enough do.
-    pub fn falls_under(&self, percent: f64) -> Option<String> {
-        if self.sessions == 0 {
-            return (percent > 0.0).then(|| "nothing is selected".into());
-        }
-        // The margin keeps a rate that is exactly the bound from failing by a rounding error.
-        let is_under = (self.passed as f64) * 100.0 < percent * self.sessions as f64 - 1e-7;
-        is_under.then(|| format!("{} pass", wording::percent(self.passed, self.sessions)))
-    }
-
-    /// The ways in which the inputs were not read whole. It is empty if they were.
-    pub fn read_faults(&self) -> Vec<String> {
-        let malformed =
-            (self.ledger.malformed > 0).then(|| wording::counted(self.ledger.malformed, "malformed record"));
-        let others = itertools::sorted(self.reading.incomplete.iter().filter_map(|file| file.fault)).dedup_with_count();
-        malformed.into_iter().chain(others.map(|(count, noun)| wording::counted(count, noun))).collect()
     }
 }

@@ -3,19 +3,80 @@
 use itertools::Itertools;
 use polars::prelude::*;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use super::audit::{Audit, Statement};
+use super::audit::Audit;
 use super::representation::HANDFUL;
 use crate::analysis::columns::added::SCORES;
 use crate::analysis::columns::roll_up::{MEMBERS, families_with};
 use crate::analysis::columns::tables::{can_record, can_record_sql};
 use crate::analysis::filter::built_in::{PROFILES, REQUIRE_REVIEW};
+use crate::analysis::filter::listing::Listing;
 use crate::analysis::frame::{FrameExt, any, count, count_rows, every_row, is, is_positive, quoted};
-use crate::analysis::{Filter, Population, Unit, Verdicts};
+use crate::analysis::{Command, Filter, Population, Unit, Verdicts};
 use crate::error::Result;
 use crate::model::{Fact, Summary};
-use crate::wording::{counted, duration, grouped, percent, plural, shell_word};
+
+/// One claim of a diagnosis, with a way to check it. It displays as the claim's sentences.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Statement {
+    /// How many rows `command` lists.
+    pub count: u64,
+    /// A command that lists the sessions behind it.
+    pub command: Command,
+    pub(crate) unit: Unit,
+    pub(crate) claim: Claim,
+}
+
+/// What a statement says. Each variant's comment tells what its `count` is of.
+#[derive(Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Claim {
+    /// Those that a rule drops because `sources` lack `columns`. `fitting` is a profile without it, and what that passes.
+    NotRecorded { rule: String, sources: Vec<String>, columns: Vec<String>, fitting: Option<(&'static str, u64)> },
+    /// Those that hold events of a task that another session spawned.
+    SplitCaptures { events: i64, as_sessions: Passed, as_families: Passed },
+    /// The coordinators that share an id.
+    OverusedId { id: String },
+    /// Those that could record a kind of event, of which there is none.
+    NeverCaptured { kind: &'static str, effect: &'static str, causes: Vec<&'static str> },
+    /// Those that are the residue of tests.
+    TestData { tests: Passed, all: Passed, example: String },
+    /// The coordinators.
+    StrictOrPoor { coordinators: Passed, all: Passed, malformed: u64, records: u64 },
+    /// The coordinators, kept or dropped. There are no `leanings` if either side is too small to tell.
+    Bias { kept: Side, dropped: Side, leanings: Option<Leanings> },
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Passed {
+    pub passed: u64,
+    pub of: u64,
+}
+
+/// The coordinators that a filter keeps, or those that it drops.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Side {
+    pub sessions: u64,
+    pub median_duration_ms: Option<f64>,
+    pub median_events: f64,
+    pub mean_failures: f64,
+    pub mean_violations: Option<f64>,
+}
+
+/// The runs that a filter favours.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Leanings {
+    pub longer: bool,
+    pub cleaner: bool,
+}
+
+impl Statement {
+    /// Its kind, such as `not_recorded`.
+    pub fn id(&self) -> &'static str {
+        (&self.claim).into()
+    }
+}
 
 /// A kind of event that rules or scores depend on.
 struct Needed {
@@ -65,7 +126,6 @@ struct Diagnosis<'a> {
     population: &'a Population,
     verdicts: &'a Verdicts,
     flags: &'a [String],
-    noun: &'static str,
     statements: Vec<Statement>,
 }
 
@@ -77,8 +137,7 @@ pub fn diagnose(
     summary: &Summary,
     flags: &[String],
 ) -> Result<Vec<Statement>> {
-    let mut diagnosis =
-        Diagnosis { audit, population, verdicts, flags, noun: audit.unit.noun(), statements: Vec::new() };
+    let mut diagnosis = Diagnosis { audit, population, verdicts, flags, statements: Vec::new() };
     diagnosis.not_recorded()?;
     diagnosis.split_captures()?;
     diagnosis.overused_ids(summary);
@@ -90,46 +149,29 @@ pub fn diagnose(
 }
 
 impl Diagnosis<'_> {
-    fn state(
-        &mut self,
-        (id, title): (&'static str, &'static str),
-        count: u64,
-        statement: String,
-        listing: &str,
-        figures: Value,
-    ) {
-        let flags: String = self.flags.iter().map(|flag| format!(" {flag}")).collect();
-        let command = format!("sessift sessions INPUT{flags} {listing}");
-        self.statements.push(Statement { id, title, count, statement, command, figures });
+    fn state(&mut self, claim: Claim, count: u64, command: Command) {
+        self.statements.push(Statement { count, command, unit: self.audit.unit, claim });
+    }
+
+    fn all(&self) -> Passed {
+        Passed { passed: self.audit.passed, of: self.audit.sessions }
     }
 
     fn not_recorded(&mut self) -> Result<()> {
         for (index, step) in self.audit.cascade.iter().enumerate().filter(|(_, step)| step.not_recorded > 0) {
             let unknown = Verdicts::passes_all(0..index).and(col(Verdicts::column(index)).is_null());
             let unknown = self.verdicts.lazy().filter(unknown).collect()?;
-            let sources = unknown.column("source")?.str()?.iter().flatten().dedup().join(" and ");
             let observes = &self.verdicts.rules[index].observes;
-            let lacking = observes.iter().filter(|name| unknown.column(name).is_ok_and(Column::has_nulls)).join(" or ");
-            let mut statement = format!(
-                "{} drops {} for want of a record, not on the evidence: {sources} cannot record {}, or did not here.",
-                step.rule,
-                counted(step.not_recorded, self.noun),
-                if lacking.is_empty() { observes.join(" or ") } else { lacking },
-            );
-            let mut suggested = None;
-            if step.rule == REQUIRE_REVIEW {
-                statement = statement.replace(", or did not here", "");
-                suggested = self.profile_without(&step.rule);
-                if let Some((profile, passed)) = suggested {
-                    statement += &format!(
-                        " `--profile {profile}` fits, and passes {}; `--infer-reviews` guesses from workers' names.",
-                        grouped(passed)
-                    );
-                }
-            }
-            let listing = format!("--dropped-by {} --not-recorded", shell_word(&step.rule));
-            let figures = json!({"rule": step.rule, "suggested_profile": suggested.map(|(profile, _)| profile)});
-            self.state(("not_recorded", "Not recorded"), step.not_recorded, statement, &listing, figures);
+            let lacking = observes.iter().filter(|name| unknown.column(name).is_ok_and(Column::has_nulls));
+            let lacking = lacking.cloned().collect_vec();
+            let claim = Claim::NotRecorded {
+                rule: step.rule.clone(),
+                sources: unknown.column("source")?.str()?.iter().flatten().dedup().map_into().collect(),
+                columns: if lacking.is_empty() { observes.clone() } else { lacking },
+                fitting: (step.rule == REQUIRE_REVIEW).then(|| self.profile_without(&step.rule)).flatten(),
+            };
+            let listing = Listing { dropped_by: Some(step.rule.clone()), not_recorded: true, ..Listing::default() };
+            self.state(claim, step.not_recorded, Command::sessions(listing, self.flags));
         }
         Ok(())
     }
@@ -144,7 +186,7 @@ impl Diagnosis<'_> {
     }
 
     /// How many pass, and of how many, when the other unit is judged.
-    fn yield_as_other_unit(&self) -> Result<(u64, u64)> {
+    fn yield_as_other_unit(&self) -> Result<Passed> {
         let members = &self.population.members;
         let units = match self.audit.unit {
             Unit::Session => {
@@ -156,7 +198,7 @@ impl Diagnosis<'_> {
             // A rule about a family's size must still run, so each session is a family of one.
             Unit::Family => members.hstack(&[Column::new_scalar(MEMBERS.into(), 1_i64.into(), members.height())])?,
         };
-        Ok((Verdicts::new(&units, self.verdicts.rules.clone())?.passed()?, units.height() as u64))
+        Ok(Passed { passed: Verdicts::new(&units, self.verdicts.rules.clone())?.passed()?, of: units.height() as u64 })
     }
 
     fn split_captures(&mut self) -> Result<()> {
@@ -165,26 +207,10 @@ impl Diagnosis<'_> {
         let uses_scores = self.verdicts.rules.iter().any(|rule| SCORES.iter().any(|score| rule.is_about(score)));
         if events > 0 && !uses_scores {
             let holders = count_rows(&self.verdicts.judged, is_positive("split_events"))?;
-            let (own, other) = ((self.audit.passed, self.audit.sessions), self.yield_as_other_unit()?);
-            let ((as_sessions, sessions), (as_families, families)) =
-                if self.audit.unit == Unit::Session { (own, other) } else { (other, own) };
-            let statement = format!(
-                "Reviews and outcomes whose task was spawned in another session: {}, in {}. {} of {} pass, against {} of {} (`--unit family`).",
-                grouped(events),
-                counted(holders, self.noun),
-                grouped(as_sessions),
-                counted(sessions, "session"),
-                grouped(as_families),
-                counted(families, "family"),
-            );
-            let figures = json!({"events": events, "passed_as_sessions": as_sessions, "passed_as_families": as_families, "families": families});
-            self.state(
-                ("split_captures", "Split captures"),
-                holders,
-                statement,
-                "--matching 'split_events > 0'",
-                figures,
-            );
+            let (own, other) = (self.all(), self.yield_as_other_unit()?);
+            let (as_sessions, as_families) = if self.audit.unit == Unit::Session { (own, other) } else { (other, own) };
+            let claim = Claim::SplitCaptures { events, as_sessions, as_families };
+            self.state(claim, holders, Command::matching("split_events > 0", self.flags));
         }
         Ok(())
     }
@@ -193,17 +219,11 @@ impl Diagnosis<'_> {
         for shared in &summary.overused_ids {
             let sql =
                 format!("SELECT DISTINCT session_id FROM events WHERE {0} IN (epic_id, task_id)", quoted(&shared.id));
-            self.statements.push(Statement {
-                id: "overused_id",
-                title: "Overused id",
-                count: shared.coordinators as u64,
-                statement: format!(
-                    "The id `{}` joins {} coordinators into one family. It is probably a placeholder.",
-                    shared.id, shared.coordinators
-                ),
-                command: format!("sessift query {} INPUT", shell_word(&sql)),
-                figures: json!({"id": shared.id}),
-            });
+            self.state(
+                Claim::OverusedId { id: shared.id.to_string() },
+                shared.coordinators as u64,
+                Command::query(&sql),
+            );
         }
     }
 
@@ -221,81 +241,36 @@ impl Diagnosis<'_> {
             let present = self.verdicts.judged.column("source")?.str()?.iter().flatten().dedup().collect_vec();
             let gaps =
                 sources.iter().filter(|source| present.contains(&source.name)).flat_map(|source| source.known_gaps);
-            let causes: String = gaps.filter(|(gap, _)| *gap == kind).map(|(_, cause)| format!(" {cause}")).collect();
-            let statement = format!(
-                "No {kind} event occurs in the {} that could record one. {effect}{causes}",
-                counted(could, self.noun)
-            );
-            self.state(
-                ("never_captured", "Never captured"),
-                could,
-                statement,
-                &format!("--matching {}", shell_word(&able)),
-                json!({"kind": kind}),
-            );
+            let causes = gaps.filter(|(gap, _)| *gap == kind).map(|(_, cause)| *cause).collect();
+            self.state(Claim::NeverCaptured { kind, effect, causes }, could, Command::matching(&able, self.flags));
         }
         Ok(())
     }
 
     fn test_data(&mut self) -> Result<()> {
-        let tests = self.verdicts.judged.select(["session_id", "passed"])?;
-        let tests = tests.filter(&self.verdicts.judged.column("test_reason")?.is_not_null())?;
-        let (total, passing) = (tests.height() as u64, tests.column("passed")?.bool()?.num_trues() as u64);
-        if let Some(example) = tests.column("session_id")?.str()?.iter().flatten().next() {
-            let statement = format!(
-                "Test residue makes up {} of {} ({}) and {} of the {} that pass, for example {example}. `--exclude-tests` drops it.",
-                grouped(total),
-                counted(self.audit.sessions, self.noun),
-                percent(total, self.audit.sessions),
-                grouped(passing),
-                grouped(self.audit.passed),
-            );
-            self.state(
-                ("test_data", "Test data"),
-                total,
-                statement,
-                "--matching 'test_reason IS NOT NULL'",
-                json!({"passed": passing}),
-            );
+        let found = self.verdicts.judged.select(["session_id", "passed"])?;
+        let found = found.filter(&self.verdicts.judged.column("test_reason")?.is_not_null())?;
+        let tests = Passed { passed: found.column("passed")?.bool()?.num_trues() as u64, of: found.height() as u64 };
+        if let Some(example) = found.column("session_id")?.str()?.iter().flatten().next() {
+            let claim = Claim::TestData { tests, all: self.all(), example: example.into() };
+            self.state(claim, tests.of, Command::matching("test_reason IS NOT NULL", self.flags));
         }
         Ok(())
     }
 
     fn strict_or_poor(&mut self) {
-        let audit = self.audit;
-        let Some(coordinators) = audit.session_types.iter().find(|kind| kind.name == "coordinator") else { return };
-        let others = audit.sessions - coordinators.sessions;
-        let statement = format!(
-            "{} of {} pass ({}), against {} of all {}; {} are not coordinators. {} of records are malformed ({} of {}).",
-            grouped(coordinators.passed),
-            counted(coordinators.sessions, "coordinator"),
-            percent(coordinators.passed, coordinators.sessions),
-            percent(audit.passed, audit.sessions),
-            plural(self.noun),
-            percent(others, audit.sessions),
-            percent(audit.ledger.malformed, audit.ledger.records),
-            grouped(audit.ledger.malformed),
-            grouped(audit.ledger.records),
-        );
-        let figures = json!({"coordinators": coordinators.sessions, "coordinators_passed": coordinators.passed, "malformed": audit.ledger.malformed});
-        self.state(
-            ("strict_or_poor", "Strict or poor"),
-            coordinators.sessions,
-            statement,
-            "--type coordinator",
-            figures,
-        );
+        let Audit { session_types, ledger, .. } = self.audit;
+        let Some(found) = session_types.iter().find(|kind| kind.name == "coordinator") else { return };
+        let claim = Claim::StrictOrPoor {
+            coordinators: Passed { passed: found.passed, of: found.sessions },
+            all: self.all(),
+            malformed: ledger.malformed,
+            records: ledger.records,
+        };
+        self.state(claim, found.sessions, Command::sessions(coordinators(), self.flags));
     }
 
     fn bias(&mut self) -> Result<()> {
-        #[derive(Serialize, Deserialize)]
-        struct Side {
-            sessions: u64,
-            median_duration_ms: Option<f64>,
-            median_events: f64,
-            mean_failures: f64,
-            mean_violations: Option<f64>,
-        }
         let sides = self.verdicts.lazy().filter(is("session_type", "coordinator")).group_by([col("passed")]).agg([
             count(col("events").is_not_null()).alias("sessions"),
             col("duration_ms").median().alias("median_duration_ms"),
@@ -304,41 +279,19 @@ impl Diagnosis<'_> {
             col("violations").mean().alias("mean_violations"),
         ]);
         let Ok([kept, dropped]) = <[Side; 2]>::try_from(sides.order_by(&["-passed"]).records()?) else { return Ok(()) };
-        // A figure that either side lacks compares nothing.
-        let pair = |name: &str, show: &dyn Fn(&Side) -> Option<String>| {
-            Some(format!("{name} {} against {}", show(&kept)?, show(&dropped)?))
-        };
-        let pairs = [
-            pair("median duration", &|side| side.median_duration_ms.map(|millis| duration(millis as i64))),
-            pair("median events", &|side| Some(side.median_events.to_string())),
-            pair("mean failures", &|side| Some(format!("{:.2}", side.mean_failures))),
-            pair("mean violations", &|side| side.mean_violations.map(|mean| format!("{mean:.2}"))),
-        ];
-        let mut statement = format!(
-            "The {} kept against the {} dropped: {}.",
-            counted(kept.sessions, "coordinator"),
-            grouped(dropped.sessions),
-            pairs.into_iter().flatten().join(", "),
-        );
-        let is_longer = kept.median_events > 1.5 * dropped.median_events;
         let violations = kept.mean_violations.zip(dropped.mean_violations);
-        let is_cleaner =
-            kept.mean_failures < dropped.mean_failures || violations.is_some_and(|(kept, dropped)| kept < dropped);
-        let leanings =
-            [is_longer.then_some("longer"), is_cleaner.then_some("cleaner")].into_iter().flatten().join(", ");
-        if kept.sessions.min(dropped.sessions) < HANDFUL {
-            statement += " That is too few to draw a conclusion from.";
-        } else if !leanings.is_empty() {
-            statement += &format!(" The filter favours {leanings} runs, which can flatter the eval.");
-        }
-        let total = kept.sessions + dropped.sessions;
-        self.state(
-            ("bias", "Bias"),
-            total,
-            statement,
-            "--type coordinator --sort passed",
-            json!({"kept": kept, "dropped": dropped}),
-        );
+        let leanings = (kept.sessions.min(dropped.sessions) >= HANDFUL).then(|| Leanings {
+            longer: kept.median_events > 1.5 * dropped.median_events,
+            cleaner: kept.mean_failures < dropped.mean_failures
+                || violations.is_some_and(|(kept, dropped)| kept < dropped),
+        });
+        let (total, listing) =
+            (kept.sessions + dropped.sessions, Listing { sort: vec!["passed".into()], ..coordinators() });
+        self.state(Claim::Bias { kept, dropped, leanings }, total, Command::sessions(listing, self.flags));
         Ok(())
     }
+}
+
+fn coordinators() -> Listing {
+    Listing { session_type: Some("coordinator".into()), ..Listing::default() }
 }

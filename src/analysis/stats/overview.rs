@@ -4,9 +4,9 @@ use itertools::Itertools;
 use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::Note;
 use crate::analysis::frame::{FrameExt, count, count_rows, counts, is, is_known, is_positive, is_unknown, known_sum};
 use crate::error::Result;
-use crate::wording::{counted, listed};
 
 /// The sessions of one source.
 #[derive(Debug, Serialize, Deserialize)]
@@ -56,27 +56,20 @@ pub fn overview(units: &DataFrame) -> Result<Vec<SourceOverview>> {
 }
 
 /// What a reader of these sessions' total cost must know.
-pub fn cost_notes(sessions: &DataFrame) -> Result<Vec<String>> {
+pub fn cost_notes(sessions: &DataFrame) -> Result<Vec<Note>> {
     let mut notes = Vec::new();
     if let estimated @ 1.. = count_rows(sessions, is("cost_basis", "estimated"))? {
-        notes.push(format!("The cost of {} is estimated from list prices.", counted(estimated, "session")));
+        notes.push(Note::EstimatedCost(estimated));
     }
     let unpriced = sessions.column("unpriced_models")?.str()?.iter().flatten().collect_vec();
     if !unpriced.is_empty() {
-        let models = unpriced.iter().flat_map(|names| names.split(", ")).unique().sorted().collect_vec();
-        notes.push(format!(
-            "There is no price for {}, so the whole cost of {} is not known. `--prices FILE` can give one.",
-            listed(&models, 8),
-            counted(unpriced.len(), "session")
-        ));
+        let models = unpriced.iter().flat_map(|names| names.split(", ")).unique().sorted();
+        notes.push(Note::UnpricedModels(models.map_into().collect(), unpriced.len()));
     }
     // Where nothing has a cost, nobody takes one for the total.
     let is_uncounted = is_positive("unpriced_requests").and(is_unknown("unpriced_models"));
     if let [uncounted @ (1..), (1..)] = counts(sessions, [is_uncounted, is_known("priced_cost_usd")])?[..] {
-        let uncounted = counted(uncounted, "session");
-        notes.push(format!(
-            "No tokens or cost are recorded for the replies in {uncounted}, so the whole cost is not known."
-        ));
+        notes.push(Note::UncountedReplies(uncounted));
     }
     Ok(notes)
 }

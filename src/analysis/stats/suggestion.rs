@@ -6,7 +6,7 @@ use super::against::Against;
 use super::overview::{SourceOverview, cost_notes, overview};
 use crate::analysis::filter::built_in::CLEAN;
 use crate::analysis::frame::{count_rows, is_known};
-use crate::analysis::{CascadeStep, Filter, Population, Verdicts};
+use crate::analysis::{CascadeStep, Command, Filter, Note, Population, Verdicts};
 use crate::error::Result;
 
 /// A profile that was not applied, and what it would do.
@@ -14,11 +14,11 @@ use crate::error::Result;
 #[non_exhaustive]
 pub struct Suggestion {
     /// Why the default filter does not help here.
-    pub reason: String,
+    pub reason: Misfit,
     /// What was read, by source.
     pub overview: Vec<SourceOverview>,
     /// What the costs in it leave out.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     /// The profile.
     pub profile: &'static str,
     /// How many it would pass.
@@ -29,7 +29,19 @@ pub struct Suggestion {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub against: Option<Against>,
     /// The command that applies it.
-    pub command: String,
+    pub command: Command,
+}
+
+/// Why the default filter does not help. It displays as one sentence, which is also its JSON.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Misfit {
+    /// It has no rules.
+    NoRules,
+    /// It asks for reviews, which no session records.
+    ReviewsNotRecorded,
+    /// It passes nothing.
+    PassesNone,
 }
 
 impl Suggestion {
@@ -45,26 +57,23 @@ impl Suggestion {
             return Ok(None);
         }
         let reason = if default.rules.is_empty() {
-            "The default profile for runs, `all`, has no rules."
+            Misfit::NoRules
         } else if count_rows(units, is_known("reviews"))? == 0 {
-            "The default profile asks for workers and their reviews, which these sessions do not record."
+            Misfit::ReviewsNotRecorded
         } else {
-            "The default profile asks for workers and their reviews, and passes none of these sessions."
+            Misfit::PassesNone
         };
         let verdicts = Verdicts::new(units, Filter::profile(CLEAN)?.rules())?;
         let mut cascade = verdicts.cascade()?;
         Ok(Some(Self {
-            reason: reason.into(),
+            reason,
             overview: overview(units)?,
             notes: cost_notes(&population.counted_members().collect()?)?,
             profile: CLEAN,
             passed: verdicts.passed()?,
             against: against.map(|against| Against::new(against, &verdicts, &mut cascade)).transpose()?,
             cascade,
-            command: format!(
-                "sessift audit INPUT{} --profile {CLEAN}",
-                flags.iter().map(|flag| format!(" {flag}")).collect::<String>()
-            ),
+            command: Command::audit(CLEAN, flags),
         }))
     }
 }

@@ -4,6 +4,7 @@ use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::sweep::review_notes;
+use crate::analysis::Note;
 use crate::analysis::filter::built_in::REQUIRE_REVIEW;
 use crate::analysis::filter::settings::Filter;
 use crate::analysis::filter::verdicts::Verdicts;
@@ -32,7 +33,7 @@ pub struct Comparison {
     /// Those that only the second passes.
     pub only_b: Vec<Flip>,
     /// What the sources cannot record, and which reviews are inferred.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     #[serde(flatten)]
     pub(crate) reading: Reading,
 }

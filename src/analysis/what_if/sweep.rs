@@ -9,10 +9,9 @@ use crate::analysis::filter::passing::passing;
 use crate::analysis::filter::settings::Filter;
 use crate::analysis::filter::verdicts::Verdicts;
 use crate::analysis::frame::every_row;
-use crate::analysis::{Population, Unit};
+use crate::analysis::{Note, Population, Unit};
 use crate::error::{Error, Result};
 use crate::model::Reading;
-use crate::wording::counted;
 
 /// The rules that a sweep turns on and off, in the order of the cascade.
 const SWITCHES: [&str; 3] = [IS_COORDINATOR, REQUIRE_SPAWN, REQUIRE_REVIEW];
@@ -46,7 +45,7 @@ pub struct Sweep {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub relaxations: Option<Vec<Relaxation>>,
     /// What the sources cannot record, and which reviews are inferred.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     #[serde(flatten)]
     pub(crate) reading: Reading,
 }
@@ -150,17 +149,12 @@ fn with_every_switch(population: &Population, filter: &Filter) -> Result<Verdict
     Verdicts::new(&population.units, all_on.rules())
 }
 
-pub(super) fn review_notes(population: &Population, is_required: bool) -> Result<Vec<String>> {
+pub(super) fn review_notes(population: &Population, is_required: bool) -> Result<Vec<Note>> {
     let unknown = population.units.clone().lazy().filter(col("reviews").is_null()).select([col("source")]).collect()?;
-    let sources = unknown.column("source")?.str()?.iter().flatten().dedup().join(" and ");
-    let those = counted(unknown.height(), population.unit.noun());
-    let not_recorded = (unknown.height() > 0).then(|| match is_required {
-        true => format!(
-            "{sources} cannot record reviews, so requireReview drops all of those ({those}). The `spawning` profile fits them."
-        ),
-        false => format!("{sources} cannot record reviews, so no cell with R passes any of those ({those})."),
-    });
-    let inferred = population.infer_reviews.then(|| "Reviews include those inferred from workers' names.".to_owned());
+    let sources = unknown.column("source")?.str()?.iter().flatten().dedup().map_into().collect();
+    let (count, unit) = (unknown.height(), population.unit);
+    let not_recorded = (count > 0).then_some(Note::ReviewsNotRecorded { sources, count, unit, is_required });
+    let inferred = population.infer_reviews.then_some(Note::ReviewsInferred);
     Ok(not_recorded.into_iter().chain(inferred).collect())
 }
 

@@ -1,13 +1,16 @@
 //! The audit as a document.
 
+use std::slice;
+
 use itertools::Itertools;
 
 use super::quality;
 use crate::analysis::filter::built_in::PROFILES;
 use crate::analysis::stats::audit::Audit;
 use crate::analysis::stats::breakdowns::{EventCount, KindCount};
-use crate::analysis::{CascadeStep, Rule, Unit};
+use crate::analysis::{CascadeStep, Command, Rule, Unit};
 use crate::masking::Masker;
+use crate::report::wording::ANY_INPUT;
 use crate::report::{Document, Table};
 use crate::wording::{capitalised, counted, duration, grouped, percent, plural, preview};
 
@@ -35,21 +38,21 @@ pub fn outcome_of(unit: Unit, sessions: u64, passed: u64, cascade: &[CascadeStep
 pub fn document(audit: &Audit, masks: bool) -> Document {
     let mut document = Document::new(outcome(audit));
     if audit.sessions == 0 {
-        ledger(&mut document, audit);
+        ledger(&mut document, audit, ANY_INPUT);
         return document;
     }
-    quality::suggestion(&mut document, audit);
+    quality::suggestion(&mut document, audit, ANY_INPUT);
     cascade(&mut document, audit);
     near_misses(&mut document, audit);
     groups(&mut document, audit, masks);
-    quality::against(&mut document, audit);
+    quality::against(&mut document, audit, ANY_INPUT);
     quality::representation(&mut document, audit);
     data_sections(&mut document, audit);
     distribution(&mut document, audit);
     passing(&mut document, audit);
     other_profiles_and_scores(&mut document, audit);
-    diagnosis(&mut document, audit);
-    ledger(&mut document, audit);
+    diagnosis(&mut document, audit, ANY_INPUT);
+    ledger(&mut document, audit, ANY_INPUT);
     document
 }
 
@@ -280,16 +283,16 @@ pub fn other_profiles_and_scores(document: &mut Document, audit: &Audit) {
     }
 }
 
-pub fn diagnosis(document: &mut Document, audit: &Audit) {
+pub fn diagnosis(document: &mut Document, audit: &Audit, inputs: &str) {
     if !audit.diagnosis.is_empty() {
         document.heading("Diagnosis");
     }
     for statement in &audit.diagnosis {
-        document.item(format!("{}. {}", statement.title, statement.statement), vec![statement.command.clone()]);
+        document.commands(format!("{}. {statement}", statement.title()), slice::from_ref(&statement.command), inputs);
     }
 }
 
-pub fn ledger(document: &mut Document, audit: &Audit) {
+pub fn ledger(document: &mut Document, audit: &Audit, inputs: &str) {
     let ledger = audit.ledger;
     let counts = [ledger.records, ledger.kept, ledger.duplicate, ledger.malformed, ledger.ignored].map(grouped);
     document.section(
@@ -316,6 +319,6 @@ pub fn ledger(document: &mut Document, audit: &Audit) {
         }
     }
     if ledger.malformed > 0 {
-        document.text("`sessift query problems INPUT` lists each malformed record.");
+        document.text(format!("`{}` lists each malformed record.", Command::query("problems").line(inputs)));
     }
 }

@@ -10,6 +10,7 @@ use crate::analysis::findings::coverage::Root;
 use crate::analysis::findings::finding::Finding;
 use crate::analysis::findings::gaps::Gaps;
 use crate::choice::Choice;
+use crate::report::wording::nothing_found;
 use crate::report::{Document, Table, places};
 use crate::wording::{capitalised, counted, grouped, preview};
 
@@ -23,9 +24,9 @@ pub fn document(inspection: &Inspection) -> Document {
     gaps.malformed += inspection.stray_malformed;
     let runs = counted(roots.len(), "run");
     let mut document = Document::new(match roots.as_slice() {
-        [_] if findings.is_empty() => gaps.nothing_found(""),
-        [only] => only.outcome.clone(),
-        _ if findings.is_empty() => gaps.nothing_found(&format!(" in {runs}")),
+        [_] if findings.is_empty() => nothing_found("", gaps.malformed),
+        [only] => only.outcome.to_string(),
+        _ if findings.is_empty() => nothing_found(&format!(" in {runs}"), gaps.malformed),
         _ => format!(
             "{} in {} of {runs}; {} unresolved.",
             counted(findings.len(), "finding"),
@@ -39,7 +40,7 @@ pub fn document(inspection: &Inspection) -> Document {
     if let [only] = roots.as_slice() {
         document.heading(title(only));
         verdict(&mut document, only, &findings.iter().collect_vec(), inspection.show_all);
-        document.text(format!("Coverage: {}", only.coverage.join(" ")));
+        document.text(format!("Coverage: {}", only.coverage.iter().join(" ")));
     } else {
         document.section("Checks that fired", checks_that_fired(findings));
         worst_runs(&mut document, inspection);
@@ -75,7 +76,7 @@ fn worst_runs(document: &mut Document, inspection: &Inspection) {
     for (number, (unit, findings)) in (1..).zip(worst_first.take(most)) {
         let root = &inspection.roots[*unit];
         document.heading(format!("Run {number}: {}", title(root)));
-        document.text(&root.outcome);
+        document.text(root.outcome.to_string());
         verdict(document, root, findings, inspection.show_all);
     }
     let clean = inspection.roots.iter().filter(|root| root.findings == 0).collect_vec();
@@ -93,7 +94,7 @@ fn worst_runs(document: &mut Document, inspection: &Inspection) {
         let names = clean.iter().take(most).map(|root| &root.session_id).join(", ");
         let place =
             format!(" in {} ({names}{})", counted(clean.len(), "run"), if clean.len() > most { ", …" } else { "" });
-        document.text(clean.iter().map(|root| root.gaps).sum::<Gaps>().nothing_found(&place));
+        document.text(nothing_found(&place, clean.iter().map(|root| root.gaps.malformed).sum()));
     }
 }
 
@@ -109,7 +110,7 @@ fn coverage(document: &mut Document, inspection: &Inspection, gaps: &Gaps) {
         };
         document.item(format!("{reach}: {}.", checks.iter().map(|coverage| coverage.check).join(", ")), Vec::new());
     }
-    gaps.sentences().into_iter().for_each(|sentence| document.item(sentence, Vec::new()));
+    gaps.remarks().for_each(|remark| document.item(remark.to_string(), Vec::new()));
 }
 
 fn verdict(document: &mut Document, root: &Root, findings: &[&Finding], show_all: bool) {
@@ -143,6 +144,6 @@ fn verdict(document: &mut Document, root: &Root, findings: &[&Finding], show_all
         }
     }
     if !root.worked.is_empty() {
-        document.text(format!("What worked: {}", root.worked.join(" ")));
+        document.text(format!("What worked: {}", root.worked.iter().join(" ")));
     }
 }

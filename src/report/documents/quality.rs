@@ -1,22 +1,25 @@
 //! The parts of an audit that say whether the filter is any good, and what to use instead.
 
+use std::slice;
+
 use itertools::Itertools;
 
-use crate::analysis::CascadeStep;
+use crate::analysis::filter::listing::Listing;
 use crate::analysis::stats::against::Against;
 use crate::analysis::stats::audit::Audit;
 use crate::analysis::stats::representation::HANDFUL;
 use crate::analysis::stats::representation::Representation;
 use crate::analysis::stats::suggestion::Suggestion;
+use crate::analysis::{CascadeStep, Command};
 use crate::report::{Document, Table};
-use crate::wording::{capitalised, cost, counted, grouped, listed, percent, plural, preview, shell_word};
+use crate::wording::{capitalised, cost, counted, grouped, listed, percent, plural, preview};
 
 const MOST_TASKS: usize = 10;
 
-pub fn suggestion(document: &mut Document, audit: &Audit) {
+pub fn suggestion(document: &mut Document, audit: &Audit, inputs: &str) {
     let Some(suggestion) = &audit.suggestion else { return };
     let units = format!(">{}", capitalised(&plural(audit.unit.noun())));
-    document.text(&suggestion.reason);
+    document.text(suggestion.reason.to_string());
     overview(document, suggestion, &units);
 
     let Suggestion { profile, passed, cascade, .. } = suggestion;
@@ -30,7 +33,7 @@ pub fn suggestion(document: &mut Document, audit: &Audit) {
     if let Some(against) = &suggestion.against {
         trade_off(document, against, cascade);
     }
-    document.item("To use it:", vec![suggestion.command.clone()]);
+    document.commands("To use it:", slice::from_ref(&suggestion.command), inputs);
 }
 
 fn overview(document: &mut Document, suggestion: &Suggestion, units: &str) {
@@ -49,12 +52,11 @@ fn overview(document: &mut Document, suggestion: &Suggestion, units: &str) {
         row
     });
     document.section("What was read", Table::new(titles.chain([">Cost"]), rows));
-    document.text(
-        ["Ended failing: the last test, build or lint failed.".to_owned()].iter().chain(&suggestion.notes).join(" "),
-    );
+    let notes = suggestion.notes.iter().map(|note| format!(" {note}")).join("");
+    document.text(format!("Ended failing: the last test, build or lint failed.{notes}"));
 }
 
-pub fn against(document: &mut Document, audit: &Audit) {
+pub fn against(document: &mut Document, audit: &Audit, inputs: &str) {
     let Some(against) = &audit.against else { return };
     let (condition, noun) = (&against.condition, plural(audit.unit.noun()));
     document.heading(format!("Against {condition}"));
@@ -63,11 +65,13 @@ pub fn against(document: &mut Document, audit: &Audit) {
     document.text(format!("{} {noun} are good and {} bad{unknown}.", grouped(against.good), grouped(against.bad)));
     trade_off(document, against, &audit.cascade);
     if !audit.cascade.is_empty() {
-        let flags = audit.command_flags.iter().map(|flag| format!(" {flag}")).join("");
-        let list = |condition: &str| {
-            format!("sessift sessions INPUT{flags} --dropped-by RULE --matching {}", shell_word(condition))
-        };
-        document.item("These list the good and the bad that a rule drops; --passed in place of --dropped-by lists those that pass:", vec![list(condition), list(&format!("NOT ({condition})"))]);
+        let commands = [condition.clone(), format!("NOT ({condition})")].map(|condition| {
+            let listing = Listing { dropped_by: Some("RULE".into()), matching: Some(condition), ..Listing::default() };
+            Command::sessions(listing, &audit.command_flags)
+        });
+        let text = "These list the good and the bad that a rule drops; \
+                    --passed in place of --dropped-by lists those that pass:";
+        document.commands(text, &commands, inputs);
     }
 }
 

@@ -8,7 +8,7 @@ use crate::analysis::stats::scoring::{Contrast, Difference, GroupStats, Measure,
 use crate::masking::Masker;
 use crate::report::rows::cell;
 use crate::report::{Document, Table};
-use crate::wording::{capitalised, cost, counted, dollars, figure, grouped, p_value, plural, preview, told_apart};
+use crate::wording::{capitalised, cost, counted, dollars, figure, grouped, plural, preview, told_apart};
 
 const MOST_K: usize = 8;
 const MOST_MEASURES: usize = 12;
@@ -79,7 +79,7 @@ pub fn stats(stats: &Stats, masks: bool) -> Document {
         }
     });
     group_sections(&mut document, &stats.by, &groups, noun);
-    stats.notes.iter().for_each(|note| document.text(note));
+    stats.notes.iter().for_each(|note| document.text(note.to_string()));
     document
 }
 
@@ -198,8 +198,8 @@ pub fn contrast(contrast: &Contrast) -> Document {
             "* marks a detectable difference, after correcting for {columns}. Effects are in standard deviations.{rest}"
         ));
     }
-    contrast.notes.iter().for_each(|note| document.text(note));
-    document.conclude(&contrast.conclusion);
+    contrast.notes.iter().for_each(|note| document.text(note.to_string()));
+    document.conclude(contrast.conclusion.to_string());
     document
 }
 
@@ -215,7 +215,7 @@ fn measure_row(measure: &Measure) -> [String; 8] {
             [low, high] => format!("{low} to {high}"),
         }),
         or_dash(Some(measure.effect).filter(|effect| effect.is_finite()), |effect| format!("{effect:+.2}")),
-        or_dash(measure.p_adjusted, |p| p_value(p).replace("p = ", "").replace("p < ", "<")),
+        or_dash(measure.p_adjusted, |p| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") }),
         if measure.is_detectable() { "*".into() } else { String::new() },
     ]
 }

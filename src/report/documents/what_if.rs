@@ -68,7 +68,7 @@ pub fn sweep(sweep: &Sweep) -> Document {
     if !sweep.fixed_rules.is_empty() {
         document.text(format!("On in every cell: {}.", sweep.fixed_rules.join(", ")));
     }
-    sweep.notes.iter().for_each(|note| document.text(note));
+    sweep.notes.iter().for_each(|note| document.text(note.to_string()));
     let Some((target, relaxations)) = sweep.target.zip(sweep.relaxations.as_ref()) else { return document };
     document.heading(format!("Smallest relaxations that pass at least {}", grouped(target)));
     if relaxations.is_empty() {
@@ -102,7 +102,7 @@ pub fn comparison(comparison: &Comparison) -> Document {
             Table::new(["Session", "Source", &format!("Fails in {other}")], flips.iter().map(row)),
         );
     }
-    comparison.notes.iter().for_each(|note| document.text(note));
+    comparison.notes.iter().for_each(|note| document.text(note.to_string()));
     document
 }
 

@@ -7,15 +7,14 @@ use polars::prelude::*;
 use super::spend::Spend;
 use crate::analysis::behaviour::Dollars;
 use crate::analysis::columns::tables::can_record;
-use crate::analysis::frame::{FrameExt, columns, count_rows, is_kind, is_one_of, is_zero, known_sum};
+use crate::analysis::frame::{FrameExt, columns, count_rows, is_kind, is_known, is_one_of, is_zero, known_sum};
 use crate::analysis::stats::overview::cost_notes;
-use crate::analysis::{Population, Tables, Unit, Verdicts};
+use crate::analysis::{Note, Population, Tables, Unit, Verdicts};
 use crate::choice::choices;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::vocabulary::problem;
 use crate::model::vocabulary::{ASSISTANT_MESSAGE, USER_MESSAGE};
 use crate::model::{EPOCH_REDUCER, Event, Fact, UNFINISHED_RUN};
-use crate::wording::{counted, grouped};
 
 /// How much of a message an opened session shows.
 const EXCERPT: i64 = 400;
@@ -66,7 +65,7 @@ pub struct Attempts {
     pub unit: Unit,
     pub unscored: Option<Unscored>,
     /// What a reader must know of the sessions that are not here.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 impl Attempts {
@@ -78,45 +77,15 @@ impl Attempts {
         unscored: Option<Unscored>,
         events: Option<LazyFrame>,
     ) -> Result<Self> {
-        let selected = if population.unit == Unit::Session {
-            with_workers_folded(tables, verdicts)?
-        } else {
-            verdicts.judged.clone()
-        };
+        let selected = with_workers_folded(tables, population.unit, verdicts)?;
         let passing = selected.clone().lazy().filter(col("passed"));
         let mut frame = with_excerpts(passing, events).collect()?;
-        let noun = population.unit.noun();
         if frame.height() == 0 && selected.height() > 0 {
-            return Err(Error::input(format!("the filter passes no {noun}"))
+            return Err(Error::input(format!("the filter passes no {}", population.unit.noun()))
                 .with_code(ErrorCode::NothingPasses)
                 .with_hint("`sessift audit` with the same flags says why"));
         }
-        let mut notes = Vec::new();
-        if frame.height() < selected.height() {
-            notes.push(format!(
-                "The filter leaves out {} of {}.",
-                grouped(selected.height() - frame.height()),
-                counted(selected.height(), noun)
-            ));
-        }
-        if let workers @ 1.. = verdicts.judged.height() - selected.height() {
-            notes.push(format!(
-                "The tokens and cost of {} are counted in the attempts that started them.",
-                counted(workers, "worker")
-            ));
-        }
-        if let Ok(unfinished) = frame.column(&format!("attr_{UNFINISHED_RUN}"))
-            && let count @ 1.. = unfinished.len() - unfinished.null_count()
-        {
-            notes.push(format!("The run did not finish for {}, so it may lack other attempts.", counted(count, noun)));
-        }
-        if let bad @ 1.. = count_rows(&tables.problems, is_one_of("kind", &[problem::BAD_SCORE]))? {
-            let problems = counted(bad, "problem");
-            notes.push(format!(
-                "Reading met {problems}, so scores may be missing; `sessift query problems INPUT` lists each."
-            ));
-        }
-        notes.extend(cost_notes(&population.passing_members(verdicts.lazy()).collect()?)?);
+        let notes = notes_on(&selected, tables, population, verdicts)?;
         let list = list(&frame, unscored)?;
         // What counts as 0 is a failure to a condition and to `--by` too.
         let successes = list.iter().map(|attempt| attempt.success);
@@ -125,10 +94,37 @@ impl Attempts {
     }
 }
 
+/// What a reader must know of the sessions that the figures leave out. `selected` has its workers folded.
+pub(super) fn notes_on(
+    selected: &DataFrame,
+    tables: &Tables,
+    population: &Population,
+    verdicts: &Verdicts,
+) -> Result<Vec<Note>> {
+    let (mut notes, unit) = (Vec::new(), population.unit);
+    if let left_out @ 1.. = count_rows(selected, col("passed").not())? as usize {
+        notes.push(Note::FilteredOut { left_out, selected: selected.height(), unit });
+    }
+    if let workers @ 1.. = verdicts.judged.height() - selected.height() {
+        notes.push(Note::WorkersFolded(workers));
+    }
+    let unfinished = format!("attr_{UNFINISHED_RUN}");
+    if selected.column(&unfinished).is_ok()
+        && let count @ 1.. = count_rows(selected, col("passed").and(is_known(&unfinished)))?
+    {
+        notes.push(Note::UnfinishedRun(count as usize, unit));
+    }
+    if let bad @ 1.. = count_rows(&tables.problems, is_one_of("kind", &[problem::BAD_SCORE]))? {
+        notes.push(Note::BadScores(bad));
+    }
+    notes.extend(cost_notes(&population.passing_members(verdicts.lazy()).collect()?)?);
+    Ok(notes)
+}
+
 /// In a benchmark a worker is no attempt of its own, and what it spends is spent by the attempt.
-fn with_workers_folded(tables: &Tables, verdicts: &Verdicts) -> Result<DataFrame> {
+pub(super) fn with_workers_folded(tables: &Tables, unit: Unit, verdicts: &Verdicts) -> Result<DataFrame> {
     let is_worker = || can_record(&tables.sources, Fact::Attempts).and(col("is_child"));
-    if count_rows(&tables.sessions, is_worker())? == 0 {
+    if unit == Unit::Family || count_rows(&tables.sessions, is_worker())? == 0 {
         return Ok(verdicts.judged.clone());
     }
     let keys = ["source", "family_id"];

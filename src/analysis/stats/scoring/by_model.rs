@@ -9,11 +9,10 @@ use super::spend::Spend;
 use crate::analysis::behaviour::{Dollars, Share};
 use crate::analysis::columns::tables::can_record;
 use crate::analysis::frame::columns;
-use crate::analysis::{Tables, Unit};
+use crate::analysis::{Note, Tables, Unit};
 use crate::error::Result;
 use crate::model::Fact;
 use crate::model::model_name::is_same_model;
-use crate::wording::counted;
 
 /// For each attempt, the shares of its sessions. A model that is the attempt's own has the attempt's name for it.
 pub fn shares_by_attempt(attempts: &Attempts, tables: &Tables) -> Result<Vec<Vec<Share>>> {
@@ -49,32 +48,21 @@ pub fn shares_by_attempt(attempts: &Attempts, tables: &Tables) -> Result<Vec<Vec
 }
 
 /// What a reader must know where some attempt used more than its own model.
-pub fn notes_on_models(attempts: &Attempts, shares: &[Vec<Share>]) -> Result<Vec<String>> {
+pub fn notes_on_models(attempts: &Attempts, shares: &[Vec<Share>]) -> Result<Vec<Note>> {
     let own_models = attempts.frame.column("model")?.str()?.iter();
     let uses_another = |(own, shares): &(Option<&str>, &Vec<Share>)| {
         shares.iter().any(|share| share.model.as_deref() != *own && !Spend::from(share).is_empty())
     };
     let with = |test: fn(&Share) -> bool| shares.iter().filter(|shares| shares.iter().any(test)).count();
-    let (mut notes, noun) = (Vec::new(), attempts.unit.noun());
+    let (mut notes, unit) = (Vec::new(), attempts.unit);
     if let mixed @ 1.. = own_models.zip(shares).filter(uses_another).count() {
-        notes.push(format!(
-            "{} used more than one model. Tokens and cost are under the model that served each request. \
-             A {noun}, its score and its cost per success are under its main model.",
-            counted(mixed, noun)
-        ));
+        notes.push(Note::SeveralModels(mixed, unit));
     }
     if let apportioned @ 1.. = with(|share| share.is_apportioned) {
-        notes.push(format!(
-            "The cost of {} is recorded only as a total, which is divided among the models by their list prices.",
-            counted(apportioned, noun)
-        ));
+        notes.push(Note::ApportionedCost(apportioned, unit));
     }
     if let undivided @ 1.. = with(|share| share.is_in_undivided_total) {
-        notes.push(format!(
-            "The cost of {} is recorded only as a total, and is under no model. \
-             Dividing it takes a price for each, which `--prices FILE` can give.",
-            counted(undivided, noun)
-        ));
+        notes.push(Note::UndividedCost(undivided, unit));
     }
     Ok(notes)
 }

@@ -1,26 +1,26 @@
-//! Narrows what was read to the two sides of a contrast, so that its notes say nothing of other sessions.
+//! The notes on a contrast, which say nothing of the sessions on neither side.
 
 use foldhash::HashSet;
 use itertools::{Itertools, izip};
 use polars::prelude::*;
 
-use super::attempts::Attempts;
+use super::attempts::{Attempts, notes_on, with_workers_folded};
 use crate::analysis::frame::FrameExt;
-use crate::analysis::{Population, Rule, Tables, Verdicts};
+use crate::analysis::{Note, Population, Rule, Tables, Verdicts};
 use crate::error::Result;
 
 type Key<'a> = (Option<&'a str>, Option<&'a str>);
 
-/// The problems and the verdicts of the sessions that meet either condition, with the workers that count in them.
+/// The notes on the sessions that meet either condition, with the workers that count in them.
 ///
 /// Those that the filter dropped are among them, since a note counts them.
-pub fn narrowed_to(
+pub fn notes_on_sides(
     conditions: [&str; 2],
     tables: &Tables,
     population: &Population,
     verdicts: &Verdicts,
     attempts: &Attempts,
-) -> Result<(Tables, Verdicts)> {
+) -> Result<Vec<Note>> {
     let judged = &verdicts.judged;
     let dropped = judged.clone().lazy().filter(col("passed").not()).collect()?;
     let mut compared: HashSet<Key> = HashSet::default();
@@ -42,7 +42,8 @@ pub fn narrowed_to(
         tables.problems.clone().lazy().join_on(members, &["source", "session_id"], JoinType::Semi).collect()?;
     let (sessions, kinds, sources) = (tables.sessions.clone(), tables.kinds.clone(), tables.sources.clone());
     let verdicts = Verdicts { judged, rules: Vec::new(), thinning_keys: Default::default() };
-    Ok((Tables { sessions, kinds, problems, sources }, verdicts))
+    let tables = Tables { sessions, kinds, problems, sources };
+    notes_on(&with_workers_folded(&tables, population.unit, &verdicts)?, &tables, population, &verdicts)
 }
 
 fn keys<'a>(frame: &'a DataFrame, id: &str) -> Result<impl Iterator<Item = Key<'a>> + use<'a>> {

@@ -14,10 +14,9 @@ use super::groups::{GroupStats, notes, tasks_of};
 use crate::analysis::columns::added;
 use crate::analysis::columns::definitions::{SESSION_COLUMNS, counting_columns};
 use crate::analysis::columns::roll_up::MEMBERS;
-use crate::analysis::{Rule, Unit};
+use crate::analysis::{Note, Rule, Unit};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::Reading;
-use crate::wording::{counted, figure, p_value, told_apart};
 
 /// Two task means that differ by less are a tie.
 const TIE: f64 = 1e-9;
@@ -41,14 +40,24 @@ pub struct Contrast {
     /// Each numeric column that both have, the largest effect first. Beside `paired`, it is over the shared tasks.
     pub measures: Vec<Measure>,
     /// How unscored sessions were counted, and what the figures leave out.
-    pub notes: Vec<String>,
-    /// What it comes to, in one sentence.
-    pub conclusion: String,
+    pub notes: Vec<Note>,
+    /// What it comes to.
+    pub conclusion: Conclusion,
     /// A condition is about the score, so that the scores differ by definition.
     #[serde(skip)]
     pub(crate) is_split_by_score: bool,
     #[serde(flatten)]
     pub(crate) reading: Reading,
+}
+
+/// What a contrast comes to. It displays as one sentence, which is also its JSON.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Conclusion {
+    /// The difference in score, and the number of tasks that it is over if they are shared.
+    Scores(Difference, Option<usize>),
+    /// Where scores cannot be compared, the columns that differ detectably, the largest effect first.
+    Behaviour(Vec<Measure>),
 }
 
 /// The scores on the tasks that two groups share.
@@ -72,7 +81,7 @@ pub struct Paired {
 }
 
 /// One numeric column in both groups.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Measure {
     /// The column.
@@ -110,10 +119,8 @@ impl Contrast {
         let either = members[0].iter().merge(&members[1]).dedup().copied().collect_vec();
         let mut notes = match members[0].len() + members[1].len() - either.len() {
             0 => notes(&[&a, &b], attempts),
-            both => {
-                let overlap = format!("Both conditions hold for {}.", counted(both, attempts.unit.noun()));
-                [notes(&[&group(Map::new(), &either)], attempts), vec![overlap]].concat()
-            }
+            both => [notes(&[&group(Map::new(), &either)], attempts), vec![Note::InBothGroups(both, attempts.unit)]]
+                .concat(),
         };
         let paired = Paired::new(&a, &b);
         let task_means = |group: &GroupStats| {
@@ -125,76 +132,31 @@ impl Contrast {
         let shared = paired.as_ref().filter(|_| !is_split_by_score).map(|paired| &paired.clusters);
         let is_measured = |row: &usize| shared.is_none_or(|shared| shared.contains(&attempts.list[*row].cluster));
         if let unmeasured @ 1.. = either.iter().filter(|row| !is_measured(row)).count() {
-            let others = counted(unmeasured, attempts.unit.noun());
-            notes.push(format!("Behaviour is compared on the shared tasks, which leaves out {others}."));
+            notes.push(Note::OnUnsharedTasks(unmeasured, attempts.unit));
         }
         let measured = members.map(|rows| rows.into_iter().filter(is_measured).collect());
         let measures = measures(attempts, &measured, shared.is_some())?;
-        let mut contrast = Self {
+        let unpaired = paired.is_none().then(|| Difference::between(&task_means(&a), &task_means(&b))).flatten();
+        let conclusion = match paired.as_ref().map(|paired| paired.test).or(unpaired).filter(|_| !is_split_by_score) {
+            Some(test) => Conclusion::Scores(test, paired.as_ref().map(|paired| paired.tasks)),
+            None => {
+                let differs = |measure: &&Measure| measure.is_detectable() && !is_in_a_condition(&measure.column);
+                Conclusion::Behaviour(measures.iter().filter(differs).cloned().collect())
+            }
+        };
+        Ok(Self {
             schema_version: 1,
             reading: Reading::default(),
             unit: attempts.unit,
-            unpaired: paired.is_none().then(|| Difference::between(&task_means(&a), &task_means(&b))).flatten(),
+            unpaired,
             paired,
             measures,
             notes,
-            conclusion: String::new(),
+            conclusion,
             is_split_by_score,
             a,
             b,
-        };
-        contrast.conclusion = contrast.about_scores().unwrap_or_else(|| contrast.about_behaviour(is_in_a_condition));
-        Ok(contrast)
-    }
-
-    fn about_scores(&self) -> Option<String> {
-        let test =
-            self.paired.as_ref().map(|paired| paired.test).or(self.unpaired).filter(|_| !self.is_split_by_score)?;
-        let on = self
-            .paired
-            .as_ref()
-            .map_or("on different tasks".into(), |paired| format!("on {}", counted(paired.tasks, "shared task")));
-        let Some(p) = test.p_value.map(p_value) else {
-            return Some(format!("There is no detectable difference in score {on}: it takes at least two to tell."));
-        };
-        let interval = |sign: f64| match test.interval.map(|ends| ends.map(|end| sign * end)) {
-            Some([one, other]) => {
-                format!("95% interval {}", told_apart([one.min(other), one.max(other)], 3).join(" to "))
-            }
-            None => "the same on every task".into(),
-        };
-        let (size, sign) = (test.difference.abs(), test.difference.signum());
-        let [better, worse] = if sign > 0.0 { ["B", "A"] } else { ["A", "B"] };
-        Some(if test.is_detectable() {
-            format!("{better} scores {size:.3} higher than {worse} {on} ({}, {p}).", interval(sign))
-        } else {
-            let difference = test.difference;
-            format!(
-                "There is no detectable difference in score {on} (B less A: {difference:+.3}, {}, {p}).",
-                interval(1.0)
-            )
         })
-    }
-
-    fn about_behaviour(&self, is_in_a_condition: impl Fn(&str) -> bool) -> String {
-        let found =
-            self.measures.iter().filter(|measure| measure.is_detectable() && !is_in_a_condition(&measure.column));
-        match found.collect_vec()[..] {
-            [] => "There is no detectable difference in behaviour.".into(),
-            [largest, ref others @ ..] => {
-                let others = if others.is_empty() {
-                    String::new()
-                } else {
-                    format!(", and also in {}", counted(others.len(), "other column"))
-                };
-                format!(
-                    "They differ most in {}, which is {} in A and {} in B{others}.",
-                    largest.column,
-                    figure(largest.a),
-                    figure(largest.b)
-                )
-            }
-        }
     }
 }
 

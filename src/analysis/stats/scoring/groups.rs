@@ -15,11 +15,9 @@ use super::spend::Spend;
 use crate::analysis::behaviour::Share;
 use crate::analysis::frame::{FrameExt, Row, numbered, rows};
 use crate::analysis::stats::audit::group_key;
-use crate::analysis::{Tables, Unit};
-use crate::choice::Choice;
+use crate::analysis::{Note, Tables, Unit};
 use crate::error::{Error, Result};
 use crate::model::Reading;
-use crate::wording::{counted, grouped};
 
 /// How statistics are taken. The default is one group, in which each harness's own way of counting holds.
 #[derive(Debug, Clone, Default)]
@@ -45,7 +43,7 @@ pub struct Stats {
     /// In order of their values.
     pub groups: Vec<GroupStats>,
     /// How unscored sessions were counted, and what the figures leave out.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     #[serde(flatten)]
     pub(crate) reading: Reading,
 }
@@ -271,39 +269,28 @@ fn key(name: &str, sessions: &DataFrame) -> Result<Expr> {
     group_key(name, sessions)
 }
 
-pub(super) fn notes(groups: &[&GroupStats], attempts: &Attempts) -> Vec<String> {
+pub(super) fn notes(groups: &[&GroupStats], attempts: &Attempts) -> Vec<Note> {
     // A group that has no score or no cost at all says so itself.
     let with_scores = || groups.iter().filter(|group| group.mean.is_some());
     let unscored: usize = with_scores().map(|group| group.sessions - group.scored).sum();
     let as_zero: usize = with_scores().map(|group| group.counted_as_zero).sum();
     let with_cost = groups.iter().filter(|group| group.cost_usd.is_some()).flat_map(|group| &group.attempts);
     let without_requests = with_cost.filter(|attempt| attempt.spend.is_empty()).count();
-    let (mut notes, noun) = (Vec::new(), attempts.unit.noun());
+    let (mut notes, unit) = (Vec::new(), attempts.unit);
     if unscored > 0 {
-        let how = match (as_zero, unscored - as_zero) {
-            (_, 0) => "counted as 0".into(),
-            (0, _) => "left out of the scores".into(),
-            (zero, skipped) => format!("{} counted as 0 and {} left out", grouped(zero), grouped(skipped)),
-        };
-        let why = match attempts.unscored {
-            Some(choice) => format!("by --unscored {}", choice.name()),
-            None => "as is usual for the source; --unscored zero or skip changes that".into(),
-        };
-        notes.push(format!("Unscored: {}, {how}, {why}.", counted(unscored, noun)));
+        notes.push(Note::Unscored { as_zero, skipped: unscored - as_zero, choice: attempts.unscored, unit });
     }
     if groups.iter().any(|group| group.successes.is_none()) {
-        notes.push(
-            "Scores that are not from 0 to 1 do not say what a success is. `--success 'score >= 4'` would.".into(),
-        );
+        notes.push(Note::SuccessUndefined);
     }
     for name in groups.iter().flat_map(|group| reducers_of(&group.attempts)).dedup().unique() {
         notes.push(match Reducer::named(name) {
-            Some(_) => format!("Where a log has the reducer `{name}`, that gives a task's score, and not the mean of its epochs."),
-            None => format!("The reducer `{name}` is not one of Inspect's own, so there is no mean by task. A contrast takes the mean of the epochs."),
+            Some(_) => Note::Reducer(name.into()),
+            None => Note::UnknownReducer(name.into()),
         });
     }
     if without_requests > 0 {
-        notes.push(format!("No request is recorded for {}, so the cost has none.", counted(without_requests, noun)));
+        notes.push(Note::NoRequests(without_requests, unit));
     }
     [notes, attempts.notes.clone()].concat()
 }

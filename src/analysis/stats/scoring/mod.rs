@@ -10,7 +10,7 @@ mod reducers;
 mod spend;
 
 pub use attempts::{Attempt, Attempts, Unscored};
-pub use compared::narrowed_to;
-pub use contrast::{Contrast, Measure, Paired};
+pub use compared::notes_on_sides;
+pub use contrast::{Conclusion, Contrast, Measure, Paired};
 pub use estimates::Difference;
 pub use groups::{GroupStats, Stats, StatsOptions};
