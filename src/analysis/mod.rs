@@ -9,6 +9,7 @@ pub mod filter;
 pub mod findings;
 pub mod frame;
 pub mod note;
+pub mod producers;
 pub mod search;
 pub mod sql;
 pub mod stats;

@@ -7,8 +7,6 @@ pub struct Source {
     /// Raise this whenever the reader gives anything else for the same file, so that exports read it again.
     pub reader_version: u32,
     pub facts: &'static [Fact],
-    /// Known reasons why a kind of event is absent from its captures, by subtype or event type.
-    pub known_gaps: &'static [(&'static str, &'static str)],
 }
 
 /// A kind of thing that a source may record.
@@ -31,17 +29,9 @@ pub enum Fact {
     SharedIds,
     /// Reviews name the task they are about.
     TaskReviews,
-    /// The state of tasks, integrations and applies.
-    TaskStates,
-    /// Transcript rows are numbered without gaps.
-    Sequences,
     /// Turns that ended in an error.
     LostTurns,
     ProviderRetries,
-    /// It records those two for some turns only, and says which.
-    TurnAudits,
-    Artifacts,
-    MailDelivery,
     /// Its records are coordination lines already, and `payload` holds only the payload of one.
     LinePayloads,
 }

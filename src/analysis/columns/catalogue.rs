@@ -9,6 +9,7 @@ use super::column::{SessionColumn, Value};
 use super::definitions::SESSION_COLUMNS;
 use super::roll_up::MEMBERS;
 use crate::analysis::frame::is_known;
+use crate::analysis::producers::PRODUCERS;
 use crate::error::Result;
 use crate::model::{ColumnType, Fact, Source};
 use crate::polars_types::PolarsType;
@@ -59,6 +60,8 @@ pub fn built_in(sources: &[&Source], named_counts: impl Iterator<Item = (String,
 }
 
 /// Adds the columns that these units have beyond `columns`, and says of each which of their sources fill it.
+///
+/// The columns of a producer that was not read are left out.
 pub fn as_filled(mut columns: Vec<ColumnInfo>, units: &DataFrame) -> Result<Vec<ColumnInfo>> {
     for name in added::names_in(units).filter(|name| columns.iter().all(|known| known.name != *name)).collect_vec() {
         let type_name = ColumnType::of(units.column(name)?)?.name();
@@ -80,5 +83,8 @@ pub fn as_filled(mut columns: Vec<ColumnInfo>, units: &DataFrame) -> Result<Vec<
         let filled = units.clone().lazy().filter(is_known(&column.name)).select([col("source").unique()]).collect()?;
         column.sources = filled.column("source")?.str()?.iter().flatten().sorted().map(Into::into).collect();
     }
+    let unread = PRODUCERS.iter().filter(|producer| !read.contains(&producer.source));
+    let of_unread = unread.flat_map(|producer| producer.columns).copied().collect_vec();
+    columns.retain(|column| !of_unread.contains(&column.name.as_str()));
     Ok(columns)
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::facts::Facts;
 use crate::analysis::columns::tables::can_record;
 use crate::analysis::filter::evidence::Evidence;
-use crate::analysis::frame::every_row;
+use crate::analysis::frame::{every_row, is};
 use crate::choice::choices;
 use crate::error::Result;
 use crate::model::{Fact, Source};
@@ -21,14 +21,23 @@ choices! {
     }
 }
 
-type Find = fn(&Facts) -> Result<LazyFrame>;
-type Describe = fn(&[Hit]) -> String;
+pub type Find = fn(&Facts) -> Result<LazyFrame>;
+pub type Describe = fn(&[Hit]) -> String;
+
+/// The sessions that a check can run on.
+#[derive(Clone, Copy)]
+pub enum Reach {
+    All,
+    /// Those of the sources that record this.
+    Recording(Fact),
+    /// Those of this source.
+    Producer(&'static str),
+}
 
 pub struct Check {
     pub id: &'static str,
     pub area: Area,
-    /// What a source must record. Without any, the check runs on all of them.
-    pub needs: Option<Fact>,
+    pub reach: Reach,
     /// Orders findings: the higher, the more it matters.
     pub impact: u8,
     pub find: Find,
@@ -36,6 +45,7 @@ pub struct Check {
 }
 
 impl Check {
+    /// A neutral check, which runs on the sources that record what it `needs`.
     pub const fn new(
         area: Area,
         id: &'static str,
@@ -44,12 +54,29 @@ impl Check {
         find: Find,
         describe: Describe,
     ) -> Self {
-        Self { id, area, needs, impact, find, describe }
+        let reach = match needs {
+            Some(fact) => Reach::Recording(fact),
+            None => Reach::All,
+        };
+        Self { id, area, reach, impact, find, describe }
+    }
+
+    /// `sources` are all that sessift knows.
+    pub fn runs_on(&self, source: &str, sources: &[&Source]) -> bool {
+        match self.reach {
+            Reach::All => true,
+            Reach::Recording(fact) => sources.iter().any(|known| known.name == source && known.records(fact)),
+            Reach::Producer(name) => source == name,
+        }
     }
 
     /// True in the rows of sessions that it can run on.
     pub fn covers(&self, sources: &[&Source]) -> Expr {
-        self.needs.map_or_else(every_row, |fact| can_record(sources, fact))
+        match self.reach {
+            Reach::All => every_row(),
+            Reach::Recording(fact) => can_record(sources, fact),
+            Reach::Producer(name) => is("source", name),
+        }
     }
 }
 

@@ -4,14 +4,14 @@ use itertools::Itertools;
 use polars::prelude::*;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::check::{Area, Check};
+use super::check::{Area, Check, Reach};
 use super::facts::Facts;
 use super::finding::Finding;
 use super::gaps::Gaps;
 use super::remark::Remark;
-use crate::analysis::columns::tables::can_record;
 use crate::analysis::conduct::outcome::Outcome;
 use crate::analysis::frame::{FrameExt, all, columns, count, count_rows, is, is_unknown, is_zero};
+use crate::analysis::producers::{has_audited_turns, sources_that_audit_turns};
 use crate::error::Result;
 use crate::model::Fact;
 use crate::model::vocabulary::*;
@@ -143,9 +143,7 @@ fn totals(facts: &Facts) -> Result<Vec<Totals>> {
 
 pub fn assess(facts: &Facts, findings: &[Finding], checks: &[&'static Check]) -> Result<(Vec<Root>, Vec<Coverage>)> {
     let sources = &facts.population.sources;
-    let records = |source: &str, fact: Option<Fact>| {
-        fact.is_none_or(|fact| sources.iter().any(|known| known.name == source && known.records(fact)))
-    };
+    let auditing = sources_that_audit_turns();
     let doubts = facts
         .conduct()?
         .iter()
@@ -154,8 +152,7 @@ pub fn assess(facts: &Facts, findings: &[Finding], checks: &[&'static Check]) ->
     let by_unit = findings.iter().into_group_map_by(|finding| finding.unit);
     let mut roots = Vec::new();
     for (unit, totals) in totals(facts)?.iter().enumerate() {
-        let is_audited =
-            checks.iter().any(|check| is_about_turns(check)) && records(&totals.source, Some(Fact::TurnAudits));
+        let is_audited = checks.iter().any(|check| is_about_turns(check)) && auditing.contains(&totals.source.as_str());
         let doubts = doubts.get(&unit).filter(|_| checks.iter().any(|check| is_about_validations(check)));
         let gaps = Gaps {
             audits: is_audited
@@ -167,7 +164,7 @@ pub fn assess(facts: &Facts, findings: &[Finding], checks: &[&'static Check]) ->
             runs_in_progress: totals.in_progress.into(),
         };
         let unable =
-            checks.iter().filter(|check| !records(&totals.source, check.needs)).map(|check| check.id).collect_vec();
+            checks.iter().filter(|check| !check.runs_on(&totals.source, sources)).map(|check| check.id).collect_vec();
         let mut coverage = vec![Remark::ChecksRan(checks.len() - unable.len(), checks.len())];
         if !unable.is_empty() {
             coverage.push(Remark::CannotRun(totals.source.clone(), unable));
@@ -184,14 +181,14 @@ pub fn assess(facts: &Facts, findings: &[Finding], checks: &[&'static Check]) ->
             .iter()
             .map(|root| root.source.as_str())
             .dedup()
-            .filter(|source| !records(source, check.needs))
+            .filter(|source| !check.runs_on(source, sources))
             .map_into()
             .collect_vec();
         let mut notes = vec![(!unable.is_empty()).then_some(Remark::NotRecordedBy(unable))];
         let mut sessions_covered = count_rows(&members, check.covers(sources))?;
         if is_about_turns(check) {
             // Where turns are audited, only the roots that have an audit are covered.
-            sessions_covered -= count_rows(&members, can_record(sources, Fact::TurnAudits))?;
+            sessions_covered -= count_rows(&members, has_audited_turns())?;
             sessions_covered +=
                 roots.iter().filter(|root| root.gaps.audits.is_some_and(|(audited, _)| audited > 0)).count() as u64;
             notes.insert(0, all_gaps.of_audits());
@@ -210,7 +207,7 @@ pub fn assess(facts: &Facts, findings: &[Finding], checks: &[&'static Check]) ->
 }
 
 fn is_about_turns(check: &Check) -> bool {
-    matches!(check.needs, Some(Fact::LostTurns | Fact::ProviderRetries))
+    matches!(check.reach, Reach::Recording(Fact::LostTurns | Fact::ProviderRetries))
 }
 
 fn is_about_validations(check: &Check) -> bool {

@@ -10,6 +10,7 @@ use super::facts::Facts;
 use super::{commands, harness, process};
 use crate::analysis::filter::evidence::Evidence;
 use crate::analysis::frame::{FrameExt, columns, count_rows};
+use crate::analysis::producers::{PRODUCERS, Producer};
 use crate::error::Result;
 use crate::model::vocabulary::{layer, mail};
 
@@ -47,13 +48,22 @@ pub struct Finding {
     pub(crate) impact: u8,
 }
 
+/// The neutral checks and those of `producers`, with the harness's first.
+pub fn checks_with(producers: impl IntoIterator<Item = &'static Producer>) -> impl Iterator<Item = &'static Check> {
+    let neutral = harness::CHECKS.iter().chain(process::CHECKS).chain(commands::CHECKS);
+    let own = producers.into_iter().flat_map(|producer| producer.checks);
+    neutral.chain(own).sorted_by_key(|check| check.area != Area::Harness)
+}
+
 pub fn all_checks() -> impl Iterator<Item = &'static Check> {
-    harness::CHECKS.iter().chain(process::CHECKS).chain(commands::CHECKS)
+    checks_with(PRODUCERS)
 }
 
 pub fn find(facts: &Facts, checks: &[&'static Check]) -> Result<Vec<Finding>> {
+    let further = PRODUCERS.iter().flat_map(|producer| producer.further_cases);
+    let further = further.filter(|case| checks.iter().any(|check| check.id == case.id));
     let mut findings = Vec::new();
-    for check in checks {
+    for check in checks.iter().copied().chain(further) {
         let covered = check.covers(&facts.population.sources);
         if count_rows(&facts.population.members, covered.clone())? == 0 {
             continue;

@@ -4,9 +4,9 @@ use polars::prelude::*;
 
 use super::check::{Area, Check};
 use super::facts::{CheckFrame, Facts, without_cost};
-use super::phrase::{calls, costing, layer, or_unknown, reason, task};
-use crate::analysis::columns::tables::can_record;
+use super::phrase::{calls, costing, layer, or_unknown, reason};
 use crate::analysis::frame::{FrameExt, all, is, is_kind, is_known, is_not, is_unknown, is_zero};
+use crate::analysis::producers::has_audited_turns;
 use crate::error::Result;
 use crate::model::Fact;
 use crate::model::vocabulary::*;
@@ -31,14 +31,6 @@ pub const CHECKS: &[Check] = &[
             counted(hits.len(), "result")
         )
     }),
-    Check::new(
-        Area::Harness,
-        "sequence_gap",
-        Some(Fact::Sequences),
-        95,
-        |facts| Ok(facts.of(SEQUENCE_GAP).unresolved(&["seq"])),
-        |hits| format!("Transcript {} missing from the store.", or_unknown(&hits[0].detail)),
-    ),
     Check::new(Area::Harness, "turn_not_completed", Some(Fact::LostTurns), 80, unfinished_turns, |hits| {
         let ending = format!("ended as {}{}", or_unknown(&hits[0].status), costing(hits, "after"));
         format!("{} {ending}{}{}", counted(hits.len(), "turn"), layer(&hits[0]), reason(&hits[0]))
@@ -83,45 +75,6 @@ pub const CHECKS: &[Check] = &[
             .map_or_else(|| format!("task {}", or_unknown(&hits[0].task_id)), |worker| format!("worker {worker}"));
         format!("{} of {what} {how}{}{}", counted(hits.len(), "run"), layer(&hits[0]), reason(&hits[0]))
     }),
-    Check::new(Area::Harness, "result_undelivered", Some(Fact::TaskStates), 75, undelivered_results, |hits| {
-        format!("The work on {} completed, but its result never reached the coordinator.", task(&hits[0]))
-    }),
-    Check::new(Area::Harness, "accepted_not_applied", Some(Fact::TaskStates), 78, unapplied_work, |hits| {
-        format!("The changes of {} were accepted, but never applied.", task(&hits[0]))
-    }),
-    Check::new(Area::Harness, "apply_unresolved", Some(Fact::TaskStates), 90, unresolved_applies, |hits| {
-        let (id, status) = (or_unknown(&hits[0].call_id), or_unknown(&hits[0].status));
-        format!("Apply {id} was left as {status}, so the workspace may hold part of it{}", reason(&hits[0]))
-    }),
-    Check::new(
-        Area::Harness,
-        "artifact_missing",
-        Some(Fact::Artifacts),
-        70,
-        |facts| Ok(artifacts(facts, "missing")),
-        |hits| format!("Artifact {} is referred to, but is not in the store.", or_unknown(&hits[0].call_id)),
-    ),
-    Check::new(
-        Area::Harness,
-        "artifact_corrupt",
-        Some(Fact::Artifacts),
-        72,
-        |facts| Ok(artifacts(facts, "corrupt")),
-        |hits| format!("Artifact {} is corrupt: {}.", or_unknown(&hits[0].call_id), or_unknown(&hits[0].detail)),
-    ),
-    Check::new(
-        Area::Harness,
-        "artifact_inaccessible",
-        Some(Fact::Artifacts),
-        65,
-        |facts| Ok(artifacts(facts, "inaccessible")),
-        |hits| {
-            format!(
-                "Artifact {} is whole, but the session that refers to it neither owns it nor has it published.",
-                or_unknown(&hits[0].call_id)
-            )
-        },
-    ),
 ];
 
 /// A call is only unpaired once the session has moved past it, and only if no unreadable record could be its result.
@@ -173,7 +126,7 @@ fn unfinished_turns(facts: &Facts) -> Result<LazyFrame> {
         .of_where(TURN, is_not("status", status::COMPLETED))
         .with_last("completed", facts.of_where(TURN, is("status", status::COMPLETED)), &["row", "task_id"])
         .look_up(replies(facts), &["row"], latest)
-        .findings(&["status", "layer"], when(is_audited(facts)).then(follows("completed")).otherwise(has_replied)))
+        .findings(&["status", "layer"], when(has_audited_turns()).then(follows("completed")).otherwise(has_replied)))
 }
 
 fn provider_retries(facts: &Facts) -> Result<LazyFrame> {
@@ -182,11 +135,7 @@ fn provider_retries(facts: &Facts) -> Result<LazyFrame> {
         .of(PROVIDER_RETRY)
         .with_last("lost", facts.of_where(TURN, is("status", status::FAILED)), &["row", "call_id"])
         .with_last("replied", replies(facts), &["row"])
-        .findings(&["call_id"], when(is_audited(facts)).then(is("status", status::COMPLETED)).otherwise(got_through)))
-}
-
-fn is_audited(facts: &Facts) -> Expr {
-    can_record(&facts.population.sources, Fact::TurnAudits)
+        .findings(&["call_id"], when(has_audited_turns()).then(is("status", status::COMPLETED)).otherwise(got_through)))
 }
 
 /// Recovered when the same tool later succeeds in that session.
@@ -209,41 +158,6 @@ fn failed_executions(facts: &Facts) -> Result<LazyFrame> {
         .matching(is_kind(SUBTASK_FAILED).or(is("failure", failure::STALLED)))
         .look_up(successes, &["unit", "task_id"], latest)
         .findings(&["task_id", "peer_id", "subtype"], later_in_session.or(col("succeeded_at").gt(col("timestamp")))))
-}
-
-/// Tasks, each with the `seq` of each of the four facts about it.
-pub fn tasks(facts: &Facts) -> LazyFrame {
-    let milestones = [
-        ("completed", TASK_COMPLETED),
-        ("delivered", TASK_DELIVERED),
-        ("accepted", TASK_ACCEPTED),
-        ("applied", TASK_APPLIED),
-    ];
-    let at_rest = facts.of(TASK).filter(col("in_progress").not().and(is_not("status", "canceled")));
-    milestones
-        .into_iter()
-        .fold(at_rest, |tasks, (name, kind)| tasks.with_last(name, facts.of(kind), &["row", "task_id"]))
-}
-
-fn undelivered_results(facts: &Facts) -> Result<LazyFrame> {
-    let must_deliver = is_unknown("action").or(is("action", "delivered"));
-    let waiting = all([is("status", "running"), must_deliver, is_known("completed"), is_unknown("delivered")]);
-    Ok(tasks(facts).filter(waiting).unresolved(&["task_id"]))
-}
-
-/// A task that is `done` with no apply had nothing to change.
-fn unapplied_work(facts: &Facts) -> Result<LazyFrame> {
-    let waiting = all([is("action", "applied"), is_not("status", "done"), is_known("accepted"), is_unknown("applied")]);
-    Ok(tasks(facts).filter(waiting).unresolved(&["task_id"]))
-}
-
-fn unresolved_applies(facts: &Facts) -> Result<LazyFrame> {
-    let unresolved = is("status", "recovery_required").or(is("status", "applying").and(col("in_progress").not()));
-    Ok(facts.of(APPLY).filter(unresolved).unresolved(&["call_id"]))
-}
-
-fn artifacts(facts: &Facts, status: &str) -> LazyFrame {
-    facts.of_where(ARTIFACT, is("status", status)).unresolved(&["call_id"])
 }
 
 /// True where the `seq` in this column is later than the event's own.

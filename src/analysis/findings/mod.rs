@@ -4,12 +4,12 @@ pub mod check;
 mod collisions;
 mod commands;
 pub mod coverage;
-mod facts;
+pub mod facts;
 pub mod finding;
 pub mod gaps;
 mod harness;
 mod original;
-mod phrase;
+pub mod phrase;
 mod process;
 pub mod remark;
 mod steps;
@@ -23,15 +23,16 @@ use polars::prelude::*;
 use serde::Serialize;
 
 use crate::analysis::Population;
+use crate::analysis::producers::{PRODUCERS, producers_of};
 use crate::choice::Choice;
 use crate::error::{Error, Result};
 use crate::model::Reading;
 use check::{Area, Check};
 use coverage::{Coverage, Root};
 use facts::Facts;
-use finding::{Finding, all_checks, find};
+use finding::{Finding, all_checks, checks_with, find};
 
-/// Which checks to run. By default, all of them.
+/// Which checks to run. By default these are all, except those of a producer that was not read.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct InspectOptions {
@@ -96,7 +97,12 @@ impl Inspection {
     /// `population` must be of families.
     pub(crate) fn new(population: &Population, events: LazyFrame, options: &InspectOptions) -> Result<Self> {
         options.checks.iter().try_for_each(|name| options.require(name))?;
-        let checks = all_checks().filter(|check| options.includes(check)).collect_vec();
+        // A check that was asked for by name is listed even if it cannot run.
+        let producers = match options.checks.is_empty() {
+            true => producers_of(&population.members)?,
+            false => PRODUCERS.iter().collect(),
+        };
+        let checks = checks_with(producers).filter(|check| options.includes(check)).collect_vec();
         let facts = Facts::new(population, events)?;
         let findings = find(&facts, &checks)?;
         let (roots, coverage) = coverage::assess(&facts, &findings, &checks)?;

@@ -12,6 +12,7 @@ use crate::analysis::columns::tables::{can_record, can_record_sql};
 use crate::analysis::filter::built_in::{PROFILES, REQUIRE_REVIEW};
 use crate::analysis::filter::listing::Listing;
 use crate::analysis::frame::{FrameExt, any, count, count_rows, every_row, is, is_positive, quoted};
+use crate::analysis::producers::producers_of;
 use crate::analysis::{Command, Filter, Population, Unit, Verdicts};
 use crate::error::Result;
 use crate::model::{Fact, Summary};
@@ -39,7 +40,7 @@ pub(crate) enum Claim {
     /// The coordinators that share an id.
     OverusedId { id: String },
     /// Those that could record a kind of event, of which there is none.
-    NeverCaptured { kind: &'static str, effect: &'static str, causes: Vec<&'static str> },
+    NeverCaptured(&'static NeededEvent),
     /// Those that are the residue of tests.
     TestData { tests: Passed, all: Passed, example: String },
     /// The coordinators.
@@ -79,45 +80,33 @@ impl Statement {
 }
 
 /// A kind of event that rules or scores depend on.
-struct Needed {
-    kind: &'static str,
-    columns: &'static [&'static str],
+#[derive(Debug)]
+pub(crate) struct NeededEvent {
+    pub kind: &'static str,
+    /// The columns that count it.
+    pub columns: &'static [&'static str],
     /// What a source must record for it to occur.
-    fact: Option<Fact>,
+    pub fact: Option<Fact>,
     /// What follows when it never does.
-    effect: &'static str,
+    pub effect: &'static str,
+    /// Why a producer is known to miss it.
+    pub cause: Option<&'static str>,
 }
 
-const NEEDED: [Needed; 5] = [
-    Needed {
+const NEEDED_BY_RULES: &[NeededEvent] = &[
+    NeededEvent {
         kind: "worker_spawned",
         columns: &["worker_spawns"],
         fact: None,
         effect: "requireWorkerSpawn can pass nothing.",
+        cause: None,
     },
-    Needed {
+    NeededEvent {
         kind: "review_completed",
         columns: &["reviews"],
         fact: Some(Fact::TaskReviews),
         effect: "requireReview can pass nothing.",
-    },
-    Needed {
-        kind: "decomposition_complete",
-        columns: &["decompositions"],
-        fact: Some(Fact::Decompositions),
-        effect: "Time to First Spawn is always 0, and Spawn Efficiency only 0 or 1.",
-    },
-    Needed {
-        kind: "OUTCOME",
-        columns: &["subtask_successes", "subtask_failures"],
-        fact: Some(Fact::TaskReviews),
-        effect: "Review Thoroughness is always 1.",
-    },
-    Needed {
-        kind: "VIOLATION",
-        columns: &["violations"],
-        fact: Some(Fact::Violations),
-        effect: "Zero violations is not evidence of discipline.",
+        cause: None,
     },
 ];
 
@@ -229,7 +218,8 @@ impl Diagnosis<'_> {
 
     fn never_captured(&mut self) -> Result<()> {
         let (sources, judged) = (&self.population.sources, &self.verdicts.judged);
-        for Needed { kind, columns, fact, effect } in NEEDED {
+        let of_producers = producers_of(judged)?.into_iter().flat_map(|producer| producer.needed_events);
+        for needed @ NeededEvent { columns, fact, .. } in NEEDED_BY_RULES.iter().chain(of_producers) {
             if count_rows(judged, any(columns.iter().copied().map(is_positive)))? > 0 {
                 continue;
             }
@@ -238,11 +228,7 @@ impl Diagnosis<'_> {
                 continue;
             }
             let able = fact.map_or("events >= 0".into(), |fact| can_record_sql(sources, fact));
-            let present = self.verdicts.judged.column("source")?.str()?.iter().flatten().dedup().collect_vec();
-            let gaps =
-                sources.iter().filter(|source| present.contains(&source.name)).flat_map(|source| source.known_gaps);
-            let causes = gaps.filter(|(gap, _)| *gap == kind).map(|(_, cause)| *cause).collect();
-            self.state(Claim::NeverCaptured { kind, effect, causes }, could, Command::matching(&able, self.flags));
+            self.state(Claim::NeverCaptured(needed), could, Command::matching(&able, self.flags));
         }
         Ok(())
     }

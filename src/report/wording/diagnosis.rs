@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::analysis::filter::built_in::REQUIRE_REVIEW;
-use crate::analysis::stats::diagnosis::{Claim, Leanings, Side, Statement};
+use crate::analysis::stats::diagnosis::{Claim, Leanings, NeededEvent, Side, Statement};
 use crate::analysis::stats::suggestion::Misfit;
 use crate::wording::{counted, duration, grouped, percent, plural};
 
@@ -18,7 +18,7 @@ impl Statement {
             Claim::NotRecorded { .. } => "Not recorded",
             Claim::SplitCaptures { .. } => "Split captures",
             Claim::OverusedId { .. } => "Overused id",
-            Claim::NeverCaptured { .. } => "Never captured",
+            Claim::NeverCaptured(_) => "Never captured",
             Claim::TestData { .. } => "Test data",
             Claim::StrictOrPoor { .. } => "Strict or poor",
             Claim::Bias { .. } => "Bias",
@@ -38,7 +38,7 @@ impl Statement {
                 "families": as_families.of,
             }),
             Claim::OverusedId { id } => json!({"id": id}),
-            Claim::NeverCaptured { kind, .. } => json!({"kind": kind}),
+            Claim::NeverCaptured(needed) => json!({"kind": needed.kind}),
             Claim::TestData { tests, .. } => json!({"passed": tests.passed}),
             Claim::StrictOrPoor { coordinators, malformed, .. } => json!({
                 "coordinators": coordinators.of,
@@ -96,9 +96,9 @@ impl fmt::Display for Statement {
                     self.count
                 )
             }
-            Claim::NeverCaptured { kind, effect, causes } => {
+            Claim::NeverCaptured(NeededEvent { kind, effect, cause, .. }) => {
                 write!(out, "No {kind} event occurs in the {those} that could record one. {effect}")?;
-                causes.iter().try_for_each(|cause| write!(out, " {cause}"))
+                cause.iter().try_for_each(|cause| write!(out, " {cause}"))
             }
             Claim::TestData { tests, all, example } => write!(
                 out,

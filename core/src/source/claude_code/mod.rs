@@ -36,7 +36,6 @@ impl Reader for ClaudeCode {
             name: "claude-code",
             reader_version: 4,
             facts: &[Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns, Fact::ProviderRetries],
-            known_gaps: &[],
         }
     }
 

@@ -37,7 +37,6 @@ impl Reader for Codex {
             name: "codex",
             reader_version: 3,
             facts: &[Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::Reviews, Fact::LostTurns],
-            known_gaps: &[],
         }
     }
 

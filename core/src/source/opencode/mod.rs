@@ -41,7 +41,6 @@ impl Reader for OpenCode {
             name: "opencode",
             reader_version: 3,
             facts: &[Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns],
-            known_gaps: &[],
         }
     }
 

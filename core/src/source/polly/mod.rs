@@ -47,15 +47,9 @@ impl Reader for Polly {
                 Fact::Reviews,
                 Fact::TaskReviews,
                 Fact::Decompositions,
-                Fact::TaskStates,
-                Fact::Sequences,
                 Fact::LostTurns,
                 Fact::ProviderRetries,
-                Fact::TurnAudits,
-                Fact::Artifacts,
-                Fact::MailDelivery,
             ],
-            known_gaps: &[],
         }
     }
 

@@ -13,18 +13,6 @@ use crate::model::{Fact, Source};
 use crate::source::input::sqlite::{self, Database};
 use line::{Holder, read_event};
 
-const KNOWN_GAPS: &[(&str, &str)] = &[
-    (
-        "decomposition_complete",
-        "swarm-tools had no emitter before 0.40, and until 0.42 it needed an argument that the wrapper never sent.",
-    ),
-    (
-        "VIOLATION",
-        "The standard install lacks the tool hooks that record them, and since 0.49 a guard rejects the action first.",
-    ),
-    ("OUTCOME", "The wrapper omits the required start_time, so a completion is refused before it is captured."),
-];
-
 pub struct SwarmTools;
 
 impl Reader for SwarmTools {
@@ -40,7 +28,6 @@ impl Reader for SwarmTools {
                 Fact::SharedIds,
                 Fact::LinePayloads,
             ],
-            known_gaps: KNOWN_GAPS,
         }
     }
 

@@ -21,10 +21,10 @@ const OF_ANY_AGENT: &[Fact] =
 
 /// A run source that is an agent's own format.
 pub const fn run_source(name: &'static str, reader_version: u32) -> Source {
-    Source { name, reader_version, facts: OF_OWN_FORMAT, known_gaps: &[] }
+    Source { name, reader_version, facts: OF_OWN_FORMAT }
 }
 
 /// One that holds any agent's sessions.
 pub const fn any_agent_source(name: &'static str, reader_version: u32) -> Source {
-    Source { name, reader_version, facts: OF_ANY_AGENT, known_gaps: &[] }
+    Source { name, reader_version, facts: OF_ANY_AGENT }
 }
