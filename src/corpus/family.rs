@@ -61,7 +61,9 @@ impl<'a> Family<'a> {
             })?;
             let store =
                 self.corpus.events()?.found.path_of(events.iter().find_map(|event| event.file).unwrap_or_default());
-            source::reader_of(&self.named.source)?.write_artifact(&store, id.unwrap_or(&wanted), out)
+            let has_none = || Error::input(format!("{} sessions have no artifacts", self.named.source));
+            let live = source::reader_of(&self.named.source)?.live_store().ok_or_else(has_none)?;
+            live.write_artifact(&store, id.unwrap_or(&wanted), out)
         })
     }
 

@@ -273,9 +273,9 @@ impl<'a> Selected<'a> {
         let marks = self.corpus.loaded.watermarks.iter().filter(|mark| ids.contains(mark.session_id.as_str()));
         let mut total = None;
         for ((source, store), marks) in marks.into_group_map_by(|mark| (&mark.source, Path::new(&*mark.store))) {
-            if store.is_file() {
+            if let Some(live) = source::reader_of(source)?.live_store().filter(|_| store.is_file()) {
                 let marks = marks.iter().map(|mark| (mark.session_id.as_str(), mark.next_sequence)).collect_vec();
-                *total.get_or_insert(0) += source::reader_of(source)?.rows_after(store, &marks)?;
+                *total.get_or_insert(0) += live.rows_after(store, &marks)?;
             }
         }
         Ok(total)

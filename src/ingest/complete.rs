@@ -37,5 +37,5 @@ pub fn complete<'a>(mut shards: Vec<Shard<'a>>, job: &Job) -> Result<Vec<Shard<'
 
 fn completed(event: Event) -> Event {
     let event = Event { generated_tokens: event.generated_tokens.or(event.output_tokens), ..event };
-    source::reader_of(event.source.unwrap_or_default()).map_or(event, |reader| reader.complete(event))
+    source::reader_of(event.source.unwrap_or_default()).map_or(event, |reader| reader.payloads().complete(event))
 }

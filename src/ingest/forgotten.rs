@@ -43,7 +43,7 @@ impl Forgotten {
     /// True if a file or folder in `path` is named after a forgotten session.
     pub fn is_named_in(&self, path: &str) -> bool {
         path.split(std::path::is_separator).any(|name| {
-            let mut known_as = READERS.iter().filter_map(|reader| reader.known_as(Path::new(name), name));
+            let mut known_as = source::surroundings().filter_map(|it| it.known_as(Path::new(name), name));
             self.has_id(&source::stem(Path::new(name))) || known_as.any(|id| self.has_id(id))
         })
     }

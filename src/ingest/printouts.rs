@@ -72,7 +72,7 @@ pub fn join_runs(
 }
 
 fn running_totals_in(fragment: &Fragment) -> Option<fn(Json) -> Tokens> {
-    source::reader_of(&fragment.source).ok()?.running_totals().filter(|_| fragment.is_printout)
+    source::reader_of(&fragment.source).ok()?.payloads().running_totals().filter(|_| fragment.is_printout)
 }
 
 /// The events of each fragment, in order.

@@ -12,6 +12,7 @@ mod input;
 mod open;
 mod opencode;
 mod polly;
+pub mod reader;
 mod recognise;
 mod record;
 mod running_totals;
@@ -24,7 +25,6 @@ mod usage;
 mod workers;
 
 use std::borrow::Cow;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 pub use input::compression::plain_name;
@@ -39,15 +39,15 @@ pub use input::text::read_whole;
 pub use input::{Earlier, Form, Input};
 pub use open::read;
 pub use polly::{Capture, CaptureSelector, capture};
+pub use reader::Reader;
 pub use running_totals::rise;
 pub use runs::{ColumnMap, folder_names, version_2};
 pub use sink::{EventOutput, Sink};
 
 use crate::error::{Error, Result};
-use crate::json::{Json, Opening};
-use crate::model::{Briefing, Event, Fact, Seen, Source, Tokens};
+use crate::model::{Fact, Source};
 use input::lines::Lines;
-use input::sqlite::Database;
+use reader::{Probe, Surroundings};
 
 /// The first to recognise a file reads it, so `chat`, which takes any list of messages, is last.
 pub static READERS: &[&dyn Reader] = &[
@@ -76,131 +76,14 @@ pub struct Context<'a> {
     pub columns: &'a ColumnMap,
 }
 
-/// The one definition of a source. It has a `recognises_*` and a `read_*` method for each form that its captures take.
-pub trait Reader: Sync {
-    fn source(&self) -> &'static Source;
+/// The first reader that claims what the probe shows.
+fn claimant(probe: Probe) -> Option<&'static dyn Reader> {
+    READERS.iter().copied().find(|reader| reader.probe(probe))
+}
 
-    /// Where the producer writes unless told otherwise. The paths need not exist.
-    fn default_locations(&self) -> Vec<PathBuf> {
-        Vec::new()
-    }
-
-    /// Personal transcripts are read from their default locations only when asked for by name.
-    fn is_personal(&self) -> bool {
-        true
-    }
-
-    /// True for a file that lies among captures, is not one, and needs no mention.
-    fn passes_over(&self, _path: &Path, _name: &str) -> bool {
-        false
-    }
-
-    /// Files that are read along with `path`, so that a change to them is a change to it.
-    fn sidecars(&self, _path: &Path, _name: &str) -> Vec<PathBuf> {
-        Vec::new()
-    }
-
-    /// The name under which other captures look for this file.
-    fn known_as<'n>(&self, _path: &'n Path, _name: &'n str) -> Option<&'n str> {
-        None
-    }
-
-    /// The files behind a [`Related::dependency_on`] a path.
-    fn companions(&self, _path: &Path) -> Vec<PathBuf> {
-        Vec::new()
-    }
-
-    /// The folder of the run that an input is of. Its configs and logs need no mention.
-    fn run_folder<'i>(&self, _input: &'i Input, _limits: Limits) -> Option<&'i Path> {
-        None
-    }
-
-    /// The folder to read in place of a file that was named, and is only a part of a capture.
-    fn folder_for<'p>(&self, _file: &'p Path) -> Option<&'p Path> {
-        None
-    }
-
-    /// Given the keys of one of the first records of a file, or as many as its first bytes hold.
-    fn recognises_opening(&self, _opening: &Opening, _columns: &ColumnMap) -> bool {
-        false
-    }
-
-    /// Given the name of a file that nobody has recognised. If it is damaged, that must count.
-    fn recognises_name(&self, _name: &str) -> bool {
-        false
-    }
-
-    /// Given the first bytes of a file that may be no text.
-    fn recognises_binary(&self, _input: &Input, _head: &[u8]) -> bool {
-        false
-    }
-
-    /// Given one of the first records of a file.
-    fn recognises_line(&self, _line: Json) -> bool {
-        false
-    }
-
-    /// Given the first bytes of a file.
-    fn recognises_document(&self, _head: &[u8]) -> bool {
-        false
-    }
-
-    fn recognises_database(&self, _database: &Database) -> bool {
-        false
-    }
-
-    /// A recognised folder is one origin, and is not searched further.
-    fn recognises_folder(&self, _path: &Path) -> bool {
-        false
-    }
-
-    fn read_text(&self, _input: &Input, _lines: &mut Lines, _context: &Context, _sink: &mut Sink) -> Result<()> {
-        Err(Error::input(format!("it is text, and {} writes none", self.source().name)))
-    }
-
-    /// Returns false if it turns out to be no capture.
-    fn read_binary(&self, _input: &Input, _context: &Context, _sink: &mut Sink) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn read_database(&self, _database: &Database, _sink: &mut Sink) -> Result<()> {
-        Err(Error::input(format!("it is a database, and {} keeps its sessions in none", self.source().name)))
-    }
-
-    fn read_folder(&self, _input: &Input, _context: &Context, _sink: &mut Sink) -> Result<()> {
-        Ok(())
-    }
-
-    /// For a tool that prints a session's total so far in each run: how to read that from the record of a usage event.
-    fn running_totals(&self) -> Option<fn(Json) -> Tokens> {
-        None
-    }
-
-    /// Fills in, from its payload, what an earlier version left out of a stored event whose capture is gone.
-    /// It is called only if the source records [`Fact::Conversation`].
-    fn complete<'e>(&self, event: Event<'e>) -> Event<'e> {
-        event
-    }
-
-    /// What the stored payloads of one session say of its instructions, tools and goal.
-    fn briefing(&self, _events: &[Event]) -> Briefing {
-        Briefing::default()
-    }
-
-    /// What the model saw of a stored message or compaction.
-    fn seen(&self, _event: &Event) -> Seen {
-        Seen::AsRecorded
-    }
-
-    /// Looks at a live store once more, and counts the rows at or past each session's watermark.
-    fn rows_after(&self, _store: &Path, _watermarks: &[(&str, i64)]) -> Result<i64> {
-        Ok(0)
-    }
-
-    /// Writes the bytes of an artifact that a store holds.
-    fn write_artifact(&self, _store: &Path, _id: &str, _out: &mut dyn Write) -> Result<()> {
-        Err(Error::input(format!("{} sessions have no artifacts", self.source().name)))
-    }
+/// What each reader knows of the files around its captures.
+pub fn surroundings() -> impl Iterator<Item = &'static dyn Surroundings> {
+    READERS.iter().map(|reader| reader.surroundings())
 }
 
 /// Every source, with what it can record.
@@ -226,7 +109,7 @@ pub fn records(source: &str, fact: Fact) -> bool {
 
 /// True if other captures can refer to this one.
 pub fn is_known_by_name(path: &Path) -> bool {
-    READERS.iter().any(|reader| reader.known_as(path, &file_name(path)).is_some())
+    surroundings().any(|it| it.known_as(path, &file_name(path)).is_some())
 }
 
 pub fn reader_of(source: &str) -> Result<&'static dyn Reader> {
@@ -238,13 +121,11 @@ pub fn reader_of(source: &str) -> Result<&'static dyn Reader> {
 ///
 /// The paths need not exist.
 pub fn default_locations(named: &[String]) -> Vec<PathBuf> {
-    READERS
-        .iter()
-        .filter(|reader| {
-            named.iter().any(|name| name == reader.source().name) || named.is_empty() && !reader.is_personal()
-        })
-        .flat_map(|reader| reader.default_locations())
-        .collect()
+    let wanted_home = |reader: &&'static dyn Reader| {
+        let is_named = named.iter().any(|name| name == reader.source().name);
+        reader.home().filter(|home| is_named || named.is_empty() && !home.is_personal())
+    };
+    READERS.iter().filter_map(wanted_home).flat_map(|home| home.default_locations()).collect()
 }
 
 /// Bounds that keep one bad input from exhausting memory or disk. A read that reaches one fails.

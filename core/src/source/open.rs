@@ -5,10 +5,11 @@ use super::input::lines::Lines;
 use super::input::names::{ShardName, suggests_capture};
 use super::input::sqlite::{self, Database};
 use super::input::{Form, Input};
+use super::reader::{Content, Probe};
 use super::recognise::{FOREIGN, Recognition, recognise};
 use super::record::{LFS_ADVICE, LFS_START, Malformed, Place};
 use super::sink::Sink;
-use super::{Context, READERS, Reader, file_name, reader_version};
+use super::{Context, Reader, claimant, file_name, reader_version};
 use crate::error::{Error, Result};
 use crate::model::vocabulary::problem;
 use crate::model::{Layout, Origin, Warning, WarningKind};
@@ -29,10 +30,7 @@ pub fn read(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut S
     sink.begin(input, reader_version(None));
     let outcome = match &input.form {
         Form::File => read_file(input, context, buffer, sink),
-        Form::Folder => {
-            let reader = READERS.iter().copied().find(|reader| reader.recognises_folder(&input.path));
-            run(reader, context, sink, |reader, sink| reader.read_folder(input, context, sink))
-        }
+        Form::Folder => run(claimant(Probe::Folder(&input.path)), input, Content::Folder, context, sink),
         Form::Unreachable(cause) if input.path.is_symlink() && !input.path.is_dir() && !may_be_capture(input) => {
             Ok(Outcome::Absent(problem::SKIPPED_FILE, cause.to_string()))
         }
@@ -106,10 +104,10 @@ fn read_file(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut 
     if lines.head().starts_with(sqlite::MAGIC) && !lines.is_compressed {
         // Closing any handle on a file drops SQLite's locks on it, so ours goes first.
         drop(lines);
-        return read_database(&Database::open(&input.path)?, context, sink);
+        return read_database(input, &Database::open(&input.path)?, context, sink);
     }
-    if let Some(reader) = READERS.iter().copied().find(|reader| reader.recognises_binary(input, lines.head())) {
-        return read_binary(reader, input, context, sink);
+    if let Some(reader) = claimant(Probe::Binary(input, lines.head())) {
+        return run(Some(reader), input, Content::Binary, context, sink);
     }
     // A run's configs and logs are not what the user is forcing.
     let read_as =
@@ -123,9 +121,7 @@ fn read_file(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut 
         lines = Lines::open(input, buffer, sink.limits, sink.keeps_events())?;
     }
     let outcome = match recognition {
-        Recognition::By(reader) => {
-            run(Some(reader), context, sink, |reader, sink| reader.read_text(input, &mut lines, context, sink))?
-        }
+        Recognition::By(reader) => run(Some(reader), input, Content::Text(&mut lines), context, sink)?,
         Recognition::Damaged => {
             let stranger = || Malformed::shape("not a record of any known source");
             lines.read_records(sink, |sink, record| sink.object(record).and(Err(stranger())));
@@ -147,22 +143,9 @@ fn read_file(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut 
     Ok(outcome)
 }
 
-fn read_binary(reader: &'static dyn Reader, input: &Input, context: &Context, sink: &mut Sink) -> Result<Outcome> {
-    let mut is_capture = true;
-    let outcome = run(Some(reader), context, sink, |reader, sink| {
-        reader.read_binary(input, context, sink).map(|is_read| is_capture = is_read)
-    })?;
-    if is_capture {
-        return Ok(outcome);
-    }
-    (sink.origin.source, sink.origin.reader_version) = (None, reader_version(None));
-    Ok(Outcome::Refused(FOREIGN.into()))
-}
-
-fn read_database(database: &Database, context: &Context, sink: &mut Sink) -> Result<Outcome> {
+fn read_database(input: &Input, database: &Database, context: &Context, sink: &mut Sink) -> Result<Outcome> {
     sink.origin.layout = Layout::Database;
-    let recognised = || READERS.iter().copied().find(|reader| reader.recognises_database(database));
-    let Some(reader) = context.read_as.or_else(recognised) else {
+    let Some(reader) = context.read_as.or_else(|| claimant(Probe::Database(database))) else {
         return Ok(Outcome::Refused(match database.tables() {
             [] => "a SQLite database with no tables".into(),
             tables => format!(
@@ -171,7 +154,7 @@ fn read_database(database: &Database, context: &Context, sink: &mut Sink) -> Res
             ),
         }));
     };
-    match run(Some(reader), context, sink, |reader, sink| reader.read_database(database, sink))? {
+    match run(Some(reader), input, Content::Database(database), context, sink)? {
         Outcome::Read if !sink.has_sessions() && sink.origin.malformed == 0 => {
             // That is an ordinary state for a store, so it is no fault even in a file that was named.
             sink.warn(format_args!("a database of {} that holds no sessions", reader.source().name));
@@ -183,9 +166,10 @@ fn read_database(database: &Database, context: &Context, sink: &mut Sink) -> Res
 
 fn run(
     reader: Option<&'static dyn Reader>,
+    input: &Input,
+    content: Content,
     context: &Context,
     sink: &mut Sink,
-    read: impl FnOnce(&dyn Reader, &mut Sink) -> Result<()>,
 ) -> Result<Outcome> {
     let Some(reader) = reader else { return Ok(Outcome::Refused(FOREIGN.into())) };
     let source = reader.source();
@@ -193,5 +177,6 @@ fn run(
         return Ok(Outcome::LeftOut);
     }
     sink.recognised(source);
-    read(reader, sink).map(|()| Outcome::Read)
+    reader.read(input, content, context, sink)?;
+    Ok(if sink.origin.source.is_some() { Outcome::Read } else { Outcome::Refused(FOREIGN.into()) })
 }

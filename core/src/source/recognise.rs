@@ -8,8 +8,9 @@ use super::input::container::Container;
 use super::input::lines::{Line, Lines};
 use super::input::text::{decoded, text_of, trim};
 use super::input::{Input, compression};
+use super::reader::Probe;
 use super::record::Malformed;
-use super::{ColumnMap, Limits, READERS, Reader, file_name};
+use super::{ColumnMap, Limits, Reader, claimant, file_name};
 use crate::json::{Cursor, Fault, Json, Opening, non_finite_as_null};
 
 /// How many records are tried before a file is given up as unrecognised.
@@ -39,8 +40,7 @@ pub fn recognise(
         return by_content;
     }
     let name = file_name(input.named_path());
-    let by_name = READERS.iter().copied().find(|reader| reader.recognises_name(compression::plain_name(&name)));
-    by_name.map_or(by_content, Recognition::By)
+    claimant(Probe::Name(compression::plain_name(&name))).map_or(by_content, Recognition::By)
 }
 
 fn by_content(
@@ -57,7 +57,7 @@ fn by_content(
     if lines.head().is_empty() || is_empty_array {
         return Recognition::Empty;
     }
-    let by_opening = || READERS.iter().copied().find(|reader| reader.recognises_document(lines.head()));
+    let by_opening = || claimant(Probe::Head(lines.head()));
     // A record that is a whole run may be too long to hold.
     let may_be_long = !lines.is_one_record_a_line() || !lines.head().contains(&b'\n');
     let by_keys = || may_be_long.then(|| reader_of_keys(&text_of(lines.head()), columns)).flatten();
@@ -100,19 +100,14 @@ fn by_content(
 }
 
 fn reader_of_keys(text: &str, columns: &ColumnMap) -> Option<&'static dyn Reader> {
-    let opening = Opening::of(text);
-    READERS.iter().copied().find(|reader| reader.recognises_opening(&opening, columns))
+    claimant(Probe::Keys(&Opening::of(text), columns))
 }
 
 /// An error means that the text is not JSON, or is nested too deeply.
 fn reader_of_record(text: &str, limits: Limits, columns: &ColumnMap) -> Result<Option<&'static dyn Reader>, Fault> {
     let claim = |text: &str| {
         let record = Json::parse(text, limits.nesting)?;
-        Ok(READERS
-            .iter()
-            .copied()
-            .find(|reader| reader.recognises_line(record))
-            .or_else(|| reader_of_keys(text, columns)))
+        Ok(claimant(Probe::Record(record)).or_else(|| reader_of_keys(text, columns)))
     };
     // Several records may share the line.
     let first_on_line = || Cursor::new(text, limits.nesting).value().ok().and_then(Json::raw);

@@ -142,6 +142,11 @@ impl<'a> Sink<'a> {
         (self.origin.source, self.origin.reader_version) = (Some(source.name.into()), source.reader_version);
     }
 
+    /// Gives up a file that was claimed by its first bytes, and turns out to be no capture. Nothing of it may be read.
+    pub fn disclaim(&mut self) {
+        (self.origin.source, self.origin.reader_version) = (None, super::reader_version(None));
+    }
+
     pub fn has_sessions(&self) -> bool {
         self.fragments.len() > self.first_session
     }

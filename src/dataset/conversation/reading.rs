@@ -28,10 +28,12 @@ impl<'a> Conversation<'a> {
         let results = standing.iter().rev().filter(|event| event.is(TOOL_RESULT));
         let results: HashMap<&str, &Event> = results.filter_map(|event| Some((event.call_id?, *event))).collect();
         let spoken = standing.iter().copied().filter(|event| is_spoken(event));
-        let spoken =
-            spoken.map(|event| (event, reader.seen(event))).filter(|(_, seen)| *seen != Seen::Nothing).collect_vec();
+        let spoken = spoken
+            .map(|event| (event, reader.payloads().seen(event)))
+            .filter(|(_, seen)| *seen != Seen::Nothing)
+            .collect_vec();
 
-        let briefing = reader.briefing(events);
+        let briefing = reader.payloads().briefing(events);
         let mut turns = Vec::new();
         // The place in `turns` of a slash command that no reply has followed yet.
         let mut command = None;

@@ -17,18 +17,23 @@ use std::path::{Path, PathBuf};
 
 use super::failures::with_failure;
 use super::usage::Usage;
-use super::{Context, Input, Lines, Reader, Sink, in_home, path_from_env};
+use super::{Context, Input, Sink, in_home, path_from_env, stem};
 use crate::error::Result;
 use crate::json::Json;
 use crate::model::Seen;
 use crate::model::vocabulary::{ASSISTANT_MESSAGE, HARNESS_MESSAGE};
 use crate::model::vocabulary::{TOOL_RESULT, status};
 use crate::model::{Event, Fact, Source};
+use crate::source::reader::{Belongings, Content, Home, Payloads, Probe, Reader, Surroundings};
 use entry::Entry;
 use stream::Streams;
 use transcript::Transcript;
 
 pub struct ClaudeCode;
+
+fn is_record(line: Json) -> bool {
+    transcript::is_record(line) || stream::is_record(line)
+}
 
 impl Reader for ClaudeCode {
     fn source(&self) -> &'static Source {
@@ -39,13 +44,55 @@ impl Reader for ClaudeCode {
         }
     }
 
+    fn probe(&self, probe: Probe) -> bool {
+        matches!(probe, Probe::Record(line) if is_record(line))
+    }
+
+    fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
+        let lines = content.into_text(self)?;
+        let (mut transcript, mut streams) = (Transcript::new(input, context), Streams::default());
+        lines.read_spliced_records(sink, is_record, |sink, record| {
+            let (json, entry) = sink.fields::<Entry>(record)?;
+            entry.check()?;
+            if entry.is_of_stream() {
+                streams.read(sink, record, json, &entry);
+            } else {
+                transcript.read(sink, record, json, &entry);
+            }
+            Ok(())
+        });
+        transcript.finish(sink);
+        streams.finish(sink);
+        Ok(())
+    }
+
+    fn home(&self) -> Option<&dyn Home> {
+        Some(self)
+    }
+
+    fn surroundings(&self) -> &dyn Surroundings {
+        self
+    }
+
+    fn payloads(&self) -> &dyn Payloads {
+        self
+    }
+
+    fn belongings(&self) -> &dyn Belongings {
+        self
+    }
+}
+
+impl Home for ClaudeCode {
     fn default_locations(&self) -> Vec<PathBuf> {
         match path_from_env("CLAUDE_CONFIG_DIR") {
             Some(root) => vec![root.join("projects")],
             None => [".claude/projects", ".config/claude/projects"].into_iter().filter_map(in_home).collect(),
         }
     }
+}
 
+impl Surroundings for ClaudeCode {
     fn passes_over(&self, path: &Path, name: &str) -> bool {
         let is_under = |folder: &str| path.ancestors().skip(1).take(2).any(|parent| parent.ends_with(folder));
         name.starts_with("agent-") && name.ends_with(".meta.json")
@@ -61,29 +108,9 @@ impl Reader for ClaudeCode {
     fn known_as<'n>(&self, path: &'n Path, name: &'n str) -> Option<&'n str> {
         name.starts_with("agent-").then(|| worker_files::filed_under(path)).flatten()
     }
+}
 
-    fn recognises_line(&self, line: Json) -> bool {
-        transcript::is_record(line) || stream::is_record(line)
-    }
-
-    fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {
-        let (mut transcript, mut streams) = (Transcript::new(input, context), Streams::default());
-        let is_whole_record = |json: Json| transcript::is_record(json) || stream::is_record(json);
-        lines.read_spliced_records(sink, is_whole_record, |sink, record| {
-            let (json, entry) = sink.fields::<Entry>(record)?;
-            entry.check()?;
-            if entry.is_of_stream() {
-                streams.read(sink, record, json, &entry);
-            } else {
-                transcript.read(sink, record, json, &entry);
-            }
-            Ok(())
-        });
-        transcript.finish(sink);
-        streams.finish(sink);
-        Ok(())
-    }
-
+impl Payloads for ClaudeCode {
     fn seen(&self, event: &Event) -> Seen {
         let is_made_up = |record| Json::trusted(record).at("message.model").tag() == "<synthetic>";
         match event.text {
@@ -105,5 +132,11 @@ impl Reader for ClaudeCode {
             Some(failure) => with_failure(event, Some(failure)),
             None => event,
         }
+    }
+}
+
+impl Belongings for ClaudeCode {
+    fn of_capture(&self, path: &Path) -> Vec<PathBuf> {
+        vec![path.with_file_name(stem(path)).join("tool-results")]
     }
 }

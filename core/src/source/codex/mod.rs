@@ -18,18 +18,28 @@ mod usage;
 use std::path::{Path, PathBuf};
 
 use super::failures::with_failure;
-use super::{Context, Database, Input, Lines, Reader, Sink, in_home, path_from_env};
+use super::{Context, Input, Sink, in_home, path_from_env};
 use crate::error::Result;
 use crate::json::Json;
 use crate::model::vocabulary::COMPACTED;
 use crate::model::vocabulary::{TOOL_RESULT, status};
 use crate::model::{Briefing, Seen};
 use crate::model::{Event, Fact, Source, Tokens};
+use crate::source::reader::{Content, Home, Payloads, Probe, Reader, Surroundings};
 use exec::Printouts;
 use item::Envelope;
 use threads::Threads;
 
 pub struct Codex;
+
+fn is_record(line: Json) -> bool {
+    let envelope = Envelope::from(line);
+    let is_usual = matches!(envelope.kind.tag(), "session_meta" | "response_item" | "event_msg" | "turn_context");
+    is_usual && envelope.payload.is_object()
+        || envelope.record_type.tag() == "state"
+        || header::is_oldest(line)
+        || exec::is_unmistakable(line)
+}
 
 impl Reader for Codex {
     fn source(&self) -> &'static Source {
@@ -40,38 +50,20 @@ impl Reader for Codex {
         }
     }
 
-    fn default_locations(&self) -> Vec<PathBuf> {
-        let root = path_from_env("CODEX_HOME").or_else(|| in_home(".codex"));
-        root.iter().flat_map(|root| [root.join("sessions"), root.join("archived_sessions")]).collect()
+    fn probe(&self, probe: Probe) -> bool {
+        match probe {
+            Probe::Record(line) => is_record(line),
+            Probe::Database(database) => database.has_columns("threads", &["rollout_path"]),
+            _ => false,
+        }
     }
 
-    fn passes_over(&self, _path: &Path, name: &str) -> bool {
-        name == "session_index.jsonl"
-    }
-
-    fn known_as<'n>(&self, _path: &'n Path, name: &'n str) -> Option<&'n str> {
-        header::thread_in_name(name)
-    }
-
-    fn recognises_line(&self, line: Json) -> bool {
-        let envelope = Envelope::from(line);
-        let is_usual = matches!(envelope.kind.tag(), "session_meta" | "response_item" | "event_msg" | "turn_context");
-        is_usual && envelope.payload.is_object()
-            || envelope.record_type.tag() == "state"
-            || header::is_oldest(line)
-            || exec::is_unmistakable(line)
-    }
-
-    /// Its index of threads, which only points at the rollouts.
-    fn recognises_database(&self, database: &Database) -> bool {
-        database.has_columns("threads", &["rollout_path"])
-    }
-
-    fn read_database(&self, _database: &Database, _sink: &mut Sink) -> Result<()> {
-        Ok(())
-    }
-
-    fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {
+    fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
+        // Its database is an index of threads, which only points at the rollouts.
+        if let Content::Database(_) = content {
+            return Ok(());
+        }
+        let lines = content.into_text(self)?;
         let (mut threads, mut printouts) = (Threads::new(input, context), Printouts::new(input));
         let is_whole_record = |json: Json| Envelope::from(json).payload.is_object() || exec::is_unmistakable(json);
         lines.read_spliced_records(sink, is_whole_record, |sink, record| {
@@ -88,6 +80,37 @@ impl Reader for Codex {
         Ok(())
     }
 
+    fn home(&self) -> Option<&dyn Home> {
+        Some(self)
+    }
+
+    fn surroundings(&self) -> &dyn Surroundings {
+        self
+    }
+
+    fn payloads(&self) -> &dyn Payloads {
+        self
+    }
+}
+
+impl Home for Codex {
+    fn default_locations(&self) -> Vec<PathBuf> {
+        let root = path_from_env("CODEX_HOME").or_else(|| in_home(".codex"));
+        root.iter().flat_map(|root| [root.join("sessions"), root.join("archived_sessions")]).collect()
+    }
+}
+
+impl Surroundings for Codex {
+    fn passes_over(&self, _path: &Path, name: &str) -> bool {
+        name == "session_index.jsonl"
+    }
+
+    fn known_as<'n>(&self, _path: &'n Path, name: &'n str) -> Option<&'n str> {
+        header::thread_in_name(name)
+    }
+}
+
+impl Payloads for Codex {
     fn briefing(&self, events: &[Event]) -> Briefing {
         briefing::of(events)
     }

@@ -13,7 +13,8 @@ use super::names::suggests_capture;
 use super::{Form, Input, links, sqlite};
 use crate::error::{Error, Result};
 use crate::private;
-use crate::source::{READERS, file_name};
+use crate::source::reader::Probe;
+use crate::source::{claimant, file_name};
 
 const TAR_BLOCK: usize = 512;
 /// What each member takes from the budget beside its bytes, so that a million empty ones are refused too.
@@ -50,7 +51,7 @@ impl Container {
         let mut head = Vec::new();
         // A file that cannot be read is reported when its turn comes.
         content.take(TAR_BLOCK as u64).read_to_end(&mut head).ok()?;
-        let is_one_capture = || READERS.iter().any(|reader| reader.recognises_binary(input, &head));
+        let is_one_capture = || claimant(Probe::Binary(input, &head)).is_some();
         Self::starting_with(&head, is_compressed).filter(|_| !is_one_capture())
     }
 }

@@ -14,7 +14,8 @@ use super::compression::{hold_the_same, plain_name, plain_or_compressed};
 use super::{Form, Input, links, sqlite};
 use crate::error::{AtPath, Result};
 use crate::model::{Stamp, Warning, WarningKind};
-use crate::source::{READERS, file_name};
+use crate::source::reader::Probe;
+use crate::source::{claimant, file_name, surroundings};
 
 #[derive(Default)]
 pub struct Discovery {
@@ -38,7 +39,7 @@ pub fn input_path(named: &Path) -> io::Result<PathBuf> {
         let folder = std::path::absolute(named)?.with_file_name("").canonicalize()?;
         path = folder.join(named.file_name().unwrap_or_default());
     }
-    let whole = READERS.iter().find_map(|reader| reader.folder_for(&path)).map(Path::to_owned);
+    let whole = surroundings().find_map(|it| it.folder_for(&path)).map(Path::to_owned);
     Ok(whole.unwrap_or(path))
 }
 
@@ -191,9 +192,7 @@ fn look_at(path: PathBuf, is_archive: impl Fn(&Path) -> bool) -> Sighting {
             seen.warnings.push(Warning::about_file(WarningKind::Skipped, path.display(), "not a regular file; skipped"))
         }
         Ok(_) if is_archive(&path) => seen.archives.push(path.canonicalize().unwrap_or(path)),
-        Ok(_) if READERS.iter().any(|reader| reader.recognises_folder(&path)) => {
-            seen.candidates.push((path, Form::Folder))
-        }
+        Ok(_) if claimant(Probe::Folder(&path)).is_some() => seen.candidates.push((path, Form::Folder)),
         Ok(_) => {
             if let Err(error) = list(&path, &mut seen) {
                 seen.candidates.push((path, unreachable("cannot be searched", error)));
@@ -225,7 +224,7 @@ fn is_passed_over(path: &Path) -> bool {
     name.starts_with("._")
         || name.ends_with(".DS_Store")
         || is_sqlite_log(path, name)
-        || READERS.iter().any(|reader| reader.passes_over(path, name))
+        || surroundings().any(|it| it.passes_over(path, name))
 }
 
 /// One of the files that SQLite keeps beside a database. `name` is its name without any compression.
@@ -236,7 +235,7 @@ fn is_sqlite_log(path: &Path, name: &str) -> bool {
 
 fn sidecars(path: &Path) -> Vec<PathBuf> {
     let name = file_name(path);
-    READERS.iter().flat_map(|reader| reader.sidecars(path, &name)).collect()
+    surroundings().flat_map(|it| it.sidecars(path, &name)).collect()
 }
 
 /// The stamp of a file with the files read along with it, or of everything in a folder.

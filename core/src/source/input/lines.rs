@@ -368,6 +368,12 @@ fn read_pieces(
     true
 }
 
+/// The first few thousand bytes of a regular file's text, if it can be read.
+pub fn head_of(path: &Path) -> Option<String> {
+    let input = Input { path: path.is_file().then(|| path.into())?, ..Input::default() };
+    Lines::open(&input, &mut Vec::new(), Limits::default(), false).ok().map(|lines| text_of(lines.head()).into())
+}
+
 /// Goes through the lines of another capture until `visit` gives an answer. What cannot be read gives none.
 pub fn find_in<T>(input: &Input, limits: Limits, mut visit: impl FnMut(&str) -> Option<T>) -> Option<T> {
     let mut buffer = Vec::new();

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Input;
 use crate::model::{Dependency, Stamp, identity};
-use crate::source::{Limits, READERS, Reader, file_name, stamp};
+use crate::source::{Limits, Reader, file_name, stamp, surroundings};
 
 #[derive(Default)]
 pub struct Related<'a> {
@@ -48,7 +48,7 @@ impl<'a> Related<'a> {
             let mut by_name: HashMap<i64, Vec<Input>> = HashMap::default();
             for input in self.discovered.iter().chain(self.remembered) {
                 let file = file_name(input.named_path());
-                for name in READERS.iter().filter_map(|reader| reader.known_as(input.named_path(), &file)) {
+                for name in surroundings().filter_map(|it| it.known_as(input.named_path(), &file)) {
                     by_name.entry(identity(&[name])).or_default().push(input.clone());
                 }
             }
@@ -64,7 +64,7 @@ impl<'a> Related<'a> {
     /// A dependency on the files that [`Reader::companions`] finds from `path`.
     pub fn dependency_on(&self, reader: &dyn Reader, path: &Path) -> Dependency {
         let of_companions =
-            || reader.companions(path).iter().map(|file| stamp(file)).fold(Stamp::default(), Stamp::and);
+            || reader.surroundings().companions(path).iter().map(|file| stamp(file)).fold(Stamp::default(), Stamp::and);
         let stamp = *self.once(&path.join(reader.source().name), of_companions);
         Dependency { name: 0, path: Some(path.to_string_lossy().into()), stamp }
     }
@@ -93,7 +93,7 @@ impl<'a> Related<'a> {
     /// True for a file anywhere in the folder of a run that is being read.
     pub fn is_part_of_a_run(&self, path: &Path, limits: Limits) -> bool {
         let folders = self.run_folders.get_or_init(|| {
-            let folder_of = |input| READERS.iter().find_map(|reader| reader.run_folder(input, limits));
+            let folder_of = |input| surroundings().find_map(|it| it.run_folder(input, limits));
             self.discovered.iter().filter_map(folder_of).map(Path::to_owned).collect()
         });
         path.ancestors().any(|folder| folders.contains(folder))

@@ -13,13 +13,14 @@ mod usage;
 use std::path::{Path, PathBuf};
 
 use super::failures::with_failure;
-use super::{Context, Database, Input, Lines, Reader, Sink, in_home, path_from_env};
+use super::{Context, Input, Sink, in_home, path_from_env};
 use crate::error::Result;
 use crate::json::Json;
 use crate::model::Seen;
 use crate::model::vocabulary::HARNESS_MESSAGE;
 use crate::model::vocabulary::{TOOL_RESULT, USAGE, status};
 use crate::model::{Event, Fact, Source};
+use crate::source::reader::{Content, Home, Payloads, Probe, Reader, Surroundings};
 
 /// A migration leaves the old store in place, so a session is taken from the newest store that has it.
 /// Archives store these numbers.
@@ -44,6 +45,44 @@ impl Reader for OpenCode {
         }
     }
 
+    fn probe(&self, probe: Probe) -> bool {
+        match probe {
+            Probe::Head(head) => export::is_export(head),
+            Probe::Database(database) => {
+                database::has_first_tables(database)
+                    || database::has_v2_tables(database)
+                    || database::is_unused(database)
+            }
+            Probe::Folder(path) => storage::era(path).is_some(),
+            _ => false,
+        }
+    }
+
+    fn read(&self, input: &Input, content: Content, _: &Context, sink: &mut Sink) -> Result<()> {
+        match content {
+            Content::Database(database) => database::read(database, sink),
+            Content::Folder => storage::read(&input.path, sink),
+            other => {
+                export::read(input.named_path(), other.into_text(self)?, sink);
+                Ok(())
+            }
+        }
+    }
+
+    fn home(&self) -> Option<&dyn Home> {
+        Some(self)
+    }
+
+    fn surroundings(&self) -> &dyn Surroundings {
+        self
+    }
+
+    fn payloads(&self) -> &dyn Payloads {
+        self
+    }
+}
+
+impl Home for OpenCode {
     fn default_locations(&self) -> Vec<PathBuf> {
         let Some(root) = path_from_env("XDG_DATA_HOME").or_else(|| in_home(".local/share")) else { return Vec::new() };
         let root = root.join("opencode");
@@ -59,37 +98,16 @@ impl Reader for OpenCode {
         locations.extend(storage::children(&root.join("project")).iter().map(|project| project.join("storage")));
         locations
     }
+}
 
+impl Surroundings for OpenCode {
     /// Credentials are never opened, not even to see what they are.
     fn passes_over(&self, _path: &Path, name: &str) -> bool {
         matches!(name, "auth.json" | "mcp-auth.json" | ".credentials.json")
     }
+}
 
-    fn recognises_document(&self, head: &[u8]) -> bool {
-        export::is_export(head)
-    }
-
-    fn recognises_database(&self, database: &Database) -> bool {
-        database::has_first_tables(database) || database::has_v2_tables(database) || database::is_unused(database)
-    }
-
-    fn recognises_folder(&self, path: &Path) -> bool {
-        storage::era(path).is_some()
-    }
-
-    fn read_text(&self, input: &Input, lines: &mut Lines, _context: &Context, sink: &mut Sink) -> Result<()> {
-        export::read(input.named_path(), lines, sink);
-        Ok(())
-    }
-
-    fn read_database(&self, database: &Database, sink: &mut Sink) -> Result<()> {
-        database::read(database, sink)
-    }
-
-    fn read_folder(&self, input: &Input, _: &Context, sink: &mut Sink) -> Result<()> {
-        storage::read(&input.path, sink)
-    }
-
+impl Payloads for OpenCode {
     fn seen(&self, event: &Event) -> Seen {
         // It stores no system prompt.
         if event.is(HARNESS_MESSAGE) { Seen::AsAside } else { Seen::AsRecorded }

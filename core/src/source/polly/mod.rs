@@ -18,7 +18,7 @@ pub use capture::{Capture, CaptureSelector, capture};
 
 use super::record::{Place, Record};
 use super::sink::Sink;
-use super::{Context, Input, Reader, in_home};
+use super::{Context, Input, in_home};
 use crate::error::{Error, Result};
 use crate::json::Json;
 use crate::model::vocabulary::COMPACTED;
@@ -27,6 +27,7 @@ use crate::model::{Event, Fact, Source, time};
 use crate::model::{Seen, Voice};
 use crate::source::input::sqlite::Database;
 use crate::source::input::text::read_small_file;
+use crate::source::reader::{Content, Home, LiveStore, Payloads, Probe, Reader, Surroundings};
 use artifacts::Artifacts;
 use store::{SessionRow, Store};
 
@@ -53,6 +54,40 @@ impl Reader for Polly {
         }
     }
 
+    fn probe(&self, probe: Probe) -> bool {
+        match probe {
+            Probe::Database(database) => is_store(database),
+            Probe::Folder(path) => path.join(SNAPSHOT).is_file() && path.join("manifest.json").is_file(),
+            _ => false,
+        }
+    }
+
+    fn read(&self, input: &Input, content: Content, _: &Context, sink: &mut Sink) -> Result<()> {
+        match content {
+            Content::Database(database) => read_store(database, None, sink),
+            Content::Folder => read_capture(&input.path, sink),
+            other => Err(other.unexpected(self)),
+        }
+    }
+
+    fn home(&self) -> Option<&dyn Home> {
+        Some(self)
+    }
+
+    fn surroundings(&self) -> &dyn Surroundings {
+        self
+    }
+
+    fn payloads(&self) -> &dyn Payloads {
+        self
+    }
+
+    fn live_store(&self) -> Option<&dyn LiveStore> {
+        Some(self)
+    }
+}
+
+impl Home for Polly {
     fn default_locations(&self) -> Vec<PathBuf> {
         default_store().into_iter().collect()
     }
@@ -60,31 +95,16 @@ impl Reader for Polly {
     fn is_personal(&self) -> bool {
         false
     }
+}
 
+impl Surroundings for Polly {
     fn passes_over(&self, path: &Path, name: &str) -> bool {
         let bytes = path.as_os_str().as_encoded_bytes();
         bytes[..bytes.len().saturating_sub(name.len() + 1)].ends_with(b".db-log")
     }
+}
 
-    /// Claims a store that lacks some of the schema too, so that the error can name what is missing.
-    fn recognises_database(&self, database: &Database) -> bool {
-        ["settings_json", "updated_ns", "created_ns"].iter().any(|column| database.has_columns("sessions", &[column]))
-            || database.has_columns("messages", &["payload_json"])
-            || database.has_table("sessions") && database.path.ends_with("polly.db")
-    }
-
-    fn recognises_folder(&self, path: &Path) -> bool {
-        path.join(SNAPSHOT).is_file() && path.join("manifest.json").is_file()
-    }
-
-    fn read_database(&self, database: &Database, sink: &mut Sink) -> Result<()> {
-        read_store(database, None, sink)
-    }
-
-    fn read_folder(&self, input: &Input, _: &Context, sink: &mut Sink) -> Result<()> {
-        read_capture(&input.path, sink)
-    }
-
+impl Payloads for Polly {
     fn seen(&self, event: &Event) -> Seen {
         if !event.is(COMPACTED) {
             return Seen::AsRecorded;
@@ -95,7 +115,9 @@ impl Reader for Polly {
         let summary = summary.filled().filter(|_| !keeps_turn.is_true());
         summary.map_or(Seen::Unknown, |summary| Seen::History(vec![(Voice::Harness, summary.into())]))
     }
+}
 
+impl LiveStore for Polly {
     fn rows_after(&self, store: &Path, watermarks: &[(&str, i64)]) -> Result<i64> {
         store::rows_after(store, watermarks)
     }
@@ -103,6 +125,13 @@ impl Reader for Polly {
     fn write_artifact(&self, store: &Path, id: &str, out: &mut dyn Write) -> Result<()> {
         artifacts::write_artifact(store, id, out)
     }
+}
+
+/// True too for a store that lacks some of the schema, so that the error can name what is missing.
+fn is_store(database: &Database) -> bool {
+    ["settings_json", "updated_ns", "created_ns"].iter().any(|column| database.has_columns("sessions", &[column]))
+        || database.has_columns("messages", &["payload_json"])
+        || database.has_table("sessions") && database.path.ends_with("polly.db")
 }
 
 fn default_store() -> Option<PathBuf> {

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use super::record::Place;
 use super::sink::Sink;
-use super::{Context, Input, Lines, Reader, in_home, path_from_env, stem};
+use super::{Context, Input, in_home, path_from_env, stem};
 use crate::error::Result;
-use crate::json::Json;
 use crate::model::{Fact, Source};
 use crate::source::input::sqlite::{self, Database};
+use crate::source::reader::{Content, Home, Probe, Reader, Surroundings};
 use line::{Holder, read_event};
 
 pub struct SwarmTools;
@@ -31,6 +31,37 @@ impl Reader for SwarmTools {
         }
     }
 
+    fn probe(&self, probe: Probe) -> bool {
+        match probe {
+            Probe::Record(line) => {
+                let [event_type, epic_id] = line.pick(["event_type", "epic_id"]);
+                line::is_event_type(event_type.tag()) || event_type.is_string() && epic_id.is_string()
+            }
+            Probe::Database(database) => database.has_columns("events", &["id", "type", "timestamp", "data"]),
+            _ => false,
+        }
+    }
+
+    fn read(&self, input: &Input, content: Content, _: &Context, sink: &mut Sink) -> Result<()> {
+        if let Content::Database(database) = content {
+            return read_database(database, sink);
+        }
+        let lines = content.into_text(self)?;
+        let holder = Holder::File { path: input.named_path() };
+        lines.read_records(sink, |sink, record| read_event(sink, record, &holder));
+        Ok(())
+    }
+
+    fn home(&self) -> Option<&dyn Home> {
+        Some(self)
+    }
+
+    fn surroundings(&self) -> &dyn Surroundings {
+        self
+    }
+}
+
+impl Home for SwarmTools {
     fn default_locations(&self) -> Vec<PathBuf> {
         [("SWARM_SESSIONS_DIR", ".config/swarm-tools/sessions"), ("SWARM_DB_PATH", ".config/swarm-tools/swarm.db")]
             .iter()
@@ -41,28 +72,11 @@ impl Reader for SwarmTools {
     fn is_personal(&self) -> bool {
         false
     }
+}
 
+impl Surroundings for SwarmTools {
     fn passes_over(&self, _path: &Path, name: &str) -> bool {
         name.ends_with(".migrated")
-    }
-
-    fn recognises_line(&self, line: Json) -> bool {
-        let [event_type, epic_id] = line.pick(["event_type", "epic_id"]);
-        line::is_event_type(event_type.tag()) || event_type.is_string() && epic_id.is_string()
-    }
-
-    fn recognises_database(&self, database: &Database) -> bool {
-        database.has_columns("events", &["id", "type", "timestamp", "data"])
-    }
-
-    fn read_text(&self, input: &Input, lines: &mut Lines, _context: &Context, sink: &mut Sink) -> Result<()> {
-        let holder = Holder::File { path: input.named_path() };
-        lines.read_records(sink, |sink, record| read_event(sink, record, &holder));
-        Ok(())
-    }
-
-    fn read_database(&self, database: &Database, sink: &mut Sink) -> Result<()> {
-        read_database(database, sink)
     }
 }
 

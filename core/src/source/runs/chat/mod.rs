@@ -20,7 +20,8 @@ use crate::model::{Briefing, Event};
 use crate::source::briefings::{first_payload, targets_in, tools_in};
 use crate::source::input::lines::find_in;
 use crate::source::input::text::text_of;
-use crate::source::{Context, Input, Lines, Reader, Sink};
+use crate::source::reader::{Content, Payloads, Probe, Reader};
+use crate::source::{Context, Input, Lines, Sink};
 use rows::Rows;
 use table::read_table;
 
@@ -35,6 +36,28 @@ impl Reader for Chat {
         &const { any_agent_source("chat", 3) }
     }
 
+    fn probe(&self, probe: Probe) -> bool {
+        match probe {
+            Probe::Binary(_, head) => head.starts_with(b"PAR1"),
+            Probe::Keys(opening, columns) => self.recognises_opening(opening, columns),
+            _ => false,
+        }
+    }
+
+    fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
+        let Content::Binary = content else { return self.read_text(input, content.into_text(self)?, context, sink) };
+        if !self.read_binary(input, context, sink)? {
+            sink.disclaim();
+        }
+        Ok(())
+    }
+
+    fn payloads(&self) -> &dyn Payloads {
+        self
+    }
+}
+
+impl Chat {
     /// Other sources have messages too, and may show whose they are only at the end of a record.
     fn recognises_opening(&self, opening: &Opening, columns: &ColumnMap) -> bool {
         let has_messages = |name: &str| {
@@ -48,24 +71,9 @@ impl Reader for Chat {
         is_list_of_messages(opening) || opening.is_whole && names.any(has_messages)
     }
 
-    fn recognises_binary(&self, _: &Input, head: &[u8]) -> bool {
-        head.starts_with(b"PAR1")
-    }
-
+    /// Returns false if it turns out to be no capture.
     fn read_binary(&self, input: &Input, context: &Context, sink: &mut Sink) -> Result<bool> {
         read_table(input, context.columns, sink)
-    }
-
-    fn briefing(&self, events: &[Event]) -> Briefing {
-        const TARGETS: [&str; 5] = ["target", "expected_answer", "ground_truth", "gold_answer", "reference_answer"];
-        let row = first_payload(events);
-        let [tools, request, commit] = row.pick(["tools", "responses_create_params", "base_commit"]);
-        Briefing {
-            tools: tools_in(tools.or(request.get("tools"))),
-            commit: commit.filled().map(Into::into),
-            targets: row.pick(TARGETS).into_iter().map(targets_in).find(|found| !found.is_empty()).unwrap_or_default(),
-            ..Briefing::default()
-        }
     }
 
     fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {
@@ -83,5 +91,19 @@ impl Reader for Chat {
         read_rows(lines, sink, |sink, record, row| rows.read(sink, record, row.into()));
         rows.finish(sink);
         Ok(())
+    }
+}
+
+impl Payloads for Chat {
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        const TARGETS: [&str; 5] = ["target", "expected_answer", "ground_truth", "gold_answer", "reference_answer"];
+        let row = first_payload(events);
+        let [tools, request, commit] = row.pick(["tools", "responses_create_params", "base_commit"]);
+        Briefing {
+            tools: tools_in(tools.or(request.get("tools"))),
+            commit: commit.filled().map(Into::into),
+            targets: row.pick(TARGETS).into_iter().map(targets_in).find(|found| !found.is_empty()).unwrap_or_default(),
+            ..Briefing::default()
+        }
     }
 }

@@ -7,16 +7,15 @@ mod trial;
 
 use std::path::{Path, PathBuf};
 
-use super::ColumnMap;
 use super::attempt::any_agent_source;
 use super::documents::read_rows;
 use crate::error::Result;
-use crate::json::Opening;
 use crate::model::Source;
 use crate::model::{Briefing, Event};
 use crate::source::briefings::{payloads, tools_in};
 use crate::source::input::compression::{plain_name, plain_or_compressed};
-use crate::source::{Context, Form, Input, Limits, Lines, Reader, Sink, file_name};
+use crate::source::reader::{Belongings, Content, Payloads, Probe, Reader, Surroundings};
+use crate::source::{Context, Form, Input, Limits, Sink, file_name};
 
 pub struct Harbor;
 
@@ -25,44 +24,24 @@ impl Reader for Harbor {
         &const { any_agent_source("harbor", 4) }
     }
 
-    fn recognises_folder(&self, path: &Path) -> bool {
-        trial::is_trial(path)
+    fn probe(&self, probe: Probe) -> bool {
+        match probe {
+            Probe::Folder(path) => trial::is_trial(path),
+            Probe::Keys(opening, _) => {
+                let is_result = opening.has_all(&["trial_name", "task_name"])
+                    && opening.has_any(&["task_checksum", "verifier_result"]);
+                is_result || atif::is_version_1(opening.get("schema_version"))
+            }
+            _ => false,
+        }
     }
 
-    fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {
-        let is_result =
-            opening.has_all(&["trial_name", "task_name"]) && opening.has_any(&["task_checksum", "verifier_result"]);
-        is_result || atif::is_version_1(opening.get("schema_version"))
-    }
-
-    fn folder_for<'p>(&self, file: &'p Path) -> Option<&'p Path> {
-        let folder = match plain_name(&file_name(file)) {
-            "result.json" => file.parent()?,
-            "trajectory.json" => file.parent()?.parent()?,
-            _ => return None,
-        };
-        trial::is_trial(folder).then_some(folder)
-    }
-
-    fn run_folder<'i>(&self, input: &'i Input, _: Limits) -> Option<&'i Path> {
-        (input.form == Form::Folder && trial::is_trial(&input.path)).then(|| input.folder())
-    }
-
-    fn companions(&self, linked: &Path) -> Vec<PathBuf> {
-        vec![plain_or_compressed(linked.into())]
-    }
-
-    fn read_folder(&self, input: &Input, context: &Context, sink: &mut Sink) -> Result<()> {
-        trial::read_folder(&input.path, context, sink);
-        Ok(())
-    }
-
-    fn briefing(&self, events: &[Event]) -> Briefing {
-        let tools = payloads(events).flat_map(|document| tools_in(document.at("agent.tool_definitions")));
-        Briefing { tools: tools.collect(), ..Briefing::default() }
-    }
-
-    fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {
+    fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
+        if let Content::Folder = content {
+            trial::read_folder(&input.path, context, sink);
+            return Ok(());
+        }
+        let lines = content.into_text(self)?;
         let is_linked = lone::is_linked_from_another(input, context, sink.limits);
         let mut linked = Vec::new();
         read_rows(lines, sink, |sink, record, json| match json.get("steps").is_array() {
@@ -80,5 +59,55 @@ impl Reader for Harbor {
             sink.depends_on(context.related.dependency_on(self, path));
         }
         Ok(())
+    }
+
+    fn surroundings(&self) -> &dyn Surroundings {
+        self
+    }
+
+    fn payloads(&self) -> &dyn Payloads {
+        self
+    }
+
+    fn belongings(&self) -> &dyn Belongings {
+        self
+    }
+}
+
+impl Surroundings for Harbor {
+    fn folder_for<'p>(&self, file: &'p Path) -> Option<&'p Path> {
+        let folder = match plain_name(&file_name(file)) {
+            "result.json" => file.parent()?,
+            "trajectory.json" => file.parent()?.parent()?,
+            _ => return None,
+        };
+        trial::is_trial(folder).then_some(folder)
+    }
+
+    fn run_folder<'i>(&self, input: &'i Input, _: Limits) -> Option<&'i Path> {
+        (input.form == Form::Folder && trial::is_trial(&input.path)).then(|| input.folder())
+    }
+
+    fn companions(&self, linked: &Path) -> Vec<PathBuf> {
+        vec![plain_or_compressed(linked.into())]
+    }
+}
+
+impl Payloads for Harbor {
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        let tools = payloads(events).flat_map(|document| tools_in(document.at("agent.tool_definitions")));
+        Briefing { tools: tools.collect(), ..Briefing::default() }
+    }
+}
+
+impl Belongings for Harbor {
+    /// The job's result has its id, which tells its trials from another job's.
+    fn of_capture(&self, path: &Path) -> Vec<PathBuf> {
+        let is_in_job = path.is_dir() && trial::job_id_above(path).is_some();
+        if is_in_job {
+            vec![path.with_file_name("result.json"), path.with_file_name("config.json")]
+        } else {
+            Vec::new()
+        }
     }
 }

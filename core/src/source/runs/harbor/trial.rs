@@ -9,6 +9,7 @@ use crate::json::{Json, Opening, json_record};
 use crate::model::vocabulary::{SESSION_CREATED, ending, problem};
 use crate::model::{Address, Details, Event, identity, time};
 use crate::source::input::compression::plain_or_compressed;
+use crate::source::input::lines::head_of;
 use crate::source::input::text::read_small_file;
 use crate::source::record::{Malformed, Place, Record};
 use crate::source::runs::attempt::addresses::{self, local_task, session_id, short_digest};
@@ -52,8 +53,9 @@ pub fn is_trial(folder: &Path) -> bool {
     (result.is_some() || has_agent) && is_in_job() || has_agent && folder.join("verifier").is_dir()
 }
 
-fn job_id_above(folder: &Path) -> Option<String> {
-    let text = text_in(folder.parent()?, "result.json")?;
+/// Only the start of the job's result is read, since the rest can list every trial.
+pub fn job_id_above(folder: &Path) -> Option<String> {
+    let text = head_of(&plain_or_compressed(folder.parent()?.join("result.json")))?;
     let job = Opening::of(&text);
     job.has("n_total_trials").then(|| owned(job.get("id")).unwrap_or_default())
 }

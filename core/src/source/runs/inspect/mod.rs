@@ -9,7 +9,6 @@ mod usage;
 
 use std::path::Path;
 
-use super::ColumnMap;
 use super::attempt::run_source;
 use super::documents::{read_lists, read_rows};
 use crate::error::{Error, Result};
@@ -17,7 +16,8 @@ use crate::json::Opening;
 use crate::model::Source;
 use crate::model::{Briefing, Event};
 use crate::source::briefings::first_payload;
-use crate::source::{Context, Input, Lines, Reader, Sink};
+use crate::source::reader::{Content, Payloads, Probe, Reader, Surroundings};
+use crate::source::{Context, Input, Sink};
 use log::Log;
 pub use sample::question_digest;
 
@@ -32,44 +32,21 @@ impl Reader for Inspect {
         &const { run_source("inspect", 3) }
     }
 
-    fn passes_over(&self, path: &Path, name: &str) -> bool {
-        let is_among_logs = || {
-            let beside = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-            beside.map(|entry| entry.path()).any(|other| other.extension().is_some_and(|ending| ending == "eval"))
-        };
-        matches!(name, ".eval-set-id" | "eval-set.json")
-            || matches!(name, "logs.json" | "listing.json") && is_among_logs()
+    fn probe(&self, probe: Probe) -> bool {
+        match probe {
+            Probe::Folder(path) => eval_file::is_unzipped_log(path),
+            Probe::Binary(input, head) => head.starts_with(b"PK\x03\x04") && eval_file::is_log(input),
+            Probe::Keys(opening, _) => is_header(opening),
+            Probe::Name(name) => name.ends_with(".eval"),
+            _ => false,
+        }
     }
 
-    fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {
-        is_header(opening)
-    }
-
-    fn recognises_folder(&self, path: &Path) -> bool {
-        eval_file::is_unzipped_log(path)
-    }
-
-    fn recognises_name(&self, name: &str) -> bool {
-        name.ends_with(".eval")
-    }
-
-    fn recognises_binary(&self, input: &Input, head: &[u8]) -> bool {
-        head.starts_with(b"PK\x03\x04") && eval_file::is_log(input)
-    }
-
-    fn read_binary(&self, input: &Input, context: &Context, sink: &mut Sink) -> Result<bool> {
-        eval_file::read(input, context, sink).map(|()| true)
-    }
-
-    fn read_folder(&self, input: &Input, context: &Context, sink: &mut Sink) -> Result<()> {
-        eval_file::read(input, context, sink)
-    }
-
-    fn briefing(&self, events: &[Event]) -> Briefing {
-        sample::briefing(first_payload(events))
-    }
-
-    fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {
+    fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
+        if let Content::Binary | Content::Folder = content {
+            return eval_file::read(input, context, sink);
+        }
+        let lines = content.into_text(self)?;
         if !lines.head().trim_ascii_start().starts_with(b"{") {
             return Err(Error::input("it is empty, or is neither a zip nor JSON"));
         }
@@ -79,5 +56,30 @@ impl Reader for Inspect {
             log.finish(sink);
         });
         Ok(())
+    }
+
+    fn surroundings(&self) -> &dyn Surroundings {
+        self
+    }
+
+    fn payloads(&self) -> &dyn Payloads {
+        self
+    }
+}
+
+impl Surroundings for Inspect {
+    fn passes_over(&self, path: &Path, name: &str) -> bool {
+        let is_among_logs = || {
+            let beside = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+            beside.map(|entry| entry.path()).any(|other| other.extension().is_some_and(|ending| ending == "eval"))
+        };
+        matches!(name, ".eval-set-id" | "eval-set.json")
+            || matches!(name, "logs.json" | "listing.json") && is_among_logs()
+    }
+}
+
+impl Payloads for Inspect {
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        sample::briefing(first_payload(events))
     }
 }

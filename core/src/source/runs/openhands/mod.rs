@@ -5,13 +5,12 @@ mod store;
 
 use std::path::{Path, PathBuf};
 
-use super::ColumnMap;
 use super::attempt::addresses::{self, local_task, session_id};
 use super::attempt::labels::{describe, describe_all, score_of};
 use super::attempt::{Attempt, Ending, run_source};
 use super::dialects::owned;
 use super::documents::{read_arrays, read_rows};
-use super::swe_bench::{report_files, score_from_reports};
+use super::swe_bench::{is_report, report_files, score_from_reports};
 use crate::error::Result;
 use crate::json::{Json, Opening, json_record};
 use crate::model::vocabulary::COMPACTED;
@@ -21,8 +20,9 @@ use crate::source::briefings::{first_payload, payloads, tools_in};
 use crate::source::input::compression::{plain_name, plain_or_compressed};
 use crate::source::input::lines::find_in;
 use crate::source::input::text::text_of;
+use crate::source::reader::{Belongings, Content, Payloads, Probe, Reader, Surroundings};
 use crate::source::record::{Malformed, Record};
-use crate::source::{Context, Input, Limits, Lines, Reader, Sink, file_name};
+use crate::source::{Context, Input, Limits, Sink, file_name};
 use events::{Events, totals_of};
 
 json_record!(Row { instance_id, question_id, task_id, id, attempt, history, metadata, metrics, error });
@@ -78,65 +78,20 @@ impl Reader for OpenHands {
         &const { run_source("openhands", 3) }
     }
 
-    /// These repeat the sessions of the output beside them.
-    fn passes_over(&self, path: &Path, name: &str) -> bool {
-        let has_output = |folder: &Path| plain_or_compressed(folder.join("output.jsonl")).is_file();
-        if name.starts_with("output.with_completions") {
-            return path.parent().is_some_and(has_output);
+    fn probe(&self, probe: Probe) -> bool {
+        match probe {
+            Probe::Folder(path) => store::is_store(path),
+            Probe::Keys(opening, _) => is_row(opening) || opening.is_in_array && is_event(opening),
+            _ => false,
         }
-        let copies = if name.ends_with(".json") {
-            "llm_completions"
-        } else if name.ends_with(".tar") {
-            "conversations"
-        } else {
-            return false;
-        };
-        path.ancestors()
-            .skip(1)
-            .take(2)
-            .find(|folder| folder.ends_with(copies))
-            .and_then(Path::parent)
-            .is_some_and(has_output)
     }
 
-    fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {
-        is_row(opening) || opening.is_in_array && is_event(opening)
-    }
-
-    fn recognises_folder(&self, path: &Path) -> bool {
-        store::is_store(path)
-    }
-
-    fn run_folder<'i>(&self, input: &'i Input, limits: Limits) -> Option<&'i Path> {
-        let is_output = plain_name(&file_name(&input.path)) == "output.jsonl";
-        (is_output && find_in(input, limits, |line| Some(is_row(&Opening::of(line))))?).then(|| input.folder())
-    }
-
-    fn companions(&self, run: &Path) -> Vec<PathBuf> {
-        report_files(run)
-    }
-
-    fn read_folder(&self, input: &Input, _: &Context, sink: &mut Sink) -> Result<()> {
-        store::read(&input.path, sink);
-        Ok(())
-    }
-
-    fn briefing(&self, events: &[Event]) -> Briefing {
-        // The system prompt's event has the tools. It is a record of its own, or the first in a row's history.
-        let of_event = |event: Json| tools_in(event.get("tools").or(event.at("args.tools")));
-        let row = first_payload(events);
-        let in_row = row.get("history").or(row).items().into_iter().take(1);
-        let alone = payloads(events).skip(1).take(1);
-        let commit = owned(row.at("instance.base_commit"));
-        Briefing { tools: in_row.chain(alone).flat_map(of_event).collect(), commit, ..Briefing::default() }
-    }
-
-    /// A condensation keeps the first and the latest events beside its summary, which is not rebuilt here.
-    fn seen(&self, event: &Event) -> Seen {
-        if event.is(COMPACTED) { Seen::Unknown } else { Seen::AsRecorded }
-    }
-
-    fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {
+    fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
+        if let Content::Folder = content {
+            store::read(&input.path, sink);
+            return Ok(());
+        }
+        let lines = content.into_text(self)?;
         let run = run_of(input.named_path());
         let head = text_of(lines.head()).into_owned();
         if Opening::of(&head).is_in_array
@@ -161,6 +116,73 @@ impl Reader for OpenHands {
             read_rows(lines, sink, |sink, record, row| read_row(sink, record, row, run.clone(), input, context));
         }
         Ok(())
+    }
+
+    fn surroundings(&self) -> &dyn Surroundings {
+        self
+    }
+
+    fn payloads(&self) -> &dyn Payloads {
+        self
+    }
+
+    fn belongings(&self) -> &dyn Belongings {
+        self
+    }
+}
+
+impl Surroundings for OpenHands {
+    /// These repeat the sessions of the output beside them.
+    fn passes_over(&self, path: &Path, name: &str) -> bool {
+        let has_output = |folder: &Path| plain_or_compressed(folder.join("output.jsonl")).is_file();
+        if name.starts_with("output.with_completions") {
+            return path.parent().is_some_and(has_output);
+        }
+        let copies = if name.ends_with(".json") {
+            "llm_completions"
+        } else if name.ends_with(".tar") {
+            "conversations"
+        } else {
+            return false;
+        };
+        path.ancestors()
+            .skip(1)
+            .take(2)
+            .find(|folder| folder.ends_with(copies))
+            .and_then(Path::parent)
+            .is_some_and(has_output)
+    }
+
+    fn run_folder<'i>(&self, input: &'i Input, limits: Limits) -> Option<&'i Path> {
+        let is_output = plain_name(&file_name(&input.path)) == "output.jsonl";
+        (is_output && find_in(input, limits, |line| Some(is_row(&Opening::of(line))))?).then(|| input.folder())
+    }
+
+    fn companions(&self, run: &Path) -> Vec<PathBuf> {
+        report_files(run)
+    }
+}
+
+impl Payloads for OpenHands {
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        // The system prompt's event has the tools. It is a record of its own, or the first in a row's history.
+        let of_event = |event: Json| tools_in(event.get("tools").or(event.at("args.tools")));
+        let row = first_payload(events);
+        let in_row = row.get("history").or(row).items().into_iter().take(1);
+        let alone = payloads(events).skip(1).take(1);
+        let commit = owned(row.at("instance.base_commit"));
+        Briefing { tools: in_row.chain(alone).flat_map(of_event).collect(), commit, ..Briefing::default() }
+    }
+
+    /// A condensation keeps the first and the latest events beside its summary, which is not rebuilt here.
+    fn seen(&self, event: &Event) -> Seen {
+        if event.is(COMPACTED) { Seen::Unknown } else { Seen::AsRecorded }
+    }
+}
+
+impl Belongings for OpenHands {
+    fn is_needed(&self, file: &Path, limits: Limits) -> bool {
+        is_report(file, limits)
     }
 }
 

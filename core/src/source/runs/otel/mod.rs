@@ -11,7 +11,6 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::ColumnMap;
 use super::attempt::addresses;
 use super::attempt::any_agent_source;
 use super::dialects::owned;
@@ -21,9 +20,10 @@ use crate::json::{Json, Opening};
 use crate::model::{Address, Details, Source, Text};
 use crate::model::{Briefing, Event};
 use crate::source::briefings::payloads;
-use crate::source::input::text::text_of;
+use crate::source::input::lines::head_of;
+use crate::source::reader::{Belongings, Content, Payloads, Probe, Reader, Surroundings};
 use crate::source::record::{Malformed, Place};
-use crate::source::{Context, Input, Limits, Lines, Reader, Sink};
+use crate::source::{Context, Input, Limits, Sink};
 use session::HeldSpan;
 use span::{Span, spans_in};
 use traces::{SpanKey, Traces, for_each_span, key_of};
@@ -35,9 +35,8 @@ fn is_batch(opening: &Opening) -> bool {
         || opening.inside("batches").has_any(&["resource", "scopeSpans", "instrumentationLibrarySpans"])
 }
 
-fn holds_spans(input: &Input) -> bool {
-    Lines::open(input, &mut Vec::new(), Limits::default(), false)
-        .is_ok_and(|lines| is_batch(&Opening::of(&text_of(lines.head()))))
+fn holds_spans(file: &Path) -> bool {
+    head_of(file).is_some_and(|head| is_batch(&Opening::of(&head)))
 }
 
 impl Reader for Otel {
@@ -45,28 +44,19 @@ impl Reader for Otel {
         &const { any_agent_source("otel", 3) }
     }
 
-    fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {
-        is_batch(opening)
+    fn probe(&self, probe: Probe) -> bool {
+        matches!(probe, Probe::Keys(opening, _) if is_batch(opening))
     }
 
-    fn companions(&self, folder: &Path) -> Vec<PathBuf> {
-        let files =
-            folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| path.is_file());
-        files.filter(|path| holds_spans(&Input { path: path.clone(), ..Input::default() })).collect()
-    }
-
-    fn briefing(&self, events: &[Event]) -> Briefing {
-        let requests = payloads(events).map(Span::new).filter(|span| span.kind() == span::Kind::Model);
-        Briefing { tools: requests.flat_map(|span| span.tools()).collect(), ..Briefing::default() }
-    }
-
-    fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {
+    fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
+        let lines = content.into_text(self)?;
         if input.alias.is_none() {
             sink.depends_on(context.related.dependency_on(self, input.folder()));
         }
         let limits = sink.limits;
-        let beside =
-            || context.related.in_folder(input.folder()).iter().filter(|other| holds_spans(other)).cloned().collect();
+        let beside = || {
+            context.related.in_folder(input.folder()).iter().filter(|other| holds_spans(&other.path)).cloned().collect()
+        };
         let mut traces = context.related.once(input.folder(), || Traces::load(beside(), limits));
         if !traces.files.iter().any(|file| file.path == input.path) {
             traces = Arc::new(Traces::load(vec![input.clone()], limits));
@@ -98,6 +88,39 @@ impl Reader for Otel {
             sink.warn("none of its spans has GenAI or OpenInference attributes");
         }
         Ok(())
+    }
+
+    fn surroundings(&self) -> &dyn Surroundings {
+        self
+    }
+
+    fn payloads(&self) -> &dyn Payloads {
+        self
+    }
+
+    fn belongings(&self) -> &dyn Belongings {
+        self
+    }
+}
+
+impl Surroundings for Otel {
+    fn companions(&self, folder: &Path) -> Vec<PathBuf> {
+        let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        files.filter(|path| holds_spans(path)).collect()
+    }
+}
+
+impl Payloads for Otel {
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        let requests = payloads(events).map(Span::new).filter(|span| span.kind() == span::Kind::Model);
+        Briefing { tools: requests.flat_map(|span| span.tools()).collect(), ..Briefing::default() }
+    }
+}
+
+impl Belongings for Otel {
+    /// Each file of traces is written for the sessions that it holds.
+    fn is_needed(&self, _: &Path, _: Limits) -> bool {
+        false
     }
 }
 

@@ -5,15 +5,15 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::reports::{address_of, report_files, run_folder, score_from_reports, task_in_name};
+use super::reports::{address_of, is_report, own_folder, report_files, run_folder, score_from_reports, task_in_name};
 use crate::error::Result;
-use crate::json::{Json, Opening};
+use crate::json::Json;
 use crate::model::vocabulary::{ending, purpose};
 use crate::model::{Details, Source};
 use crate::source::failures::{TIMED_OUT, TOOL_FAILED};
 use crate::source::input::compression::plain_name;
+use crate::source::reader::{Belongings, Content, Probe, Reader, Surroundings};
 use crate::source::record::Malformed;
-use crate::source::runs::ColumnMap;
 use crate::source::runs::attempt::addresses::attempt_id;
 use crate::source::runs::attempt::labels::describe;
 use crate::source::runs::attempt::{Attempt, Ending, run_source};
@@ -21,7 +21,9 @@ use crate::source::runs::dialects::{self, Answer, Conversation, Message, Request
 use crate::source::runs::documents::read_rows;
 use crate::source::texts::tagged;
 use crate::source::usage::{SideRequest, tier_named};
-use crate::source::{Context, Input, Limits, Lines, Reader, Sink, file_name};
+use crate::source::{Context, Input, Limits, Sink, file_name};
+
+const ENDING: &str = ".traj.json";
 
 pub struct MiniSweAgent;
 
@@ -30,26 +32,21 @@ impl Reader for MiniSweAgent {
         &const { run_source("mini-swe-agent", 3) }
     }
 
-    fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {
-        let info = opening.inside("info");
-        opening.get("trajectory_format").tag().starts_with("mini-swe-agent")
-            || info.has("mini_version")
-            || info.has("model_stats") && opening.has("messages")
+    fn probe(&self, probe: Probe) -> bool {
+        match probe {
+            Probe::Keys(opening, _) => {
+                let info = opening.inside("info");
+                opening.get("trajectory_format").tag().starts_with("mini-swe-agent")
+                    || info.has("mini_version")
+                    || info.has("model_stats") && opening.has("messages")
+            }
+            Probe::Name(name) => name.ends_with(ENDING),
+            _ => false,
+        }
     }
 
-    fn recognises_name(&self, name: &str) -> bool {
-        name.ends_with(".traj.json")
-    }
-
-    fn run_folder<'i>(&self, input: &'i Input, _: Limits) -> Option<&'i Path> {
-        run_folder(&input.path).filter(|_| self.recognises_name(plain_name(&file_name(&input.path))))
-    }
-
-    fn companions(&self, run: &Path) -> Vec<PathBuf> {
-        report_files(run)
-    }
-
-    fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {
+    fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
+        let lines = content.into_text(self)?;
         read_rows(lines, sink, |sink, record, json| {
             let [messages, info, instance_id] = json.pick(["messages", "info", "instance_id"]);
             if !messages.is_array() {
@@ -82,6 +79,34 @@ impl Reader for MiniSweAgent {
             Ok(())
         });
         Ok(())
+    }
+
+    fn surroundings(&self) -> &dyn Surroundings {
+        self
+    }
+
+    fn belongings(&self) -> &dyn Belongings {
+        self
+    }
+}
+
+impl Surroundings for MiniSweAgent {
+    fn run_folder<'i>(&self, input: &'i Input, _: Limits) -> Option<&'i Path> {
+        run_folder(&input.path).filter(|_| plain_name(&file_name(&input.path)).ends_with(ENDING))
+    }
+
+    fn companions(&self, run: &Path) -> Vec<PathBuf> {
+        report_files(run)
+    }
+}
+
+impl Belongings for MiniSweAgent {
+    fn of_capture(&self, path: &Path) -> Vec<PathBuf> {
+        own_folder(path).into_iter().collect()
+    }
+
+    fn is_needed(&self, file: &Path, limits: Limits) -> bool {
+        is_report(file, limits)
     }
 }
 

@@ -8,6 +8,7 @@ use crate::json::Json;
 use crate::model::Address;
 use crate::model::vocabulary::problem;
 use crate::source::input::compression::plain_name;
+use crate::source::input::text::read_small_file;
 use crate::source::record::Record;
 use crate::source::runs::attempt::Attempt;
 use crate::source::runs::attempt::addresses::{self, local_task};
@@ -28,6 +29,12 @@ pub fn run_folder(trajectory: &Path) -> Option<&Path> {
     let task = task_in_name(trajectory);
     let mut folders = trajectory.ancestors().skip(1);
     folders.find(|folder| ![task.as_str(), "trajs", "trajectories"].iter().any(|name| folder.ends_with(name)))
+}
+
+/// The folder that is named after a trajectory and holds it, with its patch and its logs.
+pub fn own_folder(trajectory: &Path) -> Option<PathBuf> {
+    let is_its_own = |folder: &&Path| file_name(trajectory).starts_with(&format!("{}.traj", file_name(folder)));
+    trajectory.parent().filter(is_its_own).map(Into::into)
 }
 
 /// The address of the trajectory at `named`, which is an attempt at `task`.
@@ -59,6 +66,15 @@ pub fn report_files(run: &Path) -> Vec<PathBuf> {
     entries.filter_entry(may_hold_one).flatten().filter(is_candidate).map(walkdir::DirEntry::into_path).collect()
 }
 
+/// A run's other JSON files, such as its predictions, are only looked at in case they are reports.
+pub fn is_report(path: &Path, limits: Limits) -> bool {
+    is_named_as_report(path) || read_small_file(path, limits).is_ok_and(|text| text.contains("\"resolved"))
+}
+
+fn is_named_as_report(path: &Path) -> bool {
+    ["report.json", "results.json"].contains(&plain_name(&file_name(path)))
+}
+
 #[derive(Default)]
 struct Reports {
     /// By task, whether it was resolved. Absent where two reports disagree.
@@ -80,13 +96,12 @@ impl Reports {
         for path in report_files(run) {
             let document = Document::of_file(&path, path.display().to_string(), limits);
             let json = document.json();
-            let is_named_so = ["report.json", "results.json"].contains(&plain_name(&file_name(&path)));
             let has_its_keys = ["\"total_instances\"", "\"resolved"].iter().any(|key| document.text().contains(key));
             if json.is_set() {
                 reports.add(&path, json);
             } else if document.past_limit().is_some() && document.text().trim_start().starts_with('{') {
                 return Self { past_limit: Some(document), ..reports };
-            } else if is_named_so || has_its_keys {
+            } else if is_named_as_report(&path) || has_its_keys {
                 reports.damaged.get_or_insert(path.strip_prefix(run).unwrap_or(&path).into());
             }
         }

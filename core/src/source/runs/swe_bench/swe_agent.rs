@@ -4,20 +4,20 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::reports::{address_of, report_files, run_folder, score_from_reports, task_in_name};
+use super::reports::{address_of, is_report, own_folder, report_files, run_folder, score_from_reports, task_in_name};
 use crate::error::Result;
-use crate::json::{Json, Opening};
+use crate::json::Json;
 use crate::model::vocabulary::ending;
 use crate::model::{Details, Source};
 use crate::source::input::compression::{plain_name, plain_or_compressed};
+use crate::source::reader::{Belongings, Content, Probe, Reader, Surroundings};
 use crate::source::record::Malformed;
-use crate::source::runs::ColumnMap;
 use crate::source::runs::attempt::addresses::attempt_id;
 use crate::source::runs::attempt::labels::describe;
 use crate::source::runs::attempt::{Attempt, Ending, run_source};
 use crate::source::runs::dialects::{self, Answer, Conversation, Message, Request, Role, Usage, owned};
 use crate::source::runs::documents::read_rows;
-use crate::source::{Context, Input, Limits, Lines, Reader, Sink, file_name};
+use crate::source::{Context, Input, Limits, Sink, file_name};
 
 /// The actions that are SWE-agent's own tools. Any other is a shell command.
 #[rustfmt::skip]
@@ -26,6 +26,8 @@ const OWN_TOOLS: &[&str] = &[
     "find_file", "filemap", "set_cursors", "submit", "skip", "str_replace_editor",
 ];
 
+const ENDING: &str = ".traj";
+
 pub struct SweAgent;
 
 impl Reader for SweAgent {
@@ -33,34 +35,21 @@ impl Reader for SweAgent {
         &const { run_source("swe-agent", 3) }
     }
 
-    fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {
-        let has_steps = opening.inside("trajectory").has_all(&["action", "observation"])
-            && !opening.inside("trajectory").has("source");
-        has_steps && opening.has_any(&["environment", "history", "info"])
-            || opening.has_all(&["trajectory", "history", "info"])
+    fn probe(&self, probe: Probe) -> bool {
+        match probe {
+            Probe::Keys(opening, _) => {
+                let has_steps = opening.inside("trajectory").has_all(&["action", "observation"])
+                    && !opening.inside("trajectory").has("source");
+                has_steps && opening.has_any(&["environment", "history", "info"])
+                    || opening.has_all(&["trajectory", "history", "info"])
+            }
+            Probe::Name(name) => name.ends_with(ENDING),
+            _ => false,
+        }
     }
 
-    fn recognises_name(&self, name: &str) -> bool {
-        name.ends_with(".traj")
-    }
-
-    /// The retry agent keeps each try in `attempt_N/`. The trajectory above them has them all, and their total cost.
-    fn passes_over(&self, path: &Path, name: &str) -> bool {
-        let is_try =
-            |folder: &&Path| file_name(folder).strip_prefix("attempt_").is_some_and(|n| n.parse::<u32>().is_ok());
-        let has_chosen = |folder: &Path| plain_or_compressed(folder.with_file_name(name)).is_file();
-        self.recognises_name(name) && path.parent().filter(is_try).is_some_and(has_chosen)
-    }
-
-    fn run_folder<'i>(&self, input: &'i Input, _: Limits) -> Option<&'i Path> {
-        run_folder(&input.path).filter(|_| self.recognises_name(plain_name(&file_name(&input.path))))
-    }
-
-    fn companions(&self, run: &Path) -> Vec<PathBuf> {
-        report_files(run)
-    }
-
-    fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {
+    fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
+        let lines = content.into_text(self)?;
         read_rows(lines, sink, |sink, record, json| {
             let [steps, history, info, replay] = json.pick(["trajectory", "history", "info", "replay_config"]);
             if !steps.is_array() && !history.is_array() {
@@ -98,6 +87,42 @@ impl Reader for SweAgent {
             Ok(())
         });
         Ok(())
+    }
+
+    fn surroundings(&self) -> &dyn Surroundings {
+        self
+    }
+
+    fn belongings(&self) -> &dyn Belongings {
+        self
+    }
+}
+
+impl Surroundings for SweAgent {
+    /// The retry agent keeps each try in `attempt_N/`. The trajectory above them has them all, and their total cost.
+    fn passes_over(&self, path: &Path, name: &str) -> bool {
+        let is_try =
+            |folder: &&Path| file_name(folder).strip_prefix("attempt_").is_some_and(|n| n.parse::<u32>().is_ok());
+        let has_chosen = |folder: &Path| plain_or_compressed(folder.with_file_name(name)).is_file();
+        name.ends_with(ENDING) && path.parent().filter(is_try).is_some_and(has_chosen)
+    }
+
+    fn run_folder<'i>(&self, input: &'i Input, _: Limits) -> Option<&'i Path> {
+        run_folder(&input.path).filter(|_| plain_name(&file_name(&input.path)).ends_with(ENDING))
+    }
+
+    fn companions(&self, run: &Path) -> Vec<PathBuf> {
+        report_files(run)
+    }
+}
+
+impl Belongings for SweAgent {
+    fn of_capture(&self, path: &Path) -> Vec<PathBuf> {
+        own_folder(path).into_iter().collect()
+    }
+
+    fn is_needed(&self, file: &Path, limits: Limits) -> bool {
+        is_report(file, limits)
     }
 }
 

@@ -3,7 +3,6 @@
 mod first;
 mod second;
 
-use super::ColumnMap;
 use super::attempt::run_source;
 use super::documents::{read_lists, read_rows};
 use crate::error::Result;
@@ -12,7 +11,8 @@ use crate::model::vocabulary::SESSION_CREATED;
 use crate::model::{Briefing, Event, LocalTask, Source, identity};
 use crate::source::input::compression::plain_or_compressed;
 use crate::source::input::text::{read_small_file, text_of};
-use crate::source::{Context, Input, Limits, Lines, Reader, Sink};
+use crate::source::reader::{Belongings, Content, Payloads, Probe, Reader};
+use crate::source::{Context, Input, Limits, Sink};
 use std::sync::Arc;
 
 pub use second::run_of;
@@ -39,7 +39,8 @@ impl Reader for TauBench {
         &const { run_source("tau-bench", 4) }
     }
 
-    fn recognises_opening(&self, opening: &Opening, _: &ColumnMap) -> bool {
+    fn probe(&self, probe: Probe) -> bool {
+        let Probe::Keys(opening, _) = probe else { return false };
         let is_first = opening.has_all(&["task_id", "reward"])
             && (opening.has("traj") || opening.inside("info").inside("task").has("user_id"));
         let is_simulation =
@@ -47,12 +48,8 @@ impl Reader for TauBench {
         is_first || is_simulation || is_results_file(opening)
     }
 
-    fn briefing(&self, events: &[Event]) -> Briefing {
-        let policy = events.iter().find(|event| event.is(SESSION_CREATED)).and_then(|event| event.text);
-        Briefing { instructions: policy.map(Into::into), has_simulated_user: true, ..Briefing::default() }
-    }
-
-    fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {
+    fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
+        let lines = content.into_text(self)?;
         let head = text_of(lines.head()).into_owned();
         let opening = Opening::of(&head);
         // A voice run's results only list the files of its simulations.
@@ -81,6 +78,28 @@ impl Reader for TauBench {
             false => first.read(sink, record, row),
         });
         Ok(())
+    }
+
+    fn payloads(&self) -> &dyn Payloads {
+        self
+    }
+
+    fn belongings(&self) -> &dyn Belongings {
+        self
+    }
+}
+
+impl Payloads for TauBench {
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        let policy = events.iter().find(|event| event.is(SESSION_CREATED)).and_then(|event| event.text);
+        Briefing { instructions: policy.map(Into::into), has_simulated_user: true, ..Briefing::default() }
+    }
+}
+
+impl Belongings for TauBench {
+    fn of_capture(&self, path: &std::path::Path) -> Vec<std::path::PathBuf> {
+        let folder = path.parent().filter(|folder| folder.ends_with("simulations"));
+        folder.map(|folder| folder.with_file_name("results.json")).into_iter().collect()
     }
 }
 
