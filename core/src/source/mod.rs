@@ -6,6 +6,7 @@ mod briefings;
 mod calls;
 mod claude_code;
 mod codex;
+mod context;
 pub mod cut;
 mod failures;
 mod input;
@@ -27,6 +28,7 @@ mod workers;
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+pub use context::Context;
 pub use input::compression::plain_name;
 pub use input::container::{Container, Unpacker};
 pub use input::discover::{FILTER_NOTES, discover, input_path, stamp};
@@ -65,16 +67,6 @@ pub static READERS: &[&dyn Reader] = &[
     &runs::Otel,
     &runs::Chat,
 ];
-
-/// What a reader may know beyond its own file.
-pub struct Context<'a> {
-    pub related: &'a Related<'a>,
-    /// The sources to read. Empty means all.
-    pub sources: &'a [String],
-    /// The source that every file is taken to be of, whatever it looks like.
-    pub read_as: Option<&'static dyn Reader>,
-    pub columns: &'a ColumnMap,
-}
 
 /// The first reader that claims what the probe shows.
 fn claimant(probe: Probe) -> Option<&'static dyn Reader> {

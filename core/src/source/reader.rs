@@ -145,6 +145,11 @@ pub trait Surroundings {
         None
     }
 
+    /// The files that an input links to and reads as parts of itself, by their names before any compression.
+    fn links_in(&self, _input: &Input, _limits: Limits) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// The files in a folder that the reader consults, such as a run's reports.
     fn companions(&self, _folder: &Path) -> Vec<PathBuf> {
         Vec::new()

@@ -263,8 +263,13 @@ impl<'a> Sink<'a> {
         }
     }
 
+    /// False for a stream or a member of a container, which is read from a scratch folder that will not last.
+    pub(super) fn is_read_in_place(&self) -> bool {
+        self.scratch_path.is_none()
+    }
+
     /// Has the origin read again whenever these other captures change.
-    pub fn depends_on(&mut self, dependency: Dependency) {
+    pub(super) fn depends_on(&mut self, dependency: Dependency) {
         if !self.origin.dependencies.contains(&dependency) {
             self.origin.dependencies.push(dependency);
         }

@@ -117,7 +117,10 @@ impl<'a> Known<'a> {
         };
         let named = discovered.par_iter().filter(|input| self.current_reading(input).is_none_or(is_stale));
         let unnamed = remembered.par_iter().filter(|input| self.current_reading(input).is_some_and(is_stale));
-        Cow::Owned(named.chain(unnamed).map(|input| Input { earlier: self.earlier(input), ..input.clone() }).collect())
+        let with_earlier = |input: &Input| Input { earlier: self.earlier(input), ..input.clone() };
+        let mut changed: Vec<Input> = named.chain(unnamed).map(with_earlier).collect();
+        changed.extend(related.linked_from(&changed, self.options.limits).into_iter().map(with_earlier));
+        Cow::Owned(changed)
     }
 
     fn earlier(&self, input: &Input) -> Option<Earlier> {

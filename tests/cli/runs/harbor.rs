@@ -149,3 +149,14 @@ fn a_result_that_is_cut_short_keeps_its_trial_and_its_reward() {
     assert_has(&sandbox.ok("query problems in --format json"), &["sort__a/result.json"]);
     assert_has(&sandbox.ok("stats in"), &["Incomplete: in/"]);
 }
+
+#[test]
+fn a_child_that_was_exported_before_its_root_counts_once() {
+    let sandbox = Sandbox::new();
+    for (name, tokens) in [("child.json", json!([10])), ("root.json", json!([null, 10]))] {
+        let sample = fixture("../core/tests/samples/harbor/lone").join(name);
+        sandbox.write(&format!("in/{name}"), std::fs::read(sample).unwrap());
+        let sql = "SELECT input_tokens FROM sessions ORDER BY session_id";
+        assert_eq!(pluck(&rows_both_ways(&sandbox, sql), "input_tokens"), tokens);
+    }
+}

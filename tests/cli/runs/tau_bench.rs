@@ -62,3 +62,13 @@ fn a_voice_run_has_a_file_for_each_simulation() {
     assert_no_warning(&sandbox);
     assert_eq!(columns(&sandbox, "run task model score"), json!([["voice", "retail/7", "large", 1.0]]));
 }
+
+#[test]
+fn a_voice_runs_results_reach_the_simulations_that_were_exported_before_them() {
+    let sandbox = Sandbox::new();
+    let run = fixture("../core/tests/samples/tau-bench/voice");
+    sandbox.copy(&run.join("simulations"), "in/voice/simulations");
+    assert_eq!(columns(&sandbox, "task model"), json!([["7", null]]));
+    sandbox.write("in/voice/results.json", std::fs::read(run.join("results.json")).unwrap());
+    assert_eq!(columns(&sandbox, "task model"), json!([["retail/7", "large"]]));
+}

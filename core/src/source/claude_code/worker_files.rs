@@ -51,10 +51,9 @@ pub struct WorkerFiles<'a> {
 impl WorkerFiles<'_> {
     /// The agent that a call started. Its result does not say, if the user stopped it.
     pub fn started_by(self, sink: &mut Sink, wanted: &Wanted) -> Option<String> {
-        let related = self.context.related;
         for name in [Some(wanted.root), filed_under(self.beside.named_path())].into_iter().flatten() {
-            sink.depends_on(related.dependency(name));
-            if let Some(file) = related.named(name).iter().find(|file| is_started_by(file, wanted, sink.limits)) {
+            let files = self.context.captures_named(name, sink);
+            if let Some(file) = files.iter().find(|file| is_started_by(file, wanted, sink.limits)) {
                 return stem(file.named_path()).strip_prefix("agent-").map(Into::into);
             }
         }

@@ -140,9 +140,8 @@ impl<'a> Replay<'a> {
 
     /// Unknown if the parent's file is not among the inputs.
     fn is_in_parent(&self, sink: &mut Sink, landmark: &str) -> Option<bool> {
-        let (related, limits) = (self.context.related, sink.limits);
-        sink.depends_on(related.dependency(&self.parent_id));
-        let landmarks = related.landmarks(&self.parent_id, |rollouts| landmarks(rollouts, limits))?;
+        let rollouts = self.context.captures_named(&self.parent_id, sink);
+        let landmarks = self.context.related.landmarks(&self.parent_id, || landmarks(rollouts, sink.limits))?;
         Some(landmarks.contains(&identity(&[landmark])))
     }
 }

@@ -57,9 +57,8 @@ pub fn history_base(header: Json) -> Option<(String, i64)> {
 pub fn abandoned_from(sink: &mut Sink, thread_id: &str, input: &Input, context: &Context) -> Option<i64> {
     let rollout_of = |input: &Input| rollout_in_name(&file_name(input.named_path())).map(str::to_owned);
     let own = rollout_of(input).unwrap_or(thread_id.into());
-    sink.depends_on(context.related.dependency(thread_id));
     let mut files: BTreeMap<String, &Input> =
-        context.related.named(thread_id).iter().filter_map(|file| Some((rollout_of(file)?, file))).collect();
+        context.captures_named(thread_id, sink).iter().filter_map(|file| Some((rollout_of(file)?, file))).collect();
     // Rollout ids sort by the time they were made, so the last one is the live one.
     let mut rollout = files.keys().rfind(|id| *id != thread_id)?.clone();
     let mut standing: Option<i64> = None;

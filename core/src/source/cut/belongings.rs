@@ -6,6 +6,7 @@ use crate::json::Json;
 use crate::source::input::compression::{plain_name, plain_or_compressed};
 use crate::source::input::links;
 use crate::source::input::names::suggests_capture;
+use crate::source::input::related::files_behind;
 use crate::source::input::text::read_small_file;
 use crate::source::{Limits, Reader, file_name};
 
@@ -17,7 +18,7 @@ pub fn belongings(reader: &dyn Reader, path: &Path) -> Vec<PathBuf> {
 
 /// Of the files behind a dependency on `path`, those that its captures cannot do without.
 pub fn companions(reader: &dyn Reader, path: &Path, limits: Limits) -> Vec<PathBuf> {
-    let mut files = reader.surroundings().companions(path);
+    let mut files = files_behind(reader, path);
     files.retain(|file| reader.belongings().is_needed(file, limits));
     files
 }

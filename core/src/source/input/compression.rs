@@ -8,7 +8,7 @@ use flate2::read::MultiGzDecoder;
 
 use super::limit::{Budget, Limited};
 use super::sqlite::beside;
-use crate::source::Limits;
+use crate::source::{Limits, file_name};
 
 const ENDINGS: [&str; 2] = [".zst", ".gz"];
 
@@ -69,6 +69,11 @@ pub fn open_seekable(path: &Path, limits: Limits) -> io::Result<File> {
 /// The name that a file had before it was compressed.
 pub fn plain_name(name: &str) -> &str {
     ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
+}
+
+/// The path that a file had before it was compressed.
+pub fn plain_path(path: &Path) -> PathBuf {
+    path.with_file_name(plain_name(&file_name(path)))
 }
 
 /// The file, or else the one that it has been compressed to.

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::Input;
+use super::compression::{plain_or_compressed, plain_path};
 use crate::model::{Dependency, Stamp, identity};
 use crate::source::{Limits, Reader, file_name, stamp, surroundings};
 
@@ -38,9 +40,9 @@ impl<'a> Related<'a> {
     }
 
     /// What `pick` finds in the captures of a name. They are read once, however many forks they have.
-    pub fn landmarks(&self, name: &str, pick: impl FnOnce(&[Input]) -> Option<HashSet<i64>>) -> Option<Landmarks> {
+    pub fn landmarks(&self, name: &str, pick: impl FnOnce() -> Option<HashSet<i64>>) -> Option<Landmarks> {
         let mut known = self.landmarks.lock().unwrap_or_else(PoisonError::into_inner);
-        known.entry(identity(&[name])).or_insert_with(|| pick(self.named(name)).map(Arc::new)).clone()
+        known.entry(identity(&[name])).or_insert_with(|| pick().map(Arc::new)).clone()
     }
 
     fn with_identity(&self, name: i64) -> &[Input] {
@@ -61,11 +63,14 @@ impl<'a> Related<'a> {
         Dependency { name: identity(&[name]), path: None, stamp: stamp_of(self.named(name)) }
     }
 
-    /// A dependency on the files that [`Reader::companions`] finds from `path`.
+    /// A dependency on the file at `path` or, if that is a folder, on the reader's companions in it.
     pub fn dependency_on(&self, reader: &dyn Reader, path: &Path) -> Dependency {
-        let of_companions =
-            || reader.surroundings().companions(path).iter().map(|file| stamp(file)).fold(Stamp::default(), Stamp::and);
-        let stamp = *self.once(&path.join(reader.source().name), of_companions);
+        let stamp = *self.once(&path.join(reader.source().name), || stamp_of_files(&files_behind(reader, path)));
+        Dependency { name: 0, path: Some(path.to_string_lossy().into()), stamp }
+    }
+
+    pub(in crate::source) fn dependency_on_file(&self, path: &Path) -> Dependency {
+        let stamp = *self.once(path, || stamp_of_files(&[plain_or_compressed(path.into())]));
         Dependency { name: 0, path: Some(path.to_string_lossy().into()), stamp }
     }
 
@@ -99,6 +104,21 @@ impl<'a> Related<'a> {
         path.ancestors().any(|folder| folders.contains(folder))
     }
 
+    /// The inputs outside `changed` that one of those links to. What was a capture of its own may now be a part of that.
+    pub fn linked_from(&self, changed: &[Input], limits: Limits) -> Vec<&'a Input> {
+        let links_in = |input| surroundings().flat_map(move |it| it.links_in(input, limits));
+        let mut linked: HashSet<PathBuf> = changed.par_iter().flat_map_iter(links_in).collect();
+        if linked.is_empty() {
+            return Vec::new();
+        }
+        changed.iter().for_each(|input| _ = linked.remove(&plain_path(&input.path)));
+        self.discovered
+            .iter()
+            .chain(self.remembered)
+            .filter(|input| linked.contains(&plain_path(&input.path)))
+            .collect()
+    }
+
     /// What was learnt from a capture that has since been deleted still holds, so that is no change.
     pub fn has_changed(&self, reader: &dyn Reader, dependency: &Dependency) -> bool {
         if let Some(path) = &dependency.path {
@@ -108,6 +128,15 @@ impl<'a> Related<'a> {
         let inputs = self.with_identity(dependency.name);
         !inputs.is_empty() && stamp_of(inputs) != dependency.stamp
     }
+}
+
+/// The files that a dependency on `path` stands for. They need not exist.
+pub fn files_behind(reader: &dyn Reader, path: &Path) -> Vec<PathBuf> {
+    if path.is_dir() { reader.surroundings().companions(path) } else { vec![plain_or_compressed(path.into())] }
+}
+
+fn stamp_of_files(files: &[PathBuf]) -> Stamp {
+    files.iter().filter(|file| file.is_file()).map(|file| stamp(file)).fold(Stamp::default(), Stamp::and)
 }
 
 fn stamp_of(inputs: &[Input]) -> Stamp {

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use regex::Regex;
 
 use super::atif::{Trajectories, Within, resolve};
 use crate::json::Json;
 use crate::model::{Details, identity_after};
-use crate::source::input::compression::plain_name;
+use crate::source::input::compression::{plain_name, plain_path};
 use crate::source::input::text::read_small_file;
 use crate::source::record::Record;
 use crate::source::runs::attempt::addresses::{self, session_id};
@@ -19,28 +19,33 @@ use crate::source::runs::attempt::{Attempt, Ending};
 use crate::source::runs::dialects::owned;
 use crate::source::{Context, Input, Limits, Sink, file_name};
 
-/// The files that the trajectories in one folder link to.
-struct Links(HashSet<PathBuf>);
+/// The files that the trajectories in one folder link to, each with a trajectory that does.
+struct Links(HashMap<PathBuf, PathBuf>);
 
 /// True for a child or a continuation whose root is being read too.
-pub fn is_linked_from_another(input: &Input, context: &Context, limits: Limits) -> bool {
-    let own = plain_path(&input.path);
-    input.path.ancestors().skip(1).take(3).any(|folder| {
-        let links = || context.related.in_folder(folder).iter().flat_map(|other| links_in(other, limits)).collect();
-        // Of two that link to each other, neither would be read.
-        context.related.once(folder, || Links(links())).0.contains(&own) && !leads_back(input, limits)
-    })
+pub fn is_linked_from_another(input: &Input, context: &Context, sink: &mut Sink) -> bool {
+    let (own, limits) = (plain_path(&input.path), sink.limits);
+    let links_of = |other: &Input| {
+        let from = plain_path(&other.path);
+        links_in(other, limits).into_iter().map(move |to| (to, from.clone()))
+    };
+    let root = input.path.ancestors().skip(1).take(3).find_map(|folder| {
+        let links = || Links(context.related.in_folder(folder).iter().flat_map(links_of).collect());
+        context.related.once(folder, links).0.get(&own).cloned()
+    });
+    // Of two that link to each other, neither would be read.
+    root.is_some_and(|root| context.neighbour(&root, sink).is_some() && !leads_back(input, limits))
 }
 
-fn plain_path(path: &Path) -> PathBuf {
-    path.with_file_name(plain_name(&file_name(path)))
+pub fn may_have_links(input: &Input) -> bool {
+    plain_name(&file_name(&input.path)).ends_with(".json")
 }
 
-fn links_in(input: &Input, limits: Limits) -> Vec<PathBuf> {
+pub fn links_in(input: &Input, limits: Limits) -> Vec<PathBuf> {
     static LINK: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#""(?:trajectory_path|continued_trajectory_ref)"\s*:\s*("(?:[^"\\]|\\.)*")"#).expect("valid")
     });
-    if !plain_name(&file_name(&input.path)).ends_with(".json") {
+    if !may_have_links(input) {
         return Vec::new();
     }
     let text = read_small_file(&input.path, limits).unwrap_or_default();

@@ -10,10 +10,12 @@ use std::path::{Path, PathBuf};
 use super::attempt::any_agent_source;
 use super::documents::read_rows;
 use crate::error::Result;
+use crate::json::Opening;
 use crate::model::Source;
 use crate::model::{Briefing, Event};
 use crate::source::briefings::{payloads, tools_in};
-use crate::source::input::compression::{plain_name, plain_or_compressed};
+use crate::source::input::compression::plain_name;
+use crate::source::input::lines::head_of;
 use crate::source::reader::{Belongings, Content, Payloads, Probe, Reader, Surroundings};
 use crate::source::{Context, Form, Input, Limits, Sink, file_name};
 
@@ -21,7 +23,7 @@ pub struct Harbor;
 
 impl Reader for Harbor {
     fn source(&self) -> &'static Source {
-        &const { any_agent_source("harbor", 4) }
+        &const { any_agent_source("harbor", 5) }
     }
 
     fn probe(&self, probe: Probe) -> bool {
@@ -42,7 +44,7 @@ impl Reader for Harbor {
             return Ok(());
         }
         let lines = content.into_text(self)?;
-        let is_linked = lone::is_linked_from_another(input, context, sink.limits);
+        let is_linked = lone::is_linked_from_another(input, context, sink);
         let mut linked = Vec::new();
         read_rows(lines, sink, |sink, record, json| match json.get("steps").is_array() {
             true if is_linked => {
@@ -55,9 +57,7 @@ impl Reader for Harbor {
             }
             false => trial::read_result_alone(sink, record, json, input, context),
         });
-        for path in linked.iter().filter(|_| input.alias.is_none()) {
-            sink.depends_on(context.related.dependency_on(self, path));
-        }
+        linked.iter().for_each(|path| context.continues_in(self, path, sink));
         Ok(())
     }
 
@@ -88,8 +88,11 @@ impl Surroundings for Harbor {
         (input.form == Form::Folder && trial::is_trial(&input.path)).then(|| input.folder())
     }
 
-    fn companions(&self, linked: &Path) -> Vec<PathBuf> {
-        vec![plain_or_compressed(linked.into())]
+    fn links_in(&self, input: &Input, limits: Limits) -> Vec<PathBuf> {
+        // Every changed file is asked about, so only the start of another source's is read.
+        let is_trajectory = |head: String| atif::is_version_1(Opening::of(&head).get("schema_version"));
+        let is_lone = lone::may_have_links(input) && head_of(&input.path).is_some_and(is_trajectory);
+        if is_lone { lone::links_in(input, limits) } else { Vec::new() }
     }
 }
 
@@ -103,11 +106,16 @@ impl Payloads for Harbor {
 impl Belongings for Harbor {
     /// The job's result has its id, which tells its trials from another job's.
     fn of_capture(&self, path: &Path) -> Vec<PathBuf> {
-        let is_in_job = path.is_dir() && trial::job_id_above(path).is_some();
+        let is_in_job = path.is_dir() && trial::is_in_job(path);
         if is_in_job {
             vec![path.with_file_name("result.json"), path.with_file_name("config.json")]
         } else {
             Vec::new()
         }
+    }
+
+    /// The result above a trial is looked at only in case it is a job's.
+    fn is_needed(&self, file: &Path, _: Limits) -> bool {
+        plain_name(&file_name(file)) != "result.json"
     }
 }

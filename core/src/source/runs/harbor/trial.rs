@@ -48,14 +48,17 @@ pub fn is_trial(folder: &Path) -> bool {
         return true;
     }
     // A damaged trial must not drop out of its job without a word.
-    let is_in_job = || job_id_above(folder).is_some();
     let has_agent = folder.join("agent").is_dir();
-    (result.is_some() || has_agent) && is_in_job() || has_agent && folder.join("verifier").is_dir()
+    (result.is_some() || has_agent) && is_in_job(folder) || has_agent && folder.join("verifier").is_dir()
 }
 
-/// Only the start of the job's result is read, since the rest can list every trial.
-pub fn job_id_above(folder: &Path) -> Option<String> {
-    let text = head_of(&plain_or_compressed(folder.parent()?.join("result.json")))?;
+pub fn is_in_job(folder: &Path) -> bool {
+    job_id_in(&plain_or_compressed(folder.with_file_name("result.json"))).is_some()
+}
+
+/// Only the start of a job's result is read, since the rest can list every trial.
+fn job_id_in(result: &Path) -> Option<String> {
+    let text = head_of(result)?;
     let job = Opening::of(&text);
     job.has("n_total_trials").then(|| owned(job.get("id")).unwrap_or_default())
 }
@@ -73,7 +76,8 @@ pub fn read_folder(folder: &Path, context: &Context, sink: &mut Sink) {
     let named = PathBuf::from(sink.name_of(folder));
     let name =
         owned(trial.trial_name.or(trial.config.get("trial_name"))).unwrap_or_else(|| file_name(&named).to_string());
-    let job = owned(trial.config.get("job_id")).or_else(|| job_id_above(folder)).filter(|id| !id.is_empty());
+    let id_above = || job_id_in(&context.neighbour(&folder.with_file_name("result.json"), sink)?);
+    let job = owned(trial.config.get("job_id")).or_else(id_above).filter(|id| !id.is_empty());
     let (id, mut details) = trial.identify(&name, job, addresses::of_folder(named.parent().unwrap_or(&named)));
     let rewards = reward.as_ref().map_or(trial.verifier_result.get("rewards"), Document::json);
     let fault = trial.set_score(&mut details, rewards, context).err();

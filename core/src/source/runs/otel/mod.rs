@@ -50,9 +50,7 @@ impl Reader for Otel {
 
     fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
         let lines = content.into_text(self)?;
-        if input.alias.is_none() {
-            sink.depends_on(context.related.dependency_on(self, input.folder()));
-        }
+        context.continues_in(self, input.folder(), sink);
         let limits = sink.limits;
         let beside = || {
             context.related.in_folder(input.folder()).iter().filter(|other| holds_spans(&other.path)).cloned().collect()

@@ -155,9 +155,7 @@ pub fn score_from_reports(
     let Some(run) = run_folder(&input.path).filter(|_| input.alias.is_none() || input.container.is_some()) else {
         return;
     };
-    if input.alias.is_none() {
-        sink.depends_on(context.related.dependency_on(reader, run));
-    }
+    context.continues_in(reader, run, sink);
     let reports = context.related.once(run, || Reports::load(run, sink.limits));
     if let Some(report) = &reports.past_limit {
         return report.read(sink, |_, _, _| Ok(()));

@@ -9,9 +9,8 @@ use crate::error::Result;
 use crate::json::{Json, Opening};
 use crate::model::vocabulary::SESSION_CREATED;
 use crate::model::{Briefing, Event, LocalTask, Source, identity};
-use crate::source::input::compression::plain_or_compressed;
 use crate::source::input::text::{read_small_file, text_of};
-use crate::source::reader::{Belongings, Content, Payloads, Probe, Reader};
+use crate::source::reader::{Content, Payloads, Probe, Reader};
 use crate::source::{Context, Input, Limits, Sink};
 use std::sync::Arc;
 
@@ -36,7 +35,7 @@ fn is_results_file(opening: &Opening) -> bool {
 
 impl Reader for TauBench {
     fn source(&self) -> &'static Source {
-        &const { run_source("tau-bench", 4) }
+        &const { run_source("tau-bench", 5) }
     }
 
     fn probe(&self, probe: Probe) -> bool {
@@ -60,18 +59,19 @@ impl Reader for TauBench {
             });
             return Ok(());
         }
+        // A voice run has a file for each simulation, in a folder beside its results.
+        let folder = Some(input.folder()).filter(|folder| folder.ends_with("simulations"));
+        let results = folder.and_then(|folder| context.neighbour(&folder.with_file_name("results.json"), sink));
         if is_results_file(&opening) || !opening.is_in_array && opening.has("tasks") {
             read_lists(input, lines, sink, ("info", ".simulations"), |lines, sink, header| {
-                let run = second::Run::new(header.get("info"), input);
+                let run = second::Run::new(header.get("info"), input, results.is_some());
                 read_rows(lines, sink, |sink, record, simulation| run.read(sink, record, simulation));
             });
             return Ok(());
         }
-        // A voice run has a file for each simulation, in a folder beside its results.
-        let results = plain_or_compressed(input.folder().with_file_name("results.json"));
-        let header = || input.folder().ends_with("simulations").then(|| sink.read_beside(&results)).flatten();
-        let header = context.related.once(input.folder(), header);
-        let second = second::Run::new(Opening::of(header.as_deref().unwrap_or_default()).get("info"), input);
+        let header = context.related.once(input.folder(), || results.as_ref().and_then(|file| sink.read_beside(file)));
+        let info = Opening::of(header.as_deref().unwrap_or_default()).get("info");
+        let second = second::Run::new(info, input, results.is_some());
         let first = first::Run::new(input);
         read_rows(lines, sink, |sink, record, row| match row.get("termination_reason").is_set() {
             true => second.read(sink, record, row),
@@ -83,23 +83,12 @@ impl Reader for TauBench {
     fn payloads(&self) -> &dyn Payloads {
         self
     }
-
-    fn belongings(&self) -> &dyn Belongings {
-        self
-    }
 }
 
 impl Payloads for TauBench {
     fn briefing(&self, events: &[Event]) -> Briefing {
         let policy = events.iter().find(|event| event.is(SESSION_CREATED)).and_then(|event| event.text);
         Briefing { instructions: policy.map(Into::into), has_simulated_user: true, ..Briefing::default() }
-    }
-}
-
-impl Belongings for TauBench {
-    fn of_capture(&self, path: &std::path::Path) -> Vec<std::path::PathBuf> {
-        let folder = path.parent().filter(|folder| folder.ends_with("simulations"));
-        folder.map(|folder| folder.with_file_name("results.json")).into_iter().collect()
     }
 }
 

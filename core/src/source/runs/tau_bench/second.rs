@@ -41,9 +41,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(info: Json, input: &Input) -> Self {
-        let is_one_of_many =
-            input.folder().ends_with("simulations") && input.folder().with_file_name("results.json").is_file();
+    pub fn new(info: Json, input: &Input, is_one_of_many: bool) -> Self {
         let [agent, model] = info.get("agent_info").pick(["implementation", "llm"]).map(owned);
         let mut details = Details { agent, model, ..Details::default() };
         describe(&mut details, "user_model", info.at("user_info.llm"));
