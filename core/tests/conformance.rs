@@ -198,3 +198,28 @@ fn an_input_is_read_again_when_a_file_that_bears_on_it_appears_or_changes() {
         }
     }
 }
+
+#[test]
+fn text_reads_the_same_in_utf_16_with_pythons_nan_and_with_a_bad_byte() {
+    let in_utf_16: fn(&str) -> Vec<u8> =
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let with_nan: fn(&str) -> Vec<u8> = |text| text.replace("}\n", ",\"unused\":NaN}\n").into();
+    let with_bad_byte: fn(&str) -> Vec<u8> =
+        |text| text.split("}\n").map(str::as_bytes).collect::<Vec<_>>().join(&b",\"unused\":\"\xe9\"}\n"[..]);
+    for rewrite in [in_utf_16, with_nan, with_bad_byte] {
+        for samples in all_samples() {
+            let outline = || -> Vec<_> {
+                let fragments = samples.read(None).into_values().flat_map(|reading| reading.fragments);
+                fragments.map(|it| (it.origin, it.name, it.parent_id, it.records, it.rows, it.malformed)).collect()
+            };
+            let before = outline();
+            for file in files_in(samples.folder.path()) {
+                // A database is no text.
+                if let Ok(text) = fs::read_to_string(&file) {
+                    fs::write(file, rewrite(&text)).unwrap();
+                }
+            }
+            assert_eq!(outline(), before);
+        }
+    }
+}

@@ -1,6 +1,5 @@
 //! Loads a profile by name or from a file.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::analysis::Filter;
@@ -8,7 +7,7 @@ use crate::analysis::filter::built_in::PROFILES;
 use crate::analysis::filter::profile_file::ProfileFile;
 use crate::error::{AtPath, Error, Result};
 use crate::side_files::read_benchmark;
-use crate::source::{Limits, read_whole};
+use crate::source::{Limits, exact_text, read_whole};
 
 impl Filter {
     /// A built-in profile, or a TOML file together with the profiles that it extends.
@@ -46,8 +45,8 @@ fn load_from(name: &str, folder: &Path, chain: &mut Vec<PathBuf>) -> Result<Filt
             .with_hint("end the chain of `extends` at a built-in profile"));
     }
     chain.push(real);
-    let text = read_whole(&path, Limits::default().line_bytes as u64, "it is too long")
-        .and_then(|bytes| io::read_to_string(&bytes[..]))
+    let text = read_whole(&path, Limits::default().line_bytes as u64, "check that it is a profile")
+        .and_then(exact_text)
         .at("read the profile", &path)
         .map_err(|error| Error::usage(error).with_hint("a profile is a TOML file in UTF-8"))?;
     let lay = |chain: &mut Vec<PathBuf>| {

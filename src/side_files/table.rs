@@ -9,9 +9,8 @@ use serde_json::Value;
 use super::shapes::{self, KEY};
 
 use crate::error::{AtPath, Error, Result};
-use crate::json::non_finite_as_null;
 use crate::model::column_name;
-use crate::source;
+use crate::source::{self, JsonText};
 
 const MOST_ROWS_ABOVE_HEADER: usize = 20;
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -56,9 +55,7 @@ pub fn read_rows(path: &Path, keys: &[&str]) -> Result<Vec<Row>> {
 }
 
 pub fn read(path: &Path, keys: &[&str]) -> Result<Content> {
-    let limit = 2 << 30;
-    let refusal = format!("it holds more than {limit} bytes; keep only the rows and columns that are needed");
-    let bytes = source::read_whole(path, limit, &refusal).at("read", path)?;
+    let bytes = source::read_whole(path, 2 << 30, "keep only the rows and columns that are needed").at("read", path)?;
     let refuse = |cause: &str, hint: &str| Err(Error::input(format!("{} {cause}", path.display())).with_hint(hint));
     if bytes.starts_with(b"PAR1") {
         return Ok(Content::Rows(json_rows(path, source::parquet_rows(&bytes).at("read", path)?, keys)));
@@ -66,15 +63,9 @@ pub fn read(path: &Path, keys: &[&str]) -> Result<Content> {
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
         return refuse("is a workbook or a zip", "save the sheet as CSV UTF-8");
     }
-    let text = match String::from_utf8(bytes) {
-        Ok(text) if !text.contains('\0') => text,
-        _ => {
-            return refuse(
-                "is not UTF-8, and does not say what its encoding is",
-                "save it as UTF-8; in a spreadsheet, as CSV UTF-8",
-            );
-        }
-    };
+    let text = source::exact_text(bytes)
+        .at("read", path)
+        .map_err(|error| error.with_hint("save it as UTF-8; in a spreadsheet, as CSV UTF-8"))?;
     if text.trim().is_empty() {
         return refuse("is empty", "check that it was saved");
     }
@@ -101,8 +92,7 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 }
 
 fn values(text: &str) -> serde_json::Result<Vec<Value>> {
-    let finite = non_finite_as_null(text);
-    serde_json::Deserializer::from_str(finite.as_deref().unwrap_or(text)).into_iter().collect()
+    serde_json::Deserializer::from_str(&JsonText::of(text.as_bytes())).into_iter().collect()
 }
 
 fn json_rows(path: &Path, values: Vec<Value>, keys: &[&str]) -> Vec<Row> {

@@ -9,6 +9,8 @@ use std::path::Path;
 use itertools::Itertools;
 use regex::Regex;
 
+use crate::source::{Limits, read_whole, text_of};
+
 pub const NAME: &str = "README.md";
 const NOTE: &str =
     "> This copy has only the sessions that passed a filter. The text below is about the whole data set.";
@@ -26,8 +28,10 @@ pub type Renames = BTreeMap<String, String>;
 impl Card {
     /// Nothing if the folder has no README, or one without YAML.
     pub fn in_folder(folder: &Path) -> Option<Self> {
-        let text = std::fs::read_to_string(folder.join(NAME)).ok()?;
-        let mut lines = text.trim_start_matches('\u{feff}').trim_start().split_inclusive('\n');
+        let path = Some(folder.join(NAME)).filter(|path| path.is_file())?;
+        let bytes = read_whole(&path, Limits::default().line_bytes as u64, "it is no card").ok()?;
+        let text = text_of(&bytes);
+        let mut lines = text.trim_start().split_inclusive('\n');
         lines.next().filter(|first| first.trim() == "---")?;
         let length = lines.clone().position(|line| line.trim_end() == "---")?;
         let yaml = lines.by_ref().take(length).map(|line| line.trim_end().to_owned()).collect();

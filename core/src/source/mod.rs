@@ -37,7 +37,7 @@ pub use input::lines::record_hashes;
 pub use input::names::{ShardName, suggests_capture};
 pub use input::parquet::parquet_rows;
 pub use input::related::Related;
-pub use input::text::read_whole;
+pub use input::text::{JsonText, exact_text, read_whole, text_of};
 pub use input::{Earlier, Form, Input};
 pub use open::read;
 pub use polly::{Capture, CaptureSelector, capture};

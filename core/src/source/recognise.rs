@@ -6,12 +6,12 @@ use serde::de::IgnoredAny;
 
 use super::input::container::Container;
 use super::input::lines::{Line, Lines};
-use super::input::text::{decoded, text_of, trim};
+use super::input::text::{JsonText, decoded, text_of, trim};
 use super::input::{Input, compression};
 use super::reader::Probe;
 use super::record::Malformed;
 use super::{ColumnMap, Limits, Reader, claimant, file_name};
-use crate::json::{Cursor, Fault, Json, Opening, non_finite_as_null};
+use crate::json::{Cursor, Fault, Json, Opening};
 
 /// How many records are tried before a file is given up as unrecognised.
 const SAMPLED_RECORDS: usize = 200;
@@ -69,10 +69,10 @@ fn by_content(
     while sampled < SAMPLED_RECORDS {
         let text = match lines.next() {
             None => break,
-            Some((_, Line::Bytes(bytes))) => text_of(bytes),
+            Some((_, Line::Bytes(bytes))) => JsonText::of(bytes),
             Some((_, Line::TooLong)) => {
                 has_long_record = true;
-                "{".into()
+                JsonText::of(b"{")
             }
         };
         let text = trim(&text);
@@ -111,9 +111,7 @@ fn reader_of_record(text: &str, limits: Limits, columns: &ColumnMap) -> Result<O
     };
     // Several records may share the line.
     let first_on_line = || Cursor::new(text, limits.nesting).value().ok().and_then(Json::raw);
-    claim(text)
-        .or_else(|fault: Fault| claim(&non_finite_as_null(text).ok_or(fault)?))
-        .or_else(|fault| claim(first_on_line().ok_or(fault)?)?.ok_or(fault).map(Some))
+    claim(text).or_else(|fault: Fault| claim(first_on_line().ok_or(fault)?)?.ok_or(fault).map(Some))
 }
 
 /// Where the file's first value goes wrong, if it does.

@@ -229,7 +229,7 @@ impl<'a> Sink<'a> {
             let file = self.name_of(path);
             self.refuse(Place { file: Some(&file), ..Place::default() }, Malformed::too_long(self.limits.line_bytes));
         }
-        text.ok()
+        text.ok().map(Into::into)
     }
 
     /// Adds to the count of the origin's lines or rows. Each must then be read, or be ignored by its type.

@@ -160,3 +160,11 @@ fn a_child_that_was_exported_before_its_root_counts_once() {
         assert_eq!(pluck(&rows_both_ways(&sandbox, sql), "input_tokens"), tokens);
     }
 }
+
+#[test]
+fn a_byte_that_is_not_utf_8_in_a_trials_file_is_a_problem() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/cart__a/result.json", b"{\"trial_name\": \"cart__a\", \"task_name\": \"caf\xe9\"}");
+    assert_eq!(columns(&sandbox, "task"), json!(["caf\u{fffd}"]));
+    assert_eq!(pluck(&rows_both_ways(&sandbox, "SELECT kind FROM problems"), "kind"), json!(["invalid_utf8"]));
+}

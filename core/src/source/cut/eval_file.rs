@@ -1,6 +1,6 @@
 //! Cuts an Inspect log's zip. The entries of the kept samples are copied as they are, still compressed.
 
-use std::io::{self, BufReader, Read, Seek, Write};
+use std::io::{self, BufReader, Seek, Write};
 use std::path::Path;
 
 use foldhash::HashSet;
@@ -11,10 +11,12 @@ use zip::{ZipArchive, ZipWriter};
 use super::Kept;
 use super::reductions::{self, without_reductions};
 use crate::error::Result;
-use crate::json::{Json, non_finite_as_null};
+use crate::json::Json;
 use crate::source::Limits;
 use crate::source::input::compression::open_seekable;
 use crate::source::input::container::damaged;
+use crate::source::input::text::{JsonText, read_at_most};
+use crate::source::record::Malformed;
 
 pub fn cut(from: &Path, out: &mut dyn Write, kept: &Kept, limits: Limits) -> Result<()> {
     let mut log = ZipArchive::new(BufReader::new(open_seekable(from, limits)?)).map_err(damaged)?;
@@ -36,11 +38,10 @@ pub fn cut(from: &Path, out: &mut dyn Write, kept: &Kept, limits: Limits) -> Res
         let entry = log.by_name(name).map_err(damaged)?;
         let is_summaries = name == "summaries.json" || name.starts_with("_journal/summaries/") && entry.is_file();
         if is_summaries || name == "header.json" {
-            let mut text = String::new();
-            entry.take(limits.line_bytes as u64).read_to_string(&mut text)?;
-            zip.start_file(name, SimpleFileOptions::DEFAULT).map_err(io::Error::from)?;
             let text =
-                if is_summaries { summaries_of(&samples, &text).into() } else { without_reductions(text.into())? };
+                read_at_most(entry, limits.line_bytes as u64, || Malformed::too_long(limits.line_bytes).message)?;
+            zip.start_file(name, SimpleFileOptions::DEFAULT).map_err(io::Error::from)?;
+            let text = if is_summaries { summaries_of(&samples, &text).into() } else { without_reductions(text)? };
             zip.write_all(&text)?;
         } else {
             zip.raw_copy_file(entry).map_err(io::Error::from)?;
@@ -53,12 +54,12 @@ pub fn cut(from: &Path, out: &mut dyn Write, kept: &Kept, limits: Limits) -> Res
 }
 
 /// Inspect lists a log's samples from their summaries, and fails on one that is not there.
-fn summaries_of(samples: &HashSet<&str>, all: &str) -> String {
-    let mended = non_finite_as_null(all);
+fn summaries_of(samples: &HashSet<&str>, all: &[u8]) -> String {
+    let all = JsonText::of(all);
     let is_kept = |summary: &Json| {
         let [id, epoch] = summary.pick(["id", "epoch"]).map(|part| part.text_or_raw().unwrap_or_default());
         samples.contains(format!("samples/{id}_epoch_{epoch}").as_str())
     };
-    let summaries = Json::embedded(mended.as_deref().unwrap_or(all)).items();
+    let summaries = Json::embedded(&all).items();
     format!("[{}]", summaries.into_iter().filter(is_kept).filter_map(Json::raw).join(","))
 }

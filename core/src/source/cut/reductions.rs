@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 use serde::de::IgnoredAny;
 
 use crate::error::Result;
-use crate::json::non_finite_as_null;
+use crate::source::input::text::JsonText;
 
 /// The entry of a zip that has them. Inspect reads a log without it.
 pub const ENTRY: &str = "reductions.json";
@@ -15,8 +15,7 @@ pub const ENTRY: &str = "reductions.json";
 pub fn without_reductions(text: Vec<u8>) -> Result<Vec<u8>> {
     static LIST: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(sample_)?reductions"\s*:\s*\["#).expect("valid"));
     let Some(start) = LIST.find(&text).map(|list| list.end() - 1) else { return Ok(text) };
-    let rest = String::from_utf8_lossy(&text[start..]);
-    let rest = non_finite_as_null(&rest).unwrap_or_else(|| rest.into_owned());
+    let rest = JsonText::of(&text[start..]);
     let mut values = serde_json::Deserializer::from_str(&rest).into_iter::<IgnoredAny>();
     values.next().transpose()?;
     Ok([&text[..start], b"null", &without_reductions(rest[values.byte_offset()..].into())?].concat())

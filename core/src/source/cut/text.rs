@@ -11,7 +11,7 @@ use crate::source::input::compression;
 use crate::source::input::compression::head_of;
 use crate::source::input::lines::{Line, Lines};
 use crate::source::input::outer::Outer;
-use crate::source::input::text::decoded;
+use crate::source::input::text::{decoded, text_of};
 use crate::source::runs::documents::arrays_in;
 use crate::source::{Input, Limits};
 
@@ -142,7 +142,7 @@ impl<'a> Encoded<'a> {
 
     fn write(&mut self, text: &[u8]) -> Result<()> {
         let Some(bytes_of) = self.utf16 else { return Ok(self.out.write_all(text)?) };
-        let encoded: Vec<u8> = String::from_utf8_lossy(text).encode_utf16().flat_map(bytes_of).collect();
+        let encoded: Vec<u8> = text_of(text).encode_utf16().flat_map(bytes_of).collect();
         Ok(self.out.write_all(&encoded)?)
     }
 

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -86,14 +86,6 @@ impl<R: Read> Read for Limited<R> {
         let count = self.content.read(buffer)?;
         self.budget.spend(count as u64).map(|()| count)
     }
-}
-
-/// Copies all of `content`. If that is more than `limit` bytes, it fails with `refusal`.
-pub fn copy_at_most(content: impl Read, out: &mut impl Write, limit: u64, refusal: &str) -> io::Result<()> {
-    if io::copy(&mut content.take(limit.saturating_add(1)), out)? > limit {
-        return Err(past_limit(refusal));
-    }
-    Ok(())
 }
 
 pub fn past_limit(refusal: &str) -> io::Error {

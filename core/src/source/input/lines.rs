@@ -13,7 +13,7 @@ use super::fingerprint::Fingerprint;
 use super::limit::{Budget, Limited, is_past_limit, past_limit};
 use super::outer::Outer;
 use super::spliced;
-use super::text::{decoded, text_of, trim};
+use super::text::{JsonText, decoded, note_bad_bytes, text_of, trim};
 use super::values::{HEAD, Splitter, is_spread};
 use crate::json::{Json, non_finite_as_null};
 use crate::model::{Layout, Origin};
@@ -232,11 +232,11 @@ impl<'a> Lines<'a> {
     }
 
     /// The whole file as one text, or nothing if it is longer than a line may be.
-    pub fn whole(&mut self) -> Option<Cow<'_, str>> {
+    pub fn whole(&mut self) -> Option<JsonText<'_>> {
         while !self.at_end && self.end <= self.max_line {
             self.fill();
         }
-        (self.end <= self.max_line).then(|| text_of(&self.buffer[..self.end]))
+        (self.end <= self.max_line).then(|| JsonText::of(&self.buffer[..self.end]))
     }
 
     /// Gives each non-blank line to `read` as one record, and accounts for it whatever happens.
@@ -287,7 +287,7 @@ impl<'a> Lines<'a> {
             sink.expect_records(1);
             sink.read(place, trimmed, |sink, record| {
                 record.follows_padded_blank = std::mem::take(&mut padded_blank);
-                // Looking for NaN only in what does not parse costs the usual line nothing.
+                // Unlike `JsonText`, this looks for NaN only in what does not parse, which costs the usual line nothing.
                 read(sink, record).or_else(|fault| match non_finite_as_null(record.text) {
                     Some(mended) if fault.is_invalid_json() => record.again_as(&mended, |again| read(sink, again)),
                     _ if fault.is_invalid_json()
@@ -298,7 +298,7 @@ impl<'a> Lines<'a> {
                     _ => Err(fault),
                 })?;
                 if matches!(text, Cow::Owned(_)) {
-                    sink.note(record, "invalid_utf8", "bytes that are not UTF-8 were replaced; save the file as UTF-8");
+                    note_bad_bytes(record, sink);
                 }
                 Ok(())
             });
@@ -380,7 +380,7 @@ pub fn find_in<T>(input: &Input, limits: Limits, mut visit: impl FnMut(&str) -> 
     let mut lines = Lines::open(input, &mut buffer, limits, false).ok()?;
     while let Some((_, line)) = lines.next() {
         if let Line::Bytes(bytes) = line
-            && let Some(found) = visit(trim(&text_of(bytes)))
+            && let Some(found) = visit(trim(&JsonText::of(bytes)))
         {
             return Some(found);
         }

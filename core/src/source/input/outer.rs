@@ -1,5 +1,6 @@
 //! Crosses an object as far as the one list in it that can be of any length, so that its items can be streamed.
 
+use super::text::JsonText;
 use super::values::Splitter;
 
 pub struct Outer {
@@ -57,7 +58,6 @@ impl Outer {
 
     /// The members so far, as an object.
     pub fn members(&self) -> String {
-        let text = String::from_utf8_lossy(&self.text) + if self.is_open() { "}" } else { "" };
-        crate::json::non_finite_as_null(&text).unwrap_or_else(|| text.into())
+        String::from(JsonText::of(&self.text)) + if self.is_open() { "}" } else { "" }
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row};
 
+use super::text::text_of;
 use crate::error::{Error, Result};
 
 pub const MAGIC: &[u8] = b"SQLite format 3\0";
@@ -86,7 +87,7 @@ pub fn bytes<'a>(row: &'a Row, column: usize) -> &'a [u8] {
 }
 
 pub fn text<'a>(row: &'a Row, column: usize) -> Cow<'a, str> {
-    integer(row, column).map_or_else(|| String::from_utf8_lossy(bytes(row, column)), |number| number.to_string().into())
+    integer(row, column).map_or_else(|| text_of(bytes(row, column)), |number| number.to_string().into())
 }
 
 pub fn filled(row: &Row, column: usize) -> Option<String> {

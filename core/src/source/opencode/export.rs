@@ -7,8 +7,9 @@ use regex::bytes::Regex;
 
 use super::Era;
 use super::session::{Session, SessionInfo};
-use crate::json::{Cursor, Json, Opening, Scan, non_finite_as_null};
-use crate::source::record::{Malformed, Place};
+use crate::json::{Cursor, Json, Opening, Scan};
+use crate::source::input::text::text_of;
+use crate::source::record::{Malformed, Place, Record};
 use crate::source::sink::Sink;
 use crate::source::{Lines, stem};
 
@@ -21,7 +22,7 @@ pub fn is_export(head: &[u8]) -> bool {
     });
     // Other formats open with `info` too.
     let has_its_keys = || {
-        let text = String::from_utf8_lossy(head);
+        let text = text_of(head);
         let opening = Opening::of(&text[text.find('{').unwrap_or(0)..]);
         let (info, message) = (opening.inside("info"), opening.inside("messages"));
         let is_of_session = info.get("id").tag().starts_with("ses") || info.has("id") && opening.has("messages");
@@ -92,7 +93,6 @@ pub fn read(path: &Path, lines: &mut Lines, sink: &mut Sink) {
     let Some(whole) = lines.whole() else {
         return sink.refuse(Place::default(), Malformed::too_long(limits.line_bytes));
     };
-    let whole = non_finite_as_null(&whole).map_or(whole, Into::into);
     let text = &whole[whole.find(['{', '[']).unwrap_or(0)..];
     let mut documents = Vec::new();
     let scanned = scan_documents(&mut Cursor::new(text, limits.nesting), &mut documents);
@@ -131,6 +131,7 @@ pub fn read(path: &Path, lines: &mut Lines, sink: &mut Sink) {
             }
         }
     }
+    whole.note_bad_bytes(&Record::reference(Place::default()), sink);
     if let Err(fault) = scanned {
         sink.refuse(Place::default(), Malformed::json(fault, text, limits));
     }

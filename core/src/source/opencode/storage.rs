@@ -69,12 +69,13 @@ fn read_document(sink: &mut Sink, path: &Path, read: impl FnOnce(&mut Sink, &mut
     let (file, text) = (sink.name_of(path), read_small_file(path, sink.limits));
     sink.expect_records(1);
     sink.read(Place { file: Some(&file), ..Place::line(1) }, text.as_deref().unwrap_or_default(), |sink, record| {
-        match &text {
+        let text = match &text {
             Err(error) if is_past_limit(error) => return Err(Malformed::too_long(sink.limits.line_bytes)),
             Err(error) => return Err(Malformed::shape(format!("cannot be read: {error}"))),
-            Ok(_) => {}
-        }
+            Ok(text) => text,
+        };
         read(sink, record, sink.object(record)?);
+        text.note_bad_bytes(record, sink);
         Ok(())
     });
 }

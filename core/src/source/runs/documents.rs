@@ -4,20 +4,20 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 
-use crate::json::{Cursor, Fault, Json, non_finite_as_null};
+use crate::json::{Cursor, Fault, Json};
 use crate::model::Layout;
 use crate::source::input::compression::{self, plain_or_compressed};
+use crate::source::input::limit::is_past_limit;
 use crate::source::input::lines::Lines;
 use crate::source::input::outer::Outer;
-use crate::source::input::text::decoded;
+use crate::source::input::text::JsonText;
 use crate::source::record::{Malformed, Place, Record};
 use crate::source::{Input, Limits, Sink};
 
 /// A file, or a member of a zip, that is one record of a larger origin.
 pub struct Document {
     pub name: String,
-    text: io::Result<String>,
-    is_too_long: bool,
+    text: io::Result<JsonText<'static>>,
     limits: Limits,
 }
 
@@ -29,16 +29,11 @@ impl Document {
     }
 
     pub fn of_file(path: &Path, name: String, limits: Limits) -> Self {
-        Self::new(name, compression::open(path).map(|(content, _)| decoded(content)), limits)
+        Self::new(name, compression::open(path).map(|(content, _)| content), limits)
     }
 
     pub fn new(name: String, content: io::Result<impl Read>, limits: Limits) -> Self {
-        let mut bytes = Vec::new();
-        let read = content
-            .and_then(|content| content.take((limits.line_bytes as u64).saturating_add(1)).read_to_end(&mut bytes));
-        let text = read.map(|_| String::from_utf8_lossy(&bytes));
-        let text = text.map(|text| non_finite_as_null(&text).unwrap_or_else(|| text.into()));
-        Self { name, text, is_too_long: bytes.len() > limits.line_bytes, limits }
+        Self { name, text: content.and_then(|content| JsonText::read(content, limits)), limits }
     }
 
     /// Empty if it cannot be read.
@@ -53,7 +48,7 @@ impl Document {
 
     /// The limit that hides its JSON, if one does. For a document that is only consulted, and not [read](Self::read).
     pub fn past_limit(&self) -> Option<Malformed> {
-        if self.is_too_long {
+        if self.text.as_ref().is_err_and(is_past_limit) {
             return Some(Malformed::too_long(self.limits.line_bytes));
         }
         let is_deep = matches!(Json::parse(self.text(), self.limits.nesting), Err(Fault::TooDeep));
@@ -67,13 +62,17 @@ impl Document {
     /// Enters it in the ledger. If it is damaged, it is a problem and `read` is not called.
     pub fn read(&self, sink: &mut Sink, read: impl FnOnce(&mut Sink, &mut Record, Json) -> Result<(), Malformed>) {
         match &self.text {
+            Err(error) if is_past_limit(error) => {
+                sink.refuse(self.place(), Malformed::too_long(self.limits.line_bytes))
+            }
             Err(error) => sink.refuse(self.place(), Malformed::shape(format!("it is truncated or damaged ({error})"))),
-            Ok(_) if self.is_too_long => sink.refuse(self.place(), Malformed::too_long(self.limits.line_bytes)),
             Ok(text) => {
                 sink.expect_records(1);
                 sink.read(self.place(), text, |sink, record| {
                     let json = Json::parse(text, self.limits.nesting);
-                    read(sink, record, json.map_err(|fault| Malformed::json(fault, text, self.limits))?)
+                    read(sink, record, json.map_err(|fault| Malformed::json(fault, text, self.limits))?)?;
+                    text.note_bad_bytes(record, sink);
+                    Ok(())
                 });
             }
         }
@@ -143,7 +142,6 @@ pub fn read_arrays(
     let Some(whole) = lines.whole() else {
         return sink.refuse(Place::default(), Malformed::too_long(limits.line_bytes));
     };
-    let whole = non_finite_as_null(&whole).map_or(whole, Into::into);
     let (mut counted_to, mut line) = (0, 1);
     for (number, (span, array)) in (1..).zip(arrays_in(&whole, limits)) {
         line += whole[counted_to..span.start].matches('\n').count() as i64;
@@ -157,6 +155,7 @@ pub fn read_arrays(
         });
     }
     sink.leave_session();
+    whole.note_bad_bytes(&Record::reference(Place::default()), sink);
 }
 
 /// The arrays of such a file, each with its place in the text.

@@ -10,7 +10,7 @@ use crate::model::vocabulary::{SESSION_CREATED, ending, problem};
 use crate::model::{Address, Details, Event, identity, time};
 use crate::source::input::compression::plain_or_compressed;
 use crate::source::input::lines::head_of;
-use crate::source::input::text::read_small_file;
+use crate::source::input::text::{JsonText, read_small_file};
 use crate::source::record::{Malformed, Place, Record};
 use crate::source::runs::attempt::addresses::{self, local_task, session_id, short_digest};
 use crate::source::runs::attempt::labels::{describe, describe_all, headline_reward, score_of};
@@ -36,13 +36,13 @@ json_record!(Trial {
     reward_valid,
 });
 
-fn text_in(folder: &Path, name: &str) -> Option<String> {
+fn text_in(folder: &Path, name: &str) -> Option<JsonText<'static>> {
     let path = Some(plain_or_compressed(folder.join(name))).filter(|path| path.is_file())?;
     Some(read_small_file(&path, Limits::default()).unwrap_or_default())
 }
 
 pub fn is_trial(folder: &Path) -> bool {
-    let says_so = |text: &String| Opening::of(text).has("trial_name");
+    let says_so = |text: &JsonText| Opening::of(text).has("trial_name");
     let result = text_in(folder, "result.json");
     if result.as_ref().is_some_and(says_so) || text_in(folder, "config.json").as_ref().is_some_and(says_so) {
         return true;

@@ -75,7 +75,7 @@ fn opening_digest(history: Json) -> i64 {
 
 impl Reader for OpenHands {
     fn source(&self) -> &'static Source {
-        &const { run_source("openhands", 3) }
+        &const { run_source("openhands", 4) }
     }
 
     fn probe(&self, probe: Probe) -> bool {

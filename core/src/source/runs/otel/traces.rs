@@ -207,8 +207,7 @@ impl Tree {
 
 pub fn for_each_span(file: &Input, limits: Limits, mut visit: impl FnMut(&Span, Json)) {
     find_in(file, limits, |batch| {
-        let mended = crate::json::non_finite_as_null(batch);
-        let batch = Json::parse(mended.as_deref().unwrap_or(batch), limits.nesting).unwrap_or_default();
+        let batch = Json::parse(batch, limits.nesting).unwrap_or_default();
         spans_in(batch).into_iter().for_each(|(_, span, _)| visit(&Span::new(span), span));
         None::<()>
     });

@@ -8,6 +8,7 @@ use crate::json::Json;
 use crate::model::Address;
 use crate::model::vocabulary::problem;
 use crate::source::input::compression::plain_name;
+use crate::source::input::lines::head_of;
 use crate::source::input::text::read_small_file;
 use crate::source::record::Record;
 use crate::source::runs::attempt::Attempt;
@@ -99,7 +100,9 @@ impl Reports {
             let has_its_keys = ["\"total_instances\"", "\"resolved"].iter().any(|key| document.text().contains(key));
             if json.is_set() {
                 reports.add(&path, json);
-            } else if document.past_limit().is_some() && document.text().trim_start().starts_with('{') {
+            } else if document.past_limit().is_some()
+                && head_of(&path).is_some_and(|head| head.trim_start().starts_with('{'))
+            {
                 return Self { past_limit: Some(document), ..reports };
             } else if is_named_as_report(&path) || has_its_keys {
                 reports.damaged.get_or_insert(path.strip_prefix(run).unwrap_or(&path).into());

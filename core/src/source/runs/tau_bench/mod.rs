@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::json::{Json, Opening};
 use crate::model::vocabulary::SESSION_CREATED;
 use crate::model::{Briefing, Event, LocalTask, Source, identity};
-use crate::source::input::text::{read_small_file, text_of};
+use crate::source::input::text::{JsonText, read_small_file, text_of};
 use crate::source::reader::{Content, Payloads, Probe, Reader};
 use crate::source::{Context, Input, Limits, Sink};
 use std::sync::Arc;
@@ -93,7 +93,7 @@ impl Payloads for TauBench {
 }
 
 fn is_index(input: &Input, limits: Limits) -> bool {
-    let lists_no_simulation = |text: String| {
+    let lists_no_simulation = |text: JsonText| {
         let results = Json::embedded(&text);
         results.get("info").is_set() && results.get("simulations").items().is_empty()
     };
