@@ -89,59 +89,51 @@ impl Stamp {
 }
 
 /// One reading of a file, database or store folder.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Origin {
+    #[serde_with(skip_apply)]
     pub path: Text,
     /// Tells the contents that one path has had apart: a digest of its text, else of its stamp.
+    #[serde_with(skip_apply)]
     pub edition: i64,
     /// The length of that text. Zero if the edition is no digest of text.
-    #[serde(skip_serializing_if = "is_default")]
     pub text_bytes: u64,
     /// The zip or tar on disk that it is a member of.
-    #[serde(skip_serializing_if = "is_default")]
     pub container: Option<Text>,
     /// It is a zip or tar, whose members are origins of their own.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_container: bool,
     /// The archive it was imported from, if it was not read directly.
-    #[serde(skip_serializing_if = "is_default")]
     pub via: Option<Text>,
     /// Absent when no reader recognised it.
+    #[serde_with(skip_apply)]
     pub source: Option<Cow<'static, str>>,
     /// The user named it, and no reader recognised it.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_named: bool,
     /// The user said that it is of that source, and it was not recognised as such.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_forced: bool,
     /// The `--read-as` that held when it was read, even if it had no bearing.
-    #[serde(skip_serializing_if = "is_default")]
     pub read_as: Option<Cow<'static, str>>,
     /// The identity of the `--map` that it was read with, or 0.
-    #[serde(skip_serializing_if = "is_default")]
     pub column_map: i64,
     /// The version of its source's reader or, without a source, of all the readers together.
+    #[serde_with(skip_apply)]
     pub reader_version: u32,
     /// The later version that filled in what it could from the stored events.
-    #[serde(skip_serializing_if = "is_default")]
     pub completed_by: u32,
     /// Of the file with its sidecars. Absent when reading failed, so that the next export tries again.
+    #[serde_with(skip_apply)]
     pub stamp: Option<Stamp>,
     /// For a file of a run, when it or its reports were last written. This tells the later of two editions.
-    #[serde(skip_serializing_if = "is_default")]
     pub written_ns: u64,
     /// Other captures that were consulted, or looked for.
-    #[serde(skip_serializing_if = "is_default")]
     pub dependencies: Vec<Dependency>,
     /// Some of it was not read.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_partial: bool,
     /// Damage is known to be why. Up to format version 2 a limit could be, so such a file is worth reading again.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_damaged: bool,
     /// The last export found the file gone, or no longer as it was read.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_past: bool,
     /// The earlier edition of this path that it is known to hold all of, byte for byte.
     #[serde(skip)]
@@ -152,23 +144,16 @@ pub struct Origin {
     #[serde(skip)]
     pub earlier_episodes: Vec<(u32, u32)>,
     /// The records counted in the file, less those that its reader accounted for. Zero unless a reader is at fault.
-    #[serde(skip_serializing_if = "is_default")]
     pub unaccounted: i64,
-    #[serde(skip_serializing_if = "is_default")]
     pub duplicate: u64,
-    #[serde(skip_serializing_if = "is_default")]
     pub replayed: Option<Replayed>,
     /// Malformed records that belong to no session.
-    #[serde(skip_serializing_if = "is_default")]
     pub malformed: u64,
     /// Records of known types that hold no event, by type.
-    #[serde(skip_serializing_if = "is_default")]
     pub ignored: BTreeMap<String, u64>,
     /// Records of types that the reader does not know, by type.
-    #[serde(skip_serializing_if = "is_default")]
     pub unknown: BTreeMap<String, u64>,
     /// Problems that belong to no session.
-    #[serde(skip_serializing_if = "is_default")]
     pub problems: Vec<Problem>,
 }
 
