@@ -14,10 +14,10 @@ pub use writer::Attempt;
 
 use crate::model::{Fact, Source};
 
-const OF_OWN_FORMAT: &[Fact] =
-    &[Fact::Attempts, Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns];
 const OF_ANY_AGENT: &[Fact] =
     &[Fact::OtherAgents, Fact::Attempts, Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns];
+/// All of those but the first.
+const OF_OWN_FORMAT: &[Fact] = OF_ANY_AGENT.split_at(1).1;
 
 /// A run source that is an agent's own format.
 pub const fn run_source(name: &'static str, reader_version: u32) -> Source {
