@@ -80,9 +80,8 @@ fn is_whole(numbers: &BTreeSet<u32>, total: u32) -> bool {
     first_missing(numbers, total).is_none()
 }
 
-/// A set is taken to count from 0, unless it has a file whose number is the total.
 fn first_missing(numbers: &BTreeSet<u32>, total: u32) -> Option<u32> {
-    let start = u32::from(numbers.contains(&total));
+    let start = ShardName::first_number(numbers, total);
     (0..total).map(|place| place + start).find(|number| !numbers.contains(number))
 }
 

@@ -114,17 +114,17 @@ fn renumber_shards(files: &mut BTreeMap<PathBuf, File>, plan: &Plan, holdings: &
         Some((path.with_file_name(&shard.set), shard))
     };
     let read = holdings.origins().filter_map(|origin| shard_at(&origin.path));
-    let counted_from_one: HashSet<PathBuf> = read.filter(|(_, it)| it.number == it.total).map(|(set, _)| set).collect();
+    let read = read.map(|(set, shard)| (set, shard.number)).into_grouping_map().collect::<BTreeSet<u32>>();
     let written = plan.cuts.iter().filter_map(|cut| {
         let (set, shard) = shard_at(&cut.origin.path)?;
-        Some((set, (shard.number, Path::new(&*cut.origin.path))))
+        Some(((set, shard.total), (shard.number, Path::new(&*cut.origin.path))))
     });
-    for (set, shards) in written.into_group_map() {
+    for ((set, total), shards) in written.into_group_map() {
+        let first = ShardName::first_number(&read[&set], total);
         // Two files can have one number, if one of them is compressed.
         let numbers = shards.iter().map(|(number, _)| *number).sorted().dedup().collect_vec();
         for (old, path) in shards {
-            let number =
-                numbers.partition_point(|other| *other < old) as u32 + u32::from(counted_from_one.contains(&set));
+            let number = first + numbers.partition_point(|other| *other < old) as u32;
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             if let Some((file, name)) =
                 files.get_mut(path).zip(ShardName::renumbered(&name, number, numbers.len() as u32))

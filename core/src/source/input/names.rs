@@ -1,5 +1,6 @@
 //! What a file's name says, where its content cannot.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -41,6 +42,11 @@ impl ShardName {
         let set = format!("{start}*{of}{total}{ending}");
         let (number, total) = (number.parse().ok()?, total.parse().ok()?);
         ((is_padded || says_so) && number <= total).then_some(Self { set, number, total })
+    }
+
+    /// A set is taken to count from 0, unless it has a file whose number is the total.
+    pub fn first_number(numbers: &BTreeSet<u32>, total: u32) -> u32 {
+        u32::from(numbers.contains(&total))
     }
 
     /// A shard's name with another number and total, which are padded as its own are.
