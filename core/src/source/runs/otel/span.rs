@@ -1,5 +1,6 @@
 //! One span of OTLP JSON, with what its GenAI or OpenInference attributes say.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
@@ -29,6 +30,7 @@ pub struct Span<'a> {
     fields: Fields<'a>,
     /// Each value, still in the wrapper that says its type.
     attributes: BTreeMap<&'a str, Json<'a>>,
+    usage: OnceCell<Usage>,
 }
 
 /// The spans of a batch, each with its path and its service.
@@ -57,7 +59,8 @@ impl<'a> Span<'a> {
         let details = fields.events.items().into_iter().filter(|event| event.get("name").tag() == DETAILS);
         let lists = details.map(|event| event.get("attributes")).chain([fields.attributes]);
         let attributes = lists.flat_map(Json::items).map(|attribute| attribute.pick(["key", "value"]));
-        Self { fields, attributes: attributes.map(|[key, value]| (key.tag(), value)).collect() }
+        let attributes = attributes.map(|[key, value]| (key.tag(), value)).collect();
+        Self { fields, attributes, usage: OnceCell::new() }
     }
 
     /// Its trace's id, its own and its parent's.
@@ -124,6 +127,10 @@ impl<'a> Span<'a> {
 
     /// As it is written, so its input may leave the cache out.
     pub fn usage(&self) -> Usage {
+        *self.usage.get_or_init(|| self.parse_usage())
+    }
+
+    fn parse_usage(&self) -> Usage {
         let usage = Usage::counting([
             self.get(&["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"]),
             self.get(&["gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"]),
