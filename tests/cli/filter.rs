@@ -261,6 +261,21 @@ fn transcripts_in_one_file_are_parted_without_a_line_of_the_dropped() {
 }
 
 #[test]
+fn a_transcript_starts_at_the_bookkeeping_above_its_first_message() {
+    let sandbox = Sandbox::new();
+    let session = |id, second| {
+        let queued = json!({"type": "queue-operation", "sessionId": id, "content": id});
+        [vec![queued], in_session(id, &[user(second, id), text(second + 1)])].concat()
+    };
+    let snapshot = vec![json!({"type": "file-history-snapshot", "snapshot": {}})];
+    sandbox.lines("in/all.jsonl", &[snapshot, session("a", 0), session("b", 10), session("c", 20)].concat());
+    sandbox.ok("filter in --profile all --session b --out out");
+    assert_eq!(sandbox.read("out/all.jsonl"), jsonl(&session("b", 10)));
+    let dropped = ["claude-code,a,notSelected,false,all.jsonl,1", "claude-code,c,notSelected,false,all.jsonl,8"];
+    assert_has(&sandbox.read("out/.sessift-filter/dropped.csv"), &dropped);
+}
+
+#[test]
 fn a_logs_reductions_do_not_bring_a_dropped_answer_along() {
     let sample =
         |id: u8| json!({"id": id, "epoch": 1, "messages": conversation("Add."), "scores": {"check": {"value": id}}});

@@ -67,6 +67,8 @@ struct Root<'a> {
     /// Inline workers interleave, so each record is traced to its worker through `parentUuid`.
     by_sidechain_uuid: HashMap<String, usize>,
     seen: HashSet<i64>,
+    /// The number of its first record, which may be bookkeeping that comes before any session is open.
+    first_record: u32,
 }
 
 impl<'a> Transcript<'a> {
@@ -77,7 +79,7 @@ impl<'a> Transcript<'a> {
 
     pub fn read(&mut self, sink: &mut Sink, record: &mut Record, json: Json, entry: &Entry) {
         let is_spoken = Conversation::is_part_of_one(entry);
-        let index = self.root_of(entry, is_spoken);
+        let index = self.root_of(sink, entry, is_spoken);
         let agent_of_file = self.stem.strip_prefix("agent-").filter(|_| entry.is_sidechain.boolean() != Some(false));
         let mut root = index.map(|index| &mut self.roots[index]);
         let is_repeat = is_spoken && root.as_mut().is_some_and(|root| root.is_repeat(entry));
@@ -102,7 +104,7 @@ impl<'a> Transcript<'a> {
         }
     }
 
-    fn root_of(&mut self, entry: &Entry, is_needed: bool) -> Option<usize> {
+    fn root_of(&mut self, sink: &Sink, entry: &Entry, is_needed: bool) -> Option<usize> {
         let recorded = entry.session_id.tag();
         let is_uuid = |id: &str| id.len() == 36 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
         let id = match self.current {
@@ -114,7 +116,9 @@ impl<'a> Transcript<'a> {
         };
         let index = *self.by_id.entry(id.to_owned()).or_insert(self.roots.len());
         if index == self.roots.len() {
-            self.roots.push(Root::new(id));
+            // The lines that open a file and name no session are its first session's.
+            let is_first = index == 0 && !sink.has_sessions();
+            self.roots.push(Root::new(id, if is_first { 1 } else { sink.record_number() }));
         }
         self.current = Some(index);
         self.current
@@ -122,6 +126,9 @@ impl<'a> Transcript<'a> {
 
     pub fn finish(self, sink: &mut Sink) {
         for root in self.roots {
+            if let Some(earliest) = root.main.iter().chain(&root.workers).map(|it| it.session).min() {
+                sink.fragment(earliest).extent.include(root.first_record);
+            }
             if let Some(main) = root.main {
                 let session = main.session;
                 main.finish(sink);
@@ -135,7 +142,7 @@ impl<'a> Transcript<'a> {
 }
 
 impl<'a> Root<'a> {
-    fn new(id: &str) -> Self {
+    fn new(id: &str, first_record: u32) -> Self {
         Self {
             id: id.to_owned(),
             main: None,
@@ -145,6 +152,7 @@ impl<'a> Root<'a> {
             by_agent: HashMap::default(),
             by_sidechain_uuid: HashMap::default(),
             seen: HashSet::default(),
+            first_record,
         }
     }
 
