@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use foldhash::HashSet;
 use itertools::Itertools;
@@ -27,6 +28,27 @@ pub struct File<'a> {
     pub renamed: PathBuf,
     /// Absent if it is copied.
     pub cut: Option<(Layout, &'a Kept)>,
+}
+
+impl File<'_> {
+    /// It may use so many `threads`.
+    pub fn write(&self, from: &Path, to: &Path, limits: Limits, threads: usize) -> Result<()> {
+        match self.cut {
+            Some((layout, kept)) => cut::cut(from, to, layout, kept, limits, threads),
+            None => Ok(copy(from, to)?),
+        }
+    }
+}
+
+/// The copy of a program can be run. Unlike with `fs::copy`, that of a read-only file is not read-only.
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    let (mut original, mut options) = (fs::File::open(from)?, fs::File::options());
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+        options.mode(0o666 | original.metadata()?.mode() & 0o111);
+    }
+    io::copy(&mut original, &mut options.write(true).create(true).truncate(true).open(to)?).map(drop)
 }
 
 impl<'a> Files<'a> {

@@ -2,7 +2,6 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -22,7 +21,7 @@ use crate::ingest::holdings::Holdings;
 use crate::ingest::options::ReadOptions;
 use crate::ingest::parallel::in_parallel;
 use crate::model::{Layout, Origin, Stamp, Warning, WarningKind};
-use crate::source::{self, FILTER_NOTES, Related, cut, suggests_capture};
+use crate::source::{self, FILTER_NOTES, Related, suggests_capture};
 
 /// Why a worker or an earlier try that passes is not written.
 const PARENT_DROPPED: &str = "parentDropped";
@@ -118,24 +117,14 @@ fn write_files(files: &Files, folder: &mut Folder, read: &ReadOptions) -> Result
     let tables = files.files.values().filter(|file| matches!(file.cut, Some((Layout::Rows, _)))).count();
     // Files are written side by side, and the row groups of each get the threads that are left.
     let threads = rayon::current_num_threads().min(8).div_ceil(tables.max(1));
-    let jobs =
-        files.files.iter().map(|(from, file)| Ok((from, folder.reserve(&files.name_of(&file.renamed))?, file.cut)));
+    let jobs = files.files.iter().map(|(from, file)| Ok((from, folder.reserve(&files.name_of(&file.renamed))?, file)));
     let jobs = jobs.collect::<Result<Vec<_>>>()?;
     read.observer.began("writing", jobs.len() as u64);
-    in_parallel(jobs, |(from, to, part)| {
-        let written = match part {
-            Some((layout, kept)) => cut::cut(from, &to, layout, kept, read.limits, threads),
-            None => copy(from, &to),
-        };
+    in_parallel(jobs, |(from, to, file)| {
+        let written = file.write(from, &to, read.limits, threads);
         read.observer.advanced(1);
         written.at("write the survivors of", from)
     })?;
-    Ok(())
-}
-
-/// Unlike `fs::copy`, it does not make the copy of a read-only file read-only.
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    io::copy(&mut File::open(from)?, &mut File::create(to)?)?;
     Ok(())
 }
 

@@ -230,6 +230,18 @@ fn a_trial_takes_its_files_and_its_jobs_but_not_what_a_link_leads_out_to() {
 }
 
 #[test]
+fn a_script_in_a_trial_can_still_be_run() {
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = Sandbox::new();
+    Format::Harbor.write(&sandbox, "in", &Run { id: "job".into(), attempts: vec![Attempt::new(1, "Done", true)] });
+    sandbox.write("in/shop__cart-1__a/solve.sh", "true");
+    std::fs::set_permissions(sandbox.path("in/shop__cart-1__a/solve.sh"), PermissionsExt::from_mode(0o555)).unwrap();
+    sandbox.ok(SUCCESSES);
+    let mode = |name| sandbox.path("out/shop__cart-1__a").join(name).metadata().unwrap().permissions().mode() & 0o700;
+    assert_eq!([mode("solve.sh"), mode("result.json")], [0o700, 0o600]);
+}
+
+#[test]
 fn workers_go_with_their_family_or_with_the_file_that_they_are_in() {
     let sandbox = Sandbox::new();
     let inline = [user(0, "Go"), of_agent("a", user(1, "Look")), text(2), text(3)];
