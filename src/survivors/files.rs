@@ -9,8 +9,8 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::fates::Fate;
-use super::plan::Plan;
-use crate::error::Result;
+use super::plan::{Cut, Plan};
+use crate::error::{AtPath, Result};
 use crate::ingest::holdings::Holdings;
 use crate::model::Layout;
 use crate::source::cut::{self, Kept};
@@ -26,16 +26,23 @@ pub struct Files<'a> {
 pub struct File<'a> {
     /// Its path, with a new number if it is a shard of a set that has lost some.
     pub renamed: PathBuf,
-    /// Absent if it is copied.
-    pub cut: Option<(Layout, &'a Kept)>,
+    pub content: Content<'a>,
+}
+
+pub enum Content<'a> {
+    Copied,
+    Cut(Layout, &'a Kept),
+    /// The header or the summaries of an unzipped Inspect log, without what they said of the dropped samples.
+    Rewritten(Vec<u8>),
 }
 
 impl File<'_> {
     /// It may use so many `threads`.
     pub fn write(&self, from: &Path, to: &Path, limits: Limits, threads: usize) -> Result<()> {
-        match self.cut {
-            Some((layout, kept)) => cut::cut(from, to, layout, kept, limits, threads),
-            None => Ok(copy(from, to)?),
+        match &self.content {
+            Content::Copied => Ok(copy(from, to)?),
+            Content::Cut(layout, kept) => cut::cut(from, to, *layout, kept, limits, threads),
+            Content::Rewritten(text) => Ok(fs::write(to, text)?),
         }
     }
 }
@@ -62,9 +69,8 @@ impl<'a> Files<'a> {
     ) -> Result<Self> {
         let mut files = BTreeMap::new();
         for cut in &plan.cuts {
-            for path in cut::files_in(Path::new(&*cut.origin.path)) {
-                let file = File { renamed: path.clone(), cut: cut.kept.as_ref().map(|kept| (cut.origin.layout, kept)) };
-                files.insert(path, file);
+            for (path, content) in files_of(cut, limits)? {
+                files.insert(path.clone(), File { renamed: path, content });
             }
         }
         renumber_shards(&mut files, plan, holdings);
@@ -72,7 +78,7 @@ impl<'a> Files<'a> {
         let captures: HashSet<&Path> = holdings.pieces.iter().map(|(path, _)| Path::new(&**path)).collect();
         let Others { files: others, runs } = Others::of(plan, fates, limits)?;
         for path in others.into_iter().filter(|path| !captures.contains(path.as_path())) {
-            files.entry(path.clone()).or_insert(File { renamed: path, cut: None });
+            files.entry(path.clone()).or_insert(File { renamed: path, content: Content::Copied });
         }
 
         // A file or a trial that was named keeps its name. A report above the inputs keeps its place above them.
@@ -87,6 +93,19 @@ impl<'a> Files<'a> {
     pub fn name_of(&self, path: &Path) -> String {
         path.strip_prefix(&self.root).unwrap_or(path).iter().map(|part| part.to_string_lossy()).join("/")
     }
+}
+
+/// The files of a capture that are written.
+fn files_of<'a>(capture: &'a Cut, limits: Limits) -> Result<Vec<(PathBuf, Content<'a>)>> {
+    let path = Path::new(&*capture.origin.path);
+    Ok(match &capture.kept {
+        None => cut::files_in(path).into_iter().map(|file| (file, Content::Copied)).collect(),
+        Some(kept) if path.is_dir() => {
+            let files = cut::cut_unzipped(path, kept, limits).at("take the survivors out of", path)?;
+            files.into_iter().map(|(file, text)| (file, text.map_or(Content::Copied, Content::Rewritten))).collect()
+        }
+        Some(kept) => vec![(path.into(), Content::Cut(capture.origin.layout, kept))],
+    })
 }
 
 fn common_folder<'p>(a: &'p Path, b: &'p Path) -> &'p Path {

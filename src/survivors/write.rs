@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::card::{self, Card};
 use super::destination::SURVIVORS;
 use super::fates::Fate;
-use super::files::Files;
+use super::files::{Content, Files};
 use super::plan::Plan;
 use super::{FilterOptions, Filtered, Written};
 use crate::dataset::output::folder::Folder;
@@ -114,7 +114,7 @@ fn check_unchanged(plan: &Plan, holdings: &Holdings) -> Result<()> {
 }
 
 fn write_files(files: &Files, folder: &mut Folder, read: &ReadOptions) -> Result<()> {
-    let tables = files.files.values().filter(|file| matches!(file.cut, Some((Layout::Rows, _)))).count();
+    let tables = files.files.values().filter(|file| matches!(file.content, Content::Cut(Layout::Rows, _))).count();
     // Files are written side by side, and the row groups of each get the threads that are left.
     let threads = rayon::current_num_threads().min(8).div_ceil(tables.max(1));
     let jobs = files.files.iter().map(|(from, file)| Ok((from, folder.reserve(&files.name_of(&file.renamed))?, file)));

@@ -314,6 +314,29 @@ fn a_logs_reductions_do_not_bring_a_dropped_answer_along() {
 }
 
 #[test]
+fn an_unzipped_log_is_cut_as_its_zip_is() {
+    let sandbox = Sandbox::new();
+    let summaries = json!([{"id": 0, "epoch": 1}, {"id": 1, "epoch": 1}]);
+    let header = json!({"eval": {"task_id": "t"}, "reductions": [{"answer": "private"}]});
+    sandbox.write_json("in/log/header.json", &header).write_json("in/log/reductions.json", &header["reductions"]);
+    sandbox.write_json("in/log/summaries.json", &summaries).write_json("in/log/_journal/summaries/1.json", &summaries);
+    sandbox.write("in/log/log.eval", "the zip, with every sample");
+    for id in [0, 1] {
+        let sample =
+            json!({"id": id, "epoch": 1, "messages": conversation("Add."), "scores": {"check": {"value": id}}});
+        sandbox.write_json(&format!("in/log/samples/{id}_epoch_1.json"), &sample);
+    }
+    sandbox.ok(SUCCESSES);
+    let written = ["_journal/summaries/1.json", "header.json", "samples/1_epoch_1.json", "summaries.json"];
+    assert_eq!(names(&sandbox), written.map(|name| format!("log/{name}")));
+    assert_eq!(sandbox.read("out/log/samples/1_epoch_1.json"), sandbox.read("in/log/samples/1_epoch_1.json"));
+    assert_eq!(sandbox.read_json("out/log/header.json"), json!({"eval": {"task_id": "t"}, "reductions": null}));
+    for name in [written[0], written[3]] {
+        assert_eq!(sandbox.read_json(&format!("out/log/{name}")), json!([{"id": 1, "epoch": 1}]));
+    }
+}
+
+#[test]
 fn a_job_beside_a_part_of_it_and_a_file_beside_its_backup_are_written_whole() {
     let sandbox = Sandbox::new();
     let run =

@@ -17,7 +17,7 @@ pub enum Layout {
     Arrays,
     /// The rows of a Parquet file.
     Rows,
-    /// The entries of an Inspect log's zip, in the order of their names.
+    /// The entries of an Inspect log's zip or of the folder that it was unzipped to, in the order of their names.
     Entries,
 }
 

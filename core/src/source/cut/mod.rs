@@ -13,6 +13,7 @@ use std::path::Path;
 use flate2::write::GzEncoder;
 
 pub use belongings::{belongings, companions, files_in, task_reported_on};
+pub use eval_file::cut_unzipped;
 
 use super::Limits;
 use super::input::compression::{Compression, compression_of};

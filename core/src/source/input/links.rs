@@ -2,9 +2,11 @@
 //!
 //! A linked file keeps the name and folder of its link, since its run, its task and its neighbours go by those.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
+use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::source::file_name;
@@ -34,6 +36,16 @@ pub fn members(folder: &Path) -> impl Iterator<Item = DirEntry> {
         is_folder_link && (entry.depth() > DEEPEST_FOLDER_LINK || leads_back(entry.path()))
     };
     WalkDir::new(folder).follow_links(true).into_iter().filter_entry(move |entry| !leads_away(entry)).flatten()
+}
+
+/// The files in a folder that is one capture, sorted, and named as a zip of it would name them.
+pub fn member_names(folder: &Path) -> Vec<String> {
+    let name = |path: &Path| Some(path.strip_prefix(folder).ok()?.iter().map(OsStr::display).join("/"));
+    members(folder)
+        .filter(|entry| entry.file_type().is_file())
+        .filter_map(|entry| name(entry.path()))
+        .sorted()
+        .collect()
 }
 
 /// The blobs that these files are links to, or that the members of these folders are.

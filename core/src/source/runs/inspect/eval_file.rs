@@ -2,7 +2,6 @@
 //!
 //! The folder that it has been unzipped to is read alike.
 
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
@@ -71,9 +70,7 @@ pub fn read(input: &Input, context: &Context, sink: &mut Sink) -> Result<()> {
     let numbered = (1..).zip(entries.names.clone());
     for (number, ref name) in numbered.filter(|(_, name)| name.starts_with("samples/") && name.ends_with(".json")) {
         sink.leave_session();
-        if input.form != Form::Folder {
-            sink.at_record(Layout::Entries, number);
-        }
+        sink.at_record(Layout::Entries, number);
         let folder = name.strip_suffix("sample.json").filter(|folder| is_sample_folder(folder));
         let is_chunk = name.match_indices('/').any(|(end, _)| is_sample_folder(&name[..=end]));
         if let Some(folder) = folder {
@@ -105,9 +102,7 @@ impl Entries {
     fn open(input: &Input, limits: Limits) -> Result<Self> {
         let file = input.name().into();
         if input.form == Form::Folder {
-            let files = links::members(&input.path).filter(|entry| entry.file_type().is_file());
-            let name = |path: &Path| Some(path.strip_prefix(&input.path).ok()?.iter().map(OsStr::display).join("/"));
-            let names = files.filter_map(|entry| name(entry.path())).sorted().collect();
+            let names = links::member_names(&input.path);
             return Ok(Self { store: Store::Folder(input.path.clone()), names, file, limits });
         }
         let zip = ZipArchive::new(BufReader::new(open_seekable(&input.path, limits)?)).map_err(damaged)?;
