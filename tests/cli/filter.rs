@@ -285,6 +285,12 @@ fn a_transcript_starts_at_the_bookkeeping_above_its_first_message() {
     assert_eq!(sandbox.read("out/all.jsonl"), jsonl(&session("b", 10)));
     let dropped = ["claude-code,a,notSelected,false,all.jsonl,1", "claude-code,c,notSelected,false,all.jsonl,8"];
     assert_has(&sandbox.read("out/.sessift-filter/dropped.csv"), &dropped);
+
+    // A resumed session's file can have the history that it goes on from below its own first line.
+    let resumed = session("e", 40);
+    sandbox.lines("resumed.jsonl", &[&resumed[..1], &session("d", 30)[1..], &resumed[1..]].concat());
+    sandbox.ok("filter resumed.jsonl --profile all --session e --out resumed");
+    assert_eq!(sandbox.read("resumed/resumed.jsonl"), jsonl(&resumed[1..]));
 }
 
 #[test]

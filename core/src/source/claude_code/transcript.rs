@@ -67,7 +67,7 @@ struct Root<'a> {
     /// Inline workers interleave, so each record is traced to its worker through `parentUuid`.
     by_sidechain_uuid: HashMap<String, usize>,
     seen: HashSet<i64>,
-    /// The number of its first record, which may be bookkeeping that comes before any session is open.
+    /// The number of its first message or, if bookkeeping comes directly before that, of the first such record.
     first_record: u32,
 }
 
@@ -116,9 +116,13 @@ impl<'a> Transcript<'a> {
         };
         let index = *self.by_id.entry(id.to_owned()).or_insert(self.roots.len());
         if index == self.roots.len() {
+            self.roots.push(Root::new(id));
+        }
+        let root = &mut self.roots[index];
+        if root.main.is_none() && root.workers.is_empty() {
             // The lines that open a file and name no session are its first session's.
-            let is_first = index == 0 && !sink.has_sessions();
-            self.roots.push(Root::new(id, if is_first { 1 } else { sink.record_number() }));
+            let is_first = self.current.is_none() && !sink.has_sessions();
+            root.first_record = if is_first { 1 } else { sink.record_number() };
         }
         self.current = Some(index);
         self.current
@@ -142,7 +146,7 @@ impl<'a> Transcript<'a> {
 }
 
 impl<'a> Root<'a> {
-    fn new(id: &str, first_record: u32) -> Self {
+    fn new(id: &str) -> Self {
         Self {
             id: id.to_owned(),
             main: None,
@@ -152,7 +156,7 @@ impl<'a> Root<'a> {
             by_agent: HashMap::default(),
             by_sidechain_uuid: HashMap::default(),
             seen: HashSet::default(),
-            first_record,
+            first_record: 1,
         }
     }
 
