@@ -56,7 +56,7 @@ pub use analysis::sql::portable::Dialect;
 pub use analysis::sql::query::Query;
 pub use analysis::stats::scoring::{StatsOptions, Unscored};
 pub use analysis::what_if::thresholds::VaryOptions;
-pub use analysis::{CascadeStep, Filter, Selection, Unit, Verdicts};
+pub use analysis::{CascadeStep, Filter, Needs, Selection, Unit, Verdicts};
 pub use choice::Choice;
 pub use corpus::{AuditOptions, Corpus, Family, Selected, SqlArchives, columns, portable_sql, verify};
 pub use dataset::choosing::plan::Sampling;

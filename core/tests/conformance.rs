@@ -210,7 +210,11 @@ fn text_reads_the_same_in_utf_16_with_pythons_nan_and_with_a_bad_byte() {
         for samples in all_samples() {
             let outline = || -> Vec<_> {
                 let fragments = samples.read(None).into_values().flat_map(|reading| reading.fragments);
-                fragments.map(|it| (it.origin, it.name, it.parent_id, it.records, it.rows, it.malformed)).collect()
+                fragments
+                    .map(|it| {
+                        (it.origin, it.name, it.extras.parent_id.clone(), it.records, it.rows, it.extras.malformed)
+                    })
+                    .collect()
             };
             let before = outline();
             for file in files_in(samples.folder.path()) {

@@ -28,6 +28,9 @@ pub struct Manifest {
     pub inputs: BTreeSet<String>,
     #[serde(default)]
     pub input_options: InputOptions,
+    /// What `sessions`, `kinds`, the index and the parts' summaries were worked out with. Under another, they are not used.
+    #[serde(default)]
+    pub analysis: String,
     pub summary: Summary,
     pub parts: Vec<Part>,
     pub tables: Tables,
@@ -50,18 +53,32 @@ pub struct Tables {
     pub kinds: StoredFile,
     pub problems: StoredFile,
     pub catalog: StoredFile,
+    /// Which parts hold each session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub index: Option<StoredFile>,
 }
 
 impl Manifest {
     pub fn new(
         inputs: BTreeSet<String>,
+        analysis: String,
         summary: Summary,
         parts: Vec<Part>,
         tables: Tables,
         forgotten: BTreeSet<String>,
     ) -> Self {
         let (format, input_options) = (FORMAT.into(), InputOptions::default());
-        Self { format, format_version: FORMAT_VERSION, inputs, input_options, summary, parts, tables, forgotten }
+        Self {
+            format,
+            format_version: FORMAT_VERSION,
+            inputs,
+            input_options,
+            analysis,
+            summary,
+            parts,
+            tables,
+            forgotten,
+        }
     }
 
     /// Keeps these options, but for those of a path that could be a trace of a forgotten session.
@@ -92,12 +109,14 @@ impl Manifest {
             return Err(Error::archive(message).with_code(ErrorCode::ArchiveTooNew).with_hint("upgrade sessift"));
         }
         let mut manifest: Self = serde_json::from_slice(bytes).map_err(|error| damaged(&error))?;
-        let Tables { sessions, kinds, problems, catalog } = &mut manifest.tables;
-        let parts = manifest
-            .parts
-            .iter_mut()
-            .flat_map(|part| std::iter::once(&mut part.events).chain(&mut part.duplicates).chain(&mut part.unknown));
-        for file in parts.chain([sessions, kinds, problems, catalog]) {
+        let Tables { sessions, kinds, problems, catalog, index } = &mut manifest.tables;
+        let parts = manifest.parts.iter_mut().flat_map(|part| {
+            std::iter::once(&mut part.events)
+                .chain(&mut part.duplicates)
+                .chain(&mut part.unknown)
+                .chain(&mut part.summary)
+        });
+        for file in parts.chain([sessions, kinds, problems, catalog]).chain(index) {
             if !has_proper_path(file) {
                 return Err(damaged(&format_args!("`{}` is not the path of a file of this archive", file.path)));
             }
@@ -107,8 +126,12 @@ impl Manifest {
     }
 
     pub fn files(&self) -> impl Iterator<Item = &StoredFile> {
-        let Tables { sessions, kinds, problems, catalog } = &self.tables;
-        self.parts.iter().flat_map(Part::files).chain([sessions, kinds, problems, catalog])
+        let Tables { sessions, kinds, problems, catalog, index } = &self.tables;
+        self.parts
+            .iter()
+            .flat_map(|part| part.files().chain(&part.summary))
+            .chain([sessions, kinds, problems, catalog])
+            .chain(index)
     }
 }
 
@@ -116,7 +139,9 @@ impl Manifest {
 fn has_proper_path(file: &StoredFile) -> bool {
     let is_digest = file.sha256.len() == 64 && file.sha256.bytes().all(|digit| digit.is_ascii_hexdigit());
     let is_path = |folder: &&str| {
-        ["parquet", "json.zst"].iter().any(|ending| file.path == path_for(folder, &file.sha256, ending))
+        ["parquet", "json.zst", super::derived::ENDING]
+            .iter()
+            .any(|ending| file.path == path_for(folder, &file.sha256, ending))
     };
     is_digest && FOLDERS.iter().any(is_path)
 }

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod commit;
+mod derived;
 mod file;
 mod manifest;
 mod part;
@@ -12,9 +13,10 @@ mod version_1;
 
 pub use catalog::{Catalog, FormerAttempts};
 pub use commit::Writer;
+pub use derived::{PartIndex, read_derived, write_derived};
 pub use file::{Staging, StoredFile};
 pub use manifest::{FORMAT_VERSION, InputOptions, Manifest, Tables, is_archive};
 pub use part::{Columns, Part, PartWriter, parquet_options};
 pub use snapshot::{Snapshot, Verification};
 pub use storage::{Disk, Storage};
-pub use table::{read_table, write_table};
+pub use table::{read_columns, read_table, write_table};

@@ -30,6 +30,9 @@ pub struct Part {
     pub duplicates: Option<StoredFile>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unknown: Option<StoredFile>,
+    /// What its events come to, by the manifest's `analysis`. With it, an export need not read them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<StoredFile>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,6 +42,7 @@ pub enum Columns<'a> {
 }
 
 impl Part {
+    /// The files of its rows.
     pub fn files(&self) -> impl Iterator<Item = &StoredFile> {
         std::iter::once(&self.events).chain(&self.duplicates).chain(&self.unknown)
     }
@@ -71,11 +75,6 @@ impl Part {
             rows if rows.selects_any() => for_each_batch(&self.events, Columns::All, Some(rows), visit),
             _ => Ok(()),
         }
-    }
-
-    /// True if it has an event of a session that is wanted, by its source and id.
-    pub fn has_any_of(&self, is_wanted: impl Fn(&str, &str) -> bool) -> Result<bool> {
-        Ok(self.rows_of(is_wanted)?.selects_any())
     }
 
     fn rows_of(&self, is_wanted: impl Fn(&str, &str) -> bool) -> Result<RowSelection> {
@@ -181,6 +180,7 @@ impl<'a> PartWriter<'a> {
             events: finish(self.events)?,
             duplicates: self.duplicates.map(finish).transpose()?,
             unknown: self.unknown.map(finish).transpose()?,
+            summary: None,
         })
     }
 }

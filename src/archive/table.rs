@@ -49,7 +49,14 @@ fn encode(mut writer: ArrowColumnWriter, column: &Column, field: &Field) -> Resu
 
 /// Times come back without their zone, which is always UTC, so that SQL can compare them with plain dates.
 pub fn read_table(file: &StoredFile) -> Result<DataFrame> {
-    let frame = ParquetReader::new(file.open()?).finish().at("read", &file.location)?;
+    read_columns(file, |_| true)
+}
+
+/// Reads only some of a table's columns.
+pub fn read_columns(file: &StoredFile, is_wanted: impl Fn(&str) -> bool) -> Result<DataFrame> {
+    let reader = ParquetReader::new(file.open()?);
+    let wanted = file.column_names()?.iter().filter(|name| is_wanted(name)).cloned().collect();
+    let frame = reader.with_columns(Some(wanted)).finish().at("read", &file.location)?;
     let zoneless = |column: &Column| match column.dtype() {
         DataType::Datetime(..) => column.cast(&DataType::Int64)?.cast(&ColumnType::Time.in_polars()),
         _ => Ok(column.clone()),

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use sessift::{AuditOptions, Format, Result};
+use sessift::{AuditOptions, Format, Needs, Result};
 
-use super::options::{Scope, may_need_events, one_of};
+use super::options::{Scope, one_of};
 use super::output::{DOCUMENTS, Output};
 use super::{Status, console};
 
@@ -41,13 +41,12 @@ pub struct Args {
 
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let mut options = AuditOptions::default();
-    let needs_events = args.scores || may_need_events(args.by.iter().chain(&args.against));
     options.by_column = args.by;
     options.against = args.against;
     options.suggest = args.scope.judge.is_default();
     options.interactive = args.format == Format::Html;
     options.command_flags = args.scope.flags();
-    let (filter, corpus) = args.scope.open(needs_events || options.interactive)?;
+    let (filter, corpus) = args.scope.open(args.scores.then(Needs::scores).unwrap_or_default().and(&options))?;
     let mut selected = corpus.select(&args.scope.selection())?;
     if args.scores {
         selected = selected.with_scores()?;

@@ -1,6 +1,6 @@
 //! `sessift columns`.
 
-use sessift::{Format, Result};
+use sessift::{Format, Needs, Result};
 
 use super::options::{Scope, one_of};
 use super::output::{Output, ROWS};
@@ -28,6 +28,6 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
         columns.retain(|column| wanted.is_empty() || column.sources.iter().any(|source| wanted.contains(source)));
         return out.report(columns.as_slice(), args.format);
     }
-    let (filter, corpus) = args.scope.open_from_all(false)?;
+    let (filter, corpus) = args.scope.open_from_all(Needs::sessions())?;
     out.report(corpus.select(&args.scope.selection())?.columns(&filter)?.as_slice(), args.format)
 }

@@ -1,6 +1,6 @@
 //! `sessift compare`.
 
-use sessift::{Filter, Format, Result};
+use sessift::{Filter, Format, Needs, Result};
 
 use super::options::{Inputs, Overrides, Select, one_of};
 use super::output::{DOCUMENTS, Output};
@@ -31,7 +31,8 @@ pub struct Args {
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
     let a = args.overrides.over(Filter::load(&args.a)?)?;
     let b = args.overrides.over(Filter::load(&args.b)?)?;
-    let corpus = args.inputs.read(a.needs_events() || b.needs_events())?;
-    let selected = corpus.select(&args.select.narrow(args.overrides.selection()))?;
+    let selection = args.select.narrow(args.overrides.selection());
+    let corpus = args.inputs.read(Needs::from(&a).and(&b).and(&selection))?;
+    let selected = corpus.select(&selection)?;
     out.report(&selected.compare((&args.a, &a), (&args.b, &b))?, args.format)
 }

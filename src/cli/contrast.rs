@@ -1,8 +1,8 @@
 //! `sessift contrast`.
 
-use sessift::{Filter, Result};
+use sessift::{Filter, Needs, Result};
 
-use super::options::{Scope, may_need_events, profile_help};
+use super::options::{Scope, profile_help};
 use super::output::Output;
 use super::stats::Counting;
 
@@ -30,7 +30,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     // A mistake in a condition shows before any capture is read.
     Filter::default().rule(&args.a, &args.a)?.rule(&args.b, &args.b)?;
     let options = args.counting.options();
-    let (filter, corpus) = args.scope.open_from_all(options.interactive || may_need_events([&args.a, &args.b]))?;
+    let (filter, corpus) = args.scope.open_from_all(Needs::contrast(&args.a, &args.b, &options))?;
     let selected = corpus.select(&args.scope.selection())?;
     out.report(&selected.contrast(&args.a, &args.b, &filter, &options)?, args.counting.format)
 }

@@ -93,7 +93,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     options.redact_patterns = args.redact;
     options.command_flags = args.scope.flags_anywhere();
     options.check_destination(&args.out, &args.scope.named_paths())?;
-    let (filter, corpus) = args.scope.open(true)?;
+    let (filter, corpus) = args.scope.open(&options)?;
     out.lines(corpus.select(&args.scope.selection())?.dataset(&filter, &args.out, &options)?)
 }
 

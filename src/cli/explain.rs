@@ -1,6 +1,6 @@
 //! `sessift explain`.
 
-use sessift::{Format, Result};
+use sessift::{Format, Needs, Result};
 
 use super::options::{Inputs, Judge, one_of};
 use super::output::{DOCUMENTS, Output};
@@ -22,6 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
-    let (filter, corpus) = args.judge.open(&args.inputs, true)?;
-    out.report(&corpus.explain(&args.session, &args.judge.overrides.selection(), &filter)?, args.format)
+    let selection = args.judge.overrides.selection();
+    let (filter, corpus) = args.judge.open(&args.inputs, Needs::explanation(&args.session).and(&selection))?;
+    out.report(&corpus.explain(&args.session, &selection, &filter)?, args.format)
 }

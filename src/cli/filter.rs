@@ -33,6 +33,6 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     let mut options = FilterOptions::default();
     (options.out, options.force) = (args.out, args.force);
     options.check_destination(&args.scope.inputs.named)?;
-    let (filter, corpus) = args.scope.open(false)?;
+    let (filter, corpus) = args.scope.open(&options)?;
     out.report(&corpus.select(&args.scope.selection())?.filter(&filter, &options)?, args.format)
 }

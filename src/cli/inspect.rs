@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use clap::builder::PossibleValuesParser;
-use sessift::{Area, Format, InspectOptions, Result, Selection, Unit, check_names};
+use sessift::{Area, Format, InspectOptions, Needs, Result, Selection, Unit, check_names};
 
 use super::options::{Inputs, Select, any_of, one_of};
 use super::output::{DOCUMENTS, Output};
@@ -50,7 +50,8 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     args.fail_on.iter().filter(|name| *name != ANY).try_for_each(|name| options.require(name))?;
     let mut selection = args.select.narrow(Selection::default());
     selection.unit = Unit::Family;
-    let mut inspection = args.inputs.read_for_checks()?.select(&selection)?.inspect(&options)?;
+    let mut inspection =
+        args.inputs.read(Needs::from(&options).and(&selection))?.select(&selection)?.inspect(&options)?;
     inspection.show_all = args.all;
     if let Some(rows) = inspection.rows_after_cutoff {
         let noun = if rows == 1 { "row" } else { "rows" };

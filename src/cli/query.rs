@@ -2,7 +2,7 @@
 
 use sessift::{Format, Query, Result};
 
-use super::options::{Scope, may_need_events, one_of};
+use super::options::{Scope, one_of};
 use super::output::{Output, ROWS};
 
 /// Run SQL, or a named query, over events, sessions, verdicts, problems, attributes and findings
@@ -28,6 +28,6 @@ pub struct Args {
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
     let Some(name_or_sql) = args.query.filter(|_| !args.list) else { return out.report(&Query::list()?, args.format) };
     let query = Query::new(&name_or_sql)?;
-    let (filter, corpus) = args.scope.open(query.needs_events() || may_need_events([&name_or_sql]))?;
+    let (filter, corpus) = args.scope.open(&query)?;
     out.report(&corpus.select(&args.scope.selection())?.query(&query, &filter)?, args.format)
 }

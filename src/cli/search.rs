@@ -36,6 +36,6 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     let pattern = if args.fixed_strings { regex::escape(&args.regex) } else { args.regex };
     let mut search = Search::new(&if args.ignore_case { format!("(?i){pattern}") } else { pattern })?;
     search.limit = args.limit;
-    let (filter, corpus) = args.scope.open_from_all(true)?;
+    let (filter, corpus) = args.scope.open_from_all(&search)?;
     out.report(&corpus.select(&args.scope.selection())?.search(&search, &filter)?, args.format)
 }

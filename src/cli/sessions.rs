@@ -1,9 +1,9 @@
 //! `sessift sessions`.
 
 use clap::builder::PossibleValuesParser;
-use sessift::{Format, Listing, Result};
+use sessift::{Format, Listing, Needs, Result};
 
-use super::options::{Scope, may_need_events, one_of};
+use super::options::{Scope, one_of};
 use super::output::{Output, ROWS};
 
 /// List every session with its verdict, or the sessions behind one of the audit's totals
@@ -59,7 +59,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
-    let needs_events = args.scores || may_need_events(args.matching.iter().chain(&args.sort).chain(&args.columns));
     let mut listing = Listing::default();
     listing.passed = args.passed;
     listing.dropped_by = args.dropped_by;
@@ -72,7 +71,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     listing.sort = args.sort;
     listing.columns = args.columns;
     listing.limit = args.limit;
-    let (filter, corpus) = args.scope.open(needs_events)?;
+    let (filter, corpus) = args.scope.open(args.scores.then(Needs::scores).unwrap_or_default().and(&listing))?;
     let mut selected = corpus.select(&args.scope.selection())?;
     if args.scores {
         selected = selected.with_scores()?;

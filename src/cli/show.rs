@@ -1,6 +1,6 @@
 //! `sessift show`.
 
-use sessift::{Error, ErrorKind, Format, Result};
+use sessift::{Error, ErrorKind, Format, Needs, Result};
 
 use super::options::{Inputs, one_of};
 use super::output::{DOCUMENTS, Output};
@@ -39,7 +39,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
         return Err(Error::new(ErrorKind::Usage, "an artifact's bytes are not written to a terminal")
             .with_hint("redirect them to a file, or pipe them to a pager"));
     }
-    let corpus = args.inputs.read(true)?;
+    let corpus = args.inputs.read(Needs::family(&args.session))?;
     let family = corpus.family(&args.session)?;
     match (args.artifact, args.seq) {
         (Some(artifact), _) => family.write_artifact(&artifact, out),

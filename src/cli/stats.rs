@@ -2,7 +2,7 @@
 
 use sessift::{Format, Result, StatsOptions, Unscored};
 
-use super::options::{Scope, any_of, may_need_events, one_of, profile_help};
+use super::options::{Scope, any_of, one_of, profile_help};
 use super::output::{FIGURES, Output};
 
 /// Give scores with their intervals, pass@k, tokens and cost, for each group
@@ -47,6 +47,6 @@ impl Counting {
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
     let mut options = args.counting.options();
     options.by = args.by;
-    let (filter, corpus) = args.scope.open_from_all(options.interactive || may_need_events(&options.by))?;
+    let (filter, corpus) = args.scope.open_from_all(&options)?;
     out.report(&corpus.select(&args.scope.selection())?.stats(&filter, &options)?, args.counting.format)
 }

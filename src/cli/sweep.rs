@@ -1,8 +1,8 @@
 //! `sessift sweep`.
 
-use sessift::{Format, Result, VaryOptions};
+use sessift::{Format, Needs, Result, VaryOptions};
 
-use super::options::{Scope, may_need_events, one_of};
+use super::options::{Scope, one_of};
 use super::output::{DOCUMENTS, Output};
 
 const MOST_THRESHOLDS: u32 = 1000;
@@ -32,17 +32,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
-    let (filter, corpus) = args.scope.open(may_need_events(args.vary.iter().chain(&args.against)))?;
     let thresholds: Vec<u32> = args.range.iter().flat_map(|(first, last)| *first..=*last).collect();
-    let selected = corpus.select(&args.scope.selection())?;
     let Some(column) = args.vary else {
-        return out.report(&selected.sweep(&filter, &thresholds, args.target)?, args.format);
+        let (filter, corpus) = args.scope.open(Needs::sweep())?;
+        return out
+            .report(&corpus.select(&args.scope.selection())?.sweep(&filter, &thresholds, args.target)?, args.format);
     };
     let mut options = VaryOptions::default();
     options.against = args.against;
     options.target = args.target;
     options.values = thresholds.into_iter().map(f64::from).collect();
-    out.report(&selected.vary(&filter, &column, &options)?, args.format)
+    let (filter, corpus) = args.scope.open(Needs::vary(&column, &options))?;
+    out.report(&corpus.select(&args.scope.selection())?.vary(&filter, &column, &options)?, args.format)
 }
 
 /// Both ends are included.

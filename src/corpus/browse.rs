@@ -3,18 +3,19 @@
 use itertools::Itertools;
 
 use super::Selected;
+use super::prepared::Prepared;
 use crate::analysis::stats::browse::Browse;
-use crate::analysis::{Filter, Population, Verdicts, findings};
+use crate::analysis::{Filter, Verdicts, findings};
 use crate::error::Result;
 
 impl Selected<'_> {
-    pub(super) fn browse(&self, population: &Population, filter: &Filter, verdicts: &Verdicts) -> Result<Browse> {
-        let events = self.corpus.events()?;
-        let mut browse = Browse::new(population, filter, verdicts, events.scan()?)?;
+    pub(super) fn browse(&self, prepared: &Prepared, filter: &Filter, verdicts: &Verdicts) -> Result<Browse> {
+        let events = prepared.events()?;
+        let mut browse = Browse::new(&prepared.population, filter, verdicts, events.scan()?)?;
         if browse.sessions.is_empty() {
             return Ok(browse);
         }
-        browse.add_findings(findings::all(&self.families()?, events.scan()?)?);
+        browse.add_findings(findings::all(&prepared.families(&self.selection)?, events.scan()?)?);
         let each_alone = browse.sessions.iter().map(|session| vec![session.key.clone()]).collect_vec();
         events.for_each_light_group(
             &each_alone,

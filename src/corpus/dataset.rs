@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::Selected;
-use crate::analysis::{Filter, Rule, Verdicts};
+use super::prepared::Prepared;
+use crate::analysis::{Filter, Needs, Rule, Verdicts};
 use crate::dataset::case::Case;
 use crate::dataset::choosing::plan::Plan;
 use crate::dataset::options::DatasetOptions;
@@ -19,10 +20,10 @@ impl Selected<'_> {
     /// Writes those that pass as a dataset in the folder `out`.
     pub fn dataset(&self, filter: &Filter, out: &Path, options: &DatasetOptions) -> Result<DatasetReport> {
         let benchmark = filter.benchmark.iter().map(|benchmark| benchmark.path.clone());
-        options.check_destination(out, &self.paths_read()?.into_iter().chain(benchmark).collect_vec())?;
-        let (events, observer, sampling) = (self.corpus.events()?, &self.corpus.options.observer, &options.sampling);
-        let columns = sampling.stratify.iter().chain(&sampling.split_by).map(String::as_str).collect_vec();
-        let (mut population, mut rules) = (self.for_filter(filter, &columns)?, filter.rules());
+        let prepared = self.prepare(Needs::from(filter).and(options))?;
+        options.check_destination(out, &self.paths_read(&prepared)?.into_iter().chain(benchmark).collect_vec())?;
+        let (events, observer, sampling) = (prepared.events()?, &self.corpus.options.observer, &options.sampling);
+        let (mut population, mut rules) = (prepared.population, filter.rules());
         let shape = options.shape()?;
         if let Some(most) = options.max_tokens {
             survey::add_lengths(&mut population, events, shape)?;
@@ -53,11 +54,12 @@ impl Selected<'_> {
     }
 
     /// What was named, and the captures and archives that were found under it.
-    fn paths_read(&self) -> Result<Vec<PathBuf>> {
-        let found = &self.corpus.events()?.found;
+    fn paths_read(&self, prepared: &Prepared) -> Result<Vec<PathBuf>> {
+        let found = &prepared.events()?.found;
         let archives = found.archives.iter().map(|snapshot| snapshot.root.clone());
         let containers = found.inputs.iter().filter_map(|input| input.container.as_deref()).dedup().map(PathBuf::from);
-        let captures = self.corpus.loaded.tables.sessions.column("file")?.str()?.iter().flatten().map(PathBuf::from);
+        let captures =
+            prepared.loaded.tables.sessions.column("file")?.str()?.iter().flatten().dedup().map(PathBuf::from);
         let side_files = self.corpus.options.labels.iter().chain(&self.corpus.options.prices);
         Ok(self
             .corpus

@@ -6,8 +6,9 @@ use itertools::Itertools;
 
 use super::Corpus;
 use crate::analysis::findings::timeline::{self, Correspondence, Participant, Story, Timeline};
-use crate::analysis::{Population, Selection, SessionKey, Unit, find_member};
+use crate::analysis::{Needs, Population, Selection, SessionKey, Unit, find_member};
 use crate::error::{Error, Result};
+use crate::ingest::load::KeptEvents;
 use crate::model::vocabulary::ARTIFACT;
 use crate::model::{Event, Fact};
 use crate::source;
@@ -15,6 +16,7 @@ use crate::source;
 /// A session together with its coordinator and that coordinator's other workers.
 pub struct Family<'a> {
     corpus: &'a Corpus,
+    events: &'a KeptEvents,
     /// The session that it was asked for by.
     named: SessionKey,
     participants: Vec<Participant>,
@@ -22,11 +24,12 @@ pub struct Family<'a> {
 
 impl<'a> Family<'a> {
     pub(super) fn new(corpus: &'a Corpus, session: &str) -> Result<Self> {
-        let tables = &corpus.loaded.tables;
+        let loaded = corpus.reading_for(&Needs::family(session))?;
+        let tables = &loaded.tables;
         let named = find_member(&tables.sessions, session, Unit::Family)?;
         let selection = Selection { sessions: vec![session.into()], unit: Unit::Family, ..Selection::default() };
         let participants = timeline::participants(&Population::select(tables, &selection)?.members)?;
-        Ok(Self { corpus, named, participants })
+        Ok(Self { corpus, events: loaded.events()?, named, participants })
     }
 
     /// What was asked, handed out, reported, reviewed and checked, in order.
@@ -59,8 +62,7 @@ impl<'a> Family<'a> {
             let id = ids.filter(|id| id.starts_with(&wanted)).unique().at_most_one().map_err(|_| {
                 Error::input(format!("`{artifact}` matches several artifacts")).with_hint("give more of the id")
             })?;
-            let store =
-                self.corpus.events()?.found.path_of(events.iter().find_map(|event| event.file).unwrap_or_default());
+            let store = self.events.found.path_of(events.iter().find_map(|event| event.file).unwrap_or_default());
             let has_none = || Error::input(format!("{} sessions have no artifacts", self.named.source));
             let live = source::reader_of(&self.named.source)?.live_store().ok_or_else(has_none)?;
             live.write_artifact(&store, id.unwrap_or(&wanted), out)
@@ -70,7 +72,7 @@ impl<'a> Family<'a> {
     fn with_events<T>(&self, mut look: impl FnMut(&[Event]) -> Result<T>) -> Result<T> {
         let key = |member: &Participant| SessionKey { session_id: member.session_id.clone(), ..self.named.clone() };
         let mut seen = None;
-        self.corpus.events()?.for_each_group(&[self.participants.iter().map(key).collect()], |_, events| {
+        self.events.for_each_group(&[self.participants.iter().map(key).collect()], |_, events| {
             seen = Some(look(events)?);
             Ok(())
         })?;

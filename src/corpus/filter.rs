@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use super::Selected;
-use crate::analysis::{Filter, Verdicts};
+use super::prepared::Prepared;
+use crate::analysis::{Filter, Needs, Verdicts};
 use crate::error::Result;
-use crate::survivors::fates::fates;
+use crate::survivors::fates::Fates;
 use crate::survivors::{self, FilterOptions, Filtered};
 
 impl Selected<'_> {
@@ -17,8 +18,8 @@ impl Selected<'_> {
         let benchmark = filter.benchmark.iter().map(|benchmark| &benchmark.path);
         let named = corpus.inputs.iter().chain(&read.labels).chain(&read.prices).chain(benchmark);
         options.check_destination(&named.cloned().collect_vec())?;
-        let population = self.for_filter(filter, &[])?;
-        let verdicts = Verdicts::new(&population.units, filter.rules())?;
+        let Prepared { loaded, population } = self.prepare(Needs::from(filter).and(options))?;
+        let verdicts = Verdicts::without_displacers(&population.units, filter.rules())?;
         let mut report = Filtered {
             schema_version: 1,
             unit: population.unit,
@@ -31,8 +32,8 @@ impl Selected<'_> {
             reading: corpus.reading(),
         };
         if let Some(out) = &options.out {
-            let fates = fates(&corpus.loaded.tables.sessions, &population, &verdicts)?;
-            survivors::write(&mut report, (out, options), (&corpus.inputs, read), &corpus.loaded.holdings, &fates)?;
+            let fates = Fates::new(&loaded.tables.sessions, &population, &verdicts)?;
+            survivors::write(&mut report, (out, options), (&corpus.inputs, read), &loaded.holdings, &fates)?;
         }
         Ok(report)
     }

@@ -6,7 +6,9 @@ mod columns;
 mod dataset;
 mod family;
 mod filter;
+mod needs;
 mod portable;
+mod prepared;
 mod profile;
 mod selected;
 
@@ -22,9 +24,9 @@ pub use portable::{SqlArchives, portable_sql};
 pub use selected::{AuditOptions, Selected};
 
 use crate::analysis::filter::explain::Explanation;
-use crate::analysis::{Filter, Population, Selection, Verdicts};
+use crate::analysis::{Filter, Needs, Population, Selection, Verdicts};
 use crate::error::{Error, ErrorCode, Result};
-use crate::ingest::load::{KeptEvents, Loaded, load};
+use crate::ingest::load::{Loaded, load};
 use crate::ingest::options::ReadOptions;
 use crate::model::{Fact, Incomplete, Ledger, Reading, SourceRead, Warning, WarningKind};
 use crate::source;
@@ -34,7 +36,7 @@ pub struct Corpus {
     inputs: Vec<PathBuf>,
     options: ReadOptions,
     loaded: Loaded,
-    /// A second reading of the inputs, if events are needed and were not kept the first time.
+    /// A second reading of the inputs, for a question that needs more than the first has.
     reloaded: OnceLock<Loaded>,
 }
 
@@ -53,7 +55,7 @@ impl Corpus {
         Ok(Self { loaded: load(&inputs, &options)?, inputs, options, reloaded: OnceLock::new() })
     }
 
-    /// One row per session, with the columns of an archive's `sessions` table.
+    /// One row per session, with the columns of an archive's `sessions` table, or those that its [`Needs`] name.
     pub fn sessions(&self) -> DataFrame {
         self.loaded.tables.sessions.clone()
     }
@@ -98,12 +100,13 @@ impl Corpus {
 
     /// The sessions or families that further questions are about. There may be none.
     pub fn select(&self, selection: &Selection) -> Result<Selected<'_>> {
-        let population = Population::select(&self.loaded.tables, selection)?;
+        let loaded = self.reading_for(&selection.into())?;
+        let population = Population::select(&loaded.tables, selection)?;
         if population.units.height() == 0 {
             let message = "no session is left after the selection; --since and --until go by the start, in UTC";
             self.options.observer.warned(&Warning::general(WarningKind::Doubt, message));
         }
-        Ok(Selected::new(self, selection.clone(), population))
+        Ok(Selected::new(self, selection.clone(), loaded, population))
     }
 
     /// Explains the verdict on one session, or on its family if that is the selection's unit.
@@ -126,22 +129,23 @@ impl Corpus {
         }
     }
 
-    fn events(&self) -> Result<&KeptEvents> {
-        self.in_full()?.events.as_ref().ok_or_else(|| Error::input("the events were not kept"))
-    }
-
-    /// What was read, with the events and the text of bad records.
-    fn in_full(&self) -> Result<&Loaded> {
-        if self.options.keep_events {
+    /// The first reading if it has what is needed, and else one that has everything.
+    fn reading_for(&self, needs: &Needs) -> Result<&Loaded> {
+        if self.loaded.covers(needs) {
             return Ok(&self.loaded);
         }
         if let Some(reloaded) = self.reloaded.get() {
             return Ok(reloaded);
         }
-        let advise = |error: Error| error.with_hint("open the corpus with `keep_events`, so that it is read only once");
-        let options = ReadOptions { keep_events: true, observer: Arc::new(()), ..self.options.clone() };
+        let advise = |error: Error| {
+            error.with_hint("open the corpus with the `needs` of this question, so that it is read only once")
+        };
+        let options = ReadOptions { needs: Needs::everything(), observer: Arc::new(()), ..self.options.clone() };
         let reloaded = load(&self.inputs, &options).map_err(advise)?;
-        if !reloaded.tables.sessions.equals_missing(&self.loaded.tables.sessions) {
+        let (before, now) = (&self.loaded, &reloaded);
+        let columns_before = now.tables.sessions.select(before.tables.sessions.get_column_names_owned());
+        let is_alike = columns_before.is_ok_and(|sessions| sessions.equals_missing(&before.tables.sessions));
+        if !is_alike || now.summary.sources != before.summary.sources {
             return Err(advise(
                 Error::input("the inputs have changed since the corpus was opened").with_code(ErrorCode::InputChanged),
             ));

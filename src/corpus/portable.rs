@@ -9,7 +9,7 @@ use crate::analysis::columns::tables::of_sources;
 use crate::analysis::sql::portable::{Dialect, Script};
 use crate::analysis::sql::reconcile::{Differences, Loaded, Stored};
 use crate::analysis::sql::scan::Archive;
-use crate::analysis::{Filter, Population, Selection};
+use crate::analysis::{Filter, Needs, Population, Selection};
 use crate::archive::{FORMAT_VERSION, Snapshot, read_table};
 use crate::error::{Error, Result};
 use crate::ingest::options::ReadOptions;
@@ -53,7 +53,7 @@ impl SqlArchives {
                 locations.push(std::path::absolute(archive)?.to_string_lossy().into_owned());
             }
         }
-        let options = ReadOptions { sources: sources.to_vec(), keep_events: true, ..ReadOptions::default() };
+        let options = ReadOptions { sources: sources.to_vec(), needs: Needs::everything(), ..ReadOptions::default() };
         let are_local = !archives.is_empty() && snapshots.len() == archives.len();
         let corpus = are_local.then(|| Corpus::open_with(archives, options)).transpose()?;
         Ok(Self { locations, sources: sources.to_vec(), read: corpus.map(|corpus| (snapshots, corpus)) })
@@ -101,7 +101,7 @@ impl SqlArchives {
             format_version: FORMAT_VERSION,
             sources: source::sources(),
             rules: &filter.rules(),
-            counts: &filter.counts_for(&[]),
+            counts: &filter.counts(),
             unit: selection.unit,
             infer_reviews: selection.infer_reviews,
             only_sources: &self.sources,
@@ -124,7 +124,7 @@ impl SqlArchives {
             let sessions = of_sources(read_table(&snapshot.manifest.tables.sessions)?, &self.sources)?;
             Ok::<_, Error>(Stored { sessions, events: scan_parts(snapshot.manifest.parts.iter().collect())? })
         };
-        let events = corpus.events()?;
+        let events = corpus.loaded.events()?;
         let stored_files =
             snapshots.iter().flat_map(|snapshot| &snapshot.manifest.parts).map(|part| &part.events.sha256);
         let are_events_as_stored =

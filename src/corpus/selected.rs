@@ -7,14 +7,15 @@ use itertools::Itertools;
 use polars::prelude::{DataFrame, IntoLazy, JoinType, LazyFrame};
 
 use super::Corpus;
+use super::prepared::Prepared;
 use crate::analysis::columns::catalogue::{self, ColumnInfo};
-use crate::analysis::columns::scores::add_scores;
 use crate::analysis::columns::tables::names_in;
 use crate::analysis::filter::evidence;
 use crate::analysis::filter::explain::Explanation;
 use crate::analysis::filter::listing::{Listing, SessionList};
 use crate::analysis::findings::{self, InspectOptions, Inspection};
 use crate::analysis::frame::FrameExt;
+use crate::analysis::needs::{Kept, Needs};
 use crate::analysis::search::{Matches, Search};
 use crate::analysis::sql::query::{self, Query, QueryResult};
 use crate::analysis::stats::against::Against;
@@ -25,16 +26,20 @@ use crate::analysis::stats::suggestion::Suggestion;
 use crate::analysis::what_if::comparison::Comparison;
 use crate::analysis::what_if::sweep::Sweep;
 use crate::analysis::what_if::thresholds::{Thresholds, VaryOptions};
-use crate::analysis::{Filter, Population, Selection, SessionKey, Unit, Verdicts};
+use crate::analysis::{Filter, Population, Selection, SessionKey, Verdicts};
 use crate::error::{Error, Result};
+use crate::ingest::load::Loaded;
 use crate::model::{Summary, Warning, WarningKind};
 use crate::source;
 
 /// The sessions or families that [`Corpus::select`] chose.
 pub struct Selected<'a> {
     pub(super) corpus: &'a Corpus,
-    selection: Selection,
+    pub(super) selection: Selection,
+    /// Those that were chosen, and the reading that they are of.
     population: Population,
+    loaded: &'a Loaded,
+    shows_scores: bool,
 }
 
 /// What an audit works out beyond the usual.
@@ -54,56 +59,55 @@ pub struct AuditOptions {
 }
 
 impl<'a> Selected<'a> {
-    pub(super) fn new(corpus: &'a Corpus, selection: Selection, population: Population) -> Self {
-        Self { corpus, selection, population }
+    pub(super) fn new(corpus: &'a Corpus, selection: Selection, loaded: &'a Loaded, population: Population) -> Self {
+        Self { corpus, selection, population, loaded, shows_scores: false }
     }
 
     /// Adds the five `score_*` columns, which audits then summarise and lists show. This needs the events.
-    pub fn with_scores(mut self) -> Result<Self> {
-        add_scores(&mut self.population, self.corpus.events()?.scan()?)?;
-        self.population.shows_scores = true;
-        Ok(self)
+    pub fn with_scores(self) -> Result<Self> {
+        self.corpus.reading_for(&Needs::scores())?;
+        Ok(Self { shows_scores: true, ..self })
     }
 
-    /// With the columns that a filter adds, and those that it or other SQL and names `mention` and that need events.
-    pub(super) fn for_filter(&self, filter: &Filter, mention: &[&str]) -> Result<Population> {
-        let mut population = self.population.clone();
-        let events = || self.corpus.events()?.scan();
-        for count in filter.counts_for(mention) {
-            count.add_to(&mut population, events()?)?;
-        }
-        if let Some(benchmark) = &filter.benchmark {
-            for doubt in benchmark.add_to(&mut population, events()?)? {
-                self.corpus.options.observer.warned(&Warning::general(WarningKind::Doubt, doubt));
-            }
-        }
-        if filter.needs_scores(mention) {
-            add_scores(&mut population, events()?)?;
-        }
-        Ok(population)
+    /// Those that were chosen, with all that a question needs.
+    pub(super) fn prepare(&self, needs: impl Into<Needs>) -> Result<Prepared<'a>> {
+        let scores = self.shows_scores.then(Needs::scores).unwrap_or_default();
+        let needs = needs.into().and(&self.selection).and(scores);
+        let loaded = if self.loaded.covers(&needs) { self.loaded } else { self.corpus.reading_for(&needs)? };
+        let mut population = match std::ptr::eq(loaded, self.loaded) {
+            true => self.population.clone(),
+            false => Population::select(&loaded.tables, &self.selection)?,
+        };
+        population.shows_scores = self.shows_scores;
+        Prepared::new(self.corpus, loaded, population, &needs)
     }
 
-    fn judged(&self, filter: &Filter, mention: &[&str]) -> Result<(Population, Verdicts)> {
-        let population = self.for_filter(filter, mention)?;
-        let verdicts = Verdicts::new(&population.units, filter.rules())?;
-        Ok((population, verdicts))
+    fn judged(&self, filter: &Filter, question: impl Into<Needs>) -> Result<(Prepared<'a>, Verdicts)> {
+        let prepared = self.prepare(Needs::from(filter).and(question))?;
+        let verdicts = prepared.judge(filter)?;
+        Ok((prepared, verdicts))
     }
 
     /// One row for each, with the columns of `sessions`. Families also have `members`.
     pub fn frame(&self) -> Result<DataFrame> {
-        Ok(self.population.units.select(names_in(&self.population.units))?)
+        let units = self.prepare(Needs::sessions())?.population.units;
+        Ok(units.select(names_in(&units))?)
     }
 
     /// Every column that a rule can use here, with the sources that fill it.
     pub fn columns(&self, filter: &Filter) -> Result<Vec<ColumnInfo>> {
-        catalogue::as_filled(super::columns::columns(), &self.for_filter(filter, &[])?.units)
+        let units = self.prepare(Needs::sessions().and(filter))?.population.units;
+        catalogue::as_filled(super::columns::columns(), &units, &filter.providers())
     }
 
     /// Their events. The frame reads from files that last as long as the corpus, so collect it before then.
     pub fn events(&self) -> Result<LazyFrame> {
-        let (corpus, members) = (self.corpus, &self.population.members);
-        let events = corpus.events()?.scan()?;
-        if corpus.options.sources.is_empty() && members.height() == corpus.loaded.tables.sessions.height() {
+        self.events_of(&self.prepare(Needs::events(Kept::Whole))?)
+    }
+
+    fn events_of(&self, prepared: &Prepared) -> Result<LazyFrame> {
+        let (events, members) = (prepared.events()?.scan()?, &prepared.population.members);
+        if self.corpus.options.sources.is_empty() && members.height() == prepared.loaded.tables.sessions.height() {
             return Ok(events);
         }
         Ok(events.join_on(members.clone().lazy(), &["source", "session_id"], JoinType::Semi))
@@ -111,11 +115,12 @@ impl<'a> Selected<'a> {
 
     /// A filter's verdict on each.
     pub fn judge(&self, filter: &Filter) -> Result<Verdicts> {
-        Ok(self.judged(filter, &[])?.1)
+        Ok(self.judged(filter, Needs::default())?.1)
     }
 
     pub(super) fn explain(&self, session: &str, filter: &Filter) -> Result<Explanation> {
-        let events = self.corpus.events()?;
+        let prepared = self.prepare(Needs::explanation(session).and(filter))?;
+        let events = prepared.events()?;
         let cite = |members: Vec<SessionKey>| {
             let mut cited = Vec::new();
             events.for_each_group(&[members], |_, events| {
@@ -125,8 +130,8 @@ impl<'a> Selected<'a> {
             Ok(cited)
         };
         let mut explanation = Explanation::new(
-            &self.corpus.loaded.tables,
-            &self.for_filter(filter, &[])?,
+            &prepared.loaded.tables,
+            &prepared.population,
             session,
             filter,
             |sessions| events.scan_of(sessions),
@@ -140,8 +145,8 @@ impl<'a> Selected<'a> {
     pub fn audit(&self, filter: &Filter, options: &AuditOptions) -> Result<Audit> {
         let by = options.by_column.as_deref().map(|by| by.trim().to_lowercase());
         let (by, against) = (by.as_deref(), options.against.as_deref());
-        let (population, verdicts) = self.judged(filter, &by.into_iter().chain(against).collect_vec())?;
-        let (population, summary) = (&population, &self.corpus.loaded.summary);
+        let (prepared, verdicts) = self.judged(filter, options)?;
+        let (population, summary) = (&prepared.population, &prepared.loaded.summary);
         let mut audit = Audit::new(population, filter, &verdicts, summary, by)?;
         audit.against = against.map(|against| Against::new(against, &verdicts, &mut audit.cascade)).transpose()?;
         audit.command_flags = options.command_flags.clone();
@@ -151,14 +156,14 @@ impl<'a> Selected<'a> {
         audit.diagnosis = diagnose(&audit, population, &verdicts, summary, &options.command_flags)?;
         audit.reading = self.corpus.reading();
         if options.interactive {
-            audit.browse = Some(self.browse(population, filter, &verdicts)?);
+            audit.browse = Some(self.browse(&prepared, filter, &verdicts)?);
         }
         Ok(audit)
     }
 
     /// Lists them with their verdicts, or lists those behind one of an audit's totals.
     pub fn list(&self, filter: &Filter, listing: &Listing) -> Result<SessionList> {
-        let (population, verdicts) = self.judged(filter, &listing.mentions())?;
+        let (Prepared { population, .. }, verdicts) = self.judged(filter, listing)?;
         let mut list = SessionList::new(&population, verdicts, listing)?;
         list.reading = self.corpus.reading();
         Ok(list)
@@ -166,8 +171,8 @@ impl<'a> Selected<'a> {
 
     /// Finds the events of those that pass whose text matches.
     pub fn search(&self, search: &Search, filter: &Filter) -> Result<Matches> {
-        let (population, verdicts) = self.judged(filter, &[])?;
-        let mut matches = Matches::new(search, &population, verdicts.lazy(), self.corpus.events()?.scan()?)?;
+        let (prepared, verdicts) = self.judged(filter, search)?;
+        let mut matches = Matches::new(search, &prepared.population, verdicts.lazy(), prepared.events()?.scan()?)?;
         matches.reading = self.corpus.reading();
         Ok(matches)
     }
@@ -176,14 +181,14 @@ impl<'a> Selected<'a> {
     ///
     /// With no `thresholds`, the values of `minEvents` are taken from the data.
     pub fn sweep(&self, filter: &Filter, thresholds: &[u32], target: Option<u64>) -> Result<Sweep> {
-        let mut sweep = Sweep::new(&self.for_filter(filter, &[])?, filter, thresholds, target)?;
+        let mut sweep = Sweep::new(&self.prepare(Needs::sweep().and(filter))?.population, filter, thresholds, target)?;
         sweep.reading = self.corpus.reading();
         Ok(sweep)
     }
 
     /// What each threshold on a column would pass, on top of `filter`.
     pub fn vary(&self, filter: &Filter, column: &str, options: &VaryOptions) -> Result<Thresholds> {
-        let population = self.for_filter(filter, &[column, options.against.as_deref().unwrap_or_default()])?;
+        let population = self.prepare(Needs::vary(column, options).and(filter))?.population;
         let mut thresholds = Thresholds::new(&population, filter, column, options)?;
         thresholds.reading = self.corpus.reading();
         Ok(thresholds)
@@ -192,7 +197,7 @@ impl<'a> Selected<'a> {
     /// Compares two filters, each with the name that the result calls it by.
     pub fn compare(&self, a: (&str, &Filter), b: (&str, &Filter)) -> Result<Comparison> {
         let ((name_a, a), (name_b, b)) = (a, b);
-        let (of_a, of_b) = (self.for_filter(a, &[])?, self.for_filter(b, &[])?);
+        let (of_a, of_b) = (self.prepare(a)?.population, self.prepare(b)?.population);
         let mut comparison = Comparison::new((name_a, a, &of_a), (name_b, b, &of_b))?;
         comparison.reading = self.corpus.reading();
         Ok(comparison)
@@ -200,8 +205,9 @@ impl<'a> Selected<'a> {
 
     /// The scores, tokens and cost of those that pass, in groups.
     pub fn stats(&self, filter: &Filter, options: &StatsOptions) -> Result<Stats> {
-        let attempts = self.attempts(filter, options, &options.by.iter().map(String::as_str).collect_vec())?;
-        let mut stats = Stats::new(&attempts, &options.by, &self.corpus.loaded.tables)?;
+        let (prepared, verdicts) = self.judged(filter, options)?;
+        let attempts = attempts(&prepared, &verdicts, options)?;
+        let mut stats = Stats::new(&attempts, &options.by, &prepared.loaded.tables)?;
         stats.reading = self.corpus.reading();
         Ok(stats)
     }
@@ -211,25 +217,19 @@ impl<'a> Selected<'a> {
         if !options.by.is_empty() {
             return Err(Error::usage("a contrast's groups are its two conditions, so it takes no `by`"));
         }
-        let (tables, (population, verdicts)) = (&self.corpus.loaded.tables, self.judged(filter, &[a, b])?);
-        let events = options.interactive.then(|| self.corpus.events()?.scan()).transpose()?;
-        let mut attempts = Attempts::new(tables, &population, &verdicts, options.unscored, events)?;
-        attempts.notes = notes_on_sides([a, b], tables, &population, &verdicts, &attempts)?;
+        let (prepared, verdicts) = self.judged(filter, Needs::contrast(a, b, options))?;
+        let mut attempts = attempts(&prepared, &verdicts, options)?;
+        attempts.notes = notes_on_sides([a, b], &prepared.loaded.tables, &prepared.population, &verdicts, &attempts)?;
         let mut contrast = Contrast::new(&attempts, [a, b])?;
         contrast.reading = self.corpus.reading();
         Ok(contrast)
     }
 
-    fn attempts(&self, filter: &Filter, options: &StatsOptions, mention: &[&str]) -> Result<Attempts> {
-        let (population, verdicts) = self.judged(filter, mention)?;
-        let events = options.interactive.then(|| self.corpus.events()?.scan()).transpose()?;
-        Attempts::new(&self.corpus.loaded.tables, &population, &verdicts, options.unscored, events)
-    }
-
     /// Finds what went wrong in each run. The selection is always applied to whole families.
     pub fn inspect(&self, options: &InspectOptions) -> Result<Inspection> {
-        let families = self.families()?;
-        let mut inspection = Inspection::new(&families, self.corpus.events()?.scan()?, options)?;
+        let prepared = self.prepare(options)?;
+        let families = prepared.families(&self.selection)?;
+        let mut inspection = Inspection::new(&families, prepared.events()?.scan()?, options)?;
         inspection.reading = self.corpus.reading();
         let of_no_source = self.corpus.loaded.summary.sources.get(Summary::NO_SOURCE);
         inspection.stray_malformed = of_no_source.map_or(0, |damaged| damaged.ledger.malformed);
@@ -245,26 +245,18 @@ impl<'a> Selected<'a> {
 
     /// Runs a query. Its `sessions` and `verdicts` tables are as `filter` judges.
     pub fn query(&self, query: &Query, filter: &Filter) -> Result<QueryResult> {
-        let loaded = if query.needs_events() { self.corpus.in_full()? } else { &self.corpus.loaded };
+        let (prepared, verdicts) = self.judged(filter, query)?;
         let mut costly = Vec::new();
         if query.reads_events {
-            costly.push(("events", self.events()?));
+            costly.push(("events", self.events_of(&prepared)?));
         }
         if query.reads_findings {
-            costly.push(("findings", findings::table(&self.families()?, self.corpus.events()?.scan()?)?.lazy()));
+            let families = prepared.families(&self.selection)?;
+            costly.push(("findings", findings::table(&families, prepared.events()?.scan()?)?.lazy()));
         }
-        let (population, verdicts) = self.judged(filter, &[&query.written])?;
-        let mut result = query::run(query, &loaded.tables, &population, &verdicts, costly)?;
+        let mut result = query::run(query, &prepared.loaded.tables, &prepared.population, &verdicts, costly)?;
         result.reading = self.corpus.reading();
         Ok(result)
-    }
-
-    pub(super) fn families(&self) -> Result<Population> {
-        if self.selection.unit == Unit::Family && !self.selection.infer_reviews {
-            return Ok(self.population.clone());
-        }
-        let selection = Selection { unit: Unit::Family, infer_reviews: false, ..self.selection.clone() };
-        Population::select(&self.corpus.loaded.tables, &selection)
     }
 
     /// Looks at each live store once more, and counts the rows that these sessions have gained since.
@@ -280,4 +272,9 @@ impl<'a> Selected<'a> {
         }
         Ok(total)
     }
+}
+
+fn attempts(prepared: &Prepared, verdicts: &Verdicts, options: &StatsOptions) -> Result<Attempts> {
+    let events = options.interactive.then(|| prepared.events()?.scan()).transpose()?;
+    Attempts::new(&prepared.loaded.tables, &prepared.population, verdicts, options.unscored, events)
 }

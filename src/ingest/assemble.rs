@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::aliases::link_workers;
-use super::behaviours::behaviours;
+use super::behaviours::Behaviours;
 use super::deduplicate::deduplicate;
 use super::job::Job;
 use super::sessions::Sessions;
 use super::shard::{Shard, fragment};
 use super::summary::summarise;
-use crate::analysis::Tables;
 use crate::analysis::columns::family::{Hub, id_hash};
 use crate::analysis::columns::origins::SessionOrigins;
+use crate::analysis::{Needs, Tables};
 use crate::archive::Columns;
 use crate::error::Result;
 use crate::model::{Fragment, SharedId, Summary};
@@ -26,21 +26,19 @@ pub struct Assembled {
     pub sessions: Sessions,
 }
 
-/// The runs among `shards` must have been [settled](super::runs::settle).
-pub fn assemble(shards: &mut Vec<Shard>, job: &Job) -> Result<Assembled> {
+/// The runs among `shards` must have been [settled](super::runs::settle). `needs` are the job's, or some of them.
+pub fn assemble(shards: &mut Vec<Shard>, job: &Job, needs: &Needs) -> Result<Assembled> {
     let sessions = deduplicate(shards, job)?;
     link_workers(shards);
-    let mut by_shard = shards.iter_mut().map(|shard| shard.collected.take().unwrap_or_default().tallied).collect_vec();
-    let followed = by_shard.iter_mut().map(|tallied| std::mem::take(&mut tallied.behaviours)).collect();
-    let behaviours = behaviours(followed, &sessions, shards, job)?;
-    let fragments: Vec<&Fragment> =
-        (0..sessions.len()).flat_map(|session| sessions.fragments(session)).map(|at| fragment(shards, *at)).collect();
-    let origins: Vec<SessionOrigins> =
-        fragments.chunk_by(|a, b| a.session() == b.session()).map(SessionOrigins).collect();
+    let shards = &shards[..];
+    let behaviours = Behaviours::new(&sessions, shards, job)?;
+    let fragments: Vec<&Fragment> = sessions.all_fragments().iter().map(|at| fragment(shards, *at)).collect();
+    let origins: Vec<SessionOrigins> = sessions.ranges().map(|range| SessionOrigins(&fragments[range])).collect();
     let sessionless = shards.iter().flat_map(|shard| &shard.origins).sorted_by_key(|origin| &origin.path);
-    let tallies = by_shard.into_iter().zip(sessions.numbers.iter().map(Vec::as_slice)).collect();
+    let tallies = shards.iter().zip(&sessions.numbers);
+    let tallies = tallies.filter_map(|(shard, rows)| Some((shard.tallied()?, &rows[..]))).collect_vec();
     let (built, mut summary) = rayon::join(
-        || Tables::build(&origins, &behaviours, tallies, sessionless, source::sources()),
+        || Tables::build(&origins, &behaviours.by_session(), &tallies, sessionless, source::sources(), needs),
         || summarise(shards),
     );
     let (tables, hubs) = built?;

@@ -2,6 +2,9 @@
 //!
 //! Nearly every session is one fragment, which was followed as it was read. The others are followed again here.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use arrow::array::BooleanArray;
 use arrow::compute::filter_record_batch;
 use foldhash::HashSet;
@@ -9,7 +12,7 @@ use itertools::Itertools;
 
 use super::job::Job;
 use super::sessions::Sessions;
-use super::shard::Shard;
+use super::shard::{FragmentRef, Shard};
 use crate::analysis::behaviour::follower::{Behaviour, Follower};
 use crate::archive::Columns;
 use crate::error::Result;
@@ -18,36 +21,40 @@ use crate::model::{Event, EventRows};
 /// How many events are brought into memory together, unless one session alone has more.
 const EVENTS_AT_A_TIME: u32 = 200_000;
 
-/// By session. `followed` has what was learnt of each fragment of each shard.
-pub fn behaviours(
-    mut followed: Vec<Vec<Behaviour>>,
-    sessions: &Sessions,
-    shards: &[Shard],
-    job: &Job,
-) -> Result<Vec<Behaviour>> {
-    let mut behaviours = Vec::with_capacity(sessions.len());
-    let (mut rounds, mut events): (Vec<HashSet<u32>>, u32) = (Vec::new(), EVENTS_AT_A_TIME);
-    for session in 0..sessions.len() {
-        let take = |(shard, index): &(u32, u32)| followed[*shard as usize].get_mut(*index as usize).map(std::mem::take);
-        let pieces = sessions.fragments(session).iter().filter_map(take).filter(|piece| piece.events > 0);
-        let behaviour = pieces.reduce(|a, b| Behaviour { events: a.events + b.events, is_disordered: true, ..a });
-        let behaviour = behaviour.unwrap_or_default();
-        if behaviour.is_disordered {
-            if events >= EVENTS_AT_A_TIME {
-                rounds.push(HashSet::default());
-                events = 0;
+pub struct Behaviours<'a> {
+    /// By session, what was learnt as it was read.
+    as_read: Vec<&'a Behaviour>,
+    followed_again: Vec<(u32, Behaviour)>,
+}
+
+impl<'a> Behaviours<'a> {
+    pub fn new(sessions: &Sessions, shards: &'a [Shard], job: &Job) -> Result<Self> {
+        static NONE: LazyLock<Behaviour> = LazyLock::new(Behaviour::default);
+        let of = |(shard, index): &FragmentRef| shards[*shard as usize].tallied()?.behaviours.get(*index as usize);
+        let mut as_read = Vec::with_capacity(sessions.len());
+        let (mut rounds, mut events): (Vec<HashSet<u32>>, u32) = (Vec::new(), EVENTS_AT_A_TIME);
+        for session in 0..sessions.len() {
+            let pieces = || sessions.fragments(session).iter().filter_map(of).filter(|piece| piece.events > 0);
+            let first = pieces().next().unwrap_or(&NONE);
+            if first.is_disordered || pieces().nth(1).is_some() {
+                if events >= EVENTS_AT_A_TIME {
+                    rounds.push(HashSet::default());
+                    events = 0;
+                }
+                events += pieces().map(|piece| piece.events).sum::<u32>();
+                rounds.last_mut().map(|round| round.insert(session as u32));
             }
-            events += behaviour.events;
-            rounds.last_mut().map(|round| round.insert(session as u32));
+            as_read.push(first);
         }
-        behaviours.push(behaviour);
+        let rounds = rounds.iter().map(|round| follow_in_order(round, sessions, shards, job));
+        Ok(Self { as_read, followed_again: rounds.flatten_ok().try_collect()? })
     }
-    for round in rounds {
-        for (session, behaviour) in follow_in_order(&round, sessions, shards, job)? {
-            behaviours[session as usize] = behaviour;
-        }
+
+    pub fn by_session(&self) -> Cow<'_, [&Behaviour]> {
+        let mut all = Cow::from(&self.as_read[..]);
+        self.followed_again.iter().for_each(|(session, behaviour)| all.to_mut()[*session as usize] = behaviour);
+        all
     }
-    Ok(behaviours)
 }
 
 fn follow_in_order(
@@ -57,7 +64,8 @@ fn follow_in_order(
     job: &Job,
 ) -> Result<Vec<(u32, Behaviour)>> {
     let session_of = |shard: usize, event: &Event| sessions.numbers[shard].get(event.fragment? as usize).copied();
-    let columns = [&Follower::COLUMNS[..], &Event::TOKENS, &["fragment"]].concat();
+    let aspects = job.needs.aspects();
+    let columns = aspects.reads().names();
     let holders =
         wanted.iter().flat_map(|session| sessions.fragments(*session as usize)).map(|(shard, _)| *shard as usize);
     let mut batches = Vec::new();
@@ -78,7 +86,7 @@ fn follow_in_order(
     let mut pricer = job.pricer();
     let follow = |own: &[(u32, Event)]| {
         let mut follower = Follower::default();
-        own.iter().for_each(|(_, event)| follower.push(event, &mut pricer));
+        own.iter().for_each(|(_, event)| follower.push(event, aspects, &mut pricer));
         (own[0].0, follower.finish(&mut pricer))
     };
     Ok(events.chunk_by(|a, b| a.0 == b.0).map(follow).collect())

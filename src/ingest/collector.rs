@@ -2,61 +2,81 @@
 
 use std::ops::Range;
 
-use crate::analysis::behaviour::prices::Pricer;
+use serde::{Deserialize, Serialize};
+
+use super::job::Job;
 use crate::analysis::columns::tally::{Tallied, Tally};
 use crate::analysis::conduct::validation::needs_output;
-use crate::archive::{Part, PartWriter, Staging};
+use crate::analysis::needs::Kept;
+use crate::archive::{Part, PartWriter};
 use crate::error::{Error, Result};
 use crate::model::vocabulary::TOOL_RESULT;
-use crate::model::{Event, Fragment, TakenBack, identity};
+use crate::model::{Event, EventColumns, Fragment, TakenBack, Wanted, identity};
 use crate::source::{self, EventOutput};
 
-/// What is learnt from a shard's events.
-#[derive(Default)]
+/// The columns that a collector looks at itself.
+const OWN_COLUMNS: EventColumns = EventColumns::of(&["seq", "records", "copy_key", "copied_from"]);
+
+/// What is learnt from a shard's events. It is the summary that an archive keeps beside each part.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Collected {
     pub tallied: Tallied,
     /// Each `copy_key` and `copied_from` with its fragment.
     pub copy_keys: Vec<(i64, u32)>,
     /// Events that were taken back after they had been written, so that the part lacks their flags.
+    #[serde(skip)]
     pub unflagged: Option<TakenBack>,
 }
 
 pub struct Collector<'a> {
     tally: Tally,
     writer: Option<PartWriter<'a>>,
+    /// How much of each event it writes.
+    kept: Kept,
+    wanted: Wanted,
     copy_keys: Vec<(i64, u32)>,
     /// By fragment, the records whose events are duplicates.
     superseded: Vec<u64>,
     taken_back: TakenBack,
     has_unflagged: bool,
-    /// Leave out the payloads that finding duplicates does not need.
-    pub drops_payloads: bool,
-    /// Leave out the text of results that no column and no check reads.
-    pub drops_outputs: bool,
     failure: Option<Error>,
 }
 
 impl<'a> Collector<'a> {
-    /// The columns that a collector with no part to write looks at, beside the tally's.
-    pub const COLUMNS: [&'static str; 4] = ["seq", "records", "copy_key", "copied_from"];
-
-    pub fn new(staging: Option<&'a Staging>, pricer: Pricer) -> Result<Self> {
+    /// With [`Kept::Nothing`] it writes no part.
+    pub fn new(job: &'a Job, kept: Kept) -> Result<Self> {
+        let (needs, aspects) = (&job.needs, job.needs.aspects());
+        let tallied = needs.streamed.iter().fold(aspects.reads().and(OWN_COLUMNS), |all, count| all.and(count.reads()));
+        let wanted = match kept {
+            Kept::Nothing => Wanted { events: tallied, attributes: needs.attributes },
+            Kept::Whole => Wanted::ALL,
+            _ => Wanted { events: EventColumns::ALL.without(EventColumns::of(&["payload"])), attributes: true },
+        };
         Ok(Self {
-            tally: Tally::new(source::sources(), pricer),
-            writer: staging.map(PartWriter::new).transpose()?,
+            tally: Tally::new(aspects, &needs.streamed, source::sources(), job.pricer())?,
+            writer: (kept > Kept::Nothing).then(|| PartWriter::new(job.staging()?)).transpose()?,
+            kept,
+            wanted,
             copy_keys: Vec::new(),
             superseded: Vec::new(),
             taken_back: TakenBack::default(),
             has_unflagged: false,
-            drops_payloads: false,
-            drops_outputs: false,
             failure: None,
         })
     }
 
+    /// Takes an event of a part, where nothing but its position says that it is the last of its `fragment`.
+    pub fn push_stored(&mut self, event: &Event, fragment: Option<&Fragment>) {
+        self.push(event);
+        if event.seq.is_some() && event.position.map(|position| position + 1) == fragment.map(|it| it.rows.into()) {
+            self.tally.end_fragment();
+        }
+        self.end_origin();
+    }
+
     pub fn finish(self, fragments: &mut [Fragment]) -> Result<(Collected, Option<Part>)> {
         if let Some(failure) = self.failure {
-            return Err(failure.during("cannot write events"));
+            return Err(failure);
         }
         for (index, fragment) in fragments.iter_mut().enumerate() {
             let superseded = self.superseded.get(index).copied().unwrap_or(0);
@@ -64,10 +84,9 @@ impl<'a> Collector<'a> {
                 fragment.extras.superseded = superseded;
             }
         }
-        let part = self.writer.map(|writer| writer.finish(&self.taken_back)).transpose();
-        let part = part.map_err(|error| error.during("cannot write events"))?;
+        let part = self.writer.map(|writer| writer.finish(&self.taken_back)).transpose().map_err(in_writing)?;
         let unflagged = self.has_unflagged.then_some(self.taken_back);
-        Ok((Collected { tallied: self.tally.finish(), copy_keys: self.copy_keys, unflagged }, part))
+        Ok((Collected { tallied: self.tally.finish()?, copy_keys: self.copy_keys, unflagged }, part))
     }
 
     #[inline]
@@ -77,30 +96,32 @@ impl<'a> Collector<'a> {
             self.copy_keys.push((key, fragment as u32));
         }
         if event.seq.is_some() {
-            self.tally.push(event);
+            self.tally.push(event)?;
         } else {
             self.superseded.resize(self.superseded.len().max(fragment + 1), 0);
             self.superseded[fragment] += event.records.unwrap_or(0).unsigned_abs();
         }
-        let Some(writer) = &mut self.writer else { return Ok(()) };
-        if !self.drops_payloads && !self.drops_outputs {
-            return writer.push(event, &self.taken_back);
+        match &mut self.writer {
+            None => Ok(()),
+            Some(writer) if self.kept == Kept::Whole => writer.push(event, &self.taken_back).map_err(in_writing),
+            Some(writer) => writer.push(&lightened(*event, self.kept), &self.taken_back).map_err(in_writing),
         }
-        let mut event = if self.drops_outputs { without_output(*event) } else { *event };
-        if self.drops_payloads && event.copy_key.is_some() {
-            event.payload = None;
-        }
-        writer.push(&event, &self.taken_back)
     }
 }
 
-/// The hash stands in for the text when the session is followed again.
-fn without_output(event: Event<'_>) -> Event<'_> {
+fn in_writing(error: Error) -> Error {
+    error.during("cannot write events")
+}
+
+/// An event without a copy key keeps its payload, since that is what finds its duplicates.
+fn lightened(event: Event<'_>, kept: Kept) -> Event<'_> {
+    let event = Event { payload: event.payload.filter(|_| event.copy_key.is_none()), ..event };
     // That a command has no hash says something itself: it has not finished.
     let must_stay = || event.command.is_some() && (event.output_hash.is_none() || needs_output(&event));
-    if !event.is(TOOL_RESULT) || must_stay() {
+    if kept > Kept::WithoutOutputs || !event.is(TOOL_RESULT) || must_stay() {
         return event;
     }
+    // The hash stands in for the text when the session is followed again.
     let output_hash = event.output_hash.unwrap_or_else(|| identity(&[event.text.unwrap_or_default()]));
     Event { text: None, output_hash: Some(output_hash), ..event }
 }
@@ -119,15 +140,24 @@ impl EventOutput for Collector<'_> {
         self.has_unflagged |= self.writer.as_ref().is_some_and(PartWriter::has_written_early);
     }
 
+    fn end_sessions(&mut self) {
+        self.tally.end_fragments();
+        self.end_origin();
+    }
+
     fn end_origin(&mut self) {
         if let Some(writer) = &mut self.writer
             && let Err(error) = writer.end_origin(&self.taken_back)
         {
-            self.failure.get_or_insert(error);
+            self.failure.get_or_insert(in_writing(error));
         }
     }
 
     fn keeps_events(&self) -> bool {
         self.writer.is_some()
+    }
+
+    fn wanted(&self) -> Wanted {
+        self.wanted
     }
 }

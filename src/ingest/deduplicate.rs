@@ -56,7 +56,7 @@ fn overlapping_groups(sessions: &Sessions, shards: &[Shard]) -> Vec<Vec<usize>> 
 
 /// Brings every shard's part, and what was collected from it, to the state in which each event counts once.
 pub fn deduplicate(shards: &mut Vec<Shard>, job: &Job) -> Result<Sessions> {
-    in_parallel(shards.iter_mut().collect(), |shard| shard.ensure_digest(job))?;
+    in_parallel(shards.iter_mut().collect(), |shard| shard.ensure_collected(job))?;
     let (sessions, groups_to_compare) = loop {
         let sessions = Sessions::index(shards);
         let groups_to_compare = overlapping_groups(&sessions, shards);
@@ -74,6 +74,15 @@ pub fn deduplicate(shards: &mut Vec<Shard>, job: &Job) -> Result<Sessions> {
     let groups_to_compare = printouts::join_runs(groups_to_compare, &sessions, shards, job)?;
     let fragments_of =
         |group: &Vec<usize>| group.iter().flat_map(|session| sessions.fragments(*session)).copied().collect_vec();
+    // An export compares again only the groups that it has changed.
+    let is_settled = |members: &[FragmentRef]| {
+        let digest = digest_of(members, shards);
+        members
+            .iter()
+            .all(|at| shards[at.0 as usize].is_untouched() && fragment(shards, *at).extras.compared_in == digest)
+    };
+    let groups_to_compare =
+        groups_to_compare.into_iter().filter(|group| !is_settled(&fragments_of(group))).collect_vec();
     let mut remaining = groups_to_compare.as_slice();
     while !remaining.is_empty() {
         let mut events = 0;
@@ -88,11 +97,24 @@ pub fn deduplicate(shards: &mut Vec<Shard>, job: &Job) -> Result<Sessions> {
         for group in round {
             choose_survivors(group, &sessions, shards, &mut rows);
             let members = fragments_of(group);
-            members.iter().for_each(|at| fragment_mut(shards, *at).overlaps = members.len() > 1);
+            let (overlaps, digest) = (members.len() > 1, digest_of(&members, shards));
+            for at in members {
+                let member = fragment_mut(shards, at);
+                (member.overlaps, member.extras.compared_in) = (overlaps, if overlaps { digest } else { 0 });
+            }
         }
         apply(&rows, shards, job)?;
     }
     Ok(sessions)
+}
+
+/// Equal for two groups of fragments whose comparison comes out the same, as long as their events are the same.
+fn digest_of(members: &[FragmentRef], shards: &[Shard]) -> i64 {
+    let digest = |it: &Fragment| {
+        let standing = (it.edition, it.snapshot_rank, it.is_shadowed, it.is_child, it.is_earlier_history);
+        identity(&[&it.source, &it.session_id, &it.origin, &format!("{standing:?}")])
+    };
+    members.iter().map(|at| digest(fragment(shards, *at))).fold(1, forks::after)
 }
 
 /// What is needed of one event to compare it.

@@ -1,5 +1,6 @@
 //! Two ways to a corpus's events: a lazy frame for analysis, and whole sessions in order for writers.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::{ArrayRef, RecordBatch, StringArray, UInt32Array, new_null_array};
@@ -8,14 +9,14 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use polars::prelude::*;
 
-use super::load::KeptEvents;
+use super::load::{Index, KeptEvents};
 use super::parallel::{for_each_made_ahead, in_parallel};
 use super::spool::Spool;
 use crate::analysis::SessionKey;
 use crate::analysis::frame::{TIME, is_among};
-use crate::archive::Part;
+use crate::archive::{Part, PartIndex, read_derived};
 use crate::error::{Error, Result};
-use crate::model::{ColumnType, Event, EventRows};
+use crate::model::{ColumnType, Event, EventRows, identity};
 use crate::polars_types::PolarsType;
 
 /// How many events are brought into memory together, unless one group alone has more.
@@ -27,17 +28,31 @@ impl KeptEvents {
         scan(self.parts.iter().collect())
     }
 
-    /// The events of a few sessions, and of any namesakes in other sources. Only the parts that have them are scanned.
+    /// The events of a few sessions, and of any namesakes beside them. Only the parts that have them are scanned.
     pub fn scan_of(&self, sessions: &[SessionKey]) -> Result<LazyFrame> {
         let ids: HashSet<&str> = sessions.iter().map(|session| session.session_id.as_str()).collect();
-        let if_holder = |part| Ok(Part::has_any_of(part, |_, id| ids.contains(id))?.then_some(part));
-        let mut holders = in_parallel(self.parts.iter().collect(), if_holder)?.into_iter().flatten().collect_vec();
+        let mut holders = self.parts_holding(sessions.iter())?;
         if holders.is_empty() {
             // A scan takes its columns from a part.
             holders.extend(self.parts.first());
         }
         let ids = Series::new("ids".into(), ids.into_iter().collect_vec());
         Ok(scan(holders)?.filter(is_among("session_id", ids)))
+    }
+
+    /// The parts that have an event of any of these sessions.
+    fn parts_holding<'k>(&self, sessions: impl Iterator<Item = &'k SessionKey>) -> Result<Vec<&Part>> {
+        let stored;
+        let index = match &self.index {
+            Index::Made(index) => index,
+            Index::Stored(file) => {
+                stored = read_derived::<PartIndex>(file)?;
+                &stored
+            }
+        };
+        let numbers: BTreeSet<usize> =
+            sessions.flat_map(|it| index.parts_of(identity(&[&it.source, &it.session_id]))).collect();
+        Ok(numbers.into_iter().filter_map(|number| self.parts.get(number)).collect())
     }
 
     /// Visits each group of sessions in turn with its events, by session and then by `seq`.
@@ -77,7 +92,7 @@ impl KeptEvents {
 
         let mut spool = Spool::new(loads.len())?;
         let spool_lock = Mutex::new(&mut spool);
-        in_parallel(self.parts.iter().collect(), |part| {
+        in_parallel(self.parts_holding(groups.iter().flatten())?, |part| {
             part.for_each_batch_of(
                 |source, id| places.contains_key(&(source, id)),
                 |batch| {

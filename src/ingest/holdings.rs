@@ -12,7 +12,7 @@ use crate::model::{Extent, Fragment, Origin, RunKind, Text};
 pub struct Holdings {
     /// As the shards had them. One list of all would be a second copy, just when memory is at its peak.
     origins: Vec<Vec<Origin>>,
-    /// By the path of an origin, what it holds.
+    /// By the path of an origin, what it holds, in the order of their first records.
     pub pieces: Vec<(Text, Vec<Piece>)>,
     /// The names of the inputs that were read from a copy, as a stream is.
     pub spooled: Vec<String>,
@@ -56,7 +56,9 @@ impl Holdings {
                 let piece = |(it, session): (&Fragment, &u32)| {
                     Piece::new(it, *session, fragment(shards, sessions.fragments(*session as usize)[0]))
                 };
-                self.pieces.push((origin.clone(), fragments.map(piece).collect()));
+                let mut pieces = fragments.map(piece).collect_vec();
+                pieces.sort_by_key(|piece| piece.extent.first);
+                self.pieces.push((origin.clone(), pieces));
             }
         }
         self.origins = shards.iter_mut().map(|shard| std::mem::take(&mut shard.origins)).collect();

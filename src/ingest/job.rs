@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::input_options::FileOptions;
 use super::options::ReadOptions;
 use super::warnings::Warnings;
+use crate::analysis::needs::{Kept, Needs};
 use crate::archive::{InputOptions, Staging};
 use crate::error::Result;
 use crate::source::{self, ColumnMap, Context, Input, Related};
@@ -13,6 +14,9 @@ use crate::source::{self, ColumnMap, Context, Input, Related};
 pub struct Job<'a> {
     pub options: &'a ReadOptions,
     pub warnings: &'a Warnings<'a>,
+    pub needs: Needs,
+    /// How much of each event goes into a part, where one is written.
+    pub kept: Kept,
     related: &'a Related<'a>,
     staging: Option<&'a Staging>,
     scratch: OnceLock<Staging>,
@@ -21,6 +25,7 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
+    /// It needs everything, as an export does.
     pub fn new(
         related: &'a Related<'a>,
         options: &'a ReadOptions,
@@ -28,11 +33,25 @@ impl<'a> Job<'a> {
         staging: Option<&'a Staging>,
     ) -> Self {
         let (scratch, prices, input_options) = Default::default();
-        Self { options, warnings, related, staging, scratch, prices, input_options }
+        Self {
+            options,
+            warnings,
+            needs: Needs::everything(),
+            kept: Kept::Whole,
+            related,
+            staging,
+            scratch,
+            prices,
+            input_options,
+        }
     }
 
-    pub fn with_prices(self, prices: Prices) -> Self {
-        Self { prices: Arc::new(prices), ..self }
+    pub fn with_needs(self, needs: Needs, kept: Kept) -> Self {
+        Self { needs, kept, ..self }
+    }
+
+    pub fn with_prices(self, prices: Option<Prices>) -> Self {
+        Self { prices: Arc::new(prices.unwrap_or_default()), ..self }
     }
 
     pub fn with_input_options(self, input_options: InputOptions) -> Self {
@@ -43,12 +62,9 @@ impl<'a> Job<'a> {
         Pricer::new(self.prices.clone())
     }
 
-    pub fn needs_payloads(&self) -> bool {
-        self.staging.is_some() || self.options.keep_events && self.options.keep_payloads
-    }
-
-    pub fn needs_outputs(&self) -> bool {
-        self.staging.is_some() || self.options.keep_events && self.options.keep_outputs
+    /// True if the summaries that an archive keeps have all that this job would learn from its parts.
+    pub fn can_use_summaries(&self) -> bool {
+        self.options.prices.is_none() && self.needs.streamed.is_empty()
     }
 
     /// The `--map` that holds for a file.

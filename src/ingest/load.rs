@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::assemble::assemble;
+use super::assemble::{Assembled, assemble};
 use super::complete::complete;
+use super::family_files::keep_families;
 use super::file_sets::refuse_missing;
 use super::forgotten::Forgotten;
 use super::found::Found;
@@ -18,14 +19,21 @@ use super::problems;
 use super::purge::purge;
 use super::read::read_all;
 use super::runs::{has_attempts, mark_stored, replace_editions, settle};
-use super::shard::{Shard, fragments};
+use super::shard::{Shard, fragments, index_of_parts};
 use super::update::changes::mark_past;
 use super::warnings::Warnings;
 use crate::analysis::Tables;
 use crate::analysis::behaviour::prices::Prices;
+use crate::analysis::columns::added::ATTRIBUTE;
+use crate::analysis::columns::definitions::analysis_key;
 use crate::analysis::columns::success::{unknown_success, with_success};
-use crate::archive::{FORMAT_VERSION, InputOptions, Part, Snapshot, Staging, read_table};
-use crate::error::{Error, Result};
+use crate::analysis::columns::totals::kinds_table;
+use crate::analysis::needs::{Kept, Needs};
+use crate::analysis::providers::counts::Count;
+use crate::archive::{
+    FORMAT_VERSION, InputOptions, Part, PartIndex, Snapshot, Staging, StoredFile, read_columns, read_table,
+};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Fragment, Incomplete, Summary, Text, Warning};
 use crate::side_files::{Labels, read_prices};
 use crate::source::{self, ColumnMap, Related};
@@ -38,7 +46,30 @@ pub struct Loaded {
     pub watermarks: Vec<Watermark>,
     pub holdings: Holdings,
     /// Present if the events were asked for.
-    pub events: Option<KeptEvents>,
+    events: Option<KeptEvents>,
+    /// What it can answer.
+    has: Needs,
+}
+
+impl Loaded {
+    /// True if it has all that a question needs.
+    pub fn covers(&self, needs: &Needs) -> bool {
+        let (has, needs) = (&self.has, needs.clone().resolved());
+        let has_count = |count: &Count| {
+            has.events >= count.needs_kept() || self.tables.counted.iter().any(|(known, _)| *known == count.condition)
+        };
+        needs.built_in_columns().all(|column| has.has(column.name))
+            && (has.attributes || !needs.attributes)
+            && (has.kinds || !needs.kinds)
+            && (has.places || !needs.places)
+            && has.events >= needs.events
+            && (has.events == Kept::Whole || needs.families.iter().all(|family| has.families.contains(family)))
+            && needs.streamed.iter().all(has_count)
+    }
+
+    pub fn events(&self) -> Result<&KeptEvents> {
+        self.events.as_ref().ok_or_else(|| Error::new(ErrorKind::Compute, "the events were not kept"))
+    }
 }
 
 /// The transcript row that a session of a live store had reached when it was read.
@@ -52,8 +83,15 @@ pub struct Watermark {
 /// Parts, with whatever must live as long as they are read.
 pub struct KeptEvents {
     pub parts: Vec<Part>,
+    pub index: Index,
     pub found: Found,
     _scratch: Option<Staging>,
+}
+
+/// Which parts hold each session. An archive's is read only if a question is about some of its sessions.
+pub enum Index {
+    Made(PartIndex),
+    Stored(StoredFile),
 }
 
 pub fn load(paths: &[PathBuf], options: &ReadOptions) -> Result<Loaded> {
@@ -64,20 +102,23 @@ pub fn load(paths: &[PathBuf], options: &ReadOptions) -> Result<Loaded> {
     let to_read = options.from_export.as_ref().map_or(paths, std::slice::from_ref);
     let found = Found::search(to_read, options.limits, &warnings)?;
     refuse_idle_map(&found, options)?;
-    let stored = match (&found.archives[..], &found.inputs[..]) {
-        ([only], []) if prices.is_none() => stored_tables(only)?,
-        _ => None,
+    let of_labels = Needs::columns((!options.labels.is_empty()).then_some("family_id"));
+    let of_success: Needs =
+        options.success.iter().map(|sql| Needs::condition(sql).and(Needs::columns(["is_child"]))).collect();
+    let needs = options.needs.clone().and(of_labels).and(of_success).resolved();
+    let is_current = |snapshot: &Snapshot| {
+        snapshot.manifest.format_version == FORMAT_VERSION && snapshot.manifest.analysis == analysis_key()
     };
-    let mut loaded = match stored {
-        Some(tables) => from_archive(tables, found),
-        None => from_shards(found, options, prices.unwrap_or_default(), &warnings)?,
+    let mut loaded = match (&found.archives[..], &found.inputs[..]) {
+        ([only], []) if prices.is_none() && is_current(only) => from_archive(found, needs)?,
+        _ => from_shards(found, options, needs, prices, &warnings)?,
     };
     loaded.summary.sources.retain(|source, _| options.wants(source));
     loaded.summary.partial_sets.retain(|set| set.source.as_ref().is_none_or(|source| options.wants(source)));
     loaded.tables = loaded.tables.of_sources(&options.sources)?;
-    // Nothing more will be read, so an export need not wait for this corpus.
-    loaded.events = loaded.events.filter(|_| options.keep_events);
-    warnings.add_for_tables(&loaded.summary, &loaded.tables.problems)?;
+    let problems = problems::listed(&loaded.tables.problems)?;
+    let incomplete = problems::incomplete(&loaded.summary, &problems);
+    warnings.add_for_problems(&loaded.summary, problems);
     if loaded.tables.sessions.height() == 0 {
         return Err(no_sessions(paths));
     }
@@ -86,7 +127,6 @@ pub fn load(paths: &[PathBuf], options: &ReadOptions) -> Result<Loaded> {
         Some(condition) => loaded.tables.sessions = with_success(loaded.tables.sessions, condition)?,
         None => warnings.add(unknown_success(&loaded.tables.sessions)?),
     }
-    let incomplete = problems::incomplete(&loaded.summary, &loaded.tables.problems)?;
     Ok(Loaded { warnings: warnings.take(), incomplete, ..loaded })
 }
 
@@ -106,27 +146,35 @@ fn refuse_idle_map(found: &Found, options: &ReadOptions) -> Result<()> {
     Ok(())
 }
 
-/// An archive's own tables, unless an earlier format worked them out or a column has been added since.
-fn stored_tables(snapshot: &Snapshot) -> Result<Option<Tables>> {
-    if snapshot.manifest.format_version < FORMAT_VERSION {
-        return Ok(None);
-    }
-    let stored = &snapshot.manifest.tables;
-    let Some(sessions) = Tables::with_todays_columns(&read_table(&stored.sessions)?) else { return Ok(None) };
-    let (kinds, problems) = (read_table(&stored.kinds)?, read_table(&stored.problems)?);
-    Ok(Some(Tables { sessions, kinds, problems, sources: source::sources() }))
-}
-
-/// One archive already holds every answer that reading would give.
-fn from_archive(tables: Tables, found: Found) -> Loaded {
+/// One archive of today's analysis already holds every answer that reading would give.
+fn from_archive(found: Found, needs: Needs) -> Result<Loaded> {
     let manifest = &found.archives[0].manifest;
-    let (summary, parts) = (manifest.summary.clone(), manifest.parts.clone());
-    let holdings = Holdings::new(&found);
-    let events = Some(KeptEvents { parts, found, _scratch: None });
-    Loaded { tables, summary, warnings: Vec::new(), incomplete: Vec::new(), watermarks: Vec::new(), holdings, events }
+    let stored = &manifest.tables;
+    let is_needed = |name: &str| needs.has(name) || needs.attributes && name.starts_with(ATTRIBUTE);
+    let tables = Tables {
+        sessions: read_columns(&stored.sessions, is_needed)?,
+        kinds: if needs.kinds { read_table(&stored.kinds)? } else { kinds_table(&[])? },
+        counted: Vec::new(),
+        problems: read_table(&stored.problems)?,
+        sources: source::sources(),
+    };
+    let (summary, parts, holdings) = (manifest.summary.clone(), manifest.parts.clone(), Holdings::new(&found));
+    let index = stored.index.clone().map_or(Index::Made(PartIndex::default()), Index::Stored);
+    // If nothing more will be read, an export need not wait for this corpus.
+    let needs_events = needs.events > Kept::Nothing || !needs.families.is_empty() || !needs.streamed.is_empty();
+    let events = needs_events.then(|| KeptEvents { parts, index, found, _scratch: None });
+    let has = Needs { events: if needs_events { Kept::Whole } else { Kept::Nothing }, ..needs };
+    let (warnings, incomplete, watermarks) = Default::default();
+    Ok(Loaded { tables, summary, warnings, incomplete, watermarks, holdings, events, has })
 }
 
-fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &Warnings) -> Result<Loaded> {
+fn from_shards(
+    found: Found,
+    options: &ReadOptions,
+    needs: Needs,
+    prices: Option<Prices>,
+    warnings: &Warnings,
+) -> Result<Loaded> {
     let mut holdings = Holdings::new(&found);
     let related = Related::new(&found.inputs, &[]);
     let (mut imported, mut forgotten, mut remembered) = (Vec::new(), Forgotten::default(), InputOptions::default());
@@ -136,7 +184,13 @@ fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &W
     }
     // Captures that are named beside their archive are read as it read them, unless options are given.
     remembered.follow_moves(&imported, &found.inputs);
+    // Comparing duplicates takes a part even if no question does, and the counts are then made again from that part.
+    // Telling the editions of a run apart takes the original JSON.
+    let is_whole = !needs.families.is_empty() || !found.archives.is_empty();
+    let least = if is_whole { Kept::Whole } else { needs.events.max(Kept::WithoutOutputs) };
+    let kept = needs.streamed.iter().map(Count::needs_kept).fold(least, Kept::max);
     let job = Job::new(&related, options, warnings, None)
+        .with_needs(needs.clone(), kept)
         .with_prices(prices)
         .with_input_options(remembered.unless_given(options));
     let mut imported = complete(imported, &job)?;
@@ -147,7 +201,8 @@ fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &W
     // A run may be there several times, as it was at different times. Telling those apart takes their events.
     let may_have_editions = has_attempts(&imported) && (has_several || is_outdated);
     let may_have_forgotten = has_several && !forgotten.sessions.is_empty();
-    let mut shards = read_all(&found.inputs, &job, options.keep_events || may_have_editions || may_have_forgotten)?;
+    let mut shards =
+        read_all(&found.inputs, &job, needs.events > Kept::Nothing || may_have_editions || may_have_forgotten)?;
     shards.extend(imported);
     refuse_missing(&shards, &found.inputs)?;
     if may_have_editions {
@@ -160,15 +215,22 @@ fn from_shards(found: Found, options: &ReadOptions, prices: Prices, warnings: &W
     }
     shards = in_parallel(shards, |shard| shard.without_removals(&job))?;
     settle(&mut shards, &job)?;
-    let assembled = assemble(&mut shards, &job)?;
+    if !needs.families.is_empty() && needs.events == Kept::Nothing {
+        keep_families(&mut shards, &job)?;
+    }
+    let Assembled { tables, summary, sessions } = assemble(&mut shards, &job, &needs)?;
     let watermarks = fragments(&shards).filter_map(Watermark::of).collect();
-    holdings.fill(&mut shards, &assembled.sessions);
+    if needs.places {
+        holdings.fill(&mut shards, &sessions);
+    }
+    let needs_events = needs.events > Kept::Nothing || !needs.families.is_empty();
+    let index = Index::Made(if needs_events { index_of_parts(&shards) } else { PartIndex::default() });
     // In parallel, since this also frees every fragment.
     let parts = shards.into_par_iter().filter_map(|shard| shard.part).collect();
     let scratch = job.into_scratch();
-    let events = Some(KeptEvents { parts, _scratch: scratch, found });
-    let (tables, summary) = (assembled.tables, assembled.summary);
-    Ok(Loaded { tables, summary, warnings: Vec::new(), incomplete: Vec::new(), watermarks, holdings, events })
+    let events = needs_events.then(|| KeptEvents { parts, index, _scratch: scratch, found });
+    let (warnings, incomplete) = Default::default();
+    Ok(Loaded { tables, summary, warnings, incomplete, watermarks, holdings, events, has: needs })
 }
 
 impl Watermark {

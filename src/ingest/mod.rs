@@ -9,6 +9,7 @@ mod collector;
 mod complete;
 mod deduplicate;
 mod events;
+mod family_files;
 mod file_sets;
 mod forgotten;
 mod forks;

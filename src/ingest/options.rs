@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::analysis::Needs;
 use crate::error::Result;
 use crate::model::Warning;
 use crate::source::{self, ColumnMap, Limits};
@@ -33,19 +34,8 @@ pub struct ReadOptions {
     pub columns: ColumnMap,
     /// Bounds on a record and on a file.
     pub limits: Limits,
-    /// Keep the events as they are read, in a private temporary folder.
-    ///
-    /// Without this, reading is quicker, and the first question that needs events reads the inputs again.
-    /// With it, an export waits for the corpus to be dropped before it removes an archive's old files.
-    pub keep_events: bool,
-    /// Keep each record's original JSON with its events. This is on to begin with, and an export always does.
-    ///
-    /// It is most of their size. Only `query`, a dataset and a family's `record` need it.
-    pub keep_payloads: bool,
-    /// Keep all that tools returned, as the `text` of their results. This too is on to begin with and in an export.
-    ///
-    /// Without it, only what `inspect` reads is sure to be kept. A result that loses its text has an `output_hash`.
-    pub keep_outputs: bool,
+    /// What the questions that will be asked need. It is [`Needs::sessions`] to begin with. An export reads everything.
+    pub needs: Needs,
     /// Files whose columns become the `label_*` columns. An export takes none.
     pub labels: Vec<PathBuf>,
     /// A file of prices, which come before the built-in ones. An export takes none.
@@ -65,9 +55,7 @@ impl Default for ReadOptions {
             read_as: None,
             columns: ColumnMap::default(),
             limits: Limits::default(),
-            keep_events: false,
-            keep_payloads: true,
-            keep_outputs: true,
+            needs: Needs::sessions(),
             labels: Vec::new(),
             prices: None,
             success: None,

@@ -8,6 +8,11 @@ use crate::error::{Error, Result};
 /// Each thread holds a shard's buffers, so this bounds memory on large machines.
 const MOST_THREADS: usize = 8;
 
+/// How many threads each of so many items can have to itself.
+pub fn threads_for_each(items: usize) -> usize {
+    (rayon::current_num_threads().min(MOST_THREADS) / items.max(1)).max(1)
+}
+
 /// Maps in parallel and keeps the order. These are plain threads because the work calls polars, and a
 /// rayon worker that waits on polars' pool would start further shards meanwhile.
 pub fn in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> Result<R> + Sync) -> Result<Vec<R>> {

@@ -35,12 +35,12 @@ pub fn listed(table: &DataFrame) -> Result<Vec<Problem>> {
 }
 
 /// An entry for each set of shards and each file that was skipped or only partly read.
-pub fn incomplete(summary: &Summary, table: &DataFrame) -> Result<Vec<Incomplete>> {
+pub fn incomplete(summary: &Summary, problems: &[Problem]) -> Vec<Incomplete> {
     let is_loss =
         |problem: &Problem| problem.malformed || problem.kind == problem::SKIPPED_FILE || fault_of(problem).is_some();
-    let losses = listed(table)?.into_iter().filter(is_loss).collect_vec();
+    let losses = problems.iter().filter(|problem| is_loss(problem)).collect_vec();
     let files = losses.chunk_by(|a, b| a.locator.file == b.locator.file).map(of_file);
-    Ok(summary.partial_sets.iter().map(of_set).chain(files).collect())
+    summary.partial_sets.iter().map(of_set).chain(files).collect()
 }
 
 pub fn of_set(set: &PartialSet) -> Incomplete {
@@ -49,12 +49,12 @@ pub fn of_set(set: &PartialSet) -> Incomplete {
     Incomplete::new(&set.files, reason, (!set.is_chosen).then_some("incomplete shard set"))
 }
 
-fn of_file(losses: &[Problem]) -> Incomplete {
+fn of_file(losses: &[&Problem]) -> Incomplete {
     let first = &losses[0];
     let line = first.locator.line.map(|line| format!("line {line}: ")).unwrap_or_default();
     let others = (losses.len() > 1).then(|| format!(" (and {})", counted(losses.len() - 1, "more problem")));
     let reason = format!("{line}{}{}", first.message, others.unwrap_or_default());
-    Incomplete::new(&first.locator.file, reason, losses.iter().find_map(fault_of))
+    Incomplete::new(&first.locator.file, reason, losses.iter().copied().find_map(fault_of))
 }
 
 fn fault_of(problem: &Problem) -> Option<&'static str> {

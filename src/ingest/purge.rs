@@ -66,7 +66,7 @@ fn purge_rows<'a>(mut shard: Shard<'a>, forgotten: &Forgotten, job: &Job) -> Res
     let is_copy =
         |key: i64, fragment: usize| may_hold_copies.get(fragment) == Some(&true) && forgotten.history.contains(&key);
     if !forgotten.history.is_empty() && may_hold_copies.contains(&true) {
-        shard.ensure_digest(job)?;
+        shard.ensure_collected(job)?;
         for (key, index) in shard.collected.iter().flat_map(|collected| &collected.copy_keys) {
             if is_copy(*key, *index as usize) {
                 // So that the events which are left get new numbers.

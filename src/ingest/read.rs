@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::job::Job;
-use super::parallel::in_parallel;
+use super::parallel::{in_parallel, threads_for_each};
 use super::shard::Shard;
 use crate::error::Result;
 use crate::source::Input;
@@ -16,8 +16,10 @@ pub fn read_all<'a>(inputs: &'a [Input], job: &Job, keep_events: bool) -> Result
     // Opening a file costs about as much as reading a page of it.
     let work = |inputs: &[Input]| inputs.iter().map(|input| input.stamp.bytes + 4096).sum();
     observer.began("reading", work(inputs));
-    let mut shards = in_parallel(plan(inputs), |inputs| {
-        let shard = Shard::read(inputs, job, keep_events);
+    let plan = plan(inputs);
+    let threads = threads_for_each(plan.len());
+    let mut shards = in_parallel(plan, |inputs| {
+        let shard = Shard::read(inputs, job, keep_events, threads);
         observer.advanced(work(inputs));
         shard
     })?;

@@ -1,5 +1,7 @@
 //! Brings each session's fragments together, wherever they were read.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use rayon::slice::ParallelSliceMut;
 
@@ -9,7 +11,7 @@ use super::shard::{FragmentRef, Shard, fragment, fragment_refs, fragments};
 pub struct Sessions {
     order: Vec<FragmentRef>,
     /// Where each session starts in `order`, and where the last one ends.
-    starts: Vec<usize>,
+    starts: Vec<u32>,
     /// By shard and fragment, the session's number.
     pub numbers: Vec<Vec<u32>>,
 }
@@ -29,16 +31,17 @@ impl SortKey {
 
 impl Sessions {
     pub fn index(shards: &[Shard]) -> Self {
-        let mut keyed: Vec<(SortKey, FragmentRef)> = Vec::new();
+        let mut keyed: Vec<(SortKey, FragmentRef)> =
+            Vec::with_capacity(shards.iter().map(|it| it.fragments.len()).sum());
         let sources = fragments(shards).map(|fragment| &*fragment.source).dedup().unique().sorted().collect_vec();
         for at in fragment_refs(shards).filter(|at| !fragment(shards, *at).is_sessionless) {
             let (source, id) = fragment(shards, at).session();
             keyed.push((SortKey::new(sources.partition_point(|other| *other < source), id), at));
         }
-        keyed.par_sort_by(|(a_key, a), (b_key, b)| {
+        keyed.par_sort_unstable_by(|(a_key, a), (b_key, b)| {
             a_key.cmp(b_key).then_with(|| {
-                let (a, b) = (fragment(shards, *a), fragment(shards, *b));
-                a.session_id.cmp(&b.session_id).then_with(|| a.trust().cmp(&b.trust()))
+                let (one, other) = (fragment(shards, *a), fragment(shards, *b));
+                one.session_id.cmp(&other.session_id).then_with(|| (one.trust(), a).cmp(&(other.trust(), b)))
             })
         });
         let is_one_session = |(a_key, a): &(SortKey, FragmentRef), (b_key, b): &(SortKey, FragmentRef)| {
@@ -48,7 +51,7 @@ impl Sessions {
         let mut starts = vec![0];
         for (number, run) in keyed.chunk_by(is_one_session).enumerate() {
             run.iter().for_each(|(_, (shard, index))| numbers[*shard as usize][*index as usize] = number as u32);
-            starts.push(starts[number] + run.len());
+            starts.push(starts[number] + run.len() as u32);
         }
         Self { order: keyed.iter().map(|(_, at)| *at).collect(), starts, numbers }
     }
@@ -58,6 +61,15 @@ impl Sessions {
     }
 
     pub fn fragments(&self, session: usize) -> &[FragmentRef] {
-        &self.order[self.starts[session]..self.starts[session + 1]]
+        &self.order[self.starts[session] as usize..self.starts[session + 1] as usize]
+    }
+
+    pub fn all_fragments(&self) -> &[FragmentRef] {
+        &self.order
+    }
+
+    /// Where each session's are among [all the fragments](Self::all_fragments).
+    pub fn ranges(&self) -> impl ExactSizeIterator<Item = Range<usize>> {
+        self.starts.windows(2).map(|pair| pair[0] as usize..pair[1] as usize)
     }
 }

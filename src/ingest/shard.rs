@@ -7,9 +7,10 @@ use super::collector::{Collected, Collector};
 use super::forgotten::Forgotten;
 use super::job::Job;
 use super::runs::version_2::add_addresses;
-use crate::analysis::behaviour::follower::Follower;
-use crate::analysis::columns::tally::Tally;
-use crate::archive::{Catalog, Columns, Part, Snapshot};
+use crate::analysis::columns::definitions::analysis_key;
+use crate::analysis::columns::tally::Tallied;
+use crate::analysis::needs::Kept;
+use crate::archive::{Catalog, Columns, Part, PartIndex, Snapshot, read_derived};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Event, Fragment, Origin, Text, Warning};
 use crate::source::{self, EventOutput, Input, Sink};
@@ -43,15 +44,15 @@ pub struct Shard<'a> {
 }
 
 impl<'a> Shard<'a> {
-    pub fn read(inputs: &'a [Input], job: &Job, keep_events: bool) -> Result<Self> {
-        Ok(Self { inputs, ..Self::read_each(&inputs.iter().collect_vec(), job, keep_events)? })
+    /// A file that can be divided may keep so many `threads` busy.
+    pub fn read(inputs: &'a [Input], job: &Job, keep_events: bool, threads: usize) -> Result<Self> {
+        Ok(Self { inputs, ..Self::read_each(&inputs.iter().collect_vec(), job, keep_events, threads)? })
     }
 
-    fn read_each(inputs: &[&Input], job: &Job, keep_events: bool) -> Result<Self> {
-        let mut collector = Collector::new(keep_events.then(|| job.staging()).transpose()?, job.pricer())?;
-        collector.drops_payloads = !job.needs_payloads();
-        collector.drops_outputs = !job.needs_outputs();
+    fn read_each(inputs: &[&Input], job: &Job, keep_events: bool, threads: usize) -> Result<Self> {
+        let mut collector = Collector::new(job, if keep_events { job.kept } else { Kept::Nothing })?;
         let mut sink = Sink::new(&mut collector, job.options.limits);
+        sink.threads = threads;
         sink.origins.reserve(inputs.len());
         sink.fragments.reserve(inputs.len());
         let mut buffer = Vec::new();
@@ -89,7 +90,9 @@ impl<'a> Shard<'a> {
             .with_code(ErrorCode::ArchiveDamaged));
         }
         let shards = parts.into_iter().zip(&snapshot.manifest.parts);
-        let shards = shards.map(|(fragments, part)| Self { fragments, part: Some(part.clone()), ..Self::default() });
+        let is_current = snapshot.manifest.analysis == analysis_key();
+        let usable = |part: &Part| Part { summary: part.summary.clone().filter(|_| is_current), ..part.clone() };
+        let shards = shards.map(|(fragments, part)| Self { fragments, part: Some(usable(part)), ..Self::default() });
         let mut shards = shards.chain([Self { origins, ..Self::default() }]).collect_vec();
         if snapshot.manifest.format_version == 2 {
             add_addresses(&mut shards)?;
@@ -108,29 +111,41 @@ impl<'a> Shard<'a> {
         Ok(shards)
     }
 
-    pub fn ensure_digest(&mut self, job: &Job) -> Result<()> {
-        if self.collected.is_none() {
-            let mut collector = Collector::new(None, job.pricer())?;
-            let columns = [&Tally::COLUMNS[..], &Collector::COLUMNS, &Follower::COLUMNS, &Event::TOKENS].concat();
-            if let Some(part) = &self.part {
-                part.for_each_event(Columns::Only(&columns), |event| collector.push(&event))?;
-            }
-            self.collected = Some(collector.finish(&mut self.fragments)?.0);
+    /// For a stored part, takes its summary, or else goes over its events.
+    pub fn ensure_collected(&mut self, job: &Job) -> Result<()> {
+        let Some(part) = self.part.as_ref().filter(|_| self.collected.is_none()) else { return Ok(()) };
+        if let Some(summary) = part.summary.as_ref().filter(|_| job.can_use_summaries()) {
+            self.collected = Some(read_derived(summary)?);
+            return Ok(());
         }
+        let mut collector = Collector::new(job, Kept::Nothing)?;
+        part.for_each_event(Columns::Only(&collector.wanted().events.names()), |event| {
+            collector.push_stored(&event, self.fragments.get(event.fragment.unwrap_or(0) as usize));
+        })?;
+        self.collected = Some(collector.finish(&mut self.fragments)?.0);
         Ok(())
+    }
+
+    pub fn tallied(&self) -> Option<&Tallied> {
+        self.collected.as_ref().map(|collected| &collected.tallied)
+    }
+
+    /// True for a stored part that is as the last export left it.
+    pub fn is_untouched(&self) -> bool {
+        self.arrival == Arrival::Stored && self.part.as_ref().is_some_and(|part| part.summary.is_some())
     }
 
     /// Reads the captures again, this time keeping the events. They may have grown meanwhile.
     pub fn ensure_part(&mut self, job: &Job) -> Result<()> {
         if self.part.is_none() {
-            *self = Self::read(self.inputs, job, true)?;
+            *self = Self::read(self.inputs, job, true, 1)?;
         }
         Ok(())
     }
 
     /// Its events, for a look that leaves the shard as it is.
     pub fn part_to_look_at(&self, job: &Job) -> Result<Option<Part>> {
-        if self.part.is_some() { Ok(self.part.clone()) } else { Ok(Self::read(self.inputs, job, true)?.part) }
+        if self.part.is_some() { Ok(self.part.clone()) } else { Ok(Self::read(self.inputs, job, true, 1)?.part) }
     }
 
     /// Of a shard that was only counted, reads the captures of some fragments again, into a new one with a part.
@@ -144,7 +159,7 @@ impl<'a> Shard<'a> {
             collected.copy_keys.retain(|(_, fragment)| stays(*fragment));
             collected.tallied.retain(stays);
         }
-        Self::read_each(&self.inputs.iter().filter(|input| paths.contains(&*input.name())).collect_vec(), job, true)
+        Self::read_each(&self.inputs.iter().filter(|input| paths.contains(&*input.name())).collect_vec(), job, true, 1)
     }
 
     /// Copies `shards` into one new part, without the fragments marked as removed. Each row gets its fragment's
@@ -171,7 +186,7 @@ impl<'a> Shard<'a> {
         texts: &T,
         change: impl for<'e> Fn(Event<'e>, &'e T) -> Option<Event<'e>>,
     ) -> Result<Self> {
-        let mut collector = Collector::new(Some(job.staging()?), job.pricer())?;
+        let mut collector = Collector::new(job, Kept::Whole)?;
         let mut merged = Self::default();
         for shard in shards {
             merged.arrival = shard.arrival;
@@ -194,8 +209,7 @@ impl<'a> Shard<'a> {
                     {
                         (event.peer_id, event.task_id) = (Some(renamed.as_str()), Some(renamed.as_str()));
                     }
-                    collector.push(&event);
-                    collector.end_origin();
+                    collector.push_stored(&event, merged.fragments.get(number as usize));
                 }
             })?;
         }
@@ -242,4 +256,10 @@ pub fn fragment_refs(shards: &[Shard]) -> impl Iterator<Item = FragmentRef> {
         .zip(shards)
         .flat_map(|(number, shard)| (0..shard.fragments.len() as u32).map(move |index| (number, index)));
     all.filter(|at| !fragment(shards, *at).is_removed)
+}
+
+/// The index of the parts of those shards that have one.
+pub fn index_of_parts(shards: &[Shard]) -> PartIndex {
+    let with_parts = shards.iter().filter(|shard| shard.part.is_some()).zip(0..);
+    with_parts.flat_map(|(shard, part)| shard.fragments.iter().map(move |it| (it.session_identity(), part))).collect()
 }

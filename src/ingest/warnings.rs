@@ -3,11 +3,9 @@
 use std::sync::Mutex;
 
 use itertools::Itertools;
-use polars::prelude::DataFrame;
 
 use super::options::Observer;
 use super::problems;
-use crate::error::Result;
 use crate::model::vocabulary::problem;
 use crate::model::{Incomplete, Problem, Summary, Warning, WarningKind};
 use crate::wording::counted;
@@ -42,10 +40,9 @@ impl<'a> Warnings<'a> {
     }
 
     /// Warns of the problems with whole files, of the first few with a record, and of overused ids.
-    pub fn add_for_tables(&self, summary: &Summary, problems: &DataFrame) -> Result<()> {
+    pub fn add_for_problems(&self, summary: &Summary, problems: Vec<Problem>) {
         let is_whole_file = |problem: &Problem| problem.locator.line.is_none() && problem.locator.record_key.is_none();
-        let (of_files, mut of_records): (Vec<_>, Vec<_>) =
-            problems::listed(problems)?.into_iter().partition(is_whole_file);
+        let (of_files, mut of_records): (Vec<_>, Vec<_>) = problems.into_iter().partition(is_whole_file);
         self.add_from_files(of_files.into_iter().map(warning_of));
         of_records.sort_by_key(|problem| !problem.malformed);
         let mut of_records = condensed(of_records.into_iter().map(warning_of)).into_iter();
@@ -62,7 +59,6 @@ impl<'a> Warnings<'a> {
                 format!("the id `{id}` joins {coordinators} coordinators into one family, which is implausibly many");
             self.add([Warning::general(WarningKind::Doubt, message)]);
         }
-        Ok(())
     }
 
     pub fn take(&self) -> Vec<Warning> {

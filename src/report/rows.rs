@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::{Table, escape};
 use crate::analysis::Row;
-use crate::analysis::columns::added::SCORES;
 use crate::analysis::filter::listing::SessionList;
 use crate::analysis::frame::typed;
+use crate::analysis::providers::scores::SCORES;
 use crate::error::Result;
 use crate::wording::{duration, grouped, preview};
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::cells;
 use super::shapes::KEY;
 use super::table::{self, Content, Row};
-use crate::analysis::filter::overlap::{Benchmark, ID_COLUMNS};
+use crate::analysis::providers::overlap::{Benchmark, ID_COLUMNS};
 use crate::error::Result;
 use crate::model::column_name;
 

@@ -8,7 +8,7 @@ use std::{fs, io};
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::fates::Fate;
+use super::fates::Fates;
 use super::plan::{Cut, Plan};
 use crate::error::{AtPath, Result};
 use crate::ingest::holdings::Holdings;
@@ -60,13 +60,7 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
 
 impl<'a> Files<'a> {
     /// `inputs` are as [`source::input_path`] gives them.
-    pub fn new(
-        plan: &'a Plan,
-        holdings: &Holdings,
-        fates: &[Fate],
-        inputs: &[PathBuf],
-        limits: Limits,
-    ) -> Result<Self> {
+    pub fn new(plan: &'a Plan, holdings: &Holdings, fates: &Fates, inputs: &[PathBuf], limits: Limits) -> Result<Self> {
         let mut files = BTreeMap::new();
         for cut in &plan.cuts {
             for (path, content) in files_of(cut, limits)? {
@@ -120,7 +114,7 @@ struct Others<'a> {
 }
 
 impl<'a> Others<'a> {
-    fn of(plan: &'a Plan, fates: &[Fate], limits: Limits) -> Result<Self> {
+    fn of(plan: &'a Plan, fates: &Fates, limits: Limits) -> Result<Self> {
         let (mut paths, mut runs, mut asked) = (BTreeSet::new(), Vec::new(), HashSet::default());
         let tasks = LazyCell::new(|| scored_tasks(plan, fates));
         let is_on_lost_task = |file: &Path| {
@@ -142,9 +136,9 @@ impl<'a> Others<'a> {
 }
 
 /// The tasks that are written. Nothing if one is unscored, since what that means depends on all its run's reports.
-fn scored_tasks<'f>(plan: &Plan, fates: &[Fate<'f>]) -> Option<HashSet<&'f str>> {
-    let written = fates.iter().zip(&plan.is_written).filter(|(_, is_written)| **is_written);
-    written.filter_map(|(fate, _)| Some(fate.is_scored.then_some(fate.task?))).collect()
+fn scored_tasks<'f>(plan: &Plan, fates: &Fates<'f>) -> Option<HashSet<&'f str>> {
+    let written = plan.is_written.iter().positions(|is_written| *is_written);
+    written.filter_map(|row| Some(fates.is_scored(row).then_some(fates.task(row)?))).collect()
 }
 
 /// A shard with no survivor is not written, since loaders fail on an empty one. The others then make a whole set.

@@ -6,7 +6,7 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::fates::Fate;
+use super::fates::Fates;
 use crate::error::{Error, Result};
 use crate::ingest::holdings::{Holdings, Piece};
 use crate::model::{Extent, Layout, Origin};
@@ -30,15 +30,15 @@ pub struct Cut<'a> {
 }
 
 /// The pieces of one capture that cannot be parted, since their records are the same or are mixed.
-struct Block {
+struct Block<'p> {
     extent: Extent,
-    pieces: Vec<Piece>,
+    pieces: &'p [Piece],
     is_kept: bool,
 }
 
 impl<'a> Plan<'a> {
     /// A capture that has only copies is left out, unless `keeps_copy` holds for it.
-    pub fn new(holdings: &'a Holdings, fates: &[Fate], keeps_copy: impl Fn(&Path) -> bool) -> Result<Self> {
+    pub fn new(holdings: &'a Holdings, fates: &Fates, keeps_copy: impl Fn(&Path) -> bool) -> Result<Self> {
         if let Some(archive) = holdings.archives.first() {
             return Err(cannot_cut(archive, "it is an archive, which does not keep the files that it was made from"));
         }
@@ -51,20 +51,20 @@ impl<'a> Plan<'a> {
             let is_wanted = |piece: &Piece| wanted[piece.session as usize];
             let takes_copies = pieces.iter().all(|piece| piece.is_copy) && keeps_copy(Path::new(&**path));
             let is_needed = |piece: &Piece| is_wanted(piece) && (takes_copies || !piece.is_copy);
-            let mut blocks = Vec::new();
+            let (mut blocks, mut heads) = (Vec::new(), Vec::new());
             if pieces.iter().any(is_needed) {
                 check_source(origin, holdings)?;
                 blocks = blocks_of(origin.layout, pieces);
             }
             for block in &mut blocks {
-                let heads = block.heads(fates);
+                block.find_heads(fates, &mut heads);
                 // A transcript that opens with the history of another stays whole.
                 block.is_kept =
                     heads.iter().any(|head| if head.is_one_record { is_needed(head) } else { is_wanted(head) });
                 if let Some((kept, dropped)) =
                     heads.iter().find(|it| is_wanted(it)).zip(heads.iter().find(|it| !is_wanted(it)))
                 {
-                    let [kept, dropped] = [kept, dropped].map(|piece| fates[piece.session as usize].id);
+                    let [kept, dropped] = [kept, dropped].map(|piece| fates.id(piece.session as usize));
                     let cause = match origin.layout {
                         Layout::Whole => {
                             format!("it can only be taken whole, and {kept} passes while {dropped} does not")
@@ -76,7 +76,7 @@ impl<'a> Plan<'a> {
                     return Err(cannot_cut(path, &cause));
                 }
             }
-            let taken = || blocks.iter().filter(|block| block.is_kept).flat_map(|block| &block.pieces);
+            let taken = || blocks.iter().filter(|block| block.is_kept).flat_map(|block| block.pieces);
             let is_wanted_copy = |piece: &&Piece| piece.is_copy && is_wanted(piece);
             plan.copies_left_out +=
                 (pieces.iter().filter(is_wanted_copy).count() - taken().filter(is_wanted_copy).count()) as u64;
@@ -107,13 +107,14 @@ impl<'a> Plan<'a> {
 }
 
 /// By session, whether it passes. Without its retry an earlier try would read as the attempt, so it needs that too.
-fn wanted(holdings: &Holdings, fates: &[Fate]) -> Vec<bool> {
-    let mut wanted = fates.iter().map(Fate::passes).collect_vec();
+fn wanted(holdings: &Holdings, fates: &Fates) -> Vec<bool> {
+    let mut wanted = (0..fates.len()).map(|row| fates.passes(row)).collect_vec();
+    let passing = (0..fates.len()).filter(|row| fates.passes(*row));
     let passing: LazyCell<HashSet<_>, _> =
-        LazyCell::new(|| fates.iter().filter(|fate| fate.passes()).map(|fate| (fate.source, fate.id)).collect());
+        LazyCell::new(|| passing.map(|row| (fates.source(row), fates.id(row))).collect());
     for piece in holdings.pieces.iter().flat_map(|(_, pieces)| pieces).filter(|piece| piece.is_earlier_try) {
-        let fate = &fates[piece.session as usize];
-        wanted[piece.session as usize] &= fate.parent_id.is_some_and(|retry| passing.contains(&(fate.source, retry)));
+        let row = piece.session as usize;
+        wanted[row] &= fates.parent_id(row).is_some_and(|retry| passing.contains(&(fates.source(row), retry)));
     }
     wanted
 }
@@ -135,29 +136,31 @@ fn cannot_cut(name: &str, cause: &str) -> Error {
 }
 
 /// In the order of their records. None is kept yet.
-fn blocks_of(layout: Layout, pieces: &[Piece]) -> Vec<Block> {
+fn blocks_of(layout: Layout, pieces: &[Piece]) -> Vec<Block<'_>> {
     let is_divisible =
         layout == Layout::Lines || layout != Layout::Whole && pieces.iter().any(|piece| piece.is_one_record);
-    let mut blocks: Vec<Block> = Vec::new();
-    for piece in pieces.iter().sorted_by_key(|piece| piece.extent.first) {
+    let mut blocks: Vec<Block> = Vec::with_capacity(pieces.len());
+    for (index, piece) in pieces.iter().enumerate() {
         match blocks.last_mut().filter(|last| !is_divisible || piece.extent.first <= last.extent.last) {
             Some(last) => {
                 last.extent.include(piece.extent.last);
-                last.pieces.push(*piece);
+                last.pieces = &pieces[index - last.pieces.len()..=index];
             }
-            None => blocks.push(Block { extent: piece.extent, pieces: vec![*piece], is_kept: false }),
+            None => blocks.push(Block { extent: piece.extent, pieces: &pieces[index..=index], is_kept: false }),
         }
     }
     blocks
 }
 
-impl Block {
-    /// The pieces that decide for it: all but the workers that are recorded inside their parents.
-    fn heads(&self, fates: &[Fate]) -> Vec<Piece> {
-        let fate = |piece: &Piece| &fates[piece.session as usize];
+impl Block<'_> {
+    /// Finds the pieces that decide for it: all but the workers that are recorded inside their parents.
+    fn find_heads(&self, fates: &Fates, heads: &mut Vec<Piece>) {
         let ids: LazyCell<HashSet<&str>, _> =
-            LazyCell::new(|| self.pieces.iter().map(|piece| fate(piece).id).collect());
-        self.pieces.iter().filter(|piece| !fate(piece).parent_id.is_some_and(|id| ids.contains(id))).copied().collect()
+            LazyCell::new(|| self.pieces.iter().map(|piece| fates.id(piece.session as usize)).collect());
+        let has_parent_here =
+            |piece: &Piece| fates.parent_id(piece.session as usize).is_some_and(|id| ids.contains(id));
+        heads.clear();
+        heads.extend(self.pieces.iter().filter(|piece| self.pieces.len() == 1 || !has_parent_here(piece)));
     }
 }
 

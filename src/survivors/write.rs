@@ -2,16 +2,19 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::io;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use compact_str::ToCompactString;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::card::{self, Card};
 use super::destination::SURVIVORS;
-use super::fates::Fate;
+use super::fates::Fates;
 use super::files::{Content, Files};
 use super::plan::Plan;
 use super::{FilterOptions, Filtered, Written};
@@ -19,7 +22,7 @@ use crate::dataset::output::folder::Folder;
 use crate::error::{AtPath, Error, ErrorCode, Result};
 use crate::ingest::holdings::Holdings;
 use crate::ingest::options::ReadOptions;
-use crate::ingest::parallel::in_parallel;
+use crate::ingest::parallel::{in_parallel, threads_for_each};
 use crate::model::{Layout, Origin, Stamp, Warning, WarningKind};
 use crate::source::{self, FILTER_NOTES, Related, suggests_capture};
 
@@ -32,7 +35,7 @@ pub fn write(
     (out, options): (&Path, &FilterOptions),
     (inputs, read): (&[PathBuf], &ReadOptions),
     holdings: &Holdings,
-    fates: &[Fate],
+    fates: &Fates,
 ) -> Result<()> {
     let inputs = inputs.iter().filter_map(|input| source::input_path(input).ok()).collect_vec();
     let paths = || holdings.pieces.iter().map(|(path, _)| Path::new(&**path));
@@ -58,26 +61,29 @@ pub fn write(
     }
 
     let mut folder = Folder::begin(out, &SURVIVORS, options.force)?;
-    let copied = write_files(&files, &mut folder, read);
+    let dropped = folder.create(&format!("{FILTER_NOTES}/dropped.csv"))?;
+    let (copied, listed) = std::thread::scope(|scope| {
+        let listing = scope.spawn(|| write_dropped(&plan, &files, holdings, fates, dropped));
+        (write_files(&files, &mut folder, read), listing.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    });
     // A change is the likely cause of any failure to write.
     check_unchanged(&plan, holdings)?;
-    copied?;
+    copied.and(listed)?;
     write_cards(&files, &inputs, &mut folder)?;
     let count = |passes: bool, is_written: bool| {
-        fates.iter().zip(&plan.is_written).filter(|(fate, is)| (fate.passes(), **is) == (passes, is_written)).count()
+        (0..fates.len()).filter(|row| (fates.passes(*row), plan.is_written[*row]) == (passes, is_written)).count()
             as u64
     };
     report.written = Some(Written {
         out: out.to_string_lossy().into(),
         sessions: count(true, true) + count(false, true),
-        files: folder.names().len() as u64,
+        files: folder.names().len() as u64 - 1,
         workers_carried: count(false, true),
         workers_left_out: count(true, false),
         copies_left_out: plan.copies_left_out,
         malformed_left_out: plan.malformed_left_out,
         masked: false,
     });
-    write_dropped(&plan, &files, holdings, fates, &mut folder)?;
     for edited in folder.commit(manifest(report, &files)?)? {
         let message = "you have edited it, and it would be written as before, so your edit is kept";
         read.observer.warned(&Warning::about_file(WarningKind::Doubt, out.join(edited).display(), message));
@@ -116,7 +122,7 @@ fn check_unchanged(plan: &Plan, holdings: &Holdings) -> Result<()> {
 fn write_files(files: &Files, folder: &mut Folder, read: &ReadOptions) -> Result<()> {
     let tables = files.files.values().filter(|file| matches!(file.content, Content::Cut(Layout::Rows, _))).count();
     // Files are written side by side, and the row groups of each get the threads that are left.
-    let threads = rayon::current_num_threads().min(8).div_ceil(tables.max(1));
+    let threads = threads_for_each(tables);
     let jobs = files.files.iter().map(|(from, file)| Ok((from, folder.reserve(&files.name_of(&file.renamed))?, file)));
     let jobs = jobs.collect::<Result<Vec<_>>>()?;
     read.observer.began("writing", jobs.len() as u64);
@@ -151,19 +157,29 @@ fn write_cards(files: &Files, inputs: &[PathBuf], folder: &mut Folder) -> Result
 }
 
 /// It is CSV, so that no pattern for the survivors' own files matches it.
-fn write_dropped(plan: &Plan, files: &Files, holdings: &Holdings, fates: &[Fate], folder: &mut Folder) -> Result<()> {
-    let mut csv = csv::Writer::from_writer(folder.create(&format!("{FILTER_NOTES}/dropped.csv"))?);
+fn write_dropped(plan: &Plan, files: &Files, holdings: &Holdings, fates: &Fates, out: File) -> Result<()> {
+    let mut csv = csv::WriterBuilder::new().buffer_capacity(1 << 17).from_writer(out);
+    let mut line = csv::ByteRecord::new();
     csv.write_record(["source", "session_id", "dropped_by", "written", "file", "record"]).map_err(io::Error::from)?;
     let mut is_listed = vec![false; fates.len()];
     for (path, pieces) in holdings.pieces.iter().sorted_by_key(|(path, _)| path) {
         let file = files.name_of(Path::new(&**path));
         for piece in pieces.iter().filter(|piece| !piece.is_copy) {
             let (row, first) = (piece.session as usize, piece.extent.first);
-            let (fate, is_written) = (&fates[row], plan.is_written[row]);
-            if !(fate.passes() && is_written || std::mem::replace(&mut is_listed[row], true)) {
-                let reason = fate.dropped_by.unwrap_or(PARENT_DROPPED);
-                csv.serialize((fate.source, fate.id, reason, is_written, &file, (first > 0).then_some(first)))
-                    .map_err(io::Error::from)?;
+            let is_written = plan.is_written[row];
+            if !(fates.passes(row) && is_written || std::mem::replace(&mut is_listed[row], true)) {
+                let reason = fates.dropped_by(row).unwrap_or(PARENT_DROPPED);
+                let record = if first > 0 { first.to_compact_string() } else { Default::default() };
+                line.clear();
+                line.extend([
+                    fates.source(row),
+                    fates.id(row),
+                    reason,
+                    if is_written { "true" } else { "false" },
+                    &file,
+                    &record,
+                ]);
+                csv.write_byte_record(&line).map_err(io::Error::from)?;
             }
         }
     }

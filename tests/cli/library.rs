@@ -3,7 +3,7 @@
 use serde_json::json;
 use sessift::polars::prelude::{col, lit};
 use sessift::{
-    AuditOptions, Corpus, DatasetOptions, ErrorKind, Filter, Format, InspectOptions, Query, ReadOptions, Report,
+    AuditOptions, Corpus, DatasetOptions, ErrorKind, Filter, Format, InspectOptions, Needs, Query, ReadOptions, Report,
     Selection, Setting, Unit, WarningKind,
 };
 
@@ -60,7 +60,7 @@ fn inputs_that_change_before_the_events_are_needed_are_not_mixed_with_the_old_co
     let sandbox = Sandbox::new();
     sandbox.lines("a.jsonl", &passing("a")[..1]);
     let mut options = ReadOptions::default();
-    options.keep_events = true;
+    options.needs = Needs::everything();
     let counted = Corpus::open([sandbox.path("a.jsonl")]).unwrap();
     let kept = Corpus::open_with([sandbox.path("a.jsonl")], options).unwrap();
     sandbox.lines("a.jsonl", &passing("a"));
@@ -117,7 +117,8 @@ fn leaving_out_outputs_changes_no_session_even_where_a_copy_has_it_followed_agai
     sandbox.lines("in/whole.jsonl", &lines).lines("in/start.jsonl", &lines[..3]);
     let open = |keep_outputs: bool| {
         let mut options = ReadOptions::default();
-        (options.keep_events, options.keep_outputs) = (true, keep_outputs);
+        options.needs =
+            if keep_outputs { Needs::everything() } else { Needs::sessions().and(&InspectOptions::default()) };
         Corpus::open_with([sandbox.path("in")], options).unwrap()
     };
     let (full, lean) = (open(true), open(false));
@@ -125,7 +126,8 @@ fn leaving_out_outputs_changes_no_session_even_where_a_copy_has_it_followed_agai
     assert!(sessions.equals_missing(&full.sessions()));
     assert_eq!(sessions["longest_loop"].i64().unwrap().get(0), Some(2));
     assert_eq!(sessions["last_validation"].str().unwrap().get(0), Some("failed"));
+    // A question that needs the outputs gets them, whatever the corpus was opened for.
     let events = lean.select(&Selection::default()).unwrap().events().unwrap();
     let outputs = events.filter(col("subtype").eq(lit("tool_result"))).select([col("text").drop_nulls()]);
-    assert_eq!(outputs.collect().unwrap().height(), 1, "only the validation's is kept");
+    assert_eq!(outputs.collect().unwrap().height(), 4);
 }

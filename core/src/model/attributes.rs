@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Number, Value};
 
-use super::compact::{Empty, Text};
+use super::compact::Text;
 
 /// Longer text is content, such as a patch, and stays in the payload alone.
 const LONGEST_ATTRIBUTE: usize = 500;
@@ -64,12 +64,7 @@ impl Scalar {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Attributes(Vec<(Text, Scalar)>);
 
-impl Empty for Attributes {
-    fn empty() -> &'static Self {
-        static EMPTY: Attributes = Attributes(Vec::new());
-        &EMPTY
-    }
-}
+crate::impl_empty!(Attributes);
 
 impl Attributes {
     pub fn all(&self) -> &[(Text, Scalar)] {

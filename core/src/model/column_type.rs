@@ -36,3 +36,33 @@ impl ColumnType {
         }
     }
 }
+
+/// One value of a column. A time is its microseconds.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Cell<'a> {
+    Null,
+    Text(&'a str),
+    Integer(i64),
+    Float(f64),
+    Boolean(bool),
+}
+
+impl Cell<'_> {
+    /// The length of its text.
+    pub fn bytes(self) -> usize {
+        if let Self::Text(text) = self { text.len() } else { 0 }
+    }
+}
+
+macro_rules! cell_from {
+    ($($variant:ident($value:ty)),*) => {$(
+        impl<'a> From<Option<$value>> for Cell<'a> {
+            #[inline]
+            fn from(value: Option<$value>) -> Self {
+                value.map_or(Self::Null, Self::$variant)
+            }
+        }
+    )*};
+}
+
+cell_from!(Text(&'a str), Integer(i64), Float(f64), Boolean(bool));

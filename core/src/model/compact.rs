@@ -17,12 +17,29 @@ pub trait Empty: Default + PartialEq + 'static {
     fn empty() -> &'static Self;
 }
 
+/// Implements [`Empty`] as the default value, for each of some types.
+#[macro_export]
+macro_rules! impl_empty {
+    ($($name:ty),*) => {$(
+        impl $crate::model::Empty for $name {
+            #[inline]
+            fn empty() -> &'static Self {
+                static EMPTY: std::sync::LazyLock<$name> = std::sync::LazyLock::new(<$name>::default);
+                &EMPTY
+            }
+        }
+    )*};
+}
+
 impl<T: Empty> Deref for Sparse<T> {
     type Target = T;
 
     #[inline]
     fn deref(&self) -> &T {
-        self.0.as_deref().unwrap_or(T::empty())
+        match &self.0 {
+            Some(value) => value,
+            None => T::empty(),
+        }
     }
 }
 

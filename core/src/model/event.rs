@@ -12,10 +12,10 @@ use arrow::datatypes::{Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
 
 use super::vocabulary::{Kind, TOOL_RESULT, TOOL_STEP, USAGE, purpose, status};
-use super::{ColumnType, Locator};
+use super::{Cell, ColumnType, Locator};
 
 /// How one column type is built and read back.
-pub trait Cell {
+pub trait Stored {
     type Builder: Default;
     type Array: Array + 'static;
     const TYPE: ColumnType;
@@ -26,7 +26,7 @@ macro_rules! cell {
     ($name:ident, $builder:ty, $array:ty, $column_type:expr $(, $adjust:ident)?) => {
         pub struct $name;
 
-        impl Cell for $name {
+        impl Stored for $name {
             type Builder = $builder;
             type Array = $array;
             const TYPE: ColumnType = $column_type;
@@ -68,13 +68,19 @@ macro_rules! event_columns {
         impl Event<'_> {
             /// Every stored column, with its type.
             pub const COLUMNS: &'static [(&'static str, ColumnType)] = &[$((stringify!($name), $cell::TYPE),)*];
+
+            /// The value of the column at this place in [`Self::COLUMNS`].
+            pub fn cell(&self, place: usize) -> Cell<'_> {
+                const GETTERS: &[for<'e> fn(&'e Event) -> Cell<'e>] = &[$(|event| event.$name.into(),)*];
+                GETTERS[place](self)
+            }
         }
 
         /// Collects events into an Arrow batch.
         #[derive(Default)]
         pub struct EventBatchBuilder {
             rows: usize,
-            $($name: <$cell as Cell>::Builder,)*
+            $($name: <$cell as Stored>::Builder,)*
         }
 
         impl EventBatchBuilder {
@@ -99,7 +105,7 @@ macro_rules! event_columns {
         /// Reads events out of an Arrow batch. A column that the batch lacks reads as null.
         pub struct EventRows<'a> {
             rows: usize,
-            $($name: Option<&'a <$cell as Cell>::Array>,)*
+            $($name: Option<&'a <$cell as Stored>::Array>,)*
         }
 
         impl<'a> EventRows<'a> {

@@ -1,13 +1,12 @@
 //! What one origin holds of one session. It is serialised into an archive's catalog, so a new field needs a default.
 
 use std::cmp::Reverse;
-use std::sync::LazyLock;
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::address::Address;
-use super::compact::{Empty, Sparse, Text};
+use super::compact::{Sparse, Text};
 use super::details::Details;
 use super::layout::Extent;
 use super::origin::{OriginKey, Problem, is_default};
@@ -88,6 +87,8 @@ pub struct Extras {
     pub watermark: Option<i64>,
     /// The time of its first record, in a source whose forks keep that time.
     pub opening_time: Option<i64>,
+    /// A digest of the fragments that its events were last numbered together with.
+    pub compared_in: i64,
     /// Of its records, those that another fragment also holds.
     pub superseded: u64,
     pub malformed: u64,
@@ -96,13 +97,7 @@ pub struct Extras {
     pub problems: Vec<Problem>,
 }
 
-impl Empty for Extras {
-    #[inline]
-    fn empty() -> &'static Self {
-        static EMPTY: LazyLock<Extras> = LazyLock::new(Extras::default);
-        &EMPTY
-    }
-}
+crate::impl_empty!(Extras);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AliasedSpawn {

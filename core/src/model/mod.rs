@@ -21,10 +21,11 @@ pub mod time;
 pub mod vocabulary;
 mod warning;
 
+pub use crate::impl_empty;
 pub use address::{Address, LocalTask, RunKind, digest_after};
 pub use attributes::{Attributes, Scalar, column_name};
 pub use briefing::{Briefing, Seen, Tool, Voice};
-pub use column_type::ColumnType;
+pub use column_type::{Cell, ColumnType};
 pub use compact::{Empty, Sparse, Text};
 pub use details::{Details, EPOCH_REDUCER, UNFINISHED_RUN};
 pub use event::{Event, EventBatchBuilder, EventRows, TokenCounts, Tokens, add_tokens};

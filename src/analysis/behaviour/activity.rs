@@ -1,5 +1,7 @@
 //! The time that a session was active, without its long pauses.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::Event;
 use crate::model::vocabulary::{SESSION_CREATED, STATE, TURN};
 
@@ -7,7 +9,7 @@ use crate::model::vocabulary::{SESSION_CREATED, STATE, TURN};
 const LONGEST_GAP_MICROS: i64 = 5 * 60 * 1_000_000;
 
 /// Stretches of time without a pause. The order in which times are added changes nothing.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Activity {
     /// Apart from the others, since most sessions have only one.
     current: Option<(i64, i64)>,

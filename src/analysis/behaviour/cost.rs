@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::dollars::Dollars;
-use super::follower::Conversation;
+use super::follower::Behaviour;
 use super::spending::{Estimate, OfModel, Spending};
 use crate::model::model_name::is_same_model;
 
@@ -12,7 +12,7 @@ use crate::model::model_name::is_same_model;
 pub const UNNAMED_MODEL: &str = "(unnamed)";
 
 /// The values of a session's cost columns.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Cost {
     /// The cost of the requests that have one.
     pub priced: Option<f64>,
@@ -42,7 +42,7 @@ pub struct Share {
 }
 
 /// The totals that the members of a family record. They hold what its workers spent.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct FamilyTotals {
     has_shared_cost: bool,
     models_with_total: Vec<Option<String>>,
@@ -96,13 +96,8 @@ pub fn unpriced_models<'a>(
 }
 
 impl Cost {
-    pub fn of(
-        conversation: &Conversation,
-        main_model: Option<&str>,
-        is_worker: bool,
-        family: Option<&FamilyTotals>,
-    ) -> Self {
-        let (spending, replies) = (&conversation.spending, conversation.talk.replies);
+    pub fn of(own: &Behaviour, main_model: Option<&str>, is_worker: bool, family: Option<&FamilyTotals>) -> Self {
+        let (spending, replies) = (&*own.conversation.spending, i64::from(own.replies));
         if !spending.is_measured {
             let is_in_a_total = is_worker && family.is_some();
             let unpriced_requests = (replies > 0).then_some(if is_in_a_total { 0 } else { replies });

@@ -1,11 +1,10 @@
 //! Money as a whole number, so that the order of a sum changes nothing.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 const PARTS_OF_A_DOLLAR: f64 = 1e12;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(from = "f64", into = "f64")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Dollars(i128);
 
 impl Dollars {
@@ -23,6 +22,23 @@ impl Dollars {
         let mut parts: Vec<Self> = weights.iter().map(part).collect();
         parts[0].0 += self.0 - parts.iter().map(|part| part.0).sum::<i128>();
         Some(parts)
+    }
+}
+
+/// JSON has it in dollars. A part's summary has it exactly, so that an archive's sums are those of its captures.
+impl Serialize for Dollars {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        if out.is_human_readable() { f64::from(*self).serialize(out) } else { self.0.serialize(out) }
+    }
+}
+
+impl<'de> Deserialize<'de> for Dollars {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        if from.is_human_readable() {
+            f64::deserialize(from).map(Self::from)
+        } else {
+            i128::deserialize(from).map(Self)
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use super::cost::{FamilyTotals, unpriced_models};
 use super::follower::Behaviour;
 use super::work::validation_word;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct FamilyBehaviour {
     pub files_edited: i64,
     pub last_validation: Option<&'static str>,
@@ -19,17 +19,11 @@ pub struct FamilyBehaviour {
 impl FamilyBehaviour {
     /// Each member comes with whether it is a worker.
     pub fn of<'a>(members: impl Iterator<Item = (&'a Behaviour, bool)> + Clone) -> Self {
-        let spendings = members
-            .clone()
-            .filter_map(|(member, is_worker)| Some((&member.conversation.as_deref()?.spending, is_worker)));
+        let spendings = members.clone().map(|(member, is_worker)| (&*member.conversation.spending, is_worker));
         let members = members.map(|(member, _)| member);
         let mut activity = Activity::default();
         members.clone().for_each(|member| activity.include(&member.activity));
-        let conversations = members.filter_map(|member| member.conversation.as_deref());
-        if conversations.clone().next().is_none() {
-            return Self { active_ms: activity.millis(), ..Self::default() };
-        }
-        let works = || conversations.clone().map(|conversation| &conversation.work);
+        let works = || members.clone().map(|member| &*member.conversation.work);
         let files: HashSet<i64> = works().flat_map(|work| &work.files).copied().collect();
 
         // Within a session the order of events tells what came later. Between sessions only the clock does.

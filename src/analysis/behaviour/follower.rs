@@ -1,95 +1,152 @@
-//! Takes one session's events, in order, through every follower.
+//! Takes one session's events, in order, through the followers of the aspects that are needed.
+
+use std::mem::take;
+
+use serde::{Deserialize, Serialize};
 
 use super::activity::Activity;
+use super::aspects::{Aspect, Aspects};
 use super::citations::{Citations, Topic};
+use super::exchanges::{Exchanges, ExchangesFollower};
 use super::prices::Pricer;
 use super::spending::{Spending, SpendingFollower};
-use super::talk::{Talk, TalkFollower};
+use super::talk::{Ending, EndingFollower, PromptFollower};
+use super::usage::{Usage, UsageFollower};
 use super::work::{Work, WorkFollower};
-use crate::model::Event;
-use crate::model::vocabulary::{MESSAGE, STATE, TOOL};
+use crate::model::vocabulary::{ASSISTANT_MESSAGE, MESSAGE, REASONING, STATE, TOOL, TOOL_CALL};
+use crate::model::{Event, Sparse, Text, impl_empty};
 
-/// All that is learnt of a session.
-#[derive(Debug, Default)]
+/// All that is learnt of a session. A corpus can have a million, so what is empty takes no room.
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Behaviour {
-    pub activity: Activity,
-    /// Boxed, since a corpus can have a million sessions that hold no conversation.
-    pub conversation: Option<Box<Conversation>>,
     /// How many events were followed.
     pub events: u32,
+    pub replies: u32,
     /// They did not come in order, so they must be sorted and followed again.
     pub is_disordered: bool,
+    /// What the last events show. Nothing if it stops in the middle of a turn.
+    pub ending: Option<Ending>,
+    pub activity: Sparse<Activity>,
+    pub conversation: Sparse<Conversation>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
-    pub talk: Talk,
-    pub work: Work,
-    pub spending: Spending,
+    pub first_prompt: Option<Text>,
+    pub exchanges: Exchanges,
+    pub usage: Usage,
+    pub work: Sparse<Work>,
+    pub spending: Sparse<Spending>,
+}
+
+impl_empty!(Activity, Conversation, Work, Spending);
+
+impl Behaviour {
+    /// What stands for a session until it has been followed again.
+    pub fn disordered(events: u32) -> Self {
+        Self { events, is_disordered: true, ..Self::default() }
+    }
 }
 
 #[derive(Default)]
 pub struct Follower {
-    behaviour: Behaviour,
+    events: u32,
+    replies: u32,
+    is_disordered: bool,
     last_seq: Option<i64>,
-    conversation: Option<Box<ConversationFollower>>,
-}
-
-#[derive(Default)]
-struct ConversationFollower {
-    talk: TalkFollower,
-    work: WorkFollower,
+    last_reply: Option<i64>,
+    /// The aspects that the events so far have been given to.
+    aspects: Aspects,
+    activity: Activity,
+    ending: EndingFollower,
+    prompt: PromptFollower,
+    exchanges: ExchangesFollower,
+    usage: UsageFollower,
+    work: Option<Box<WorkFollower>>,
     spending: SpendingFollower,
     citations: Citations,
 }
 
 impl Follower {
-    /// The columns of `events` that it looks at.
-    #[rustfmt::skip]
-    pub const COLUMNS: [&str; 29] = [
-        "seq", "timestamp", "event_type", "subtype", "status", "tool", "call_id", "reply", "action", "command",
-        "directory", "paths", "exit_code", "output_hash", "failure", "layer", "detail", "text", "model", "cost_usd",
-        "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens",
-        "web_searches", "tier", "region", "provider",
-    ];
+    pub fn is_empty(&self) -> bool {
+        self.events == 0
+    }
 
     #[inline]
-    pub fn push(&mut self, event: &Event, pricer: &mut Pricer) {
-        self.behaviour.events += 1;
-        self.behaviour.is_disordered |= event.seq < self.last_seq;
+    pub fn push(&mut self, event: &Event, aspects: Aspects, pricer: &mut Pricer) {
+        (self.events, self.aspects) = (self.events + 1, aspects);
+        self.is_disordered |= event.seq < self.last_seq;
         self.last_seq = event.seq;
-        self.behaviour.activity.push(event);
+        if aspects.has(Aspect::Activity) {
+            self.activity.push(event);
+        }
+        if aspects.has(Aspect::Usage) {
+            self.usage.push(event);
+        }
         if !matches!(event.event_type, Some(MESSAGE | TOOL | STATE)) {
             return;
         }
-        let ConversationFollower { talk, work, spending, citations } = &mut **self.conversation.get_or_insert_default();
-        talk.push(event, citations);
-        spending.push(event, pricer, citations);
-        if event.event_type == Some(TOOL) {
-            work.push(event, citations);
+        let citations = &mut self.citations;
+        let is_from_model = || event.is(ASSISTANT_MESSAGE) || event.is(REASONING) || event.is(TOOL_CALL);
+        let starts_reply = event.reply.is_some() && event.reply != self.last_reply && is_from_model();
+        if starts_reply {
+            (self.replies, self.last_reply) = (self.replies + 1, event.reply);
+            citations.add(Topic::Reply, event.seq);
+        }
+        if aspects.has(Aspect::Ending) {
+            self.ending.push(event);
+        }
+        if aspects.has(Aspect::FirstPrompt) {
+            self.prompt.push(event, starts_reply, citations);
+        }
+        if aspects.has(Aspect::Exchanges) {
+            self.exchanges.push(event);
+        }
+        if aspects.has(Aspect::Spending) {
+            self.spending.push(event, pricer, citations);
+        }
+        if aspects.has(Aspect::Work) && event.event_type == Some(TOOL) {
+            self.work.get_or_insert_default().push(event, citations);
         }
     }
 
-    pub fn finish(self, pricer: &mut Pricer) -> Behaviour {
-        let conversation = self.conversation.map(|follower| Box::new(follower.finish(pricer).0));
-        Behaviour { conversation, ..self.behaviour }
+    /// Gives what it has learnt, and is then ready for another session.
+    pub fn finish(&mut self, pricer: &mut Pricer) -> Behaviour {
+        let (aspects, citations) = (self.aspects, &mut self.citations);
+        let mut behaviour = Behaviour {
+            events: take(&mut self.events),
+            replies: take(&mut self.replies),
+            is_disordered: take(&mut self.is_disordered),
+            ..Behaviour::default()
+        };
+        (self.last_seq, self.last_reply) = (None, None);
+        if aspects.has(Aspect::Activity) {
+            behaviour.activity = take(&mut self.activity).into();
+        }
+        if aspects.has(Aspect::Ending) {
+            behaviour.ending = take(&mut self.ending).finish(citations);
+        }
+        let of_conversation = [Aspect::FirstPrompt, Aspect::Exchanges, Aspect::Usage, Aspect::Work, Aspect::Spending];
+        if of_conversation.into_iter().any(|aspect| aspects.has(aspect)) {
+            let conversation = Conversation {
+                first_prompt: take(&mut self.prompt).finish(),
+                exchanges: self.exchanges.finish(citations),
+                usage: self.usage.finish(),
+                work: self.work.take().map(|work| work.finish(citations).into()).unwrap_or_default(),
+                spending: take(&mut self.spending).finish(pricer, citations).into(),
+            };
+            behaviour.conversation = conversation.into();
+        }
+        behaviour
     }
 
     /// The `seq` of the events behind each figure of one session.
     pub fn cite(events: &[Event]) -> Vec<(Topic, i64)> {
-        let conversation = ConversationFollower { citations: Citations::remembering(), ..Default::default() };
-        let mut follower = Self { conversation: Some(Box::new(conversation)), ..Self::default() };
-        let mut pricer = Pricer::default();
-        events.iter().for_each(|event| follower.push(event, &mut pricer));
-        follower.conversation.map(|follower| follower.finish(&mut pricer).1.into_list()).unwrap_or_default()
-    }
-}
-
-impl ConversationFollower {
-    fn finish(mut self, pricer: &mut Pricer) -> (Conversation, Citations) {
-        let citations = &mut self.citations;
-        let (talk, work) = (self.talk.finish(citations), self.work.finish(citations));
-        let spending = self.spending.finish(pricer, citations);
-        (Conversation { talk, work, spending }, self.citations)
+        let (mut follower, mut pricer) =
+            (Self { citations: Citations::remembering(), ..Self::default() }, Pricer::default());
+        let aspects = Aspects::all();
+        events.iter().for_each(|event| follower.push(event, aspects, &mut pricer));
+        follower.finish(&mut pricer);
+        follower.citations.into_list()
     }
 }

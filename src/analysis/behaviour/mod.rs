@@ -1,14 +1,17 @@
 //! How a session went, followed event by event as it is read: its work, its loops, its active time and its cost.
 
 mod activity;
+pub mod aspects;
 pub mod citations;
 mod cost;
 mod dollars;
+mod exchanges;
 pub mod family;
 pub mod follower;
 pub mod prices;
 mod spending;
 mod talk;
+mod usage;
 mod work;
 
 pub use cost::{Cost, Share, UNNAMED_MODEL};

@@ -11,6 +11,9 @@ use crate::model::Event;
 use crate::model::model_name::{bare, is_local, is_local_provider, stem};
 use crate::model::vocabulary::{region, status, tier};
 
+/// The release of `genai-prices`, whose table is built in. A test holds it to Cargo.toml.
+pub const PRICE_TABLE: &str = "0.2.1";
+
 /// A total of many requests is priced as requests of this many input tokens, which is in no long-context tier.
 const SHORT_REQUEST: f64 = 30_000.0;
 /// A request with no time gets the latest price. Today's date would make the answer depend on the day.

@@ -1,5 +1,7 @@
 //! What a session's requests spent on each model, and the largest of them.
 
+use serde::{Deserialize, Serialize};
+
 use super::citations::{Citations, Topic};
 use super::dollars::Dollars;
 use super::prices::{Pricer, Request};
@@ -10,7 +12,7 @@ use crate::model::vocabulary::{purpose, status};
 /// No request costs this many dollars.
 const MOST_DOLLARS: f64 = 1e5;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spending {
     pub largest_request: Option<i64>,
     /// Some event has a count of tokens or a cost, if only 0.
@@ -22,7 +24,7 @@ pub struct Spending {
     pub models: Vec<OfModel>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OfModel {
     pub name: Option<String>,
     pub input_tokens: Option<i64>,
@@ -37,7 +39,7 @@ pub struct OfModel {
 }
 
 /// Some requests at their list prices.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
     /// Of those that have a price.
     pub dollars: Option<Dollars>,

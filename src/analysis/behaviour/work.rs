@@ -1,5 +1,7 @@
 //! What a session did to its project: commands, edits and validations.
 
+use serde::{Deserialize, Serialize};
+
 use foldhash::HashSet;
 
 use super::citations::{Citations, Topic};
@@ -10,20 +12,20 @@ use crate::model::vocabulary::{TOOL_CALL, TOOL_STEP, action, status};
 use crate::model::{Event, identity};
 use crate::paths;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     commands: i64,
     validations: i64,
     /// A script may have run commands that its source did not record.
     has_hidden_commands: bool,
     pub edits: i64,
-    /// The hash of each path that was edited.
-    pub files: HashSet<i64>,
+    /// The distinct hashes of the paths that were edited, in order.
+    pub files: Vec<i64>,
     pub last_edit: Option<Moment>,
     pub last_validation: Option<(Moment, Outcome)>,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Moment {
     pub seq: Option<i64>,
     pub time: Option<i64>,
@@ -104,6 +106,9 @@ impl WorkFollower {
                 self.work.last_edit.and_then(|edit| edit.seq).filter(|seq| *seq > last.seq),
             );
         }
+        self.work.files.sort_unstable();
+        self.work.files.dedup();
+        self.work.files.shrink_to_fit();
         self.work
     }
 }

@@ -1,6 +1,13 @@
 //! The columns that a session has beyond the built-in ones. Each kind has a prefix that no built-in will get.
 
+use std::sync::LazyLock;
+
 use polars::prelude::DataFrame;
+
+use super::roll_up::MEMBERS;
+use crate::analysis::filter::survivors::{DISPLACED_BY, DUPLICATE_OF};
+use crate::analysis::filter::verdicts::FAILED_RULES;
+use crate::analysis::providers::{self, Provided};
 
 /// A source's own further facts.
 pub const ATTRIBUTE: &str = "attr_";
@@ -12,8 +19,6 @@ pub const COUNT: &str = "count_";
 pub const OVERLAP: &str = "overlap";
 /// The length of a session's shortest row, where a dataset has a limit.
 pub const ESTIMATED_TOKENS: &str = "estimated_tokens";
-/// swarm-tools' scorers, which are worked out when they are asked for.
-pub const SCORES: [&str; 5] = ["score_violations", "score_spawn", "score_review", "score_first_spawn", "score_overall"];
 
 pub fn is_count(name: &str) -> bool {
     name.starts_with(COUNT)
@@ -24,12 +29,20 @@ pub fn depends_on_data(name: &str) -> bool {
     name.starts_with(ATTRIBUTE) || name.starts_with(LABEL)
 }
 
-/// True for the name of any added column but a score.
+/// True for the name of any column that is not built in.
 pub fn is_added(name: &str) -> bool {
-    depends_on_data(name) || is_count(name) || [OVERLAP, ESTIMATED_TOKENS].contains(&name)
+    static PROVIDED: LazyLock<Vec<Provided>> = LazyLock::new(providers::built_in_columns);
+    let is_provided = PROVIDED.iter().any(|column| column.name == name);
+    depends_on_data(name) || is_count(name) || [OVERLAP, ESTIMATED_TOKENS].contains(&name) || is_provided
 }
 
-/// All that a frame has, but for the scores.
+/// True for a name that is known to be no attribute, nor a mistake for one.
+pub fn needs_no_attributes(name: &str) -> bool {
+    let of_verdicts = [MEMBERS, "passed", "dropped_by", FAILED_RULES, DUPLICATE_OF, DISPLACED_BY];
+    of_verdicts.contains(&name) || is_added(name) && !name.starts_with(ATTRIBUTE)
+}
+
+/// All that a frame has.
 pub fn names_in(sessions: &DataFrame) -> impl Iterator<Item = &str> + Clone {
     let names = sessions.columns().iter().map(|column| column.name().as_str());
     names.filter(|name| is_added(name))

@@ -4,12 +4,13 @@ use itertools::Itertools;
 use polars::prelude::*;
 use serde::Serialize;
 
-use super::added::{self, SCORES};
+use super::added;
 use super::column::{SessionColumn, Value};
 use super::definitions::SESSION_COLUMNS;
 use super::roll_up::MEMBERS;
 use crate::analysis::frame::is_known;
 use crate::analysis::producers::PRODUCERS;
+use crate::analysis::providers::{self, ColumnProvider};
 use crate::error::Result;
 use crate::model::{ColumnType, Fact, Source};
 use crate::polars_types::PolarsType;
@@ -39,8 +40,8 @@ fn recording(sources: &[&Source], fact: Option<Fact>) -> Vec<String> {
     able.map(|source| source.name.into()).collect()
 }
 
-/// `named_counts` has the column and the meaning of each count that ships with sessift.
-pub fn built_in(sources: &[&Source], named_counts: impl Iterator<Item = (String, &'static str)>) -> Vec<ColumnInfo> {
+/// The built-in columns, and those of the built-in providers.
+pub fn built_in(sources: &[&Source]) -> Vec<ColumnInfo> {
     let info = |name: &str, kind: ColumnType, meaning: &str, fact| ColumnInfo {
         name: name.into(),
         type_name: kind.name(),
@@ -50,26 +51,25 @@ pub fn built_in(sources: &[&Source], named_counts: impl Iterator<Item = (String,
     let needs = |column: &SessionColumn| column.needs.or(is_of_conversations(column).then_some(Fact::Conversation));
     let mut columns = SESSION_COLUMNS.iter().map(|it| info(it.name, it.kind(), it.meaning, needs(it))).collect_vec();
     columns.push(info(MEMBERS, ColumnType::Integer, "The sessions in it, under `--unit family`", None));
-    columns.extend(
-        SCORES.map(|name| info(name, ColumnType::Float, "One of swarm-tools' scorers", Some(Fact::Violations))),
-    );
-    columns.extend(
-        named_counts.map(|(name, meaning)| info(&name, ColumnType::Integer, meaning, Some(Fact::Conversation))),
-    );
+    columns.extend(providers::built_in_columns().iter().map(|it| info(&it.name, it.kind, it.meaning, it.fact)));
     columns
 }
 
 /// Adds the columns that these units have beyond `columns`, and says of each which of their sources fill it.
 ///
 /// The columns of a producer that was not read are left out.
-pub fn as_filled(mut columns: Vec<ColumnInfo>, units: &DataFrame) -> Result<Vec<ColumnInfo>> {
+pub fn as_filled(
+    mut columns: Vec<ColumnInfo>,
+    units: &DataFrame,
+    providers: &[Arc<dyn ColumnProvider>],
+) -> Result<Vec<ColumnInfo>> {
+    let provided = providers.iter().flat_map(|provider| provider.columns()).collect_vec();
     for name in added::names_in(units).filter(|name| columns.iter().all(|known| known.name != *name)).collect_vec() {
         let type_name = ColumnType::of(units.column(name)?)?.name();
-        let meaning = match name {
-            _ if name.starts_with(added::ATTRIBUTE) => "A further fact of its source",
-            _ if name.starts_with(added::LABEL) => "From --labels",
-            _ if added::is_count(name) => "From --count",
-            _ => "What it shares with the file of --exclude-overlap",
+        let meaning = match provided.iter().find(|column| column.name == name) {
+            Some(column) => column.meaning,
+            None if name.starts_with(added::LABEL) => "From --labels",
+            None => "A further fact of its source",
         };
         columns.push(ColumnInfo { name: name.into(), type_name, meaning: meaning.into(), sources: Vec::new() });
     }

@@ -2,9 +2,12 @@
 
 use polars::prelude::Expr;
 
+use super::kinds::COUNTED_BY;
 use super::observed::Observed;
 use super::origins::SessionOrigins;
-use super::tally::COUNTED_BY;
+use super::roll_up::HAS_DURATION;
+use super::session_type::session_type_sql;
+use crate::analysis::behaviour::aspects::Aspect;
 use crate::analysis::behaviour::citations::Topic;
 use crate::analysis::expression::Expression;
 use crate::analysis::frame::{any, is, is_kind, is_known};
@@ -26,6 +29,10 @@ pub struct SessionColumn {
     pub(crate) is_about_storage: bool,
     /// The events that a followed value rests on.
     pub(crate) evidence: Option<Topic>,
+    /// What must be followed in a session's events for a followed value.
+    follows: &'static [Aspect],
+    /// The other columns that its value is worked out with.
+    uses: &'static [&'static str],
 }
 
 /// How a session's value comes about.
@@ -118,7 +125,17 @@ impl Counted {
 
 impl SessionColumn {
     pub(super) const fn new(name: &'static str, meaning: &'static str, value: Value, family: RollUp) -> Self {
-        Self { name, meaning, value, family, needs: None, is_about_storage: false, evidence: None }
+        Self {
+            name,
+            meaning,
+            value,
+            family,
+            needs: None,
+            is_about_storage: false,
+            evidence: None,
+            follows: &[],
+            uses: &[],
+        }
     }
 
     pub(super) const fn needs(self, fact: Fact) -> Self {
@@ -127,6 +144,41 @@ impl SessionColumn {
 
     pub(super) const fn cites(self, topic: Topic) -> Self {
         Self { evidence: Some(topic), ..self }
+    }
+
+    pub(super) const fn follows(self, aspects: &'static [Aspect]) -> Self {
+        Self { follows: aspects, ..self }
+    }
+
+    pub(super) const fn uses(self, columns: &'static [&'static str]) -> Self {
+        Self { uses: columns, ..self }
+    }
+
+    /// What must be followed in a session's events for it.
+    pub(crate) fn aspects(&self) -> &'static [Aspect] {
+        match self.value {
+            Value::Count(Counted::Where(_)) => &[Aspect::Kinds, Aspect::Failures],
+            Value::Count(_) => &[Aspect::Kinds],
+            Value::Tokens | Value::MainModel => &[Aspect::Usage],
+            Value::Attempt | Value::EarliestEvent | Value::LatestEvent | Value::LastActivity => &[Aspect::Activity],
+            Value::FamilyId | Value::SplitEvents => &[Aspect::Links],
+            _ => self.follows,
+        }
+    }
+
+    /// The columns that must be there for it to be worked out, for a session and for a family.
+    pub(crate) fn rests_on(&self) -> Vec<String> {
+        let named_in = |sql: &str| Expression::names_in(sql).unwrap_or_default();
+        let mut names: Vec<String> = self.uses.iter().map(|name| (*name).into()).collect();
+        match self.value {
+            Value::Duration => names.extend(named_in(HAS_DURATION)),
+            Value::SessionType => names.extend(named_in(&session_type_sql())),
+            _ => {}
+        }
+        if let RollUp::SumUnless(other) | RollUp::StoredIn(other) = self.family {
+            names.push(other.into());
+        }
+        names
     }
 
     pub(super) const fn about_storage(self) -> Self {

@@ -1,15 +1,30 @@
 //! The one definition of each column of `sessions`.
 //!
-//! The table, family totals, evidence, portable SQL and the docs' table all derive from this list. An archive
-//! that lacks a column gets it from its stored events.
+//! The table, family totals, evidence, portable SQL and the docs' table all derive from this list. A question gets
+//! only the columns that it names, so each says what it follows and which others it uses.
+//!
+//! A change to any value needs a new [`ANALYSIS_VERSION`], so that archives work it out again.
 
 use super::column::Counted::{Every, OfKinds, OfType, Where, WithStatus};
 use super::column::Followed::{Float, Number, Text};
 use super::column::{Counted, Followed, RollUp, SessionColumn, Value};
 use super::origins::SessionOrigins;
+use crate::analysis::behaviour::aspects::Aspect::{
+    self, Activity, Ending, Exchanges, FirstPrompt, Spending, Usage, Work,
+};
 use crate::analysis::behaviour::citations::Topic;
-use crate::model::Fact;
+use crate::analysis::behaviour::prices::PRICE_TABLE;
 use crate::model::vocabulary::*;
+use crate::model::{Fact, identity};
+
+/// Rises whenever the same events give another `sessions` table, or a part's summary has another form.
+pub const ANALYSIS_VERSION: u32 = 1;
+
+/// All that an archive's derived data depends on, beside its events.
+pub fn analysis_key() -> String {
+    let columns = identity(&column_names().collect::<Vec<_>>());
+    format!("version {ANALYSIS_VERSION}, columns {columns:016x}, prices {PRICE_TABLE}")
+}
 
 /// The columns of `sessions`, in order. A new one goes at the end, since CSV readers count positions.
 #[rustfmt::skip]
@@ -18,7 +33,8 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
     text("session_id", "Its id, unique within the source", RollUp::FamilyId, |session| Some(session.key().1)),
     text("name", "Its title, or a worker's task", RollUp::Head, |session| session.label(|fragment| &fragment.name)),
     text("parent_id", "The session that spawned it", RollUp::Head, |session| session.parent_id()),
-    column("family_id", "The session that its family is named after", Value::FamilyId, RollUp::Shared),
+    column("family_id", "The session that its family is named after", Value::FamilyId, RollUp::Shared)
+        .uses(&["coordinator_decisions"]),
     column("session_type", "coordinator, worker, solo, reviewer or other", Value::SessionType, RollUp::Recomputed),
     column("start_time", "The time of its earliest event", Value::EarliestEvent, RollUp::Least),
     column("end_time", "The time of its latest event", Value::LatestEvent, RollUp::Greatest),
@@ -45,7 +61,8 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
     count("subtask_failures", "Subtasks that failed", OfKinds(&[SUBTASK_FAILED])),
     count("subtask_retries", "Further runs of a subtask", OfKinds(&[SUBTASK_RETRY])).needs(Fact::TaskReviews),
     count("inferred_reviews", "Finished workers whose type or task names a review", NAMES_REVIEW),
-    column("split_events", "Reviews and outcomes of tasks spawned elsewhere", Value::SplitEvents, RollUp::Sum),
+    column("split_events", "Reviews and outcomes of tasks spawned elsewhere", Value::SplitEvents, RollUp::Sum)
+        .uses(OF_FAMILY),
     number("invalid_lines", "Lines that `requireValid` objects to", RollUp::Sum, |session| session.invalid_lines())
         .about_storage(),
     flag("is_child", "Its source marks it as a worker", RollUp::Head, |session| session.most_trusted().is_child),
@@ -73,7 +90,8 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
         session.most_trusted().snapshot_rank
     }).about_storage(),
     text("file", "Its main origin", RollUp::Head, |session| Some(&session.most_trusted().origin)).about_storage(),
-    count("failed_commands", "Shell commands that ran and exited non-zero", FAILED_COMMANDS).needs(Fact::ExitCodes),
+    count("failed_commands", "Shell commands that ran and exited non-zero", FAILED_COMMANDS).needs(Fact::ExitCodes)
+        .uses(&["commands"]),
     count("failed_calls", "Calls where the tool itself failed or was refused", FAILED_CALLS).needs(Fact::ErrorFlags),
     tokens("generated_tokens", "Tokens written, reasoning included"),
     column("agent", "The harness", Value::Agent, RollUp::Head),
@@ -97,66 +115,71 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
         session.detail(|it| it.score).is_none() && session.of_attempt(|it| Some(it.unscored_as_zero)) == Some(true)
     }),
     followed("ending", "completed, error, limit or interrupted", RollUp::Head, Text(|it| it.ending()))
-        .cites(Topic::Ending),
+        .cites(Topic::Ending).follows(&[Ending]),
     followed("cost_usd", "What its requests cost, in US dollars. Null if any is unpriced",
-        RollUp::SumUnless("unpriced_requests"), Float(|it| it.cost.whole())).cites(Topic::Request),
-    followed("cost_basis", "`recorded`, or `estimated` if any of it is", RollUp::Least, Text(|it| it.cost.basis)),
+        RollUp::SumUnless("unpriced_requests"), Float(|it| it.cost.whole())).cites(Topic::Request)
+        .follows(COST).uses(OF_FAMILY),
+    followed("cost_basis", "`recorded`, or `estimated` if any of it is", RollUp::Least, Text(|it| it.cost.basis))
+        .follows(COST).uses(OF_FAMILY),
     followed("unpriced_models", "The models that it used and that have no price", RollUp::StoredIn("family_unpriced_models"),
-        Text(|it| it.cost.unpriced_models.as_deref())),
+        Text(|it| it.cost.unpriced_models.as_deref())).follows(COST).uses(OF_FAMILY),
     conversational("first_prompt", "The start of the first thing that it was asked", RollUp::Head, Text(|it| {
-        it.conversation.talk.first_prompt.as_deref()
-    })).cites(Topic::FirstPrompt),
+        it.conversation.first_prompt.as_deref()
+    })).cites(Topic::FirstPrompt).follows(&[FirstPrompt]),
     column("user_turns", "Prompts of a person or a task", Value::Count(OfKinds(&[USER_MESSAGE])), RollUp::Head)
         .needs(Fact::Conversation),
-    conversational("assistant_turns", "Replies of the model", RollUp::Sum, Number(|it| Some(it.conversation.talk.replies)))
+    conversational("assistant_turns", "Replies of the model", RollUp::Sum, Number(|it| Some(it.own.replies.into())))
         .cites(Topic::Reply),
     count("interruptions", "Turns that were interrupted", INTERRUPTIONS).needs(Fact::Conversation),
-    count("compactions", "Times that the context was compacted", OfType(COMPACTION)),
+    count("compactions", "Times that the context was compacted", OfType(COMPACTION)).uses(&["messages"]),
     conversational("edits", "Calls of an editing tool that took effect", RollUp::Sum, Number(|it| Some(it.conversation.work.edits)))
-        .cites(Topic::Edit),
+        .cites(Topic::Edit).follows(&[Work]),
     conversational("files_edited", "The distinct paths that those changed", RollUp::StoredIn("family_files_edited"), Number(|it| {
         Some(it.conversation.work.files.len() as i64)
-    })).cites(Topic::Edit),
+    })).cites(Topic::Edit).follows(&[Work]),
     conversational("commands", "Shell commands", RollUp::Sum, Number(|it| it.conversation.work.commands()))
-        .cites(Topic::Command),
+        .cites(Topic::Command).follows(&[Work]),
     conversational("validations", "Commands that ran a test, a build or a lint", RollUp::Sum, Number(|it| {
         it.conversation.work.validations()
-    })).cites(Topic::Validation),
+    })).cites(Topic::Validation).follows(&[Work]),
     conversational("last_validation", "passed, failed, or stale if edits followed it", RollUp::StoredIn("family_last_validation"),
-        Text(|it| it.conversation.work.last_validation_word())).cites(Topic::LastValidation),
+        Text(|it| it.conversation.work.last_validation_word())).cites(Topic::LastValidation).follows(&[Work]),
     conversational("longest_loop", "The most calls in a row with one tool, arguments and result", RollUp::Greatest, Number(|it| {
-        Some(it.conversation.talk.longest_loop)
-    })).cites(Topic::Loop),
+        Some(it.conversation.exchanges.longest_loop)
+    })).cites(Topic::Loop).follows(&[Exchanges]),
     conversational("peak_context_tokens", "The input of its largest request", RollUp::Greatest, Number(|it| {
         it.conversation.spending.largest_request
-    })).cites(Topic::LargestRequest),
+    })).cites(Topic::LargestRequest).follows(&[Spending]),
     followed("active_ms", "Its time without the gaps of over five minutes", RollUp::StoredIn("family_active_ms"),
-        Number(|it| it.own.activity.millis())),
+        Number(|it| it.own.activity.millis())).follows(&[Activity]),
     column("task_attempts", "The selected sessions with its task", Value::TaskAttempts, RollUp::Recomputed)
         .needs(Fact::Attempts),
     column("task_success_rate", "The share of those that succeeded", Value::TaskSuccessRate, RollUp::Recomputed)
-        .needs(Fact::Attempts),
+        .needs(Fact::Attempts).uses(&["unscored_as_zero"]),
     conversational("conversation_hash", "Equal where all that was said is, apart from ids and times", RollUp::Head, Number(|it| {
-        it.conversation.talk.hash
-    })).about_storage(),
-    conversational("family_files_edited", "Its family's `files_edited`", RollUp::Head, Number(|it| Some(it.family.files_edited)))
-        .about_storage(),
-    conversational("family_last_validation", "Its family's `last_validation`", RollUp::Head, Text(|it| it.family.last_validation))
-        .about_storage(),
-    followed("family_active_ms", "Its family's `active_ms`", RollUp::Head, Number(|it| it.family.active_ms))
-        .about_storage(),
+        it.conversation.exchanges.hash
+    })).about_storage().follows(&[Exchanges]),
+    conversational("family_files_edited", "Its family's `files_edited`", RollUp::Head, Number(|it| Some(it.family().files_edited)))
+        .about_storage().follows(&[Work]).uses(OF_FAMILY),
+    conversational("family_last_validation", "Its family's `last_validation`", RollUp::Head, Text(|it| it.family().last_validation))
+        .about_storage().follows(&[Work]).uses(OF_FAMILY),
+    followed("family_active_ms", "Its family's `active_ms`", RollUp::Head, Number(|it| it.family().active_ms))
+        .about_storage().follows(&[Activity]).uses(OF_FAMILY),
     followed("priced_cost_usd", "What those of its requests cost that are priced", RollUp::Sum, Float(|it| it.cost.priced))
-        .cites(Topic::Request),
+        .cites(Topic::Request).follows(COST).uses(OF_FAMILY),
     followed("unpriced_requests", "Requests that have no price, or no count of tokens", RollUp::Sum, Number(|it| {
         it.cost.unpriced_requests
-    })),
+    })).follows(COST).uses(OF_FAMILY),
     followed("usage_by_model", "One session's tokens and cost by model, as JSON. Null if all are its `model`'s",
-        RollUp::Head, Text(|it| it.cost.usage_by_model.as_deref())).about_storage(),
+        RollUp::Head, Text(|it| it.cost.usage_by_model.as_deref())).about_storage().follows(COST).uses(OF_FAMILY),
     followed("family_unpriced_models", "Its family's `unpriced_models`", RollUp::Head, Text(|it| {
-        it.family.unpriced_models.as_deref()
-    })).about_storage(),
+        it.family().unpriced_models.as_deref()
+    })).about_storage().follows(COST).uses(OF_FAMILY),
 ];
 
+/// A cost depends on the main model, and on the totals that the rest of the family records.
+const COST: &[Aspect] = &[Spending, Usage];
+const OF_FAMILY: &[&str] = &["family_id"];
 const MESSAGES: &[Kind] = &[USER_MESSAGE, ASSISTANT_MESSAGE, HARNESS_MESSAGE];
 const COORDINATING: &[Kind] = &[DECOMPOSITION_COMPLETE, WORKER_SPAWNED, STRATEGY_SELECTED];
 const NAMES_REVIEW: Counted = WithStatus(SUBTASK_SUCCESS, status::NAMES_REVIEW);
@@ -179,6 +202,10 @@ pub const REVIEWS_WITH_INFERRED: &str = "coalesce(reviews, 0) + inferred_reviews
 
 pub fn column_names() -> impl Iterator<Item = &'static str> + Clone {
     SESSION_COLUMNS.iter().map(|column| column.name)
+}
+
+pub fn column_named_exactly(name: &str) -> Option<&'static SessionColumn> {
+    SESSION_COLUMNS.iter().find(|column| column.name == name)
 }
 
 /// The columns that count events, each with what it counts.

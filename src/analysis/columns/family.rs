@@ -1,5 +1,7 @@
 //! Families: a coordinator with everything that belongs to it, through parents or shared ids.
 
+use serde::{Deserialize, Serialize};
+
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
@@ -14,7 +16,7 @@ const REPORTED_HUBS: usize = 10;
 const SLICE_BITS: u32 = 6;
 
 /// An id that a session mentions. Only its hash is kept, since there can be millions.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Link {
     pub id: u64,
     /// A fragment of a shard, until the links are joined; then a session.
@@ -47,11 +49,7 @@ pub struct Families<'a> {
 }
 
 /// `links` has each shard's links, with the session number of each of its fragments.
-pub fn find<'a>(
-    sessions: &[SessionOrigins<'a>],
-    is_coordinator: &[bool],
-    links: &[(Vec<Link>, &[u32])],
-) -> Families<'a> {
+pub fn find<'a>(sessions: &[SessionOrigins<'a>], is_coordinator: &[bool], links: &[(&[Link], &[u32])]) -> Families<'a> {
     let mut sets = DisjointSets::new(sessions.len());
     let (mut split_events, mut hubs) = (vec![0; sessions.len()], Vec::new());
     let slices: Vec<Joined> =
@@ -110,7 +108,7 @@ struct Joined {
     hubs: Vec<Hub>,
 }
 
-fn join_slice(slice: u64, shards: &[(Vec<Link>, &[u32])], is_coordinator: &[bool]) -> Joined {
+fn join_slice(slice: u64, shards: &[(&[Link], &[u32])], is_coordinator: &[bool]) -> Joined {
     let mut links = Vec::new();
     for (sorted, sessions) in shards {
         let start_of = |slice: u64| sorted.partition_point(|link| link.id >> (64 - SLICE_BITS) < slice);

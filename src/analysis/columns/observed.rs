@@ -1,41 +1,51 @@
 //! All that is known of one session, as the columns' definitions see it.
 
-use std::sync::LazyLock;
-
+use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::family::Families;
 use super::origins::SessionOrigins;
-use super::totals::{Totals, Usage};
+use crate::analysis::Needs;
 use crate::analysis::behaviour::Cost;
+use crate::analysis::behaviour::aspects::{Aspect, Aspects};
 use crate::analysis::behaviour::family::FamilyBehaviour;
 use crate::analysis::behaviour::follower::{Behaviour, Conversation};
-use crate::model::{Fact, Source};
+use crate::model::{Fact, Source, Sparse, impl_empty};
 
-/// What a column's definition can look at.
+/// What a column's definition can look at. What no needed column is made from is left empty.
 pub struct Observed<'a> {
     pub row: usize,
     pub origins: &'a SessionOrigins<'a>,
     pub own: &'a Behaviour,
     pub conversation: &'a Conversation,
-    pub usage: Option<&'a Usage<'a>>,
-    /// The model under test, else the one that wrote most tokens.
-    pub model: Option<&'a str>,
-    pub cost: Cost,
+    pub cost: Sparse<Cost>,
     pub attempt: Option<i64>,
     pub family_id: &'a str,
-    pub family: &'a FamilyBehaviour,
+    /// Of a family of several sessions, and else of this one alone.
+    shared_family: Option<&'a FamilyBehaviour>,
+    own_family: Sparse<FamilyBehaviour>,
     pub split_events: i64,
     /// Absent if only a later release knows it.
     source: Option<&'static Source>,
 }
 
+impl_empty!(Cost, FamilyBehaviour);
+
 impl Observed<'_> {
     /// A run says how its attempts ended. A transcript only shows it.
     pub fn ending(&self) -> Option<&str> {
-        let shown = self.conversation.talk.ending.filter(|_| !self.source_records(Fact::Attempts));
-        self.origins.detail(|details| details.ending.as_deref()).or(shown)
+        let shown = self.own.ending.filter(|_| !self.source_records(Fact::Attempts));
+        self.origins.detail(|details| details.ending.as_deref()).or(shown.map(|ending| ending.name()))
+    }
+
+    /// The model under test, else the one that wrote most tokens.
+    pub fn model(&self) -> Option<&str> {
+        self.origins.detail(|details| details.model.as_deref()).or(self.conversation.usage.main_model.as_deref())
+    }
+
+    pub fn family(&self) -> &FamilyBehaviour {
+        self.shared_family.unwrap_or(&self.own_family)
     }
 
     pub fn source_records(&self, fact: Fact) -> bool {
@@ -51,67 +61,88 @@ impl Observed<'_> {
 /// What is known of every session, from which each one's [`Observed`] is made.
 pub struct Observations<'a> {
     sessions: &'a [SessionOrigins<'a>],
-    behaviours: &'a [Behaviour],
-    totals: &'a Totals<'a>,
-    families: &'a Families<'a>,
-    sources: &'a [&'static Source],
+    behaviours: &'a [&'a Behaviour],
+    /// Each source with the row after its last session.
+    sources: Vec<(usize, Option<&'static Source>)>,
+    aspects: Aspects,
+    /// These are empty unless they are needed.
+    families: Option<&'a Families<'a>>,
     attempts: Vec<Option<i64>>,
-    family_behaviours: Vec<FamilyBehaviour>,
+    /// By the number of each family of several sessions.
+    family_behaviours: HashMap<u32, FamilyBehaviour>,
 }
 
 impl<'a> Observations<'a> {
     pub fn new(
         sessions: &'a [SessionOrigins<'a>],
-        behaviours: &'a [Behaviour],
-        totals: &'a Totals<'a>,
-        families: &'a Families<'a>,
-        sources: &'a [&'static Source],
+        behaviours: &'a [&'a Behaviour],
+        families: Option<&'a Families<'a>>,
+        sources: &[&'static Source],
+        needs: &Needs,
     ) -> Self {
-        let (attempts, family_behaviours) =
-            rayon::join(|| attempt_numbers(sessions, behaviours), || family_behaviours(sessions, behaviours, families));
-        Self { sessions, behaviours, totals, families, sources, attempts, family_behaviours }
+        let (attempts, family_behaviours) = rayon::join(
+            || if needs.has("attempt") { attempt_numbers(sessions, behaviours) } else { Vec::new() },
+            || families.map(|families| family_behaviours(sessions, behaviours, families)).unwrap_or_default(),
+        );
+        let mut ends = Vec::new();
+        while let Some(first) = sessions.get(ends.last().map_or(0, |(end, _)| *end)) {
+            let (name, _) = first.key();
+            let end = sessions.partition_point(|session| session.key().0 <= name);
+            ends.push((end, sources.iter().copied().find(|source| source.name == name)));
+        }
+        Self { sessions, behaviours, sources: ends, aspects: needs.aspects(), families, attempts, family_behaviours }
     }
 
     pub fn of(&self, row: usize) -> Observed<'_> {
-        static NONE: LazyLock<Conversation> = LazyLock::new(Conversation::default);
-        let (origins, own, number) = (&self.sessions[row], &self.behaviours[row], self.families.numbers[row] as usize);
-        let (conversation, family) = (own.conversation.as_deref().unwrap_or(&NONE), &self.family_behaviours[number]);
-        let usage = self.totals.usage(row);
-        let model = origins.detail(|details| details.model.as_deref()).or_else(|| usage?.model);
-        Observed {
+        let (origins, own) = (&self.sessions[row], self.behaviours[row]);
+        let mut observed = Observed {
             row,
             origins,
             own,
-            conversation,
-            usage,
-            model,
-            cost: Cost::of(conversation, model, origins.most_trusted().is_child, family.totals.as_deref()),
-            attempt: self.attempts[row],
-            family_id: self.families.ids[number],
-            family,
-            split_events: self.families.split_events[row],
-            source: self.sources.iter().copied().find(|source| source.name == origins.key().0),
+            conversation: &own.conversation,
+            cost: Sparse::default(),
+            attempt: self.attempts.get(row).copied().flatten(),
+            family_id: "",
+            shared_family: None,
+            own_family: Sparse::default(),
+            split_events: 0,
+            source: self.sources.iter().find(|(end, _)| row < *end).and_then(|(_, source)| *source),
+        };
+        if let Some(families) = self.families {
+            let number = families.numbers[row];
+            (observed.family_id, observed.split_events) = (families.ids[number as usize], families.split_events[row]);
+            observed.shared_family = self.family_behaviours.get(&number);
+            if observed.shared_family.is_none() {
+                observed.own_family = of_members(&[row], self.sessions, self.behaviours).into();
+            }
         }
+        if self.aspects.has(Aspect::Spending) {
+            let (is_worker, totals) = (origins.most_trusted().is_child, observed.family().totals.as_deref());
+            observed.cost = Cost::of(own, observed.model(), is_worker, totals).into();
+        }
+        observed
     }
 }
 
-/// By family, its behaviour without its housekeeping agents.
+/// A family's behaviour without its housekeeping agents.
+fn of_members(rows: &[usize], sessions: &[SessionOrigins], behaviours: &[&Behaviour]) -> FamilyBehaviour {
+    let counted = rows.iter().filter(|row| !sessions[**row].most_trusted().housekeeping);
+    FamilyBehaviour::of(counted.map(|row| (behaviours[*row], sessions[*row].most_trusted().is_child)))
+}
+
 fn family_behaviours(
     sessions: &[SessionOrigins],
-    behaviours: &[Behaviour],
+    behaviours: &[&Behaviour],
     families: &Families,
-) -> Vec<FamilyBehaviour> {
+) -> HashMap<u32, FamilyBehaviour> {
     let family_of = |row: &usize| families.numbers[*row];
     let rows = (0..sessions.len()).sorted_by_key(family_of).collect_vec();
-    let of_members = |members: &[usize]| {
-        let counted = members.iter().filter(|row| !sessions[**row].most_trusted().housekeeping);
-        FamilyBehaviour::of(counted.map(|row| (&behaviours[*row], sessions[*row].most_trusted().is_child)))
-    };
-    rows.par_chunk_by(|a, b| family_of(a) == family_of(b)).map(of_members).collect()
+    let of_several = rows.par_chunk_by(|a, b| family_of(a) == family_of(b)).filter(|members| members.len() > 1);
+    of_several.map(|members| (family_of(&members[0]), of_members(members, sessions, behaviours))).collect()
 }
 
 /// The source's own numbers, and else the order in time among a run's attempts at one task.
-fn attempt_numbers(sessions: &[SessionOrigins], behaviours: &[Behaviour]) -> Vec<Option<i64>> {
+fn attempt_numbers(sessions: &[SessionOrigins], behaviours: &[&Behaviour]) -> Vec<Option<i64>> {
     let (mut numbers, mut unnumbered) = (Vec::with_capacity(sessions.len()), Vec::new());
     for (row, (session, behaviour)) in sessions.iter().zip(behaviours).enumerate() {
         numbers.push(session.of_attempt(|details| details.attempt));
@@ -120,7 +151,7 @@ fn attempt_numbers(sessions: &[SessionOrigins], behaviours: &[Behaviour]) -> Vec
             unnumbered.push(((session.key().0, run, task), behaviour.activity.start().unwrap_or(i64::MAX), row));
         }
     }
-    unnumbered.sort_unstable();
+    unnumbered.par_sort_unstable();
     for attempts in unnumbered.chunk_by(|a, b| a.0 == b.0) {
         (1..).zip(attempts).for_each(|(number, (.., row))| numbers[*row] = Some(number));
     }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::definitions::REVIEWS_WITH_INFERRED;
 use super::roll_up::{compile, families, head_first, with_derived, with_task_figures};
 use super::tables::{Tables, can_record};
+use crate::analysis::Needs;
 use crate::analysis::frame::{FrameExt, any, columns, count_rows, is, numbered};
 use crate::choice::{Choice, choices};
 use crate::error::{Error, ErrorCode, Result};
@@ -54,6 +55,20 @@ impl Default for Selection {
     }
 }
 
+impl From<&Selection> for Needs {
+    fn from(selection: &Selection) -> Self {
+        let Selection { sessions, latest, since, until, unit, infer_reviews } = selection;
+        let by_part: [(bool, &[&str]); 5] = [
+            (!sessions.is_empty(), &NAMED_BY),
+            (latest.is_some(), &["last_activity", "start_time"]),
+            (since.or(*until).is_some(), &["start_time"]),
+            (*unit == Unit::Family, &["family_id", "housekeeping"]),
+            (*infer_reviews, &["reviews", "inferred_reviews"]),
+        ];
+        Self::columns(by_part.into_iter().filter(|(is_used, _)| *is_used).flat_map(|(_, columns)| columns))
+    }
+}
+
 impl Selection {
     fn narrows(&self) -> bool {
         !self.sessions.is_empty() || self.latest.is_some() || self.since.is_some() || self.until.is_some()
@@ -71,6 +86,9 @@ pub struct SessionKey {
 impl SessionKey {
     pub const COLUMNS: [&str; 4] = ["source", "session_id", "family_id", "events"];
 }
+
+/// The columns that finding a session by what a user calls it reads.
+pub const NAMED_BY: [&str; 3] = ["name", "family_id", "events"];
 
 pub type TypeAndSubtype<'a> = (&'a str, Option<&'a str>);
 
@@ -92,7 +110,7 @@ impl Population {
     pub fn select(tables: &Tables, selection: &Selection) -> Result<Self> {
         let mut sessions = numbered(tables.sessions.clone().lazy(), "row");
         if selection.infer_reviews {
-            sessions = with_derived(sessions.with_column(compile(REVIEWS_WITH_INFERRED)?.alias("reviews")))?;
+            sessions = with_derived(sessions.with_column(compile(REVIEWS_WITH_INFERRED)?.alias("reviews")).collect()?)?;
         }
         let sessions = sessions.collect()?;
         let is_family = selection.unit == Unit::Family;
@@ -118,7 +136,7 @@ impl Population {
                 units.order_by(&["-last_activity", "-start_time"]).limit(latest).order_by(&["source", "session_id"]);
         }
         if selection.narrows() {
-            units = with_task_figures(units)?;
+            units = with_task_figures(units.collect()?)?;
         }
         let units = numbered(units, "unit").collect()?;
         let members = if is_family {
@@ -142,10 +160,16 @@ impl Population {
         Ok(Self { units: narrow(&self.units)?, members: narrow(&self.members)?, ..self.clone() })
     }
 
-    /// Adds a column to the sessions, and its roll-up to their families. `values` has it by `source` and `session_id`.
-    pub fn add_column(&mut self, name: &str, values: LazyFrame, finish: Expr, roll_up: Expr) -> Result<()> {
-        let members = self.members.clone().lazy().join_on(values, &["source", "session_id"], JoinType::Left);
-        self.members = members.with_column(finish.alias(name)).collect()?;
+    /// For each member, the column `name` of `values`, which has it by `source` and `session_id`. It is null for the rest.
+    pub fn look_up(&self, name: &str, values: LazyFrame) -> Result<Column> {
+        let keys = ["source", "session_id"];
+        Ok(self.members.select(keys)?.lazy().join_on(values, &keys, JoinType::Left).collect()?.column(name)?.clone())
+    }
+
+    /// Adds a column that has a value for each member, and gives each family its `roll_up` of those.
+    pub fn add_column(&mut self, values: Column, roll_up: Expr) -> Result<()> {
+        let name = &*values.name().to_string();
+        self.members.with_column(values)?;
         let column = match self.unit {
             Unit::Session => self.members.select([name])?,
             Unit::Family => {

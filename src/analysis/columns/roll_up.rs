@@ -3,10 +3,10 @@
 use polars::prelude::*;
 
 use super::added;
-use super::added::SCORES;
 use super::column::{RollUp, SessionColumn};
-use super::definitions::{SESSION_COLUMNS, column_names};
+use super::definitions::SESSION_COLUMNS;
 use super::session_type::session_type_sql;
+use super::tables::built_in_names_in;
 use crate::analysis::expression::{Expression, Type};
 use crate::analysis::frame::{FrameExt, columns, count, is_known, is_positive, known_sum};
 use crate::error::Result;
@@ -27,7 +27,7 @@ pub fn column_types() -> Vec<(&'static str, Type)> {
 /// The columns that a rule can read in these units: the built-in ones, and those that were added.
 pub fn column_types_in(units: &DataFrame) -> Result<Vec<(&str, Type)>> {
     let mut types: Vec<(&str, Type)> = column_types();
-    for name in added::names_in(units).chain(SCORES.into_iter().filter(|name| units.column(name).is_ok())) {
+    for name in added::names_in(units) {
         types.push((name, ColumnType::of(units.column(name)?)?.into()));
     }
     Ok(types)
@@ -39,7 +39,7 @@ pub fn compile(definition: &str) -> Result<Expr> {
 }
 
 pub fn families(sessions: &DataFrame) -> Result<LazyFrame> {
-    let mut names: Vec<&str> = column_names().chain([MEMBERS]).collect();
+    let mut names: Vec<&str> = built_in_names_in(sessions).chain([MEMBERS]).collect();
     names.extend(added::names_in(sessions));
     families_with(sessions, &names)
 }
@@ -51,9 +51,11 @@ pub fn families_with(sessions: &DataFrame, names: &[&str]) -> Result<LazyFrame> 
     let has_derived = SESSION_COLUMNS.iter().any(|column| is_named(column) && column.family == RollUp::Recomputed);
     let is_partly_known =
         |name| sessions.column(name).is_ok_and(|cells| (1..cells.len()).contains(&cells.null_count()));
+    let is_rolled_up =
+        |column: &&SessionColumn| has_derived && sessions.column(column.name).is_ok() || is_named(column);
     let mut without_housekeeping = Vec::new();
     let mut aggregates = vec![len().cast(DataType::Int64).alias(MEMBERS)];
-    for column in SESSION_COLUMNS.iter().filter(|column| has_derived || is_named(column)) {
+    for column in SESSION_COLUMNS.iter().filter(is_rolled_up) {
         let value = || col(column.name);
         without_housekeeping.extend(match column.family {
             // A family of housekeeping agents alone was not free.
@@ -75,7 +77,9 @@ pub fn families_with(sessions: &DataFrame, names: &[&str]) -> Result<LazyFrame> 
             RollUp::Head => Some(value().first()),
             RollUp::FirstKnown => Some(value().first_non_null()),
             RollUp::All => Some(value().all(true)),
-            RollUp::Shared | RollUp::FamilyId | RollUp::Recomputed => None,
+            // This only makes room for it.
+            RollUp::Recomputed => Some(value().first()),
+            RollUp::Shared | RollUp::FamilyId => None,
         });
     }
     for name in added::names_in(sessions) {
@@ -88,7 +92,7 @@ pub fn families_with(sessions: &DataFrame, names: &[&str]) -> Result<LazyFrame> 
         .group_by(columns(keys))
         .agg(aggregates)
         .with_column(col("family_id").alias("session_id"));
-    let families = if has_derived { with_derived(grouped)? } else { grouped };
+    let families = if has_derived { with_derived(grouped.collect()?)? } else { grouped };
     Ok(families.order_by(&keys).select(columns(names.iter().copied())))
 }
 
@@ -112,27 +116,36 @@ pub fn head_first(sessions: LazyFrame) -> LazyFrame {
     sessions.with_column(col("session_id").eq(col("family_id")).alias("is_head")).order_by(&["-is_head"])
 }
 
-/// Adds what follows from the other columns, for a session or a family.
-pub fn with_derived(frame: LazyFrame) -> Result<LazyFrame> {
-    with_task_figures(with_duration_and_type(frame)?)
-}
-
-pub fn with_duration_and_type(frame: LazyFrame) -> Result<LazyFrame> {
+/// Works out again those of a frame's columns that follow from its others, for sessions or for families.
+pub fn with_derived(frame: DataFrame) -> Result<LazyFrame> {
     let micros = |name| col(name).cast(DataType::Int64);
     let duration = (micros("end_time") - micros("start_time")).floor_div(lit(1000));
-    Ok(frame.with_columns([
-        when(compile(HAS_DURATION)?).then(duration).otherwise(lit(NULL)).alias("duration_ms"),
-        compile(&session_type_sql())?.alias("session_type"),
-    ]))
+    let derived = [
+        ("duration_ms", when(compile(HAS_DURATION)?).then(duration).otherwise(lit(NULL))),
+        ("session_type", compile(&session_type_sql())?),
+    ];
+    let derived = those_in(&frame, derived);
+    Ok(with_task_figures(frame)?.with_columns(derived))
 }
 
-/// Adds the columns that are about all the rows with one task. An unscored row counts as its harness counts it.
-pub fn with_task_figures(frame: LazyFrame) -> Result<LazyFrame> {
+/// Works out again those of a frame's columns that are about all the rows with one task.
+///
+/// An unscored row counts as its harness counts it.
+pub fn with_task_figures(frame: DataFrame) -> Result<LazyFrame> {
+    if frame.column("task")?.is_full_null() {
+        return Ok(frame.lazy());
+    }
     let in_task = |condition: Expr| count(condition).over([col("task")]);
     let counted = in_task(is_known("success").or(col("unscored_as_zero")))?;
     let rate = in_task(col("success"))?.cast(DataType::Float64) / counted.clone().cast(DataType::Float64);
-    Ok(frame.with_columns([
-        when(is_known("task")).then(in_task(is_known("task"))?).otherwise(lit(NULL)).alias("task_attempts"),
-        when(is_known("task").and(counted.gt(lit(0)))).then(rate).otherwise(lit(NULL)).alias("task_success_rate"),
-    ]))
+    let figures = [
+        ("task_attempts", when(is_known("task")).then(in_task(is_known("task"))?).otherwise(lit(NULL))),
+        ("task_success_rate", when(is_known("task").and(counted.gt(lit(0)))).then(rate).otherwise(lit(NULL))),
+    ];
+    let figures = those_in(&frame, figures);
+    Ok(frame.lazy().with_columns(figures))
+}
+
+fn those_in(frame: &DataFrame, columns: [(&str, Expr); 2]) -> Vec<Expr> {
+    columns.into_iter().filter(|(name, _)| frame.column(name).is_ok()).map(|(name, value)| value.alias(name)).collect()
 }

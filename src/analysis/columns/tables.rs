@@ -1,31 +1,35 @@
-//! Builds `sessions` from the tallies: each column is computed here, once, for every later question.
+//! Builds `sessions` from the tallies: each column that is needed is computed here, once.
 
 use itertools::Itertools;
 use polars::prelude::*;
 use rayon::prelude::*;
 
-use super::added::SCORES;
 use super::cells::Cells;
-use super::definitions::{SESSION_COLUMNS, column_names, counting_columns};
+use super::definitions::column_names;
 use super::family::{self, Hub};
 use super::observed::{Observations, Observed};
 use super::origins::SessionOrigins;
-use super::roll_up::{MEMBERS, with_duration_and_type, with_task_figures};
-use super::totals::{Numbered, Totals};
+use super::roll_up::{MEMBERS, with_derived};
+use super::totals::{Numbered, Totals, kinds_table};
 use super::{added, attributes};
+use crate::analysis::Needs;
 use crate::analysis::behaviour::follower::Behaviour;
 use crate::analysis::frame::{FrameExt, is_known, is_one_of, is_unknown, is_zero, numbered, quoted};
+use crate::analysis::providers::counter;
 use crate::error::{Error, Result};
 use crate::model::{Fact, Origin, Problem, Source};
 
 /// This many sessions stay in the processor's cache while each column goes over them.
-const BLOCK: usize = 2048;
+const BLOCK: usize = 8192;
 
 pub struct Tables {
     /// Sorted by source and id.
     pub sessions: DataFrame,
     /// `events` per `event_type`, `subtype` and `row` of `sessions`. A key can have several rows.
+    /// It is empty unless it was needed.
     pub kinds: DataFrame,
+    /// By its condition, each count that was worked out while reading. It has a value for each row of `sessions`.
+    pub counted: Vec<(String, Column)>,
     pub problems: DataFrame,
     pub sources: Vec<&'static Source>,
 }
@@ -33,37 +37,44 @@ pub struct Tables {
 impl Tables {
     pub fn build<'a>(
         sessions: &[SessionOrigins<'a>],
-        behaviours: &[Behaviour],
-        mut tallies: Vec<Numbered>,
+        behaviours: &[&Behaviour],
+        tallies: &[Numbered],
         origins: impl Iterator<Item = &'a Origin>,
         sources: Vec<&'static Source>,
+        needs: &Needs,
     ) -> Result<(Self, Vec<Hub>)> {
-        let links = tallies.iter_mut().map(|(tallied, rows)| (std::mem::take(&mut tallied.links), *rows)).collect_vec();
-        let counted = counting_columns().map(|(column, counted)| Ok((column.name, counted.condition()?)));
-        let counted = counted.collect::<Result<Vec<_>>>()?;
-        let (totals, attributes) =
-            rayon::join(|| Totals::new(&tallies, sessions.len(), &counted), || attributes::build(sessions));
+        let counted = needs.built_in_columns().filter_map(|column| Some((column.name, column.counted()?)));
+        let counted = counted.map(|(name, counted)| Ok((name, counted.condition()?))).collect::<Result<Vec<_>>>()?;
+        let (totals, (attributes, problems)) = rayon::join(
+            || Totals::new(tallies, sessions.len(), &counted),
+            || (if needs.attributes { attributes::build(sessions) } else { Vec::new() }, own_problems(sessions)),
+        );
         let totals = totals?;
-        let decisions_in = totals.counts_of("coordinator_decisions");
-        let is_coordinator = (0..sessions.len()).map(|row| decisions_in(row) > 0).collect_vec();
-        let families = family::find(sessions, &is_coordinator, &links);
-        drop(links);
+        let families = needs.has("family_id").then(|| {
+            let decisions_in = totals.counts_of("coordinator_decisions");
+            let is_coordinator = (0..sessions.len()).map(|row| decisions_in(row) > 0).collect_vec();
+            let links = tallies.iter().map(|(tallied, rows)| (&tallied.links[..], *rows)).collect_vec();
+            family::find(sessions, &is_coordinator, &links)
+        });
 
-        let observations = Observations::new(sessions, behaviours, &totals, &families, &sources);
-        let mut columns = SESSION_COLUMNS.iter().map(|column| Cells::new(column, sessions.len())).collect_vec();
-        for start in (0..sessions.len()).step_by(BLOCK) {
+        let observations = Observations::new(sessions, behaviours, families.as_ref(), &sources, needs);
+        let first = (!sessions.is_empty()).then(|| observations.of(0));
+        let mut columns = needs.built_in_columns().map(|column| Cells::new(column, sessions.len())).collect_vec();
+        let mut block: Vec<Observed> = Vec::new();
+        for (start, first) in (0..sessions.len()).step_by(BLOCK).cartesian_product(&first) {
             let rows = start..sessions.len().min(start + BLOCK);
-            let block: Vec<Observed> = rows.into_par_iter().map(|row| observations.of(row)).collect();
-            columns.par_iter_mut().for_each(|cells| cells.add(&block, &totals));
+            rows.into_par_iter().map(|row| observations.of(row)).collect_into_vec(&mut block);
+            columns.par_iter_mut().for_each(|cells| cells.add(first, &block, &totals));
         }
         let frame = DataFrame::new(sessions.len(), columns.into_iter().map(Cells::finish).try_collect()?)?;
-        let (frame, problems) = (with_what_follows(frame)?.hstack(&attributes)?, problems(sessions, origins)?);
-        Ok((Self { sessions: frame, kinds: totals.kinds.clone(), problems, sources }, families.hubs))
-    }
-
-    /// A stored `sessions` table without any later release's columns, or nothing if it lacks one of today's.
-    pub fn with_todays_columns(sessions: &DataFrame) -> Option<DataFrame> {
-        sessions.select(names_in(sessions)).ok()
+        let tables = Self {
+            sessions: with_what_follows(frame)?.hstack(&attributes)?,
+            kinds: kinds_table(if needs.kinds { tallies } else { &[] })?,
+            counted: streamed_counts(tallies, sessions.len(), needs),
+            problems: problems_table(problems, origins)?,
+            sources,
+        };
+        Ok((tables, families.map(|families| families.hubs).unwrap_or_default()))
     }
 
     /// Keeps the named sources, or all if none is named.
@@ -72,8 +83,12 @@ impl Tables {
             return Ok(self);
         }
         let kept = numbered(self.sessions.clone().lazy(), "row").filter(is_from(names)).select([col("row")]);
-        let kinds = self.kinds.lazy().join_on(numbered(kept, "new_row"), &["row"], JoinType::Inner);
+        let kept = kept.collect()?;
+        let rows = kept.column("row")?.cast(&IDX_DTYPE)?;
+        let counted = self.counted.into_iter().map(|(condition, counts)| Ok((condition, counts.take(rows.idx()?)?)));
+        let kinds = self.kinds.lazy().join_on(numbered(kept.lazy(), "new_row"), &["row"], JoinType::Inner);
         Ok(Self {
+            counted: counted.collect::<Result<_>>()?,
             kinds: kinds
                 .select([col("new_row").alias("row"), col("event_type"), col("subtype"), col("events")])
                 .collect()?,
@@ -84,12 +99,28 @@ impl Tables {
     }
 }
 
-/// The built-in columns of `sessions`, and then the others that this frame has.
+fn streamed_counts(tallies: &[Numbered], sessions: usize, needs: &Needs) -> Vec<(String, Column)> {
+    let of_sessions = |number: usize| {
+        let by_shard = tallies.iter().filter_map(|(tallied, rows)| Some((tallied.matches.get(number)?, rows)));
+        by_shard
+            .flat_map(|(found, rows)| found.iter().map(|(fragment, key)| (rows[*fragment as usize], *key)))
+            .collect()
+    };
+    let counts = needs.streamed.iter().enumerate();
+    counts.map(|(number, count)| (count.condition.clone(), counter::totals(of_sessions(number), sessions))).collect()
+}
+
+/// The columns that a user can name here: every built-in one, and then the others that this frame has.
 pub fn names_in(sessions: &DataFrame) -> Vec<&str> {
     let mut names: Vec<&str> = column_names().collect();
     names.extend(added::names_in(sessions));
-    names.extend([MEMBERS].into_iter().chain(SCORES).filter(|name| sessions.column(name).is_ok()));
+    names.extend(sessions.column(MEMBERS).is_ok().then_some(MEMBERS));
     names
+}
+
+/// The built-in columns that were needed, and so are in this frame.
+pub fn built_in_names_in(sessions: &DataFrame) -> impl Iterator<Item = &'static str> {
+    column_names().filter(|name| sessions.column(name).is_ok())
 }
 
 /// The one of the `known` columns that a user means by `name`. As in a rule, case and spaces around it do not matter.
@@ -123,24 +154,28 @@ pub fn can_record_sql(sources: &[&Source], fact: Fact) -> String {
 
 /// Works out the columns that depend on others.
 fn with_what_follows(sessions: DataFrame) -> Result<DataFrame> {
-    let has_tasks = !sessions.column("task")?.is_full_null();
     // Where a script hides its commands, it hides their failures too.
     let may_hide_failures = is_unknown("commands").and(is_zero("failed_commands"));
-    let failed_commands = when(may_hide_failures).then(lit(NULL)).otherwise(col("failed_commands"));
     let lacks_conversation = is_known("run").and(is_unknown("messages"));
-    let compactions = when(lacks_conversation).then(lit(NULL)).otherwise(col("compactions"));
-    let known = [failed_commands.alias("failed_commands"), compactions.alias("compactions")];
-    let sessions = with_duration_and_type(sessions.lazy().with_columns(known))?;
-    Ok(if has_tasks { with_task_figures(sessions)? } else { sessions }.collect()?)
+    let unknown = [("failed_commands", may_hide_failures), ("compactions", lacks_conversation)];
+    let unknown = unknown.into_iter().filter(|(name, _)| sessions.column(name).is_ok());
+    let known = unknown.map(|(name, is_unknown)| when(is_unknown).then(lit(NULL)).otherwise(col(name)).alias(name));
+    let known = known.collect_vec();
+    Ok(with_derived(sessions.lazy().with_columns(known).collect()?)?.collect()?)
 }
 
-fn problems<'a>(sessions: &[SessionOrigins<'a>], origins: impl Iterator<Item = &'a Origin>) -> Result<DataFrame> {
-    let mut rows: Vec<(Option<&str>, Option<&str>, &Problem)> = Vec::new();
-    for session in
-        sessions.iter().filter(|session| session.0.iter().any(|fragment| !fragment.extras.problems.is_empty()))
-    {
+/// A problem with its source and its session.
+type Listed<'a> = (Option<&'a str>, Option<&'a str>, &'a Problem);
+
+fn own_problems<'a>(sessions: &[SessionOrigins<'a>]) -> Vec<Listed<'a>> {
+    let mut rows = Vec::new();
+    for session in sessions.iter().filter(|session| session.0.iter().any(|it| !it.extras.problems.is_empty())) {
         rows.extend(session.problems().map(|problem| (Some(session.key().0), Some(session.key().1), problem)));
     }
+    rows
+}
+
+fn problems_table<'a>(mut rows: Vec<Listed<'a>>, origins: impl Iterator<Item = &'a Origin>) -> Result<DataFrame> {
     let sessionless =
         origins.flat_map(|origin| origin.problems.iter().map(|problem| (origin.source.as_deref(), None, problem)));
     rows.extend(sessionless.unique_by(|(_, _, problem)| (&problem.locator, &problem.kind)));

@@ -1,152 +1,160 @@
 //! Reduces events as they stream past, so that memory follows the number of sessions and not of events.
 
 use foldhash::HashMap;
-use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::family::{Link, id_hash};
+use super::kinds::{Kind, KindNumber, Kinds};
+use crate::analysis::behaviour::aspects::{Aspect, Aspects};
 use crate::analysis::behaviour::follower::{Behaviour, Follower};
 use crate::analysis::behaviour::prices::Pricer;
+use crate::analysis::providers::counter::{Counter, Match};
+use crate::analysis::providers::counts::Count;
+use crate::error::Result;
 use crate::model::vocabulary::{REVIEW_COMPLETED, SUBTASK_FAILED, SUBTASK_SUCCESS, WORKER_SPAWNED, is_real_id};
-use crate::model::{ColumnType, Event, Fact, Source, TokenCounts, add_tokens};
+use crate::model::{Event, Fact, Source};
 
-/// The columns of `events` that a count can go by. Of an exit code, only whether it is 0 is kept.
-pub const COUNTED_BY: [(&str, ColumnType); 6] = [
-    ("event_type", ColumnType::Text),
-    ("subtype", ColumnType::Text),
-    ("status", ColumnType::Text),
-    ("action", ColumnType::Text),
-    ("layer", ColumnType::Text),
-    ("exit_code", ColumnType::Integer),
-];
+/// How many events of one kind a fragment has.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct KindCount {
+    pub fragment: u32,
+    pub kind: KindNumber,
+    pub events: u32,
+}
 
-/// A fragment, and the number of a label.
-type Key = (u32, u32);
-
-/// A shard's events, reduced.
-#[derive(Default)]
+/// A shard's events, reduced. An archive stores this beside each part.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Tallied {
-    /// Each distinct combination of [`COUNTED_BY`].
-    pub kinds: Vec<[Option<String>; 6]>,
-    /// How many events each fragment has of each of those.
-    pub counts: Vec<(Key, i64)>,
-    pub models: Vec<[Option<String>; 1]>,
-    /// The tokens that each fragment spent on each of those.
-    pub usage: Vec<(Key, TokenCounts)>,
+    pub kinds: Vec<Kind>,
+    /// A fragment and a kind can have several.
+    pub counts: Vec<KindCount>,
     /// Sorted by id.
     pub links: Vec<Link>,
     /// By fragment. Those at the end that have no events are left out.
     pub behaviours: Vec<Behaviour>,
+    /// For each of the question's own counts, the events that it has found.
+    #[serde(skip)]
+    pub matches: Vec<Vec<Match>>,
 }
 
 impl Tallied {
     /// Forgets the other fragments.
     pub fn retain(&mut self, stays: impl Fn(u32) -> bool) {
-        self.counts.retain(|((fragment, _), _)| stays(*fragment));
-        self.usage.retain(|((fragment, _), _)| stays(*fragment));
+        self.counts.retain(|count| stays(count.fragment));
         self.links.retain(|link| stays(link.holder));
-    }
-}
-
-/// Numbers the distinct combinations of some strings.
-struct Labels<const N: usize> {
-    numbers: HashMap<Vec<u8>, u32>,
-    values: Vec<[Option<String>; N]>,
-    scratch: Vec<u8>,
-}
-
-impl<const N: usize> Labels<N> {
-    fn new() -> Self {
-        Self { numbers: HashMap::default(), values: Vec::new(), scratch: Vec::new() }
-    }
-
-    #[inline]
-    fn number_of(&mut self, label: [Option<&str>; N]) -> u32 {
-        self.scratch.clear();
-        for part in label {
-            if let Some(text) = part {
-                self.scratch.extend_from_slice(text.as_bytes());
-            }
-            // Neither byte occurs in UTF-8.
-            self.scratch.push(if part.is_some() { 0xff } else { 0xfe });
-        }
-        self.numbers.get(&self.scratch).copied().unwrap_or_else(|| {
-            self.numbers.insert(self.scratch.clone(), self.values.len() as u32);
-            self.values.push(label.map(|part| part.map(str::to_owned)));
-            self.values.len() as u32 - 1
-        })
+        self.matches.iter_mut().for_each(|matches| matches.retain(|(fragment, _)| stays(*fragment)));
     }
 }
 
 pub struct Tally {
+    aspects: Aspects,
     linking_sources: Vec<&'static str>,
-    kinds: Labels<6>,
-    counts: HashMap<Key, i64>,
-    models: Labels<1>,
-    usage: HashMap<Key, TokenCounts>,
-    followers: Vec<Follower>,
     pricer: Pricer,
-    /// The ids of the fragment being read, which are moved to `links` when another fragment's event comes.
-    open_links: HashMap<u64, Link>,
-    open_fragment: u32,
-    links: Vec<Link>,
+    kinds: Kinds,
+    counters: Vec<Counter>,
+    /// The fragment of the latest event, and the others that may have more events.
+    current: Box<Open>,
+    parked: HashMap<u32, Box<Open>>,
+    tallied: Tallied,
+}
+
+/// What is known so far of a fragment that is being read.
+#[derive(Default)]
+struct Open {
+    fragment: u32,
+    follower: Follower,
+    counts: Vec<(KindNumber, u32)>,
+    links: HashMap<u64, Link>,
 }
 
 impl Tally {
-    /// The columns that a tally looks at, beside the tokens and what a [`Follower`] does.
-    pub const COLUMNS: [&str; 5] = ["fragment", "source", "epic_id", "task_id", "linked_ids"];
-
-    pub fn new(sources: Vec<&'static Source>, pricer: Pricer) -> Self {
-        Self {
-            linking_sources: sources
-                .iter()
-                .filter(|source| source.records(Fact::SharedIds))
-                .map(|source| source.name)
-                .collect(),
-            kinds: Labels::new(),
-            counts: HashMap::default(),
-            models: Labels::new(),
-            usage: HashMap::default(),
-            followers: Vec::new(),
+    pub fn new(aspects: Aspects, counts: &[Count], sources: Vec<&'static Source>, pricer: Pricer) -> Result<Self> {
+        let linking = sources.iter().filter(|source| aspects.has(Aspect::Links) && source.records(Fact::SharedIds));
+        Ok(Self {
+            aspects,
+            linking_sources: linking.map(|source| source.name).collect(),
             pricer,
-            open_links: HashMap::default(),
-            open_fragment: 0,
-            links: Vec::new(),
-        }
+            kinds: Kinds::new(),
+            counters: counts.iter().map(Counter::new).collect::<Result<_>>()?,
+            current: Box::default(),
+            parked: HashMap::default(),
+            tallied: Tallied::default(),
+        })
     }
 
     #[inline]
-    pub fn push(&mut self, event: &Event) {
+    pub fn push(&mut self, event: &Event) -> Result<()> {
         let fragment = event.fragment.unwrap_or(0) as u32;
-        let exit_code = event.exit_code.map(|code| if code == 0 { "0" } else { "1" });
-        let kind = [event.event_type, event.subtype, event.status, event.action, event.layer, exit_code];
-        *self.counts.entry((fragment, self.kinds.number_of(kind))).or_default() += 1;
-        if event.tokens().iter().any(Option::is_some)
-            || event.cost_usd.is_some()
-            || event.model.is_some() && event.reply.is_some()
-        {
-            // The agent's model is found from these.
-            let model = event.model.filter(|_| !event.is_others_request());
-            add_tokens(self.usage.entry((fragment, self.models.number_of([model]))).or_default(), event.tokens());
+        if fragment != self.current.fragment {
+            self.turn_to(fragment);
         }
-        if self.followers.len() <= fragment as usize {
-            self.followers.resize_with(fragment as usize + 1, Follower::default);
+        let open = &mut *self.current;
+        open.follower.push(event, self.aspects, &mut self.pricer);
+        if self.aspects.has(Aspect::Kinds) || !self.counters.is_empty() {
+            let kind = self.kinds.number_of(event);
+            if self.aspects.has(Aspect::Kinds) {
+                open.count(kind);
+            }
+            self.counters.iter_mut().try_for_each(|counter| counter.push(event, kind, &self.kinds))?;
         }
-        self.followers[fragment as usize].push(event, &mut self.pricer);
         if event.source.is_some_and(|source| self.linking_sources.contains(&source)) {
-            self.link(fragment, event);
+            open.link(event);
+        }
+        Ok(())
+    }
+
+    fn turn_to(&mut self, fragment: u32) {
+        let parked = if self.parked.is_empty() { None } else { self.parked.remove(&fragment) };
+        if parked.is_some() || !self.current.follower.is_empty() {
+            let left = std::mem::replace(&mut self.current, parked.unwrap_or_default());
+            self.parked.extend((!left.follower.is_empty()).then(|| (left.fragment, left)));
+        }
+        self.current.fragment = fragment;
+    }
+
+    /// Says that the latest event was the last of its fragment. If it was not, that session is followed again later.
+    pub fn end_fragment(&mut self) {
+        self.current.close(&mut self.tallied, &mut self.pricer);
+    }
+
+    /// Says that no fragment so far will have another event.
+    pub fn end_fragments(&mut self) {
+        self.end_fragment();
+        if !self.parked.is_empty() {
+            let mut parked: Vec<_> = self.parked.drain().collect();
+            parked.sort_unstable_by_key(|(fragment, _)| *fragment);
+            parked.into_iter().for_each(|(_, mut open)| open.close(&mut self.tallied, &mut self.pricer));
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Tallied> {
+        self.end_fragments();
+        let Tallied { mut counts, mut links, mut behaviours, .. } = self.tallied;
+        links.sort_unstable_by_key(|link| (link.id, link.holder));
+        links.shrink_to_fit();
+        counts.shrink_to_fit();
+        behaviours.shrink_to_fit();
+        let matches = self.counters.into_iter().map(Counter::finish).collect::<Result<_>>()?;
+        Ok(Tallied { kinds: self.kinds.all().to_vec(), counts, links, behaviours, matches })
+    }
+}
+
+impl Open {
+    #[inline]
+    fn count(&mut self, kind: KindNumber) {
+        // A source can make up any number of kinds, so only so many are searched.
+        match self.counts.iter_mut().rev().take(64).find(|(known, _)| *known == kind) {
+            Some((_, events)) => *events += 1,
+            None => self.counts.push((kind, 1)),
         }
     }
 
     #[inline]
-    fn link(&mut self, fragment: u32, event: &Event) {
-        if fragment != self.open_fragment {
-            self.close_links();
-            self.open_fragment = fragment;
-        }
+    fn link(&mut self, event: &Event) {
         let mut link_to = |id: &str, is_task: bool| {
             let id = id_hash(id);
             let link =
-                self.open_links.entry(id).or_insert(Link { id, holder: fragment, results: 0, is_spawned: false });
+                self.links.entry(id).or_insert(Link { id, holder: self.fragment, results: 0, is_spawned: false });
             if is_task && event.is(WORKER_SPAWNED) {
                 link.is_spawned = true;
             } else if is_task
@@ -161,21 +169,19 @@ impl Tally {
         event.shared_ids().filter(|id| Some(*id) != task).for_each(|id| link_to(id, false));
     }
 
-    fn close_links(&mut self) {
-        self.links.extend(self.open_links.drain().map(|(_, link)| link));
-    }
-
-    pub fn finish(mut self) -> Tallied {
-        self.close_links();
-        self.links.sort_unstable_by_key(|link| link.id);
-        self.links.shrink_to_fit();
-        Tallied {
-            kinds: self.kinds.values,
-            counts: self.counts.into_iter().sorted_unstable_by_key(|(key, _)| *key).collect(),
-            models: self.models.values,
-            usage: self.usage.into_iter().collect(),
-            links: self.links,
-            behaviours: self.followers.into_iter().map(|follower| follower.finish(&mut self.pricer)).collect(),
+    /// Moves what it knows to `tallied`, and is then ready for another fragment.
+    fn close(&mut self, tallied: &mut Tallied, pricer: &mut Pricer) {
+        if self.follower.is_empty() {
+            return;
         }
+        let fragment = self.fragment;
+        tallied.counts.extend(self.counts.drain(..).map(|(kind, events)| KindCount { fragment, kind, events }));
+        if !self.links.is_empty() {
+            tallied.links.extend(self.links.drain().map(|(_, link)| link));
+        }
+        let behaviours = &mut tallied.behaviours;
+        behaviours.resize_with(behaviours.len().max(fragment as usize + 1), Behaviour::default);
+        let (earlier, later) = (&mut behaviours[fragment as usize], self.follower.finish(pricer));
+        *earlier = if earlier.events == 0 { later } else { Behaviour::disordered(earlier.events + later.events) };
     }
 }

@@ -74,6 +74,20 @@ impl Expression {
         names.into_iter().collect()
     }
 
+    /// The parts of a condition that read only these columns and that must hold for it to, if it has any.
+    pub fn implied_over(&self, columns: &[&str]) -> Option<Self> {
+        let (mut parts, mut pending) = (Vec::new(), vec![&self.tree]);
+        while let Some(node) = pending.pop() {
+            let part = Self { tree: node.clone() };
+            if part.columns().iter().all(|name| columns.contains(&name.as_str())) {
+                parts.push(part.tree);
+            } else if matches!(node.form, Form::All) {
+                pending.extend(&node.arguments);
+            }
+        }
+        (!parts.is_empty()).then(|| Self { tree: Node::new(Type::Boolean, Form::All, parts) })
+    }
+
     /// True if it looks at other rows.
     pub fn has_window(&self) -> bool {
         self.tree.has_window()

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::counts::Count;
 use super::rule::Rule;
 use crate::analysis::Population;
 use crate::analysis::behaviour::citations::Topic;
 use crate::analysis::behaviour::follower::Follower;
 use crate::analysis::columns::definitions::SESSION_COLUMNS;
 use crate::analysis::frame::{FrameExt, columns};
+use crate::analysis::providers::{ColumnProvider, counts};
 use crate::error::Result;
 use crate::model::{Event, Locator};
 
@@ -35,7 +35,7 @@ pub struct Evidence {
 /// For each of `units`, up to `most` of the events that a rule counted.
 pub fn counted_by(
     rule: &Rule,
-    counts: &[Count],
+    providers: &[Arc<dyn ColumnProvider>],
     population: &Population,
     events: LazyFrame,
     units: LazyFrame,
@@ -48,11 +48,12 @@ pub fn counted_by(
         evidence: Evidence,
     }
     let mut found: HashMap<u64, Vec<Evidence>> = HashMap::new();
-    let mut matching =
-        Vec::from_iter(rule.evidence(population.infer_reviews)?.map(|condition| events.clone().filter(condition)));
-    for count in counts.iter().filter(|count| rule.is_about(&count.column)) {
-        matching.push(count.matching(events.clone())?);
+    let mut conditions = Vec::from_iter(rule.evidence(population.infer_reviews)?);
+    for provider in providers.iter().filter(|provider| rule.observes.iter().any(|name| provider.provides(name))) {
+        conditions.extend(provider.evidence()?);
     }
+    let matching: Vec<_> =
+        conditions.into_iter().map(|condition| counts::matching(events.clone(), condition)).collect();
     if matching.is_empty() {
         return Ok(found);
     }

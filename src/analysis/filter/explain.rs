@@ -194,9 +194,9 @@ impl Explanation {
 
         let mut rules = Vec::new();
         for (rule, verdict) in verdicts.rules.iter().zip(verdicts.of_row(&verdicts.judged, 0)?) {
-            let counts = filter.counts_for(&[]);
+            let providers = filter.providers();
             let by_unit =
-                evidence::counted_by(rule, &counts, &population, events.clone(), verdicts.lazy(), MOST_EVIDENCE)?;
+                evidence::counted_by(rule, &providers, &population, events.clone(), verdicts.lazy(), MOST_EVIDENCE)?;
             let topics = evidence::topics_of(rule);
             let followed =
                 cited.iter().filter(|(topic, _)| topics.contains(topic)).map(|(_, evidence)| evidence.clone());

@@ -6,12 +6,12 @@ use polars::prelude::*;
 use super::rule::Rule;
 use super::verdicts::{FAILED_RULES, Verdicts};
 use crate::analysis::columns::added;
-use crate::analysis::columns::added::SCORES;
 use crate::analysis::columns::definitions::SESSION_COLUMNS;
 use crate::analysis::columns::roll_up::MEMBERS;
 use crate::analysis::columns::tables::{column_named, names_in};
 use crate::analysis::frame::{FrameExt, Row, any, is, lists_of_text};
-use crate::analysis::{Population, Unit};
+use crate::analysis::providers::scores::SCORES;
+use crate::analysis::{Needs, Population, Unit};
 use crate::error::Result;
 use crate::model::Reading;
 
@@ -65,7 +65,7 @@ impl SessionList {
         columns.extend(SCORES.into_iter().filter(|_| has_scores));
         columns.extend(["passed", "dropped_by", FAILED_RULES]);
         let mut columns = columns.into_iter().map(String::from).collect_vec();
-        columns.extend(added::names_in(&population.units).map(String::from));
+        columns.extend(added::names_in(&population.units).filter(|name| !SCORES.contains(name)).map(String::from));
         columns.extend(verdicts.rules.iter().filter(|rule| rule.thinning.is_some()).map(|rule| rule.observes.concat()));
         if !listing.columns.is_empty() {
             let known = [known_columns(&verdicts), vec![FAILED_RULES]].concat();
@@ -127,12 +127,17 @@ fn sort_key(key: &str, known: &[&str]) -> Result<String> {
     Ok(format!("{direction}{}", column_named(key.trim().trim_start_matches('-'), known)?))
 }
 
-impl Listing {
-    /// All its SQL and column names.
-    pub(crate) fn mentions(&self) -> Vec<&str> {
-        self.matching.iter().chain(&self.sort).chain(&self.columns).map(String::as_str).collect()
+impl From<&Listing> for Needs {
+    fn from(listing: &Listing) -> Self {
+        let shown = if listing.columns.is_empty() { Self::sessions() } else { Self::columns(&listing.columns) };
+        let keys = listing.sort.iter().map(|key| key.trim().trim_start_matches('-'));
+        let others = Self::columns(keys.chain(listing.session_type.as_ref().map(|_| "session_type")));
+        let matching: Self = listing.matching.iter().map(|sql| Self::condition(sql)).collect();
+        Self { kinds: listing.has_event.is_some(), places: false, ..shown }.and(others).and(matching)
     }
+}
 
+impl Listing {
     fn apply(&self, population: &Population, verdicts: &Verdicts) -> Result<LazyFrame> {
         let mut judged = verdicts.judged.clone();
         if let Some(condition) = &self.matching {

@@ -1,12 +1,10 @@
 //! Rules, and the verdicts that they give.
 
 pub mod built_in;
-pub mod counts;
 pub mod evidence;
 pub mod explain;
 pub mod goodness;
 pub mod listing;
-pub mod overlap;
 pub mod passing;
 pub mod profile_file;
 pub mod rule;

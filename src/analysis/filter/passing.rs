@@ -42,5 +42,5 @@ fn thinned(units: &DataFrame, candidates: &BooleanChunked, thinnings: &[Thinning
     let mut survivors = Survivors::new(&thinning_keys, thinnings);
     let candidates = || candidates.iter().map(|passes| passes == Some(true));
     candidates().positions(|passes| passes).for_each(|row| survivors.admit(row));
-    Ok(candidates().enumerate().map(|(row, passes)| passes && survivors.displacing(row).is_empty()).collect())
+    Ok(candidates().enumerate().map(|(row, passes)| passes && survivors.is_left(row)).collect())
 }

@@ -5,11 +5,12 @@ use polars::prelude::*;
 
 use super::built_in::{BuiltInRule, EXCLUDE_OVERLAP, MAX_TOKENS, Setting, Test, rule_names};
 use super::survivors::Thinning;
-use crate::analysis::columns::added::{self, ESTIMATED_TOKENS, OVERLAP, SCORES};
+use crate::analysis::columns::added::{self, ESTIMATED_TOKENS, OVERLAP};
 use crate::analysis::columns::definitions::counting_columns;
 use crate::analysis::columns::roll_up::{MEMBERS, column_types, column_types_in};
 use crate::analysis::expression::{Expression, Type};
 use crate::analysis::frame::{Row, any};
+use crate::analysis::providers;
 use crate::error::{Error, ErrorCode, Result};
 use crate::guard::guarded;
 use crate::wording::preview;
@@ -121,11 +122,7 @@ impl Rule {
 
     /// Its checked condition, for engines that read an archive themselves.
     pub fn expression(&self, is_for_families: bool) -> Result<Expression> {
-        if let Some(name) = self
-            .observes
-            .iter()
-            .find(|name| added::depends_on_data(name) || *name == OVERLAP || SCORES.contains(&name.as_str()))
-        {
+        if let Some(name) = self.observes.iter().find(|name| added::is_added(name) && !added::is_count(name)) {
             let error = Error::usage(format!("`{name}` depends on data that is not read here"));
             return Err(self.blamed_for(error.with_hint("leave this rule out, or let sessift apply it")));
         }
@@ -161,11 +158,15 @@ impl Rule {
     }
 }
 
-/// The built-in columns, the scores, and any count among `names`.
+/// The built-in columns, and those among `names` that are counts or that a built-in provider makes.
 fn types_without_data<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<(&'a str, Type)> {
     let mut types: Vec<(&str, Type)> = column_types();
-    types.extend(SCORES.map(|name| (name, Type::Float)));
-    types.extend(names.into_iter().filter(|name| added::is_count(name)).map(|name| (name.as_str(), Type::Integer)));
+    let provided = providers::built_in_columns();
+    let kind_of = |name: &str| match provided.iter().find(|column| column.name == name) {
+        Some(column) => Some(column.kind.into()),
+        None => added::is_count(name).then_some(Type::Integer),
+    };
+    types.extend(names.into_iter().filter_map(|name| Some((name.as_str(), kind_of(name)?))));
     types
 }
 

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
-use super::counts::Count;
-use super::overlap::Benchmark;
-use crate::analysis::columns::added::{self, SCORES};
+use crate::analysis::Needs;
+use crate::analysis::columns::added;
+use crate::analysis::providers::ColumnProvider;
+use crate::analysis::providers::counts::Count;
+use crate::analysis::providers::overlap::Benchmark;
 use itertools::Itertools;
 use serde_json::json;
 
 use super::built_in::{BUILT_IN_RULES, EXCLUDE_OVERLAP, MIN_EVENTS, PROFILES, Profile, Setting, rule_names};
 use super::rule::Rule;
+use super::survivors::Thinning;
 use crate::error::{Error, Result};
 
 /// The rules that a session must pass. The default is the `full-cycle` profile.
@@ -26,6 +29,24 @@ pub struct Filter {
 impl Default for Filter {
     fn default() -> Self {
         Self::of(&PROFILES[0])
+    }
+}
+
+impl From<&Filter> for Needs {
+    fn from(filter: &Filter) -> Self {
+        let rules = filter.rules();
+        let compares_conversations = rules.iter().any(|rule| rule.thinning == Some(Thinning::Duplicates));
+        let observed = rules.iter().flat_map(|rule| &rule.observes).map(String::as_str);
+        let columns = Self::columns(observed.chain(compares_conversations.then_some("conversation_hash")));
+        Self { counts: filter.counts(), benchmark: filter.benchmark.clone(), ..columns }
+    }
+}
+
+impl Needs {
+    /// What any built-in rule or profile needs, for a question that tries those beside its own filter.
+    pub(crate) fn of_any_profile() -> Self {
+        let of_profiles: Self = PROFILES.iter().map(|profile| Self::from(&Filter::of(profile))).collect();
+        of_profiles.and(Self::columns(BUILT_IN_RULES.iter().map(|rule| rule.column)))
     }
 }
 
@@ -83,28 +104,16 @@ impl Filter {
         Self { seed, ..self }
     }
 
-    /// True if it is quickest on a corpus that [keeps its events](crate::ReadOptions::keep_events).
-    pub fn needs_events(&self) -> bool {
-        self.benchmark.is_some() || !self.counts_for(&[]).is_empty() || self.needs_scores(&[])
-    }
-
-    /// The words of its rules, and of other SQL or column names, that could be columns.
-    fn mentioned(&self, others: &[&str]) -> Vec<String> {
-        let words =
-            others.iter().flat_map(|text| text.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
-        let observed = self.custom.iter().flat_map(|rule| &rule.observes).map(String::as_str);
-        observed.chain(words).map(str::to_lowercase).collect()
-    }
-
-    /// Its own counts, and the named ones that it or `others` mention.
-    pub(crate) fn counts_for(&self, others: &[&str]) -> Vec<Count> {
-        let mentioned = self.mentioned(others);
-        let named = mentioned.iter().filter(|name| added::is_count(name)).filter_map(|name| Count::named(name).ok());
+    /// Its own counts, and the named ones that its rules use.
+    pub(crate) fn counts(&self) -> Vec<Count> {
+        let named = self.custom.iter().flat_map(|rule| &rule.observes).filter(|name| added::is_count(name));
+        let named = named.filter_map(|name| Count::named(name).ok());
         self.counts.iter().cloned().chain(named).unique_by(|count| count.column.clone()).collect()
     }
 
-    pub(crate) fn needs_scores(&self, others: &[&str]) -> bool {
-        self.mentioned(others).iter().any(|name| SCORES.contains(&name.as_str()))
+    /// Who makes the columns of its rules that are not built in.
+    pub(crate) fn providers(&self) -> Vec<Arc<dyn ColumnProvider>> {
+        Needs::from(self).providers()
     }
 
     /// The filter as a profile file that stands on its own.
@@ -180,8 +189,7 @@ impl Filter {
     pub(crate) fn to_json(&self) -> serde_json::Value {
         let settings = rule_names().zip(&self.settings).map(|(name, setting)| (name, json!(setting)));
         let rules = self.rules().iter().map(|rule| json!({"name": rule.name, "sql": rule.condition})).collect();
-        let counts =
-            self.counts_for(&[]).iter().map(|count| json!({"name": count.name(), "sql": count.condition})).collect();
+        let counts = self.counts().iter().map(|count| json!({"name": count.name(), "sql": count.condition})).collect();
         let overlap = json!(self.benchmark.as_ref().map(|benchmark| benchmark.path.to_string_lossy()));
         settings
             .chain([(EXCLUDE_OVERLAP, overlap), ("seed", self.seed.into()), ("counts", counts), ("rules", rules)])

@@ -2,12 +2,14 @@
 
 use itertools::Itertools;
 use polars::prelude::*;
+use polars_arrow::bitmap::Bitmap;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::built_in::rule_names;
 use super::rule::Rule;
 use super::survivors::{Survivors, ThinningKeys};
-use crate::analysis::frame::{FrameExt, Row, columns, count, counts, every_row, is_known, rows};
+use crate::analysis::frame::{FrameExt, Row, columns, count, counts, every_row, rows};
 use crate::error::{Error, Result};
 
 /// The one column of a row that is a list.
@@ -66,19 +68,32 @@ pub struct Verdicts {
 
 impl Verdicts {
     pub(crate) fn new(units: &DataFrame, rules: Vec<Rule>) -> Result<Self> {
+        Self::judge(units, rules, true)
+    }
+
+    /// For a question that never shows who took a session's place. Those columns are then only null or not.
+    pub(crate) fn without_displacers(units: &DataFrame, rules: Vec<Rule>) -> Result<Self> {
+        Self::judge(units, rules, false)
+    }
+
+    fn judge(units: &DataFrame, rules: Vec<Rule>, names_displacers: bool) -> Result<Self> {
         let thinning_keys = ThinningKeys::draw(units, rules.iter().filter_map(|rule| rule.thinning))?;
         let mut verdicts = Self { rules, judged: units.clone(), thinning_keys };
         for index in 0..verdicts.rules.len() {
-            if let Some(displacers) = verdicts.displacers(index)? {
+            if let Some(displacers) = verdicts.displacers(index, names_displacers)? {
                 verdicts.judged.with_column(displacers)?;
             }
             let verdict = verdicts.rules[index].evaluate(&verdicts.judged)?;
             verdicts.judged.with_column(verdict.with_name(Self::column(index).into()))?;
         }
         // Without an earlier rule, others would be left to choose among.
-        for off in (0..verdicts.rules.len()).filter(|_| verdicts.thins()).collect_vec() {
-            let passes = verdicts.passes_what_if(&[off], every_row())?;
-            verdicts.judged.with_column(Column::new(format!("without_{off}").into(), passes))?;
+        let each_off = (0..verdicts.rules.len()).filter(|_| verdicts.thins());
+        let candidates: Vec<_> =
+            each_off.map(|off| verdicts.meeting(verdicts.passes_before_thinning(&[off]))).try_collect()?;
+        let what_ifs: Vec<_> =
+            candidates.par_iter().enumerate().map(|(off, rows)| verdicts.left_of(rows, &[off])).collect();
+        for (off, passes) in what_ifs.into_iter().enumerate() {
+            verdicts.judged.with_column(passes.with_name(format!("without_{off}").into()).into_column())?;
         }
         let Self { rules, judged, thinning_keys } = verdicts;
         let dropped_by =
@@ -90,27 +105,32 @@ impl Verdicts {
     }
 
     /// For a rule that thins, the column that names who took each dropped unit's place.
-    fn displacers(&self, index: usize) -> Result<Option<Column>> {
+    fn displacers(&self, index: usize, has_names: bool) -> Result<Option<Column>> {
         let Rule { thinning: Some(thinning), observes, .. } = &self.rules[index] else { return Ok(None) };
-        let entered = self.rows_where(Self::passes_all(0..index))?;
+        let entered = self.meeting(Self::passes_all(0..index))?;
         let mut survivors = Survivors::new(&self.thinning_keys, &[*thinning]);
-        entered.iter().for_each(|row| survivors.admit(*row));
-        let ids = self.judged.column("session_id")?.str()?.iter().collect_vec();
-        let mut names = vec![None; self.judged.height()];
-        for row in entered {
-            let displacing = survivors.displacing(row);
-            names[row] = (!displacing.is_empty()).then(|| displacing.iter().filter_map(|other| ids[*other]).join(", "));
+        entered.true_idx_iter().for_each(|row| survivors.admit(row));
+        let ids = self.judged.column("session_id")?.str()?.rechunk();
+        let mut names = StringChunkedBuilder::new(observes.concat().into(), entered.len());
+        for (row, has_entered) in entered.iter().enumerate() {
+            match has_entered && !survivors.is_left(row) {
+                false => names.append_null(),
+                true if has_names => names
+                    .append_value(survivors.displacing(row).into_iter().filter_map(|other| ids.get(other)).join(", ")),
+                true => names.append_value(""),
+            }
         }
-        Ok(Some(Column::new(observes.concat().into(), names)))
+        Ok(Some(names.finish().into_column()))
     }
 
     fn thins(&self) -> bool {
         self.rules.iter().any(|rule| rule.thinning.is_some())
     }
 
-    fn rows_where(&self, condition: Expr) -> Result<Vec<usize>> {
-        let meets = self.lazy().select([condition.alias("meets")]).collect()?;
-        Ok(meets.column("meets")?.bool()?.iter().positions(|meets| meets == Some(true)).collect())
+    /// Whether a condition is true of each row.
+    fn meeting(&self, condition: Expr) -> Result<Bitmap> {
+        let meets = self.lazy().select([condition.fill_null(lit(false)).alias("meets")]).collect()?;
+        Ok(meets.column("meets")?.bool()?.rechunk().downcast_as_array().values().clone())
     }
 
     fn passes_before_thinning(&self, off: &[usize]) -> Expr {
@@ -120,7 +140,7 @@ impl Verdicts {
 
     /// The rows that meet `further` and pass the rules that judge each on its own, but for those that are `off`.
     pub(crate) fn candidates(&self, off: &[usize], further: Expr) -> Result<Vec<usize>> {
-        self.rows_where(self.passes_before_thinning(off).and(further))
+        Ok(self.meeting(self.passes_before_thinning(off).and(further))?.true_idx_iter().collect())
     }
 
     /// Who the rules that thin would leave of `rows`.
@@ -134,11 +154,16 @@ impl Verdicts {
 
     /// Whether each would pass with some rules `off` and a `further` condition.
     pub(crate) fn passes_what_if(&self, off: &[usize], further: Expr) -> Result<Vec<bool>> {
-        let rows = self.candidates(off, further)?;
-        let survivors = self.survivors_of(&rows, off);
-        let mut passes = vec![false; self.judged.height()];
-        rows.iter().for_each(|row| passes[*row] = survivors.displacing(*row).is_empty());
-        Ok(passes)
+        let candidates = self.meeting(self.passes_before_thinning(off).and(further))?;
+        Ok(self.left_of(&candidates, off).iter().flatten().collect())
+    }
+
+    /// Which of the `candidates` the rules that thin would leave.
+    fn left_of(&self, candidates: &Bitmap, off: &[usize]) -> BooleanChunked {
+        let mut survivors = self.survivors_of(&[], off);
+        candidates.true_idx_iter().for_each(|row| survivors.admit(row));
+        let is_left = candidates.iter().enumerate().map(|(row, is_candidate)| is_candidate && survivors.is_left(row));
+        BooleanChunked::from_bitmap(PlSmallStr::EMPTY, is_left.collect())
     }
 
     /// How many would pass for each choice of rules to turn off and of a further condition.
@@ -185,11 +210,12 @@ impl Verdicts {
     /// What each rule did, in order.
     pub fn cascade(&self) -> Result<Vec<CascadeStep>> {
         let mut steps = self.steps(&counts(&self.judged, self.cascade_conditions())?);
-        if self.judged.column("task")?.null_count() < self.judged.height() {
-            for (index, step) in steps.iter_mut().enumerate() {
-                let left = self.lazy().filter(Self::passes_all(0..=index).and(is_known("task"))).select([col("task")]);
-                step.tasks_remaining = Some(left.collect()?.column("task")?.n_unique()? as u64);
-            }
+        let tasks = self.thinning_keys.tasks(&self.judged)?;
+        for (index, step) in steps.iter_mut().enumerate().filter(|_| tasks.count > 0) {
+            let mut is_left = vec![false; tasks.count];
+            let left = self.meeting(Self::passes_all(0..=index))?;
+            left.true_idx_iter().filter_map(|row| tasks.of(row)).for_each(|task| is_left[task] = true);
+            step.tasks_remaining = Some(is_left.into_iter().filter(|is_left| *is_left).count() as u64);
         }
         Ok(steps)
     }

@@ -1,7 +1,7 @@
 //! swarm-tools' own rules: its columns, and the events that its scorers depend on.
 
 use super::Producer;
-use crate::analysis::columns::added::SCORES;
+use crate::analysis::providers::scores::SCORES;
 use crate::analysis::stats::diagnosis::NeededEvent;
 use crate::model::Fact;
 

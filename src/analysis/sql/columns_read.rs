@@ -196,7 +196,7 @@ mod tests {
     use crate::Query;
 
     fn read_by(sql: &str) -> Option<String> {
-        Query::new(sql).unwrap().columns_read().map(|names| names.iter().join(" "))
+        Query::new(sql).unwrap().columns.map(|names| names.iter().join(" "))
     }
 
     #[test]

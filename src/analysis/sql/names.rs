@@ -43,7 +43,7 @@ impl Names {
             return;
         }
         let lower = name.value.to_lowercase();
-        if self.built_in.contains(&lower) || added::is_added(&lower) || added::SCORES.contains(&lower.as_str()) {
+        if self.built_in.contains(&lower) || added::is_added(&lower) {
             name.value = lower;
         } else if let Some(alias) = self.aliases.iter().find(|alias| alias.to_lowercase() == lower) {
             name.value = alias.clone();

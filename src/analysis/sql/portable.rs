@@ -16,8 +16,8 @@ use crate::analysis::columns::session_type::session_type_sql;
 // Callers meet it here, with the script that it is for.
 pub use crate::analysis::expression::Dialect;
 use crate::analysis::expression::SqlWriter;
-use crate::analysis::filter::counts::Count;
 use crate::analysis::filter::survivors::Thinning;
+use crate::analysis::providers::counts::Count;
 use crate::analysis::{Rule, Unit};
 use crate::error::Result;
 use crate::model::{ColumnType, Source};

@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use crate::analysis::columns::added;
 use crate::analysis::expression::{Dialect, SqlWriter};
-use crate::analysis::filter::counts::Count;
 use crate::analysis::filter::survivors::Thinning;
+use crate::analysis::providers::counts::Count;
 use crate::analysis::{Rule, Unit};
 use crate::error::{Error, Result};
 

@@ -11,13 +11,16 @@ use super::headings::{distinct_names, heading};
 use super::mistakes::{explain, in_query};
 use super::plan::adjust;
 use super::rewrite::rewrite;
-use crate::analysis::columns::added::{self, SCORES};
+use crate::analysis::columns::added;
 use crate::analysis::columns::attributes;
-use crate::analysis::columns::definitions::column_names;
+use crate::analysis::columns::definitions::column_named_exactly;
 use crate::analysis::columns::roll_up::MEMBERS;
+use crate::analysis::columns::tables::built_in_names_in;
 use crate::analysis::expression::syntax::with_deep_stack;
+use crate::analysis::findings::InspectOptions;
 use crate::analysis::frame::{FrameExt, columns};
-use crate::analysis::{Filter, Population, Rule, Tables, Verdicts};
+use crate::analysis::needs::{Kept, Needs};
+use crate::analysis::{Population, Rule, Tables, Verdicts};
 use crate::error::{Error, Result};
 use crate::model::Reading;
 
@@ -49,7 +52,8 @@ const QUERIES: &[NamedQuery] = named_queries![
 #[derive(Debug, Clone)]
 pub struct Query {
     pub(crate) written: String,
-    columns: Option<BTreeSet<String>>,
+    /// The columns that it may read of any table. It has none if it may read all, as with a `*` over `sessions`.
+    pub(super) columns: Option<BTreeSet<String>>,
     reads_problems: bool,
     reads_attributes: bool,
     pub(crate) reads_events: bool,
@@ -83,13 +87,6 @@ impl Query {
         })
     }
 
-    /// The names of the columns that it may read, in lower case, whichever table they are of.
-    ///
-    /// It is `None` if the query may read any, as with a `*` over `sessions` or `verdicts`.
-    pub(crate) fn columns_read(&self) -> Option<BTreeSet<String>> {
-        self.columns.clone()
-    }
-
     /// The `name` and `description` of each query that ships with sessift.
     pub fn list() -> Result<QueryResult> {
         let description = |query: &NamedQuery| query.sql.lines().next().unwrap_or_default().trim_start_matches("-- ");
@@ -99,11 +96,21 @@ impl Query {
         ]?;
         QueryResult::new(frame)
     }
+}
 
-    /// True if it is quickest on a corpus that [keeps its events](crate::ReadOptions::keep_events).
-    pub fn needs_events(&self) -> bool {
-        // Only a full read keeps the text of each bad record.
-        self.reads_events || self.reads_findings || self.reads_problems
+impl From<&Query> for Needs {
+    fn from(query: &Query) -> Self {
+        let is_of_sessions = |name: &&String| column_named_exactly(name).is_some() || added::is_added(name);
+        let columns = query
+            .columns
+            .as_ref()
+            .map_or_else(Self::sessions, |names| Self::columns(names.iter().filter(is_of_sessions)));
+        // Only a reading that keeps whole events keeps the text of each bad record.
+        let events = if query.reads_events || query.reads_problems { Kept::Whole } else { Kept::Nothing };
+        let findings = query.reads_findings.then(|| Self::from(&InspectOptions::default())).unwrap_or_default();
+        Self { attributes: columns.attributes || query.reads_attributes, ..columns }
+            .and(Self::events(events))
+            .and(findings)
     }
 }
 
@@ -180,9 +187,8 @@ fn sessions_table(verdicts: &Verdicts) -> LazyFrame {
     let failed =
         concat_str(failed.chain([lit(NULL).cast(DataType::String)]).collect_vec(), ", ", true).alias("failed_rules");
     let members = verdicts.judged.column(MEMBERS).is_ok().then_some(MEMBERS);
-    let first = column_names().chain(members).chain(["passed", "dropped_by"]);
-    let scores = SCORES.into_iter().filter(|name| verdicts.judged.column(name).is_ok());
-    let further = added::names_in(&verdicts.judged).map(col).chain(scores.map(col)).collect();
+    let first = built_in_names_in(&verdicts.judged).chain(members).chain(["passed", "dropped_by"]);
+    let further = added::names_in(&verdicts.judged).map(col).collect();
     verdicts.lazy().select([columns(first), vec![failed], further].concat())
 }
 
@@ -206,7 +212,7 @@ fn verdicts_table(verdicts: &Verdicts) -> Result<LazyFrame> {
     if verdicts.rules.is_empty() {
         // No rows, but the same columns.
         let nobody = verdicts.judged.drop_many(["passed", "dropped_by"]).clear();
-        return verdicts_table(&Verdicts::new(&nobody, Filter::default().rules())?);
+        return verdicts_table(&Verdicts::new(&nobody, vec![Rule::custom("any", "session_id = ''")?])?);
     }
     let frames = verdicts.rules.iter().enumerate().map(|(index, rule)| of_rule(index, rule, verdicts)).collect_vec();
     Ok(concat(frames, UnionArgs::default())?.order_by(&["source", "session_id", "step"]))

@@ -11,8 +11,8 @@ use polars::prelude::*;
 use serde_json::Value;
 
 use super::portable::base_columns;
-use crate::analysis::filter::counts::Count;
 use crate::analysis::frame::{FrameExt, columns, rows};
+use crate::analysis::providers::counts::Count;
 use crate::analysis::{Population, Row};
 use crate::error::{Error, Result};
 use crate::masking::credentials;
@@ -133,7 +133,7 @@ fn in_archive(archive: usize, [source, id]: [&str; 2]) -> Vec<Value> {
 fn counted(loaded: &Loaded, events: LazyFrame) -> Result<Vec<Vec<Option<i64>>>> {
     let mut population = loaded.population.clone();
     let values = |count: &Count| {
-        count.add_to(&mut population, events.clone())?;
+        count.add(count.count_kept(&population, events.clone())?, &mut population)?;
         Ok(population.units.column(&count.column)?.i64()?.iter().collect())
     };
     loaded.counts.iter().map(values).collect()

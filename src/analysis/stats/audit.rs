@@ -22,16 +22,25 @@ use crate::model::{Ledger, Reading, Summary};
 /// How many passing sessions an audit lists.
 const LISTED: u32 = 20;
 
+/// The column of `sessions` that a value of `--by` reads.
+pub(crate) fn column_behind(name: &str) -> &str {
+    match name {
+        "day" | "week" | "month" => "start_time",
+        "type" => "session_type",
+        "epic" => "epic_id",
+        column => column,
+    }
+}
+
 /// What `--by` groups on: a period of the start time in UTC, a column, or a column's short name.
 pub(crate) fn group_key(name: &str, sessions: &DataFrame) -> Result<Expr> {
-    let period = |format| col("start_time").dt().to_string(format);
+    let column = column_behind(name);
+    let period = |format| col(column).dt().to_string(format);
     match name {
         "day" => Ok(period("%Y-%m-%d")),
         "week" => Ok(period("%G-W%V")),
         "month" => Ok(period("%Y-%m")),
-        "type" => Ok(col("session_type")),
-        "epic" => Ok(col("epic_id")),
-        _ if names_in(sessions).contains(&name) => Ok(col(name)),
+        _ if names_in(sessions).contains(&column) => Ok(col(column)),
         _ => Err(Error::unknown("column", name, names_in(sessions).into_iter().chain(["day", "week", "month"]))
             .during("in --by")),
     }

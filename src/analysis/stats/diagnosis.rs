@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::audit::Audit;
 use super::representation::HANDFUL;
-use crate::analysis::columns::added::SCORES;
 use crate::analysis::columns::roll_up::{MEMBERS, families_with};
 use crate::analysis::columns::tables::{can_record, can_record_sql};
 use crate::analysis::filter::built_in::{PROFILES, REQUIRE_REVIEW};
 use crate::analysis::filter::listing::Listing;
 use crate::analysis::frame::{FrameExt, any, count, count_rows, every_row, is, is_positive, quoted};
 use crate::analysis::producers::producers_of;
+use crate::analysis::providers::scores::SCORES;
 use crate::analysis::{Command, Filter, Population, Unit, Verdicts};
 use crate::error::Result;
 use crate::model::{Fact, Summary};

@@ -4,8 +4,8 @@ use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Verdicts;
-use crate::analysis::columns::added::SCORES;
 use crate::analysis::frame::FrameExt;
+use crate::analysis::providers::scores::SCORES;
 use crate::error::Result;
 
 /// One scorer over the passing sessions.

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
-use sessift::{BUILT_IN_RULES, BuiltInRule, Choice, Corpus, Filter, Result, Selection, Setting, Unit};
+use sessift::{BUILT_IN_RULES, BuiltInRule, Choice, Corpus, Filter, Needs, Result, Selection, Setting, Unit};
 
 use super::inputs::Inputs;
 use super::{any_of, flags};
@@ -70,9 +70,9 @@ impl Judge {
     }
 
     /// The filter is resolved first, so that a mistake in it shows before any capture is read.
-    pub fn open(&self, inputs: &Inputs, keep_events: bool) -> Result<(Filter, Corpus)> {
+    pub fn open(&self, inputs: &Inputs, question: Needs) -> Result<(Filter, Corpus)> {
         let filter = self.filter()?;
-        let corpus = inputs.read(keep_events || filter.needs_events())?;
+        let corpus = inputs.read(Needs::from(&filter).and(question))?;
         match self.named_profile() {
             Some(_) => Ok((filter, corpus)),
             None => Ok((self.overrides.over(corpus.default_filter()?)?, corpus)),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use itertools::Itertools;
-use sessift::{Corpus, Error, ErrorCode, ErrorKind, Limits, ReadOptions, Result};
+use sessift::{Corpus, Error, ErrorCode, ErrorKind, Limits, Needs, ReadOptions, Result};
 
 use super::flags;
 use crate::cli::console::{self, Console};
@@ -119,20 +119,9 @@ impl Inputs {
         Ok(options)
     }
 
-    pub fn read(&self, keep_events: bool) -> Result<Corpus> {
+    pub fn read(&self, needs: Needs) -> Result<Corpus> {
         let mut options = self.options()?;
-        options.keep_events = keep_events;
-        self.read_with(options)
-    }
-
-    /// The checks need the events, but never their original JSON, and few of the tools' outputs.
-    pub fn read_for_checks(&self) -> Result<Corpus> {
-        let mut options = self.options()?;
-        (options.keep_events, options.keep_payloads, options.keep_outputs) = (true, false, false);
-        self.read_with(options)
-    }
-
-    fn read_with(&self, options: ReadOptions) -> Result<Corpus> {
+        options.needs = needs;
         let corpus = self.with_paths(|paths| Corpus::open_with(paths, options));
         corpus.inspect(|corpus| console::note(format!("read {}", corpus.sources().iter().format(", "))))
     }

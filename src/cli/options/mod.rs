@@ -7,7 +7,7 @@ mod select;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use sessift::{Choice, Corpus, Filter, Result, Selection};
+use sessift::{Choice, Corpus, Filter, Needs, Result, Selection};
 
 pub use filter::{Judge, Overrides, profile_help};
 pub use inputs::{Inputs, Sources};
@@ -25,14 +25,15 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn open(&self, keep_events: bool) -> Result<(Filter, Corpus)> {
-        self.judge.open(&self.inputs, keep_events)
+    /// Reads the filter, and as much of the inputs as it, the selection and the `question` need.
+    pub fn open(&self, question: impl Into<Needs>) -> Result<(Filter, Corpus)> {
+        self.judge.open(&self.inputs, question.into().and(&self.selection()))
     }
 
-    /// Reads the filter and the inputs, for a command that takes every session unless it is told otherwise.
-    pub fn open_from_all(&self, keep_events: bool) -> Result<(Filter, Corpus)> {
+    /// Opens them for a command that takes every session unless it is told otherwise.
+    pub fn open_from_all(&self, question: impl Into<Needs>) -> Result<(Filter, Corpus)> {
         let filter = self.judge.filter_from_all()?;
-        let corpus = self.inputs.read(keep_events || filter.needs_events())?;
+        let corpus = self.inputs.read(Needs::from(&filter).and(question).and(&self.selection()))?;
         Ok((filter, corpus))
     }
 
@@ -55,11 +56,6 @@ impl Scope {
         let from_environment = self.judge.named_profile().filter(|_| self.judge.profile.is_none());
         [flags("profile", from_environment), self.flags()].concat()
     }
-}
-
-/// True if SQL or a column's name may need the events, which are then best kept from the start.
-pub fn may_need_events<'a>(texts: impl IntoIterator<Item = &'a String>) -> bool {
-    texts.into_iter().map(|text| text.to_lowercase()).any(|text| text.contains("count_") || text.contains("score_"))
 }
 
 /// A parser for some of a choice's values.

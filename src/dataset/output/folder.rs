@@ -13,6 +13,7 @@ use super::replace::{Files, files_of, replace};
 use super::stream::{Piece, Stream};
 use crate::digest::Hashing;
 use crate::error::{AtPath, Error, ErrorCode, Result};
+use crate::ingest::parallel::in_parallel;
 use crate::private;
 use crate::scratch::Scratch;
 
@@ -110,13 +111,14 @@ impl Folder {
         let mut manifest = json!({"format": self.kind.format});
         description.as_object().into_iter().flatten().for_each(|(key, value)| manifest[key] = value.clone());
         let mut files = Files::new();
-        for name in self.names() {
-            let written = match self.open.remove(&name) {
-                Some(stream) => stream.finish().at("write", &self.out.join(&name))?.into(),
-                None => Hashing::of_file(&self.path(&name))?.into(),
-            };
-            files.insert(name, written);
+        for (name, stream) in std::mem::take(&mut self.open) {
+            let written = stream.finish().at("write", &self.out.join(&name))?;
+            files.insert(name, written.into());
         }
+        let others =
+            self.names().into_iter().filter(|name| !files.contains_key(name)).map(|name| (self.path(&name), name));
+        let hashed = |(path, name): (PathBuf, String)| Ok((name, Hashing::of_file(&path)?.into()));
+        files.extend(in_parallel(others.collect(), hashed)?);
         manifest["files"] = json!(files);
         fs::write(self.path(self.kind.manifest), serde_json::to_string_pretty(&manifest)? + "\n")
             .at("write", &self.out.join(self.kind.manifest))?;

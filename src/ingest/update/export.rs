@@ -193,8 +193,8 @@ pub(super) fn export_to(
             return report.about(manifest, &warnings);
         }
         None if report.sessions == 0 && forgotten.sessions.is_empty() => {
-            let assembled = assemble(&mut upgrade::rewrite_outdated(shards, &job)?, &job)?;
-            warnings.add_for_tables(&assembled.summary, &assembled.tables.problems)?;
+            let assembled = assemble(&mut upgrade::rewrite_outdated(shards, &job)?, &job, &job.needs)?;
+            warnings.add_for_problems(&assembled.summary, problems::listed(&assembled.tables.problems)?);
             return Err(no_sessions(paths));
         }
         _ => {}
@@ -210,7 +210,8 @@ pub(super) fn export_to(
 impl ExportReport {
     /// Adds what is said of the archive as a whole.
     fn about(self, manifest: &Manifest, warnings: &Warnings) -> Result<Self> {
-        let incomplete = problems::incomplete(&manifest.summary, &read_table(&manifest.tables.problems)?)?;
+        let incomplete =
+            problems::incomplete(&manifest.summary, &problems::listed(&read_table(&manifest.tables.problems)?)?);
         Ok(Self { ledger: manifest.summary.ledger(), warnings: warnings.take(), incomplete, ..self })
     }
 }

@@ -6,13 +6,15 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::prune::is_under;
-use crate::archive::{self, Catalog, Manifest, write_table};
+use crate::analysis::columns::definitions::analysis_key;
+use crate::archive::{self, Catalog, Manifest, Part, write_derived, write_table};
 use crate::error::Result;
 use crate::ingest::assemble::assemble;
 use crate::ingest::forgotten::Forgotten;
 use crate::ingest::job::Job;
 use crate::ingest::parallel::in_parallel;
-use crate::ingest::shard::{Arrival, Shard, origins};
+use crate::ingest::problems;
+use crate::ingest::shard::{Arrival, Shard, index_of_parts, origins};
 use crate::model::TakenBack;
 
 /// Parts under this size are merged once there are `SMALL_PARTS` of them.
@@ -26,8 +28,8 @@ pub fn prepare_commit(
     mut inputs: BTreeSet<String>,
     forgotten: Forgotten,
 ) -> Result<Manifest> {
-    let assembled = assemble(&mut shards, job)?;
-    job.warnings.add_for_tables(&assembled.summary, &assembled.tables.problems)?;
+    let assembled = assemble(&mut shards, job, &job.needs)?;
+    job.warnings.add_for_problems(&assembled.summary, problems::listed(&assembled.tables.problems)?);
     if !forgotten.sessions.is_empty() {
         // The path of an input that held only forgotten sessions is a trace of them.
         let holds = |input: &str| {
@@ -35,13 +37,24 @@ pub fn prepare_commit(
         };
         inputs.retain(|input| !forgotten.is_named_in(input) && holds(input));
     }
+    let staging = job.staging()?;
+    // A part whose fragments have all gone is left out.
+    shards.iter_mut().filter(|shard| shard.fragments.is_empty()).for_each(|shard| shard.part = None);
+    let summarise = |shard: &mut Shard| {
+        if let (Some(part @ Part { summary: None, .. }), Some(collected)) = (&mut shard.part, shard.collected.take()) {
+            part.summary = Some(write_derived(&collected, staging)?);
+        }
+        Ok(())
+    };
+    in_parallel(shards.iter_mut().collect(), summarise)?;
+    let index = Some(write_derived(&index_of_parts(&shards), staging)?);
     let mut catalog =
         Catalog { forgotten_history: forgotten.history, former_attempts: forgotten.attempts, ..Catalog::default() };
     let mut parts = Vec::new();
     catalog.origins.reserve_exact(origins(&shards).count());
     for shard in shards {
         catalog.origins.extend(shard.origins);
-        if let Some(part) = shard.part.filter(|_| !shard.fragments.is_empty()) {
+        if let Some(part) = shard.part {
             catalog.parts.push(shard.fragments);
             parts.push(part);
         }
@@ -50,7 +63,6 @@ pub fn prepare_commit(
     if !catalog.origins.is_sorted_by_key(|origin| (&origin.path, origin.edition)) {
         catalog.origins.sort_by(|a, b| (&a.path, a.edition).cmp(&(&b.path, b.edition)));
     }
-    let staging = job.staging()?;
     // The plain glob must match a file even when every session has been removed.
     if parts.is_empty() {
         catalog.parts.push(Vec::new());
@@ -65,16 +77,16 @@ pub fn prepare_commit(
         kinds: kinds?,
         problems: write(&tables.problems, "problems")?,
         catalog: catalog?,
+        index,
     };
-    Ok(Manifest::new(inputs, assembled.summary, parts, tables, forgotten.sessions))
+    Ok(Manifest::new(inputs, analysis_key(), assembled.summary, parts, tables, forgotten.sessions))
 }
 
 /// Hourly exports each leave a small part. Merging them keeps the number of files from growing with time.
 pub fn merge_small_parts<'a>(shards: Vec<Shard<'a>>, job: &Job) -> Result<Vec<Shard<'a>>> {
     // What this run has read or imported is as large as it can be made already.
-    let size = |shard: &Shard| {
-        shard.part.as_ref().filter(|_| shard.arrival == Arrival::Stored).map_or(u64::MAX, archive::Part::bytes)
-    };
+    let size =
+        |shard: &Shard| shard.part.as_ref().filter(|_| shard.arrival == Arrival::Stored).map_or(u64::MAX, Part::bytes);
     let (small, mut kept): (Vec<Shard>, Vec<Shard>) =
         shards.into_iter().partition(|shard| size(shard) < SMALL_PART_BYTES);
     if small.len() < SMALL_PARTS {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
-use crate::analysis::columns::definitions::column_names;
+use crate::analysis::columns::definitions::analysis_key;
 use crate::archive::{FORMAT_VERSION, Manifest};
 use crate::error::{Error, ErrorCode, Result};
 use crate::ingest::complete::{can_be_completed, complete};
@@ -17,9 +17,8 @@ static TODAYS_COLUMNS: LazyLock<Vec<String>> = LazyLock::new(Event::column_names
 
 /// True if even an export that reads nothing has something to write.
 pub fn is_due(manifest: &Manifest, shards: &[Shard]) -> Result<bool> {
-    let stored = manifest.tables.sessions.column_names()?;
-    let lacks_column = column_names().any(|name| !stored.iter().any(|stored| stored == name));
-    let mut is_due = manifest.format_version < FORMAT_VERSION || lacks_column || origins(shards).any(can_be_completed);
+    let is_outdated = manifest.format_version < FORMAT_VERSION || manifest.analysis != analysis_key();
+    let mut is_due = is_outdated || origins(shards).any(can_be_completed);
     for shard in shards {
         is_due = is_due || has_other_columns(shard)?;
     }

@@ -81,10 +81,10 @@ fn describe(
     verdicts: &Verdicts,
     events: LazyFrame,
 ) -> Result<Vec<Listed>> {
-    let (counts, mut evidence_by_rule) = (filter.counts_for(&[]), Vec::new());
+    let (providers, mut evidence_by_rule) = (filter.providers(), Vec::new());
     for rule in &verdicts.rules {
         let (events, units) = (events.clone(), sample.clone().lazy());
-        evidence_by_rule.push(evidence::counted_by(rule, &counts, population, events, units, SHOWN_EVIDENCE + 1)?);
+        evidence_by_rule.push(evidence::counted_by(rule, &providers, population, events, units, SHOWN_EVIDENCE + 1)?);
     }
     let kinds = population.kinds().join_on(sample.clone().lazy(), &["unit"], JoinType::Semi);
     let kinds: Vec<HeldKind> = kinds.select(columns(["unit", "event_type", "subtype"])).records()?;

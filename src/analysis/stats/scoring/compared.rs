@@ -42,7 +42,7 @@ pub fn notes_on_sides(
         tables.problems.clone().lazy().join_on(members, &["source", "session_id"], JoinType::Semi).collect()?;
     let (sessions, kinds, sources) = (tables.sessions.clone(), tables.kinds.clone(), tables.sources.clone());
     let verdicts = Verdicts { judged, rules: Vec::new(), thinning_keys: Default::default() };
-    let tables = Tables { sessions, kinds, problems, sources };
+    let tables = Tables { sessions, kinds, counted: Vec::new(), problems, sources };
     notes_on(&with_workers_folded(&tables, population.unit, &verdicts)?, &tables, population, &verdicts)
 }
 

@@ -3,15 +3,17 @@
 use itertools::Itertools;
 use polars::prelude::*;
 
-use crate::analysis::Population;
+use super::{ColumnProvider, Materials, Provided};
 use crate::analysis::columns::added::COUNT;
 use crate::analysis::columns::roll_up::family_count;
 use crate::analysis::expression::Expression;
 use crate::analysis::frame::{all, columns, is, is_known};
+use crate::analysis::needs::Kept;
+use crate::analysis::{Needs, Population};
 use crate::error::{Error, Result};
 use crate::guard::guarded;
-use crate::model::Event;
 use crate::model::vocabulary::TOOL;
+use crate::model::{ColumnType, Event, EventColumns, Fact};
 
 /// Columns of `events`, each with the column of `sessions` that is null where a session does not record it.
 const RECORDED_WITH: [(&str, &str); 7] = [
@@ -62,11 +64,21 @@ pub const NAMED_COUNTS: [NamedCount; 3] = [
     },
 ];
 
-#[derive(Debug, Clone, PartialEq)]
+/// These columns can still change after an event has been read, so a count that reads one waits for the kept events.
+const SETTLED_LATER: EventColumns = EventColumns::of(&["session_id", "peer_id", "task_id", "taken_back"]);
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Count {
     /// With its prefix.
     pub column: String,
     pub condition: String,
+    meaning: &'static str,
+}
+
+impl From<&NamedCount> for Count {
+    fn from(count: &NamedCount) -> Self {
+        Self { column: format!("{COUNT}{}", count.name), condition: count.condition.into(), meaning: count.meaning }
+    }
 }
 
 impl Count {
@@ -77,7 +89,7 @@ impl Count {
             return Err(Error::usage(format!("`{name}` cannot name a count"))
                 .with_hint("use letters, digits and _, as in --count \"force=command LIKE '%--force%'\""));
         }
-        let count = Self { column: format!("{COUNT}{name}"), condition: condition.into() };
+        let count = Self { column: format!("{COUNT}{name}"), condition: condition.into(), meaning: "From --count" };
         count.expression().map(|_| count)
     }
 
@@ -85,7 +97,7 @@ impl Count {
     pub fn named(name: &str) -> Result<Self> {
         let name = name.strip_prefix(COUNT).unwrap_or(name);
         match NAMED_COUNTS.iter().find(|count| count.name == name) {
-            Some(count) => Ok(Self { column: format!("{COUNT}{name}"), condition: count.condition.into() }),
+            Some(count) => Ok(count.into()),
             None => Err(Error::unknown("count", name, NAMED_COUNTS.iter().map(|count| count.name))),
         }
     }
@@ -112,20 +124,66 @@ impl Count {
         Ok(needed.map(|(_, witness)| *witness).chain(["events"]).unique().collect())
     }
 
-    /// The events that meet the condition.
-    pub fn matching(&self, events: LazyFrame) -> Result<LazyFrame> {
-        Ok(events.with_column(self.expression()?.to_polars().alias("is_counted")).filter(col("is_counted")))
+    /// The columns of `events` that it reads.
+    pub fn reads(&self) -> EventColumns {
+        let in_condition = self.expression().map(|expression| expression.columns()).unwrap_or_default();
+        EventColumns::among(in_condition).and(EventColumns::of(&["event_type", "call_id"]))
     }
 
-    pub fn add_to(&self, population: &mut Population, events: LazyFrame) -> Result<()> {
+    /// How much of each event must be kept, if it is to be counted from those.
+    pub fn needs_kept(&self) -> Kept {
+        if self.reads().has_any(EventColumns::of(&["payload"])) { Kept::Whole } else { Kept::WithoutPayloads }
+    }
+
+    /// For each member, its matching events among the kept ones.
+    pub fn count_kept(&self, population: &Population, events: LazyFrame) -> Result<Column> {
         // A call, its result and its later end share an id, and so count once.
         let is_of_call = || is("event_type", TOOL).and(is_known("call_id"));
         let calls = col("call_id").filter(is_of_call()).n_unique();
         let others = is_of_call().not().cast(DataType::UInt32).sum();
-        let counted = self.matching(events)?.group_by(columns(["source", "session_id"]));
-        let counted = counted.agg([(calls + others).cast(DataType::Int64).alias(&self.column)]);
-        let can_tell = all(self.witnesses()?.into_iter().map(is_known));
-        let value = when(can_tell).then(col(&self.column).fill_null(lit(0))).otherwise(col(&self.column));
-        guarded(|| population.add_column(&self.column, counted, value, family_count(&self.column)))
+        let counted = matching(events, self.expression()?.to_polars()).group_by(columns(["source", "session_id"]));
+        let counted = counted.agg([(calls + others).cast(DataType::Int64).alias("count")]);
+        guarded(|| population.look_up("count", counted))
+    }
+
+    /// Adds its column, from each member's `counts`. None found is 0 only where the session could have shown one.
+    pub fn add(&self, counts: Column, population: &mut Population) -> Result<()> {
+        let (witnesses, count) = (self.witnesses()?, || col("count"));
+        let is_known = all(witnesses.iter().copied().map(is_known)).or(count().gt(lit(0)));
+        let value = when(is_known).then(count().fill_null(lit(0))).otherwise(lit(NULL)).alias(&self.column);
+        let values = population.members.select(witnesses)?.hstack(&[counts])?.lazy().select([value]).collect()?;
+        population.add_column(values.column(&self.column)?.clone(), family_count(&self.column))
+    }
+}
+
+/// The events that meet a condition, which may be a constant.
+pub fn matching(events: LazyFrame, condition: Expr) -> LazyFrame {
+    events.with_column(condition.alias("is_counted")).filter(col("is_counted"))
+}
+
+impl ColumnProvider for Count {
+    fn columns(&self) -> Vec<Provided> {
+        let fact = Some(Fact::Conversation);
+        vec![Provided { name: self.column.clone(), kind: ColumnType::Integer, meaning: self.meaning, fact }]
+    }
+
+    fn needs(&self) -> Needs {
+        let witnesses = Needs::columns(self.witnesses().unwrap_or_default());
+        match self.reads().has_any(SETTLED_LATER) {
+            true => witnesses.and(Needs::events(self.needs_kept())),
+            false => Needs { streamed: vec![self.clone()], ..witnesses },
+        }
+    }
+
+    fn add_to(&self, population: &mut Population, from: &Materials) -> Result<Vec<String>> {
+        let counts = match from.tables.counted.iter().find(|(condition, _)| *condition == self.condition) {
+            Some((_, by_row)) => by_row.take(population.members.column("row")?.cast(&IDX_DTYPE)?.idx()?)?,
+            None => self.count_kept(population, (from.events)()?)?,
+        };
+        self.add(counts, population).map(|()| Vec::new())
+    }
+
+    fn evidence(&self) -> Result<Option<Expr>> {
+        Ok(Some(self.expression()?.to_polars()))
     }
 }

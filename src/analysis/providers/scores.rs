@@ -2,17 +2,38 @@
 
 use polars::prelude::*;
 
-use super::added::SCORES;
-use super::population::{Population, Unit};
+use super::{ColumnProvider, Materials, Provided};
 use crate::analysis::frame::{FrameExt, is_kind, is_positive, is_zero};
+use crate::analysis::needs::Kept;
+use crate::analysis::{Needs, Population, Unit};
 use crate::error::Result;
 use crate::model::vocabulary::{DECOMPOSITION_COMPLETE, Kind, WORKER_SPAWNED};
+use crate::model::{ColumnType, Fact};
 
-/// Adds the scores to the units. A score is null where upstream has NaN, or the source lacks what it needs.
-pub fn add_scores(population: &mut Population, events: LazyFrame) -> Result<()> {
-    if population.units.column(SCORES[0]).is_ok() {
-        return Ok(());
+pub const SCORES: [&str; 5] = ["score_violations", "score_spawn", "score_review", "score_first_spawn", "score_overall"];
+
+/// A score is null where upstream has NaN, or the source lacks what it needs.
+pub struct Scores;
+
+impl ColumnProvider for Scores {
+    fn columns(&self) -> Vec<Provided> {
+        let (kind, meaning, fact) = (ColumnType::Float, "One of swarm-tools' scorers", Some(Fact::Violations));
+        SCORES.map(|name| Provided { name: name.into(), kind, meaning, fact }).into()
     }
+
+    fn needs(&self) -> Needs {
+        let counts =
+            ["violations", "decompositions", "worker_spawns", "subtask_successes", "subtask_failures", "reviews"];
+        Needs::columns(counts).and(Needs::events(Kept::WithoutOutputs))
+    }
+
+    /// A family's scores are no roll-up of its members', so they are worked out for the units alone.
+    fn add_to(&self, population: &mut Population, from: &Materials) -> Result<Vec<String>> {
+        add_scores(population, (from.events)()?).map(|()| Vec::new())
+    }
+}
+
+fn add_scores(population: &mut Population, events: LazyFrame) -> Result<()> {
     // "First" is file order. A family has no one file, so there it is time.
     let order: &[&str] = if population.unit == Unit::Family { &["timestamp", "session_id", "seq"] } else { &["seq"] };
     let in_order = |kind: Kind| population.own(events.clone().filter(is_kind(kind))).order_by(order);

@@ -14,12 +14,14 @@ use regex::Regex;
 pub use ids::ID_COLUMNS;
 use ids::{Evidence, Ids};
 
-use crate::analysis::Population;
+use super::{ColumnProvider, Materials, Provided};
 use crate::analysis::columns::added::OVERLAP;
 use crate::analysis::frame::{FrameExt, columns, is, is_kind};
+use crate::analysis::needs::Kept;
+use crate::analysis::{Needs, Population};
 use crate::error::Result;
-use crate::model::identity;
 use crate::model::vocabulary::{HARNESS_MESSAGE, USER_MESSAGE, status};
+use crate::model::{ColumnType, identity};
 
 /// So many words in a row are not shared by chance.
 const LONG_RUN: usize = 13;
@@ -92,11 +94,21 @@ impl Benchmark {
             runs.find_map(|(run, words)| Some((self.runs.get(&hash_of_run(run))?, words))).or_else(as_whole)?;
         Some(format!("\"{}\" is in {}", shared.join(" "), self.places[*place]))
     }
+}
 
-    /// Adds the column that says what each session shares with it. Returns doubts about the ids that were found.
-    pub fn add_to(&self, population: &mut Population, events: LazyFrame) -> Result<Vec<String>> {
-        let keys = ["source", "session_id"];
-        let prompts = events
+/// Its one column says what each session shares with it.
+impl ColumnProvider for Benchmark {
+    fn columns(&self) -> Vec<Provided> {
+        let meaning = "What it shares with the file of --exclude-overlap";
+        vec![Provided { name: OVERLAP.into(), kind: ColumnType::Text, meaning, fact: None }]
+    }
+
+    fn needs(&self) -> Needs {
+        Needs { attributes: true, ..Needs::columns(["name"]).and(Needs::events(Kept::WithoutOutputs)) }
+    }
+
+    fn add_to(&self, population: &mut Population, from: &Materials) -> Result<Vec<String>> {
+        let prompts = (from.events)()?
             .filter(is_kind(USER_MESSAGE).or(is_kind(HARNESS_MESSAGE).and(is("status", status::REQUEST))))
             .select(columns(["source", "session_id", "seq", "text"]));
         let prompts = prompts.order_by(&["seq"]).collect()?;
@@ -117,8 +129,7 @@ impl Benchmark {
         let overlaps = found.into_iter().zip(texts).map(|(id, text)| {
             id.map(|id| format!("the {} {} is in {}", id.column, id.value, self.places[id.row_in_file])).or(text)
         });
-        let values = members.select(keys)?.hstack(&[Column::new(OVERLAP.into(), overlaps.collect_vec())])?;
-        population.add_column(OVERLAP, values.lazy(), col(OVERLAP), col(OVERLAP).first_non_null())?;
+        population.add_column(Column::new(OVERLAP.into(), overlaps.collect_vec()), col(OVERLAP).first_non_null())?;
         Ok(doubts)
     }
 }
