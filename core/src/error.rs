@@ -241,8 +241,6 @@ impl<T, E: Into<Error>> AtPath<T> for Result<T, E> {
 mod tests {
     use std::error::Error as _;
 
-    use strum::VariantArray;
-
     use super::*;
 
     #[test]
@@ -252,13 +250,5 @@ mod tests {
         assert_eq!(error.code().to_string(), "permission_denied");
         let source = error.source().and_then(|source| source.downcast_ref::<io::Error>());
         assert_eq!(source.map(io::Error::kind), Some(io::ErrorKind::PermissionDenied));
-    }
-
-    #[test]
-    fn the_manual_lists_every_code() {
-        let manual = include_str!("../../docs/command-line.md");
-        for code in ErrorCode::VARIANTS {
-            assert!(manual.contains(&format!("`{code}`")), "{code}");
-        }
     }
 }

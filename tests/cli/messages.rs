@@ -1,6 +1,8 @@
 //! `--message-format json`.
 
 use serde_json::{Value, json};
+use sessift::ErrorCode;
+use strum::VariantArray;
 
 use crate::support::*;
 
@@ -55,4 +57,12 @@ fn warnings_and_notes_say_what_the_text_does() {
     let [note, warning] = [note, warning].map(|line| line["message"].as_str().unwrap());
     assert_eq!(sandbox.run(command).err, format!("{note}\nwarning: {warning}\n"));
     assert!(messages(&sandbox, &format!("{command} --quiet"), 0).is_empty());
+}
+
+#[test]
+fn the_manual_lists_every_code() {
+    let manual = include_str!("../../docs/command-line.md");
+    for code in ErrorCode::VARIANTS {
+        assert!(manual.contains(&format!("`{code}`")), "{code}");
+    }
 }

@@ -33,7 +33,7 @@ pub struct Statement {
 #[derive(Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Claim {
-    /// Those that a rule drops because `sources` lack `columns`. `fitting` is a profile without it, and what that passes.
+    /// Those that a rule drops because `sources` lack `columns`. `fitting` is a profile without it.
     NotRecorded { rule: String, sources: Vec<String>, columns: Vec<String>, fitting: Option<(&'static str, u64)> },
     /// Those that hold events of a task that another session spawned.
     SplitCaptures { events: i64, as_sessions: Passed, as_families: Passed },

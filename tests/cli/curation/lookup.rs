@@ -36,7 +36,9 @@ fn columns_lists_all_that_a_row_has_and_who_fills_it() {
     let is_listed = |name: &&String| {
         filled.get(name).is_some() || ["passed", "dropped_by", "failed_rules"].contains(&name.as_str())
     };
-    assert_eq!(row[0].as_object().unwrap().keys().find(|name| !is_listed(name)), None);
+    assert_eq!(row[0].as_object().unwrap().keys().filter(|name| !is_listed(name)).collect::<Vec<_>>(), ["violations"]);
+    // A producer's own columns are listed only where it was read.
+    assert_eq!(by_name(&sandbox.json("columns @audit102"), "name", "sources")["violations"], json!(["swarm-tools"]));
 }
 
 #[test]

@@ -40,9 +40,12 @@ fn a_healthy_family_yields_nothing_and_says_what_was_covered() {
         &["main", &id(ROOT), "2 sessions", "1 subtask finished", "Turn audits cover 1 of 2 root turns and no workers"],
     );
     let coverage = sandbox.json("inspect @codex --focus process")["coverage"].clone();
+    assert_like(&coverage[1], json!({"check": "rework", "sessions_covered": 0, "note": "Not recorded by codex."}));
+    // Polly's own checks are listed only where it was read, or where they are asked for.
+    assert!(items(&coverage).iter().all(|check| check["check"] != "mail_undelivered"));
     assert_like(
-        &coverage[0],
-        json!({"check": "mail_undelivered", "sessions_covered": 0, "note": "Not recorded by codex."}),
+        &sandbox.json("inspect @codex --check mail_undelivered")["coverage"],
+        json!([{"check": "mail_undelivered", "sessions_covered": 0, "note": "Not recorded by codex."}]),
     );
     assert!(items(&coverage).iter().all(|check| check["area"] == "process"));
 }
