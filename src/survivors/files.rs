@@ -53,7 +53,7 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
     #[cfg(unix)]
     {
         use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-        options.mode(0o666 | original.metadata()?.mode() & 0o111);
+        options.mode(0o666 | (original.metadata()?.mode() & 0o111));
     }
     io::copy(&mut original, &mut options.write(true).create(true).truncate(true).open(to)?).map(drop)
 }

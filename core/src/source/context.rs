@@ -8,7 +8,8 @@ use super::{ColumnMap, Input, Reader, Related, Sink};
 /// What a reader may know beyond its own input.
 ///
 /// Its methods lead to other files, and note in the sink that the input depends on them, even on those that are not
-/// there. An export then reads the input again when one of them appears or changes.
+/// there. An export then reads the input again when one of them appears or changes. If one vanishes, the archive
+/// keeps what it gave. [Sidecars](super::reader::Surroundings::sidecars) are part of the input, and need no note.
 pub struct Context<'a> {
     pub related: &'a Related<'a>,
     /// The sources to read. Empty means all.
