@@ -60,6 +60,8 @@ fn an_error_speaks_of_the_query_and_not_of_polars() {
     let sandbox = Sandbox::new();
     for (sql, words) in [
         ("SELECT tool FROM sessions", "no column `tool`"),
+        ("SELECT payload ->> tool FROM events", "inside JSON"),
+        ("SELECT 1 FROM sessions s WHERE EXISTS (SELECT 1 FROM events e WHERE e.seq > s.events)", "inner.a = outer.b"),
         ("SELECT source + 1 FROM sessions", "text and integer"),
         ("SELECT 1 FROM sessions WHERE source SIMILAR TO source", "source SIMILAR TO source"),
         ("SELECT 1 FROM sessions WHERE 5 < events < 9", "chained"),
@@ -199,4 +201,56 @@ fn a_test_for_distinct_values_does_not_reorder_the_rows() {
     let rows =
         |test: &str| sandbox.json(&format!("query 'SELECT events FROM sessions WHERE reviews {test} 0' @audit102"));
     assert_eq!(rows("IS DISTINCT FROM"), rows("<>"));
+}
+
+#[test]
+fn a_condition_selects_the_same_sessions_wherever_it_stands() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("export @audit102 @codex --out archive");
+    let joined = "sessions t JOIN sessions s ON s.session_id = t.session_id";
+    // `@` marks a column.
+    for condition in [
+        "CAST(@events / 4 AS INT) = 2",
+        "substr(@source, 0, 2) = 'c'",
+        "(@Reviews > 0) IS NOT TRUE",
+        "@start_time + INTERVAL '1 month' > '2000-01-01T09:30:00+02:00' AND @events // 7 = 4",
+        "CAST(@events - 1 AS BOOLEAN) OR @source ILIKE 'C%'",
+    ] {
+        let [plain, of_s] = ["", "s."].map(|table| condition.replace('@', table));
+        let of_group = regex::Regex::new(r"@(\w+)").unwrap().replace_all(condition, "max($1)");
+        let expected = items(&sandbox.json(&format!("sessions archive --matching \"{plain}\""))).len();
+        assert!((1..103).contains(&expected), "{plain}");
+        for from in [
+            format!("count(*) AS n FROM {joined} WHERE {of_s}"),
+            format!("count(*) AS n FROM {joined} AND ({of_s})"),
+            format!("count(s.events) AS n FROM {} AND ({of_s})", joined.replace("JOIN", "LEFT JOIN")),
+            format!("count(*) FILTER (WHERE {plain}) AS n FROM sessions"),
+            format!("sum(CASE WHEN {plain} THEN 1 ELSE 0 END) AS n FROM sessions"),
+            format!("count(*) AS n FROM (SELECT session_id FROM sessions GROUP BY 1 HAVING {of_group}) q"),
+        ] {
+            assert_eq!(sandbox.table(&format!("query \"SELECT {from}\" archive"), "n"), json!([expected]), "{from}");
+        }
+    }
+}
+
+#[test]
+fn an_outer_join_keeps_the_rows_that_fail_its_conditions() {
+    let sandbox = Sandbox::new();
+    let count = |join: &str| {
+        let on = "a.session_id = b.session_id AND b.passed AND a.events >= b.events";
+        sandbox.table(
+            &format!("query 'SELECT count(*) AS n FROM sessions a {join} JOIN sessions b ON {on}' @audit102"),
+            "n",
+        )
+    };
+    // Three of the 102 pass.
+    for (join, rows) in [("INNER", 3), ("LEFT", 102), ("RIGHT", 102), ("FULL", 201), ("SEMI", 3), ("ANTI", 99)] {
+        assert_eq!(count(join), json!([rows]), "{join}");
+    }
+}
+
+#[test]
+fn a_group_is_tested_by_its_key_and_counted_under_a_constant_filter() {
+    let sql = "SELECT count(*) FILTER (WHERE 1 = 1) AS n FROM sessions GROUP BY passed HAVING NOT passed";
+    assert_eq!(Sandbox::new().table(&format!("query '{sql}' @audit102"), "n"), json!([99]));
 }

@@ -24,6 +24,13 @@ const SUMMARIES: &[&str] = &[
 /// Checks a part of the call.
 pub type Check<'a> = &'a dyn Fn(&Expr) -> Result<Node>;
 
+/// True if a rule works the call out itself, from one row's values.
+pub fn is_function_of_one_row(function: &Function) -> bool {
+    let name = function.name.to_string().to_lowercase();
+    let FunctionArguments::List(list) = &function.args else { return false };
+    functions::names().any(|known| known == name) && !borrowed::has(&name, list.args.len())
+}
+
 pub fn check_call(function: &Function, check: Check) -> Result<Node> {
     let name = function.name.to_string().to_lowercase();
     let name = name.as_str();

@@ -75,9 +75,9 @@ fn as_boolean(node: Node) -> Node {
     flag.map_or(node, Node::boolean)
 }
 
-pub const QUOTE_TIMES: &str = "put a date or time in quotes, as in `start_time > '2025-12-24'`";
+const QUOTE_TIMES: &str = "put a date or time in quotes, as in `start_time > '2025-12-24'`";
 
-pub fn mismatch(one: Type, other: Type) -> Error {
+fn mismatch(one: Type, other: Type) -> Error {
     let has = |kind| one == kind || other == kind;
     let hint = match () {
         () if has(Time) || has(Date) || has(Clock) => QUOTE_TIMES,
@@ -99,7 +99,7 @@ pub fn as_time(node: Node, beside: Type) -> Result<Node> {
 }
 
 /// From 1973 on, a count of microseconds is too large to be a count of seconds or milliseconds, or an unquoted date.
-pub fn is_unmistakable_time(micros: i64) -> bool {
+fn is_unmistakable_time(micros: i64) -> bool {
     micros == 0 || (100_000_000_000_000..=*CALENDAR.end()).contains(&micros)
 }
 

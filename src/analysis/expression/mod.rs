@@ -32,12 +32,11 @@ mod tree;
 mod value;
 mod window;
 
-pub use casts::{is_unmistakable_time, mismatch};
+pub use calls::is_function_of_one_row;
 pub use checked::Expression;
 pub use dialect::Dialect;
-pub use operators::{chained_comparison, unquoted_time};
 pub use padding::with_bounded_width;
 pub use patterns::regular_expression;
-pub use to_polars::arithmetic;
+pub use to_polars::{arithmetic, height};
 pub use to_sql::SqlWriter;
 pub use value::Type;

@@ -3,9 +3,7 @@
 use itertools::Itertools;
 use sqlparser::ast::BinaryOperator as Operator;
 
-use super::casts::{
-    QUOTE_TIMES, apply, as_time, cannot_take, convert, day_number, start_of_day, unify, unify_results, within,
-};
+use super::casts::{apply, as_time, cannot_take, convert, day_number, start_of_day, unify, unify_results, within};
 use super::literals::Span;
 use super::operations::times::{ADD_MONTHS, CALENDAR};
 use super::operations::{Operation, logic, texts};
@@ -17,10 +15,6 @@ use crate::error::{Error, Result};
 
 pub fn chained_comparison() -> Error {
     Error::usage("comparisons cannot be chained").with_hint("join them with AND, as in `5 < events AND events < 9`")
-}
-
-pub fn unquoted_time() -> Error {
-    Error::usage("a date without quotes is a subtraction").with_hint(QUOTE_TIMES)
 }
 
 pub fn binary(left: Node, operator: &Operator, right: Node) -> Result<Node> {

@@ -146,3 +146,31 @@ pub fn chained<'a>(mut rest: &'a Expr, operator: &BinaryOperator) -> Vec<&'a Exp
     operands.reverse();
     operands
 }
+
+/// The parts of `a AND (b AND c)`.
+pub fn conjuncts(clause: &mut Expr) -> Vec<&mut Expr> {
+    let (mut pending, mut parts) = (vec![clause], Vec::new());
+    while let Some(part) = pending.pop() {
+        match part {
+            Expr::Nested(inner) => pending.push(inner),
+            Expr::BinaryOp { left, op: BinaryOperator::And, right } => pending.extend([&mut **right, &mut **left]),
+            _ => parts.push(part),
+        }
+    }
+    parts
+}
+
+pub fn binary(left: Expr, op: BinaryOperator, right: Expr) -> Expr {
+    Expr::BinaryOp { left: left.into(), op, right: right.into() }
+}
+
+/// `a AND b AND …`, or nothing if there are no parts.
+pub fn conjunction(parts: impl IntoIterator<Item = Expr>) -> Option<Expr> {
+    // Of what a condition can be, only these would take in a following `AND`.
+    let is_loose = |part: &Expr| match part {
+        Expr::BinaryOp { op, .. } => matches!(op, BinaryOperator::Or | BinaryOperator::Xor),
+        other => matches!(other, Expr::IsDistinctFrom(..) | Expr::IsNotDistinctFrom(..)),
+    };
+    let parts = parts.into_iter().map(|part| if is_loose(&part) { Expr::Nested(part.into()) } else { part });
+    parts.reduce(|left, right| binary(left, BinaryOperator::And, right))
+}

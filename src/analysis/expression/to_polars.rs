@@ -100,7 +100,7 @@ fn call(operation: &'static Operation, kind: Type, mut arguments: Vec<Expr>) -> 
 }
 
 /// A column of one value stands for any number of rows.
-fn height(columns: &[Column]) -> usize {
+pub fn height(columns: &[Column]) -> usize {
     columns.iter().map(Column::len).find(|rows| *rows != 1).unwrap_or(1)
 }
 

@@ -1,7 +1,7 @@
 //! Gives a query's `WHERE` the meaning that the same words have as a rule.
 //!
 //! `FROM sessions WHERE events > 3` becomes a read of a new table: the rows of `sessions` that the rule passes.
-//! What no rule can say, such as a subquery, stays in the `WHERE` for polars' SQL.
+//! What no rule can say, such as a subquery, stays in the `WHERE`. `stand_ins` deals with conditions elsewhere.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -14,7 +14,7 @@ use sqlparser::ast::{
 };
 
 use super::plan::AS_WRITTEN;
-use crate::analysis::expression::syntax::chained;
+use crate::analysis::expression::syntax::{chained, conjunction};
 use crate::analysis::expression::{Expression, Type};
 use crate::analysis::frame::all;
 use crate::error::{Error, Result};
@@ -65,9 +65,7 @@ impl RuleFinder<'_> {
         self.tables.insert(filtered.clone(), table.filter(all(rules).alias(AS_WRITTEN)));
         *name = vec![Ident::with_quote('"', filtered)].into();
         alias.get_or_insert(TableAlias { explicit: true, name: Ident::new(own_name), columns: Vec::new(), at: None });
-        let and =
-            |left, right| Expr::BinaryOp { left: Box::new(left), op: BinaryOperator::And, right: Box::new(right) };
-        select.selection = others.into_iter().reduce(and);
+        select.selection = conjunction(others);
         Ok(())
     }
 }

@@ -36,6 +36,23 @@ pub fn explain(error: &Error, sql: &str) -> Error {
     if let Some(name) = captured("duplicate[^']*'([^']*)'").or(captured("name '([^']*)' .*(?:duplicate|more than)")) {
         return Error::usage(format!("two columns here are called `{name}`")).with_hint("rename one with AS");
     }
+    if let Some(name) = captured("no table or struct column named '(.*)' found") {
+        return Error::usage(format!("there is no table `{name}` where it is used")).with_hint(
+            "a subquery can use the outer query's tables only in `inner.a = outer.b`; write anything else as a JOIN",
+        );
+    }
+    if message.starts_with("expression Exists") {
+        return Error::usage("this EXISTS cannot be run").with_hint(
+            "it must be joined to the WHERE by AND, and tied to it by `inner.a = outer.b`; or use IN (SELECT …)",
+        );
+    }
+    if message.starts_with("unsupported join constraint") {
+        return Error::usage("the ON of this outer join cannot be run")
+            .with_hint("a condition on two tables, or on one that was joined earlier, must be a comparison");
+    }
+    if message.starts_with("HAVING clause not valid") {
+        return Error::usage("HAVING needs a GROUP BY").with_hint("select from the query, and use WHERE");
+    }
     if message.contains("unexpected subquery") || message.contains("subquery comparisons") {
         return Error::usage("a subquery cannot be used as a value").with_hint("join it, or use IN (SELECT …)");
     }

@@ -1,19 +1,23 @@
-//! Adjusts the plan that polars makes of a query: a rule's arithmetic, and the same rows on every run.
+//! Adjusts the plan that polars makes of a query: a rule's conditions and arithmetic, and the same rows on every run.
 
 use std::sync::Arc;
 
 use polars::prelude::*;
 
+use super::joins::with_unmatched_rows;
+use super::stand_ins::StandIns;
 use crate::analysis::expression::{arithmetic, with_bounded_width};
 
 /// The alias of a filter's condition that is a rule already, and so is not adjusted again.
 pub const AS_WRITTEN: &str = "is a rule";
 
-pub fn adjust(frame: LazyFrame) -> LazyFrame {
-    adjusted(frame.logical_plan).into()
+pub fn adjust(frame: LazyFrame, stand_ins: &StandIns) -> LazyFrame {
+    adjusted(frame.logical_plan, stand_ins).into()
 }
 
-fn adjusted(mut plan: DslPlan) -> DslPlan {
+fn adjusted(mut plan: DslPlan, stand_ins: &StandIns) -> DslPlan {
+    let adjusted = |plan| adjusted(plan, stand_ins);
+    let recompute = |expressions: &mut [Expr]| recompute(expressions, stand_ins);
     let descend = |input: &mut Arc<DslPlan>| *input = Arc::new(adjusted((**input).clone()));
     let descend_all = |inputs: &mut Vec<DslPlan>| *inputs = inputs.drain(..).map(adjusted).collect();
     match &mut plan {
@@ -30,7 +34,9 @@ fn adjusted(mut plan: DslPlan) -> DslPlan {
         }
         DslPlan::GroupBy { input, keys, predicates, aggs, maintain_order, .. } => {
             descend(input);
-            [&mut *keys, predicates, aggs].into_iter().for_each(|expressions| recompute(expressions));
+            [&mut *keys, &mut *predicates, aggs].into_iter().for_each(|expressions| recompute(expressions));
+            let grouped: Vec<PlSmallStr> = keys.iter().flat_map(|key| key.clone().meta().root_names()).collect();
+            predicates.iter_mut().for_each(|having| take_keys_once(having, &grouped));
             *maintain_order = true;
             // In the order of their keys, a `LIMIT` takes the same groups from captures as from their archive.
             let names = keys.iter().filter_map(|key| key.clone().meta().output_name().ok());
@@ -43,6 +49,7 @@ fn adjusted(mut plan: DslPlan) -> DslPlan {
             descend(input_right);
             [left_on, right_on, predicates].into_iter().for_each(|expressions| recompute(expressions));
             Arc::make_mut(options).args.maintain_order = MaintainOrderJoin::LeftRight;
+            return with_unmatched_rows(plan);
         }
         DslPlan::Sort { input, by_column, sort_options, .. } => {
             descend(input);
@@ -69,10 +76,28 @@ fn adjusted(mut plan: DslPlan) -> DslPlan {
     plan
 }
 
-fn recompute(expressions: &mut [Expr]) {
+/// In `HAVING`, polars gives a column of the keys once for each row of the group, as it does within an aggregate.
+fn take_keys_once(part: &mut Expr, grouped: &[PlSmallStr]) {
+    use BooleanFunction::{IsNotNull, IsNull, Not};
+    match part {
+        Expr::Column(name) if grouped.contains(name) => *part = part.clone().first(),
+        Expr::Alias(inner, _) => take_keys_once(Arc::make_mut(inner), grouped),
+        Expr::BinaryExpr { left, right, .. } => {
+            [left, right].into_iter().for_each(|side| take_keys_once(Arc::make_mut(side), grouped));
+        }
+        Expr::AnonymousFunction { input, .. }
+        | Expr::Function { input, function: FunctionExpr::Boolean(Not | IsNull | IsNotNull) } => {
+            input.iter_mut().for_each(|operand| take_keys_once(operand, grouped));
+        }
+        _ => {}
+    }
+}
+
+fn recompute(expressions: &mut [Expr], stand_ins: &StandIns) {
     for expression in expressions {
-        *expression =
-            expression.clone().map_expr(|part| as_in_a_rule(&part).unwrap_or_else(|| with_bounded_width(part)));
+        *expression = expression.clone().map_expr(|part| {
+            stand_ins.rule_for(&part).or_else(|| as_in_a_rule(&part)).unwrap_or_else(|| with_bounded_width(part))
+        });
     }
 }
 

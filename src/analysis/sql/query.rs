@@ -157,10 +157,13 @@ pub fn run(
     let mut context = SQLContext::new();
     named.into_iter().for_each(|(name, frame)| context.register(&name, frame));
     let result = with_deep_stack(|| {
-        let rows = adjust(context.execute(&rewritten.sql)?).collect()?;
+        let rows = adjust(context.execute(&rewritten.sql)?, &rewritten.stand_ins).collect()?;
         if rewritten.is_unordered { sorted(rows) } else { Ok(rows) }
     });
-    QueryResult::new(result.map_err(|error| in_query(explain(&error, &query.written).with_source(error)))?)
+    let cause = |error: Error| {
+        rewritten.stand_ins.mistake().unwrap_or_else(|| explain(&error, &query.written).with_source(error))
+    };
+    QueryResult::new(result.map_err(|error| in_query(cause(error)))?)
 }
 
 /// Puts rows that have no order of their own into one that a reader can follow.

@@ -4,22 +4,20 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    BinaryOperator as Operator, CastKind, DataType, DollarQuotedString, Expr, Function, FunctionArg, FunctionArgExpr,
-    FunctionArgumentList, FunctionArguments, GroupByExpr, Ident, ObjectName, OrderBy, OrderByKind, Query, Select,
-    SelectItem, SetExpr, TableFactor, TimezoneInfo, Value, ValueWithSpan, VisitMut, VisitorMut, visit_expressions,
+    BinaryOperator as Operator, DollarQuotedString, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList,
+    FunctionArguments, GroupByExpr, Ident, ObjectName, OrderBy, OrderByKind, Query, Select, SelectItem, SetExpr,
+    TableFactor, Value, ValueWithSpan, VisitMut, VisitorMut, visit_expressions,
 };
 
 use super::columns_read::columns_read;
 use super::conditions::{NamedTables, apply_rules};
 use super::depth::limit_depth;
-use super::headings::name_columns;
+use super::headings::{column_of, name_columns};
 use super::names::resolve_names;
-use crate::analysis::columns::definitions::SESSION_COLUMNS;
-use crate::analysis::expression::syntax::{self, is_comparison};
-use crate::analysis::expression::{Type, chained_comparison, is_unmistakable_time, mismatch, unquoted_time};
+use super::operands::swap_conditions;
+use super::stand_ins::StandIns;
+use crate::analysis::expression::syntax;
 use crate::error::{Error, Result};
-use crate::model::ColumnType;
-use crate::timestamp::Timestamp;
 
 #[derive(Debug, Clone, Default)]
 pub struct Rewritten {
@@ -28,6 +26,7 @@ pub struct Rewritten {
     pub tables: BTreeSet<String>,
     /// The columns that it may read, or `None` if that is any of them.
     pub columns: Option<BTreeSet<String>>,
+    pub stand_ins: StandIns,
     /// Its rows are grouped or combined, and it has no `ORDER BY`.
     pub is_unordered: bool,
 }
@@ -41,15 +40,17 @@ pub fn rewrite(sql: &str, tables: &mut NamedTables) -> Result<Rewritten> {
         let columns = columns_read(&statement);
         apply_rules(&mut statement, tables)?;
         let mut rewriter = Rewriter::default();
-        match statement.visit(&mut rewriter) {
-            ControlFlow::Break(error) => Err(error),
-            ControlFlow::Continue(()) => Ok(Rewritten {
-                sql: statement.to_string(),
-                tables: rewriter.tables,
-                columns,
-                is_unordered: rewriter.combines_rows && !rewriter.has_order,
-            }),
+        if let ControlFlow::Break(error) = statement.visit(&mut rewriter) {
+            return Err(error);
         }
+        let stand_ins = swap_conditions(&mut statement);
+        Ok(Rewritten {
+            sql: statement.to_string(),
+            tables: rewriter.tables,
+            columns,
+            stand_ins,
+            is_unordered: rewriter.combines_rows && !rewriter.has_order,
+        })
     })
 }
 
@@ -97,11 +98,21 @@ impl VisitorMut for Rewriter {
     }
 
     fn pre_visit_expr(&mut self, expression: &mut Expr) -> ControlFlow<Error> {
-        check_comparison(expression).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+        use Operator::{Arrow, HashArrow, HashLongArrow, LongArrow};
+        match expression {
+            Expr::BinaryOp { op: op @ (Arrow | LongArrow | HashArrow | HashLongArrow), .. } => {
+                let hint = "match its text, as in `payload ~ '\"model\": ?\"gpt'`, or open an archive in DuckDB";
+                ControlFlow::Break(Error::usage(format!("a query cannot look inside JSON with `{op}`")).with_hint(hint))
+            }
+            _ => ControlFlow::Continue(()),
+        }
     }
 
     fn post_visit_expr(&mut self, expression: &mut Expr) -> ControlFlow<Error> {
-        if let Some(replacement) = null_safe(expression).or_else(|| sum_of_constant(expression)) {
+        if let Some(replacement) = null_safe(expression)
+            .or_else(|| sum_of_constant(expression))
+            .or_else(|| count_with_constant_filter(expression))
+        {
             *expression = Expr::Nested(Box::new(replacement));
         }
         ControlFlow::Continue(())
@@ -164,12 +175,8 @@ fn sum_of_constant(expression: &Expr) -> Option<Expr> {
     let Expr::Function(call) = expression else { return None };
     let FunctionArguments::List(list) = &call.args else { return None };
     let [FunctionArg::Unnamed(FunctionArgExpr::Expr(summed))] = &list.args[..] else { return None };
-    let find_column = |part: &Expr| match part {
-        Expr::Identifier(_) | Expr::CompoundIdentifier(_) => ControlFlow::Break(()),
-        _ => ControlFlow::Continue(()),
-    };
     let is_plain_sum = call.name.to_string().eq_ignore_ascii_case("sum") && list.duplicate_treatment.is_none();
-    if !is_plain_sum || visit_expressions(summed, find_column).is_break() {
+    if !is_plain_sum || has_column(summed) {
         return None;
     }
     let every_row =
@@ -179,78 +186,16 @@ fn sum_of_constant(expression: &Expr) -> Option<Expr> {
     syntax::expression(&format!("({summed}) * nullif(CAST({count} AS BIGINT), 0)")).ok()
 }
 
-/// Refuses the comparisons that a rule refuses, and reads what a time column is compared with as a rule does.
-fn check_comparison(expression: &mut Expr) -> Result<()> {
-    let compares = is_comparison(expression);
-    match expression {
-        Expr::BinaryOp { left, op, .. }
-            if compares && is_comparison(left) && !matches!(op, Operator::Eq | Operator::NotEq) =>
-        {
-            Err(chained_comparison())
-        }
-        Expr::BinaryOp { left, right, .. } if compares && is_time_column(left) => read_time(right),
-        Expr::BinaryOp { left, right, .. } if compares && is_time_column(right) => read_time(left),
-        Expr::BinaryOp { left, right, .. } if compares && is_time_apart(left) => refuse_number(right),
-        Expr::BinaryOp { left, right, .. } if compares && is_time_apart(right) => refuse_number(left),
-        Expr::Between { expr, low, high, .. } if is_time_apart(expr) => refuse_number(low).and(refuse_number(high)),
-        Expr::Between { expr, low, high, .. } if is_time_column(expr) => read_time(low).and(read_time(high)),
-        Expr::InList { expr, list, .. } if is_time_column(expr) => list.iter_mut().try_for_each(read_time),
-        _ => Ok(()),
-    }
+/// polars counts a constant `FILTER` once, and not once for each row.
+fn count_with_constant_filter(expression: &Expr) -> Option<Expr> {
+    let Expr::Function(call) = expression else { return None };
+    let counts_rows = call.name.to_string().eq_ignore_ascii_case("count") && call.args.to_string() == "(*)";
+    let filter = call.filter.as_deref().filter(|filter| counts_rows && !has_column(filter))?;
+    let count = Function { filter: None, ..call.clone() };
+    syntax::expression(&format!("CAST({count} AS BIGINT) * CASE WHEN {filter} THEN 1 ELSE 0 END")).ok()
 }
 
-fn is_time_column(expression: &Expr) -> bool {
-    let name = match expression {
-        Expr::Identifier(name) => Some(name),
-        Expr::CompoundIdentifier(parts) => parts.last(),
-        _ => None,
-    };
-    let of_sessions =
-        SESSION_COLUMNS.iter().filter(|column| column.kind() == ColumnType::Time).map(|column| column.name);
-    name.is_some_and(|name| of_sessions.chain(["timestamp"]).any(|known| known == name.value))
-}
-
-fn is_time_apart(expression: &Expr) -> bool {
-    match expression {
-        Expr::Nested(inner) => is_time_apart(inner),
-        Expr::BinaryOp { left, op: Operator::Minus, right } => is_time_column(left) && is_time_column(right),
-        _ => false,
-    }
-}
-
-/// A number does not say its unit.
-fn refuse_number(operand: &Expr) -> Result<()> {
-    match operand {
-        Expr::Value(ValueWithSpan { value: Value::Number(digits, _), .. }) if digits != "0" => {
-            Err(mismatch(Type::Interval, Type::Integer))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn read_time(operand: &mut Expr) -> Result<()> {
-    match operand {
-        Expr::BinaryOp { left, op: Operator::Minus, .. } if is_subtraction_of_numbers(left) => {
-            return Err(unquoted_time());
-        }
-        Expr::Value(ValueWithSpan { value: Value::Number(digits, _), .. })
-            if !digits.parse().is_ok_and(is_unmistakable_time) =>
-        {
-            return Err(mismatch(Type::Time, Type::Integer));
-        }
-        Expr::Value(ValueWithSpan { value: Value::SingleQuotedString(text), .. }) => {
-            if let Ok(time) = text.parse::<Timestamp>() {
-                let micros = Box::new(Expr::value(Value::Number(time.micros().to_string(), false)));
-                let data_type = DataType::Timestamp(None, TimezoneInfo::None);
-                *operand = Expr::Cast { kind: CastKind::Cast, expr: micros, data_type, array: false, format: None };
-            }
-        }
-        _ => {}
-    }
-    Ok(())
-}
-
-fn is_subtraction_of_numbers(expression: &Expr) -> bool {
-    let is_number = |side: &Expr| matches!(side, Expr::Value(ValueWithSpan { value: Value::Number(..), .. }));
-    matches!(expression, Expr::BinaryOp { left, op: Operator::Minus, right } if is_number(left) && is_number(right))
+fn has_column(expression: &Expr) -> bool {
+    let find = |part: &Expr| column_of(part).map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()));
+    visit_expressions(expression, find).is_break()
 }
