@@ -1,5 +1,7 @@
 //! Enums whose values have fixed names, in JSON and on the command line alike.
 
+use strum::{EnumMessage, VariantArray};
+
 /// One of a fixed set of named values.
 pub trait Choice: Copy + Send + Sync + 'static {
     /// Every value, in the order that help lists them.
@@ -17,31 +19,15 @@ pub trait Choice: Copy + Send + Sync + 'static {
     }
 }
 
-/// Declares a [`Choice`]. Each value's one line of documentation is its description.
-macro_rules! choices {
-    ($(#[$attribute:meta])* pub enum $name:ident { $(#[doc = $doc:literal] $(#[$marker:ident])? $value:ident = $text:literal,)* }) => {
-        $(#[$attribute])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-        #[non_exhaustive]
-        pub enum $name {
-            $(#[doc = $doc] $(#[$marker])? #[serde(rename = $text)] $value,)*
-        }
+/// An enum becomes one by deriving these from `strum`. A value's one line of documentation is its description.
+impl<T: VariantArray + EnumMessage + Into<&'static str> + Copy + Send + Sync> Choice for T {
+    const ALL: &'static [Self] = T::VARIANTS;
 
-        impl $crate::choice::Choice for $name {
-            const ALL: &'static [Self] = &[$(Self::$value,)*];
+    fn name(self) -> &'static str {
+        self.into()
+    }
 
-            fn name(self) -> &'static str {
-                match self {
-                    $(Self::$value => $text,)*
-                }
-            }
-
-            fn description(self) -> &'static str {
-                match self {
-                    $(Self::$value => $doc.trim().trim_end_matches('.'),)*
-                }
-            }
-        }
-    };
+    fn description(self) -> &'static str {
+        self.get_documentation().unwrap_or_default().trim_end_matches('.')
+    }
 }
-pub(crate) use choices;

@@ -1,19 +1,21 @@
 //! What one row of a dataset is.
 
-use crate::choice::choices;
+use serde::Serialize;
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
-choices! {
-    /// What each case of a dataset asks.
-    #[derive(Default)]
-    pub enum Cases {
-        /// The whole recording, to be judged or trained on.
-        #[default]
-        Session = "session",
-        /// The opening request, to be run again, with what the recording did as the reference.
-        Task = "task",
-        /// The conversation up to one of the model's turns, with that turn as the target.
-        Step = "step",
-    }
+/// What each case of a dataset asks.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray)]
+#[serde(into = "&str")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Cases {
+    /// The whole recording, to be judged or trained on.
+    #[default]
+    Session,
+    /// The opening request, to be run again, with what the recording did as the reference.
+    Task,
+    /// The conversation up to one of the model's turns, with that turn as the target.
+    Step,
 }
 
 /// How a format cuts a case into rows.

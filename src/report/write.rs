@@ -4,6 +4,7 @@ use std::io::Write;
 
 use itertools::Itertools;
 use serde::Serialize;
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::destination::Destination;
 use super::documents::{
@@ -25,35 +26,37 @@ use crate::analysis::stats::scoring::{Contrast, Stats};
 use crate::analysis::what_if::comparison::Comparison;
 use crate::analysis::what_if::sweep::Sweep;
 use crate::analysis::what_if::thresholds::Thresholds;
-use crate::choice::{Choice, choices};
+use crate::choice::Choice;
 use crate::dataset::output::about::About;
 use crate::error::{Error, Result};
 use crate::ingest::update::export::ExportReport;
 use crate::model::Incomplete;
 use crate::survivors::Filtered;
 
-choices! {
-    /// How a result is written.
-    pub enum Format {
-        /// Plain text, at most 100 columns wide.
-        Table = "table",
-        /// Plain text, with bold headings for a terminal.
-        Terminal = "terminal",
-        /// JSON.
-        Json = "json",
-        /// One JSON object a line, for results that are rows.
-        Jsonl = "jsonl",
-        /// CSV, for results that are rows.
-        Csv = "csv",
-        /// Markdown.
-        Markdown = "markdown",
-        /// One page that loads nothing.
-        Html = "html",
-        /// An Arrow IPC file, for results that are rows.
-        Arrow = "arrow",
-        /// A Parquet file, for results that are rows.
-        Parquet = "parquet",
-    }
+/// How a result is written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray)]
+#[serde(into = "&str")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Format {
+    /// Plain text, at most 100 columns wide.
+    Table,
+    /// Plain text, with bold headings for a terminal.
+    Terminal,
+    /// JSON.
+    Json,
+    /// One JSON object a line, for results that are rows.
+    Jsonl,
+    /// CSV, for results that are rows.
+    Csv,
+    /// Markdown.
+    Markdown,
+    /// One page that loads nothing.
+    Html,
+    /// An Arrow IPC file, for results that are rows.
+    Arrow,
+    /// A Parquet file, for results that are rows.
+    Parquet,
 }
 
 impl Format {

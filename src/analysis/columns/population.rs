@@ -2,27 +2,30 @@
 
 use itertools::{Itertools, izip};
 use polars::prelude::*;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::definitions::REVIEWS_WITH_INFERRED;
 use super::roll_up::{compile, families, head_first, with_derived, with_task_figures};
 use super::tables::{Tables, can_record};
 use crate::analysis::Needs;
 use crate::analysis::frame::{FrameExt, any, columns, count_rows, is, numbered};
-use crate::choice::{Choice, choices};
+use crate::choice::Choice;
 use crate::error::{Error, ErrorCode, Result};
 use crate::masking::credentials;
 use crate::model::{Fact, Source};
 use crate::timestamp::Timestamp;
 
-choices! {
-    /// What is judged and counted as one.
-    pub enum Unit {
-        /// Each session on its own.
-        Session = "session",
-        /// Each coordinator together with everything that belongs to it.
-        Family = "family",
-    }
+/// What is judged and counted as one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray)]
+#[serde(into = "&str")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Unit {
+    /// Each session on its own.
+    Session,
+    /// Each coordinator together with everything that belongs to it.
+    Family,
 }
 
 impl Unit {

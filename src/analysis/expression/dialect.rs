@@ -1,16 +1,20 @@
 //! The other engines, and how each spells a string and a name.
 
-use crate::analysis::frame::quoted;
-use crate::choice::choices;
+use serde::Serialize;
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
-choices! {
-    /// An engine that can run a filter.
-    pub enum Dialect {
-        /// DuckDB.
-        Duckdb = "duckdb",
-        /// Spark SQL.
-        Spark = "spark",
-    }
+use crate::analysis::frame::quoted;
+
+/// An engine that can run a filter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray)]
+#[serde(into = "&str")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Dialect {
+    /// DuckDB.
+    Duckdb,
+    /// Spark SQL.
+    Spark,
 }
 
 impl Dialect {

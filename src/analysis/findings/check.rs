@@ -1,24 +1,26 @@
 //! What a check is. It finds a lazy frame of events, and those with the same `instance` are one finding's evidence.
 
 use polars::prelude::*;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::facts::Facts;
 use crate::analysis::columns::tables::can_record;
 use crate::analysis::filter::evidence::Evidence;
 use crate::analysis::frame::{every_row, is};
-use crate::choice::choices;
 use crate::error::Result;
 use crate::model::{Fact, Source};
 
-choices! {
-    /// Whose fault a finding is.
-    pub enum Area {
-        /// Faults of the tool that ran the agents.
-        Harness = "harness",
-        /// Faults in how the agents worked.
-        Process = "process",
-    }
+/// Whose fault a finding is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray)]
+#[serde(into = "&str")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Area {
+    /// Faults of the tool that ran the agents.
+    Harness,
+    /// Faults in how the agents worked.
+    Process,
 }
 
 pub type Find = fn(&Facts) -> Result<LazyFrame>;

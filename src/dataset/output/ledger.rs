@@ -4,37 +4,41 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
-use crate::choice::{Choice, choices};
+use crate::choice::Choice;
 
-choices! {
-    /// Why something that passed the filter is not in a dataset. Each description follows a count and a noun.
-    pub enum Reason {
-        /// outside the sample.
-        NotSampled = "not_sampled",
-        /// past the limit.
-        PastLimit = "past_limit",
-        /// with no messages.
-        NoMessages = "no_messages",
-        /// with no reply to a request.
-        NoReply = "no_reply",
-        /// with no opening request.
-        NoRequest = "no_request",
-        /// with no target, answer, edit or validation to judge by.
-        NoReference = "no_reference",
-        /// with more estimated tokens than the limit.
-        TooLong = "too_many_tokens",
-        /// after a compaction whose result is not recorded.
-        ContextNotRecorded = "context_not_recorded",
-        /// going on from history that counts in another session.
-        InheritedContext = "inherited_context",
-        /// after a compaction, where a pair has only the first.
-        LaterContext = "later_context",
-        /// with no task or no score.
-        Unscored = "unscored",
-        /// with no better or worse attempt left to pair with.
-        NoPair = "no_pair",
-    }
+/// Why something that passed the filter is not in a dataset. Each description follows a count and a noun.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray)]
+#[serde(into = "&str")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub(crate) enum Reason {
+    /// outside the sample.
+    NotSampled,
+    /// past the limit.
+    PastLimit,
+    /// with no messages.
+    NoMessages,
+    /// with no reply to a request.
+    NoReply,
+    /// with no opening request.
+    NoRequest,
+    /// with no target, answer, edit or validation to judge by.
+    NoReference,
+    /// with more estimated tokens than the limit.
+    #[strum(serialize = "too_many_tokens")]
+    TooLong,
+    /// after a compaction whose result is not recorded.
+    ContextNotRecorded,
+    /// going on from history that counts in another session.
+    InheritedContext,
+    /// after a compaction, where a pair has only the first.
+    LaterContext,
+    /// with no task or no score.
+    Unscored,
+    /// with no better or worse attempt left to pair with.
+    NoPair,
 }
 
 /// Where a row comes from and goes to. None of it is masked.

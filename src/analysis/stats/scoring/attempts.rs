@@ -3,6 +3,8 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 use polars::prelude::*;
+use serde::Serialize;
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::spend::Spend;
 use crate::analysis::behaviour::Dollars;
@@ -10,7 +12,6 @@ use crate::analysis::columns::tables::can_record;
 use crate::analysis::frame::{FrameExt, columns, count_rows, is_kind, is_known, is_one_of, is_zero, known_sum};
 use crate::analysis::stats::overview::cost_notes;
 use crate::analysis::{Note, Population, Tables, Unit, Verdicts};
-use crate::choice::choices;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::vocabulary::problem;
 use crate::model::vocabulary::{ASSISTANT_MESSAGE, USER_MESSAGE};
@@ -24,14 +25,16 @@ const SPENT: [&str; 8] = {
     [input, output, cache_read, cache_write, reasoning, generated, "priced_cost_usd", "unpriced_requests"]
 };
 
-choices! {
-    /// How a session without a score is counted.
-    pub enum Unscored {
-        /// As a failure with the score 0.
-        Zero = "zero",
-        /// Not at all.
-        Skip = "skip",
-    }
+/// How a session without a score is counted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray)]
+#[serde(into = "&str")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Unscored {
+    /// As a failure with the score 0.
+    Zero,
+    /// Not at all.
+    Skip,
 }
 
 #[derive(Debug, Clone)]
