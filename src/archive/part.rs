@@ -11,6 +11,7 @@ use parquet::arrow::{ArrowWriter, ProjectionMask};
 use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::file::NewFile;
 use super::{Staging, StoredFile};
@@ -23,12 +24,11 @@ const BATCH_BYTES: usize = 4 << 20;
 const OPEN_ORIGIN_FACTOR: usize = 6;
 const ROW_GROUP_BYTES: usize = 32 << 20;
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Part {
     pub events: StoredFile,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub duplicates: Option<StoredFile>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub unknown: Option<StoredFile>,
     /// What its events come to, by the manifest's `analysis`. With it, an export need not read them.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -5,6 +5,7 @@ use polars::prelude::*;
 use polars_arrow::bitmap::Bitmap;
 use rayon::prelude::*;
 use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use super::built_in::rule_names;
 use super::rule::Rule;
@@ -16,6 +17,7 @@ use crate::error::{Error, Result};
 pub const FAILED_RULES: &str = "failed_rules";
 
 /// What one rule did.
+#[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct CascadeStep {
@@ -34,13 +36,10 @@ pub struct CascadeStep {
     /// Of the dropped, those whose source cannot record what the rule asks for.
     pub not_recorded: u64,
     /// Where sessions have tasks, how many tasks still have a session after it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub tasks_remaining: Option<u64>,
     /// In an audit against what is known to be good, the good ones among the dropped.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub good_dropped: Option<u64>,
     /// The bad ones.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bad_dropped: Option<u64>,
 }
 

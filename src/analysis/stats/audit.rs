@@ -2,6 +2,7 @@
 
 use polars::prelude::*;
 use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use super::against::Against;
 use super::breakdowns::{
@@ -47,6 +48,7 @@ pub(crate) fn group_key(name: &str, sessions: &DataFrame) -> Result<Expr> {
 }
 
 /// Where a filter's sessions went, and why.
+#[skip_serializing_none]
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Audit {
@@ -62,7 +64,6 @@ pub struct Audit {
     /// The filter, as in its JSON.
     pub filter: serde_json::Value,
     /// Under `--infer-reviews`, how many of the reviews counted are inferred.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub inferred_reviews: Option<u64>,
     /// Where every record that was read went.
     pub ledger: Ledger,
@@ -89,17 +90,15 @@ pub struct Audit {
     /// What the filter takes out of the mix.
     pub representation: Representation,
     /// How it does against what is known to be good.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub against: Option<Against>,
     /// Another profile, where the default one does not help.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub suggestion: Option<Suggestion>,
     /// Whether the data is poor or the filter strict.
     pub diagnosis: Vec<Statement>,
     /// The records that hold no event.
     pub ignored_types: Vec<IgnoredType>,
     /// The name of what `groups` is by.
-    #[serde(rename = "by", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "by")]
     pub by_column: Option<String>,
     /// The cascade of each group.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -3,6 +3,7 @@
 use itertools::{Itertools, iproduct};
 use polars::prelude::*;
 use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use crate::analysis::filter::built_in::{IS_COORDINATOR, MIN_EVENTS, REQUIRE_REVIEW, REQUIRE_SPAWN, Setting};
 use crate::analysis::filter::passing::passing;
@@ -20,6 +21,7 @@ const DEFAULT_THRESHOLDS: usize = 16;
 pub const MOST_RELAXABLE: usize = 12;
 
 /// What every combination of three switches and `minEvents` would pass.
+#[skip_serializing_none]
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Sweep {
@@ -39,10 +41,8 @@ pub struct Sweep {
     /// One cell for each combination.
     pub grid: Vec<Cell>,
     /// The number of passes that was asked for.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<u64>,
     /// The smallest changes that reach it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub relaxations: Option<Vec<Relaxation>>,
     /// What the sources cannot record, and which reviews are inferred.
     pub notes: Vec<Note>,

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use polars::prelude::*;
 use serde::Serialize;
 use serde_json::Number;
+use serde_with::skip_serializing_none;
 
 use crate::analysis::columns::tables::names_in;
 use crate::analysis::filter::goodness::Goodness;
@@ -26,6 +27,7 @@ pub struct VaryOptions {
 }
 
 /// The exact number that each threshold on a column passes.
+#[skip_serializing_none]
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Thresholds {
@@ -43,18 +45,14 @@ pub struct Thresholds {
     /// The active filter, as in its JSON.
     pub filter: serde_json::Value,
     /// What is known of those that the active filter passes.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub against: Option<Known>,
     /// In rising order.
     pub thresholds: Vec<Threshold>,
     /// The one that keeps the largest share of the good less the share of the bad, if any gains something.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub best: Option<Cut>,
     /// The number of passes that was asked for.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<u64>,
     /// In each direction, the strictest threshold that keeps that many.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub for_target: Option<Vec<Cut>>,
     #[serde(flatten)]
     pub(crate) reading: Reading,
@@ -73,6 +71,7 @@ pub struct Known {
 }
 
 /// One value, as a lower and as an upper bound.
+#[skip_serializing_none]
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Threshold {
@@ -83,20 +82,17 @@ pub struct Threshold {
     /// How many with `COLUMN <= value`.
     pub at_most: u64,
     /// The good ones among `at_least`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub good_at_least: Option<u64>,
     /// The good ones among `at_most`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub good_at_most: Option<u64>,
     /// The bad ones among `at_least`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bad_at_least: Option<u64>,
     /// The bad ones among `at_most`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bad_at_most: Option<u64>,
 }
 
 /// A threshold with its direction.
+#[skip_serializing_none]
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Cut {
@@ -107,10 +103,8 @@ pub struct Cut {
     /// How many pass with it.
     pub passed: u64,
     /// The good ones among those.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub good_passed: Option<u64>,
     /// The bad ones.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bad_passed: Option<u64>,
 }
 
