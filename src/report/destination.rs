@@ -10,7 +10,7 @@ use crate::masking::{Masker, credentials};
 
 pub struct Destination<'a> {
     writer: &'a mut dyn Write,
-    pub masks: bool,
+    masks: bool,
 }
 
 impl<'a> Destination<'a> {
@@ -20,6 +20,13 @@ impl<'a> Destination<'a> {
 
     pub fn text(&self, text: &str) -> String {
         if self.masks { credentials::mask(text).into() } else { text.into() }
+    }
+
+    /// The value that a group shares. Its column's name, such as `attr_api_key`, can show that it is a credential.
+    pub fn group_name(&self, column: &str, value: &str) -> String {
+        let mut name = value.to_owned();
+        Masker::of_credentials(self.masks).named_text(column, &mut name);
+        name
     }
 
     pub fn document(&self, document: &Document) -> Document {

@@ -142,18 +142,16 @@ impl Render for Audit {
         match (format, &self.browse) {
             (Format::Json, _) => {
                 let mut json = serde_json::to_value(self)?;
-                for (index, name) in audit::group_names(self, out.masks).enumerate() {
+                for (index, name) in audit::group_names(self, out).into_iter().enumerate() {
                     json["groups"][index]["group"] = name.into();
                 }
                 write_json(out, &json)
             }
             (Format::Html, Some(browse)) => html::write_audit(out, self, browse),
-            _ => write_document(
-                out,
-                format,
-                "Filter audit",
-                &audit::document(self, out.masks).noting(&self.reading.incomplete),
-            ),
+            _ => {
+                let document = audit::document(self, out).noting(&self.reading.incomplete);
+                write_document(out, format, "Filter audit", &document)
+            }
         }
     }
 }
@@ -177,12 +175,10 @@ impl Render for Stats {
                 frames::write(out, format, frames::of_rows(&scores::stats_rows(self), &self.by)?)
             }
             Format::Html => html::write_stats(out, self),
-            _ => write_document(
-                out,
-                format,
-                "Statistics",
-                &scores::stats(self, out.masks).noting(&self.reading.incomplete),
-            ),
+            _ => {
+                let document = scores::stats(self, out).noting(&self.reading.incomplete);
+                write_document(out, format, "Statistics", &document)
+            }
         }
     }
 }
@@ -234,7 +230,7 @@ impl Render for Matches {
             return frames::write(out, format, self.frame());
         }
         if !matches!(format, Format::Json | Format::Jsonl | Format::Csv) {
-            let document = lookup::matches(self, out.masks)?.noting(&self.reading.incomplete);
+            let document = lookup::matches(self, out)?.noting(&self.reading.incomplete);
             return write_document(out, format, "Matches", &document);
         }
         let found = self.frame();

@@ -9,7 +9,7 @@ use crate::analysis::filter::built_in::PROFILES;
 use crate::analysis::stats::audit::Audit;
 use crate::analysis::stats::breakdowns::{EventCount, KindCount};
 use crate::analysis::{CascadeStep, Command, Rule, Unit};
-use crate::masking::Masker;
+use crate::report::destination::Destination;
 use crate::report::wording::ANY_INPUT;
 use crate::report::{Document, Table};
 use crate::wording::{capitalised, counted, duration, grouped, percent, plural, preview};
@@ -35,7 +35,7 @@ pub fn outcome_of(unit: Unit, sessions: u64, passed: u64, cascade: &[CascadeStep
     }
 }
 
-pub fn document(audit: &Audit, masks: bool) -> Document {
+pub fn document(audit: &Audit, out: &Destination) -> Document {
     let mut document = Document::new(outcome(audit));
     if audit.sessions == 0 {
         ledger(&mut document, audit, ANY_INPUT);
@@ -44,7 +44,7 @@ pub fn document(audit: &Audit, masks: bool) -> Document {
     quality::suggestion(&mut document, audit, ANY_INPUT);
     cascade(&mut document, audit);
     near_misses(&mut document, audit);
-    groups(&mut document, audit, masks);
+    groups(&mut document, audit, out);
     quality::against(&mut document, audit, ANY_INPUT);
     quality::representation(&mut document, audit);
     data_sections(&mut document, audit);
@@ -127,17 +127,12 @@ fn near_misses(document: &mut Document, audit: &Audit) {
     document.section("Near misses, which fail one rule and no other", Table::new(["Rule", &units], near_misses));
 }
 
-/// The groups' values. The name of their column, such as `attr_api_key`, can show that they are credentials.
-pub fn group_names(audit: &Audit, masks: bool) -> impl Iterator<Item = Option<String>> {
-    let mut masker = Masker::of_credentials(masks);
-    audit.groups.iter().map(move |group| {
-        let mut name = group.group.clone()?;
-        masker.named_text(audit.by_column.as_deref().unwrap_or_default(), &mut name);
-        Some(name)
-    })
+pub fn group_names(audit: &Audit, out: &Destination) -> Vec<Option<String>> {
+    let column = audit.by_column.as_deref().unwrap_or_default();
+    audit.groups.iter().map(|group| Some(out.group_name(column, group.group.as_ref()?))).collect()
 }
 
-pub fn groups(document: &mut Document, audit: &Audit, masks: bool) {
+pub fn groups(document: &mut Document, audit: &Audit, out: &Destination) {
     let (rules, units) = (&audit.rules, units_title(audit));
     if let Some(by) = &audit.by_column {
         let by = capitalised(by);
@@ -145,7 +140,7 @@ pub fn groups(document: &mut Document, audit: &Audit, masks: bool) {
             .into_iter()
             .chain(rules.iter().map(|rule| format!(">{}", rule.name)))
             .chain([">Passed".into(), ">Rate".into()]);
-        let groups = audit.groups.iter().zip(group_names(audit, masks)).take(MOST_GROUPS).map(|(group, name)| {
+        let groups = audit.groups.iter().zip(group_names(audit, out)).take(MOST_GROUPS).map(|(group, name)| {
             let dropped = group.cascade.iter().map(|step| grouped(step.dropped));
             let start = [name.unwrap_or("(unknown)".into()), grouped(group.sessions)];
             start

@@ -9,6 +9,7 @@ use crate::analysis::search::Matches;
 use crate::error::Result;
 use crate::masking::credentials;
 use crate::model::Locator;
+use crate::report::destination::Destination;
 use crate::report::{Document, Table, places};
 use crate::wording::{counted, preview};
 
@@ -29,7 +30,7 @@ struct Found {
 }
 
 /// An excerpt can start inside a credential, so any masking is done here first.
-pub fn matches(matches: &Matches, masks: bool) -> Result<Document> {
+pub fn matches(matches: &Matches, out: &Destination) -> Result<Document> {
     let found: Vec<Found> = rows(matches.frame()).map(|row| typed(&row)).try_collect()?;
     let sessions = found.chunk_by(|a, b| (&a.source, &a.session_id) == (&b.source, &b.session_id)).collect_vec();
     let is_cut = matches.search.limit.is_some_and(|limit| limit as usize == found.len());
@@ -39,7 +40,7 @@ pub fn matches(matches: &Matches, masks: bool) -> Result<Document> {
     for own in sessions {
         document.heading(format!("{} ({})", own[0].session_id, own[0].source));
         for event in own {
-            let text = if masks { credentials::mask(&event.text) } else { event.text.as_str().into() };
+            let text = out.text(&event.text);
             let start = matches
                 .search
                 .pattern

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::analysis::Row;
 use crate::analysis::stats::scoring::{Contrast, Difference, GroupStats, Measure, Stats};
-use crate::masking::Masker;
+use crate::report::destination::Destination;
 use crate::report::rows::cell;
 use crate::report::{Document, Table};
 use crate::wording::{capitalised, cost, counted, dollars, figure, grouped, plural, preview, told_apart};
@@ -20,14 +20,13 @@ pub struct Named<'a> {
     pub group: &'a GroupStats,
 }
 
-pub fn groups_of(stats: &Stats, masks: bool) -> Vec<Named<'_>> {
-    let mut masker = Masker::of_credentials(masks);
-    let name = |value: &Value| if value.is_null() { "(none)".into() } else { preview(&cell(value), 80) };
-    let mut names_of = |group: &GroupStats| {
-        let mut keys = group.keys.clone();
-        masker.member_values(&mut keys);
-        keys.values().map(name).collect()
+pub fn groups_of<'a>(stats: &'a Stats, out: &Destination) -> Vec<Named<'a>> {
+    let name = |(column, value): (&String, &Value)| match value {
+        Value::Null => "(none)".into(),
+        Value::String(text) => preview(&out.group_name(column, text), 80),
+        other => preview(&cell(other), 80),
     };
+    let names_of = |group: &GroupStats| group.keys.iter().map(name).collect();
     stats.groups.iter().map(|group| Named { names: names_of(group), group }).collect()
 }
 
@@ -47,8 +46,8 @@ pub fn range(ends: [f64; 2]) -> String {
     told_apart(ends, 3).join(" to ")
 }
 
-pub fn stats(stats: &Stats, masks: bool) -> Document {
-    let (groups, noun) = (groups_of(stats, masks), stats.unit.noun());
+pub fn stats(stats: &Stats, out: &Destination) -> Document {
+    let (groups, noun) = (groups_of(stats, out), stats.unit.noun());
     let sum = |count: fn(&GroupStats) -> usize| stats.groups.iter().map(count).sum::<usize>();
     let (sessions, scored) = (counted(sum(|group| group.sessions), noun), sum(|group| group.scored));
     let mut document = Document::new(match &stats.groups[..] {

@@ -3,8 +3,6 @@
 mod plots;
 mod rows;
 
-use std::io::Write;
-
 use minijinja::context;
 
 use super::page;
@@ -15,11 +13,12 @@ use crate::analysis::stats::browse::Browse;
 use crate::analysis::what_if::sweep::Sweep;
 use crate::error::Result;
 use crate::report::Document;
+use crate::report::destination::Destination;
 use crate::report::documents::{audit as sections, quality, what_if};
 use crate::wording::{grouped, plural};
 use plots::Plots;
 
-pub fn write_audit(out: &mut dyn Write, audit: &Audit, browse: &Browse) -> Result<()> {
+pub fn write_audit(out: &mut Destination, audit: &Audit, browse: &Browse) -> Result<()> {
     let mut templates = page::templates()?;
     templates.add_template("plots.html", include_str!("plots.html"))?;
     templates.add_template("session.html", include_str!("session.html"))?;
@@ -33,7 +32,7 @@ pub fn write_audit(out: &mut dyn Write, audit: &Audit, browse: &Browse) -> Resul
     quality::representation(&mut judgement, audit);
     sections::diagnosis(&mut diagnosis, audit, &inputs);
     sections::cascade(&mut tables, audit);
-    sections::groups(&mut tables, audit, true);
+    sections::groups(&mut tables, audit, out);
     sections::data_sections(&mut tables, audit);
     sections::other_profiles_and_scores(&mut tables, audit);
     sections::ledger(&mut tables, audit, &inputs);

@@ -12,13 +12,15 @@ use crate::analysis::stats::scoring::{Contrast, Stats};
 use crate::error::Result;
 use crate::model::Reading;
 use crate::report::Document;
+use crate::report::destination::Destination;
 use crate::report::document::Block;
 use crate::report::documents::scores::{self, Named};
 use charts::Charts;
 use grid::Grid;
 
-pub fn write_stats(out: &mut dyn Write, stats: &Stats) -> Result<()> {
-    write(out, scores::stats(stats, true), &scores::groups_of(stats, true), None, &stats.reading)
+pub fn write_stats(out: &mut Destination, stats: &Stats) -> Result<()> {
+    let (document, groups) = (scores::stats(stats, out), scores::groups_of(stats, out));
+    write(out, document, &groups, None, &stats.reading)
 }
 
 pub fn write_contrast(out: &mut dyn Write, contrast: &Contrast) -> Result<()> {
