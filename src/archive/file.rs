@@ -79,7 +79,7 @@ impl StoredFile {
     /// Makes sure, once, that it has not been damaged. One digest is enough for that.
     pub fn check(&self) -> Result<()> {
         if self.verified.get().is_none() {
-            self.compare(Digests::new(Wanted { sha256: self.xxh3.is_none(), xxh3: self.xxh3.is_some() }))?;
+            self.compare(Digests::default().with_sha256(self.xxh3.is_none()).with_xxh3(self.xxh3.is_some()))?;
             self.verified.get_or_init(|| ());
         }
         Ok(())
@@ -87,7 +87,7 @@ impl StoredFile {
 
     /// Holds it against all that the manifest says of it.
     pub fn verify(&self) -> Result<()> {
-        self.compare(Digests::new(Wanted { sha256: true, xxh3: self.xxh3.is_some() }))
+        self.compare(Digests::default().with_sha256(true).with_xxh3(self.xxh3.is_some()))
     }
 
     fn compare(&self, mut digests: Digests) -> Result<()> {
@@ -109,19 +109,19 @@ impl StoredFile {
 }
 
 /// Takes either digest, or both, of what is written to it.
+#[derive(Default)]
 struct Digests {
     sha256: Option<Hashing<io::Sink>>,
     xxh3: Option<Box<Xxh3>>,
 }
 
-struct Wanted {
-    sha256: bool,
-    xxh3: bool,
-}
-
 impl Digests {
-    fn new(wanted: Wanted) -> Self {
-        Self { sha256: wanted.sha256.then(|| Hashing::new(io::sink())), xxh3: wanted.xxh3.then(Box::default) }
+    fn with_sha256(self, is_wanted: bool) -> Self {
+        Self { sha256: is_wanted.then(|| Hashing::new(io::sink())), ..self }
+    }
+
+    fn with_xxh3(self, is_wanted: bool) -> Self {
+        Self { xxh3: is_wanted.then(Box::default), ..self }
     }
 
     fn sha256(&self) -> Option<String> {
@@ -176,7 +176,7 @@ impl Staging {
     pub fn create(&self, table: &'static str, extension: &'static str) -> Result<NewFile> {
         let location = self.path().join(self.next.fetch_add(1, Ordering::Relaxed).to_string());
         let out = BufWriter::with_capacity(1 << 16, private::create_file(&location)?);
-        let digests = Digests::new(Wanted { sha256: self.is_durable, xxh3: self.is_durable });
+        let digests = Digests::default().with_sha256(self.is_durable).with_xxh3(self.is_durable);
         Ok(NewFile { out, bytes: 0, digests, location, table, extension })
     }
 }

@@ -19,8 +19,13 @@ const REASONING_NAMES: [&str; 6] =
     ["reasoning", "reasoning_content", "reasoning_details", "thinking", "thinking_blocks", "redacted_thinking"];
 
 /// A worker's events may lie in a record that its parent stores, so this looks through the whole `family`.
-pub fn original_of(event: &Event, family: &[Event], is_of_run: bool, with_reasoning: bool) -> Option<Value> {
-    let on_its_line = family.iter().filter(|other| is_on_one_line(event, other)).collect_vec();
+pub fn original_of<'a>(
+    event: &Event,
+    family: impl Iterator<Item = &'a Event<'a>>,
+    is_of_run: bool,
+    with_reasoning: bool,
+) -> Option<Value> {
+    let on_its_line = family.filter(|other| is_on_one_line(event, other)).collect_vec();
     let mut original = stored_for(event, &on_its_line)?;
     // A run keeps the providers' replies whole, with reasoning that gives no event.
     let may_reason = is_of_run || on_its_line.iter().any(|other| other.is(REASONING));

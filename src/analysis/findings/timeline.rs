@@ -124,7 +124,6 @@ pub struct Correspondence {
 pub struct Story<'a> {
     participants: &'a [Participant],
     events: BTreeMap<&'a str, &'a [Event<'a>]>,
-    all: &'a [Event<'a>],
 }
 
 pub fn participants(members: &DataFrame) -> Result<Vec<Participant>> {
@@ -148,9 +147,12 @@ impl<'a> Story<'a> {
         let sessions = events.chunk_by(|a, b| a.session_id == b.session_id);
         Self {
             participants,
-            all: events,
             events: sessions.map(|events| (events[0].session_id.unwrap_or_default(), events)).collect(),
         }
+    }
+
+    fn all(&self) -> impl Iterator<Item = &'a Event<'a>> {
+        self.events.values().copied().flatten()
     }
 
     fn events_of(&self, session_id: &str) -> &'a [Event<'a>] {
@@ -183,7 +185,7 @@ impl<'a> Story<'a> {
         let events = self.events_of(session_id);
         let number = numbering(events);
         let event = events.iter().find(|event| number(event) == Some(wanted));
-        event.and_then(|event| original_of(event, self.all, is_of_run, with_reasoning)).ok_or_else(|| {
+        event.and_then(|event| original_of(event, self.all(), is_of_run, with_reasoning)).ok_or_else(|| {
             let last = events.iter().filter_map(number).max().unwrap_or(0);
             Error::input(format!("session {session_id} has no record {wanted}"))
                 .with_hint(format!("its records are numbered up to {last}"))
@@ -191,8 +193,7 @@ impl<'a> Story<'a> {
     }
 
     pub fn mail(&self) -> Correspondence {
-        let all = || self.events.values().copied().flatten();
-        let sent = all().filter(|event| event.is(MAIL_SENT)).sorted_by_key(|event| event.timestamp).collect_vec();
+        let sent = self.all().filter(|event| event.is(MAIL_SENT)).sorted_by_key(|event| event.timestamp).collect_vec();
         let places: HashMap<_, usize> =
             sent.iter().enumerate().rev().map(|(place, mail)| (mail.call_id, place)).collect();
         let position = |id| places.get(&id).copied();
