@@ -39,7 +39,13 @@ pub struct Matches {
 }
 
 impl Matches {
-    pub(crate) fn new(search: &Search, population: &Population, judged: LazyFrame, events: LazyFrame) -> Result<Self> {
+    pub(crate) fn new(
+        search: &Search,
+        population: &Population,
+        judged: LazyFrame,
+        events: LazyFrame,
+        reading: Reading,
+    ) -> Result<Self> {
         let keys = ["source", "session_id"];
         let passing = judged.filter(col("passed")).select([col("unit")]);
         let members = population.members.clone().lazy().join_on(passing, &["unit"], JoinType::Semi);
@@ -48,11 +54,7 @@ impl Matches {
             .filter(col("text").str().contains(lit(search.pattern.as_str()), true))
             .join_on(members.select(columns(keys)), &keys, JoinType::Semi)
             .order_by(&["source", "session_id", "seq"]);
-        Ok(Self {
-            search: search.clone(),
-            reading: Reading::default(),
-            frame: found.limit(search.limit.unwrap_or(u32::MAX)).collect()?,
-        })
+        Ok(Self { search: search.clone(), reading, frame: found.limit(search.limit.unwrap_or(u32::MAX)).collect()? })
     }
 
     /// A row for each, with its session, its kind, where it was read, and its whole text.

@@ -34,15 +34,14 @@ impl<'a> Family<'a> {
 
     /// What was asked, handed out, reported, reviewed and checked, in order.
     pub fn timeline(&self, with_reasoning: bool) -> Result<Timeline> {
-        let timeline =
-            self.with_events(|events| Ok(Story::new(&self.participants, events).timeline(with_reasoning)))?;
-        Ok(Timeline { reading: self.corpus.reading(), ..timeline })
+        self.with_events(|events| {
+            Ok(Story::new(&self.participants, events).timeline(with_reasoning, self.corpus.reading()))
+        })
     }
 
     /// The mail between its sessions.
     pub fn mail(&self) -> Result<Correspondence> {
-        let mail = self.with_events(|events| Ok(Story::new(&self.participants, events).mail()))?;
-        Ok(Correspondence { reading: self.corpus.reading(), ..mail })
+        self.with_events(|events| Ok(Story::new(&self.participants, events).mail(self.corpus.reading())))
     }
 
     /// The original JSON of a record of the named session, by the `seq` that the timeline gives.

@@ -129,16 +129,15 @@ impl<'a> Selected<'a> {
             })?;
             Ok(cited)
         };
-        let mut explanation = Explanation::new(
+        Explanation::new(
             &prepared.loaded.tables,
             &prepared.population,
             session,
             filter,
             |sessions| events.scan_of(sessions),
             cite,
-        )?;
-        explanation.reading = self.corpus.reading();
-        Ok(explanation)
+            self.corpus.reading(),
+        )
     }
 
     /// What a filter keeps and drops, and why.
@@ -147,14 +146,13 @@ impl<'a> Selected<'a> {
         let (by, against) = (by.as_deref(), options.against.as_deref());
         let (prepared, verdicts) = self.judged(filter, options)?;
         let (population, summary) = (&prepared.population, &prepared.loaded.summary);
-        let mut audit = Audit::new(population, filter, &verdicts, summary, by)?;
+        let mut audit = Audit::new(population, filter, &verdicts, summary, by, self.corpus.reading())?;
         audit.against = against.map(|against| Against::new(against, &verdicts, &mut audit.cascade)).transpose()?;
         audit.command_flags = options.command_flags.clone();
         if options.suggest {
             audit.suggestion = Suggestion::new(population, &verdicts, against, &options.command_flags)?;
         }
         audit.diagnosis = diagnose(&audit, population, &verdicts, summary, &options.command_flags)?;
-        audit.reading = self.corpus.reading();
         if options.interactive {
             audit.browse = Some(self.browse(&prepared, filter, &verdicts)?);
         }
@@ -164,52 +162,46 @@ impl<'a> Selected<'a> {
     /// Lists them with their verdicts, or lists those behind one of an audit's totals.
     pub fn list(&self, filter: &Filter, listing: &Listing) -> Result<SessionList> {
         let (Prepared { population, .. }, verdicts) = self.judged(filter, listing)?;
-        let mut list = SessionList::new(&population, verdicts, listing)?;
-        list.reading = self.corpus.reading();
-        Ok(list)
+        SessionList::new(&population, verdicts, listing, self.corpus.reading())
     }
 
     /// Finds the events of those that pass whose text matches.
     pub fn search(&self, search: &Search, filter: &Filter) -> Result<Matches> {
         let (prepared, verdicts) = self.judged(filter, search)?;
-        let mut matches = Matches::new(search, &prepared.population, verdicts.lazy(), prepared.events()?.scan()?)?;
-        matches.reading = self.corpus.reading();
-        Ok(matches)
+        Matches::new(search, &prepared.population, verdicts.lazy(), prepared.events()?.scan()?, self.corpus.reading())
     }
 
     /// What other settings would pass, and the smallest relaxations that pass `target`.
     ///
     /// With no `thresholds`, the values of `minEvents` are taken from the data.
     pub fn sweep(&self, filter: &Filter, thresholds: &[u32], target: Option<u64>) -> Result<Sweep> {
-        let mut sweep = Sweep::new(&self.prepare(Needs::sweep().and(filter))?.population, filter, thresholds, target)?;
-        sweep.reading = self.corpus.reading();
-        Ok(sweep)
+        Sweep::new(
+            &self.prepare(Needs::sweep().and(filter))?.population,
+            filter,
+            thresholds,
+            target,
+            self.corpus.reading(),
+        )
     }
 
     /// What each threshold on a column would pass, on top of `filter`.
     pub fn vary(&self, filter: &Filter, column: &str, options: &VaryOptions) -> Result<Thresholds> {
         let population = self.prepare(Needs::vary(column, options).and(filter))?.population;
-        let mut thresholds = Thresholds::new(&population, filter, column, options)?;
-        thresholds.reading = self.corpus.reading();
-        Ok(thresholds)
+        Thresholds::new(&population, filter, column, options, self.corpus.reading())
     }
 
     /// Compares two filters, each with the name that the result calls it by.
     pub fn compare(&self, a: (&str, &Filter), b: (&str, &Filter)) -> Result<Comparison> {
         let ((name_a, a), (name_b, b)) = (a, b);
         let (of_a, of_b) = (self.prepare(a)?.population, self.prepare(b)?.population);
-        let mut comparison = Comparison::new((name_a, a, &of_a), (name_b, b, &of_b))?;
-        comparison.reading = self.corpus.reading();
-        Ok(comparison)
+        Comparison::new((name_a, a, &of_a), (name_b, b, &of_b), self.corpus.reading())
     }
 
     /// The scores, tokens and cost of those that pass, in groups.
     pub fn stats(&self, filter: &Filter, options: &StatsOptions) -> Result<Stats> {
         let (prepared, verdicts) = self.judged(filter, options)?;
         let attempts = attempts(&prepared, &verdicts, options)?;
-        let mut stats = Stats::new(&attempts, &options.by, &prepared.loaded.tables)?;
-        stats.reading = self.corpus.reading();
-        Ok(stats)
+        Stats::new(&attempts, &options.by, &prepared.loaded.tables, self.corpus.reading())
     }
 
     /// Compares those that pass and meet the SQL condition `a` with those that meet `b`. It takes no `by`.
@@ -220,17 +212,14 @@ impl<'a> Selected<'a> {
         let (prepared, verdicts) = self.judged(filter, Needs::contrast(a, b, options))?;
         let mut attempts = attempts(&prepared, &verdicts, options)?;
         attempts.notes = notes_on_sides([a, b], &prepared.loaded.tables, &prepared.population, &verdicts, &attempts)?;
-        let mut contrast = Contrast::new(&attempts, [a, b])?;
-        contrast.reading = self.corpus.reading();
-        Ok(contrast)
+        Contrast::new(&attempts, [a, b], self.corpus.reading())
     }
 
     /// Finds what went wrong in each run. The selection is always applied to whole families.
     pub fn inspect(&self, options: &InspectOptions) -> Result<Inspection> {
         let prepared = self.prepare(options)?;
         let families = prepared.families(&self.selection)?;
-        let mut inspection = Inspection::new(&families, prepared.events()?.scan()?, options)?;
-        inspection.reading = self.corpus.reading();
+        let mut inspection = Inspection::new(&families, prepared.events()?.scan()?, options, self.corpus.reading())?;
         let of_no_source = self.corpus.loaded.summary.sources.get(Summary::NO_SOURCE);
         inspection.stray_malformed = of_no_source.map_or(0, |damaged| damaged.ledger.malformed);
         match self.rows_after_cutoff(&families) {
@@ -254,9 +243,7 @@ impl<'a> Selected<'a> {
             let families = prepared.families(&self.selection)?;
             costly.push(("findings", findings::table(&families, prepared.events()?.scan()?)?.lazy()));
         }
-        let mut result = query::run(query, &prepared.loaded.tables, &prepared.population, &verdicts, costly)?;
-        result.reading = self.corpus.reading();
-        Ok(result)
+        query::run(query, &prepared.loaded.tables, &prepared.population, &verdicts, costly, self.corpus.reading())
     }
 
     /// Looks at each live store once more, and counts the rows that these sessions have gained since.

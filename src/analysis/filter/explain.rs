@@ -172,6 +172,7 @@ impl Explanation {
         filter: &Filter,
         events_of: impl FnOnce(&[SessionKey]) -> Result<LazyFrame>,
         cite: impl FnOnce(Vec<SessionKey>) -> Result<Vec<(Topic, Evidence)>>,
+        reading: Reading,
     ) -> Result<Self> {
         let key = find_member(&tables.sessions, query, all.unit)?;
         let population = all.narrowed_to(&key)?;
@@ -219,7 +220,7 @@ impl Explanation {
         ]);
         Ok(Self {
             schema_version: 1,
-            reading: Reading::default(),
+            reading,
             unit: population.unit,
             type_reason: subject.type_reason(),
             session_id: subject.session_id,

@@ -57,7 +57,12 @@ pub struct SessionList {
 }
 
 impl SessionList {
-    pub(crate) fn new(population: &Population, verdicts: Verdicts, listing: &Listing) -> Result<Self> {
+    pub(crate) fn new(
+        population: &Population,
+        verdicts: Verdicts,
+        listing: &Listing,
+        reading: Reading,
+    ) -> Result<Self> {
         let has_scores = population.shows_scores;
         let shown = SESSION_COLUMNS.iter().filter(|column| !column.is_about_storage);
         let mut columns = shown.map(|column| column.name).collect_vec();
@@ -75,7 +80,7 @@ impl SessionList {
         }
         let judged = listing.apply(population, &verdicts)?.limit(listing.limit.unwrap_or(u32::MAX)).collect()?;
         Ok(Self {
-            reading: Reading::default(),
+            reading,
             columns,
             has_chosen_columns: !listing.columns.is_empty(),
             is_of_attempts: population.is_of_attempts()?,

@@ -95,7 +95,12 @@ fn is_nothing(rows: &Option<i64>) -> bool {
 
 impl Inspection {
     /// `population` must be of families.
-    pub(crate) fn new(population: &Population, events: LazyFrame, options: &InspectOptions) -> Result<Self> {
+    pub(crate) fn new(
+        population: &Population,
+        events: LazyFrame,
+        options: &InspectOptions,
+        reading: Reading,
+    ) -> Result<Self> {
         options.checks.iter().try_for_each(|name| options.require(name))?;
         // A check that was asked for by name is listed even if it cannot run.
         let producers = match options.checks.is_empty() {
@@ -114,7 +119,7 @@ impl Inspection {
             rows_after_cutoff: None,
             show_all: false,
             stray_malformed: 0,
-            reading: Reading::default(),
+            reading,
         })
     }
 }

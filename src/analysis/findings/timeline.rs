@@ -159,7 +159,11 @@ impl<'a> Story<'a> {
         self.events.get(session_id).copied().unwrap_or_default()
     }
 
-    pub fn timeline(&self, with_reasoning: bool) -> Timeline {
+    pub fn timeline(&self, with_reasoning: bool, reading: Reading) -> Timeline {
+        Timeline { sessions: self.participants.to_vec(), entries: self.entries(with_reasoning), reading }
+    }
+
+    pub fn entries(&self, with_reasoning: bool) -> Vec<Entry> {
         let mut workers = Workers::default();
         for Participant { session_id, spawn_call_id, session_type, .. } in self.participants {
             workers.add(
@@ -177,7 +181,7 @@ impl<'a> Story<'a> {
         for participant in self.participants.iter().filter(|participant| !participant.housekeeping) {
             walk.tell(&participant.session_id, usize::from(!walk.told.is_empty()));
         }
-        Timeline { sessions: self.participants.to_vec(), entries: walk.entries, reading: Reading::default() }
+        walk.entries
     }
 
     /// The original JSON of a session's record, by the number that the timeline shows.
@@ -192,7 +196,7 @@ impl<'a> Story<'a> {
         })
     }
 
-    pub fn mail(&self) -> Correspondence {
+    pub fn mail(&self, reading: Reading) -> Correspondence {
         let sent = self.all().filter(|event| event.is(MAIL_SENT)).sorted_by_key(|event| event.timestamp).collect_vec();
         let places: HashMap<_, usize> =
             sent.iter().enumerate().rev().map(|(place, mail)| (mail.call_id, place)).collect();
@@ -212,7 +216,7 @@ impl<'a> Story<'a> {
             let arrival = Event { sender_id: event.detail, peer_id: event.session_id, ..*event };
             mail.push(describe_mail(&arrival, status::ADMITTED, Some(delivery)));
         }
-        Correspondence { sessions: self.participants.to_vec(), mail, reading: Reading::default() }
+        Correspondence { sessions: self.participants.to_vec(), mail, reading }
     }
 }
 

@@ -94,7 +94,7 @@ impl Query {
             "name" => QUERIES.iter().map(|query| query.name).collect_vec(),
             "description" => QUERIES.iter().map(description).collect_vec(),
         ]?;
-        QueryResult::new(frame)
+        QueryResult::new(frame, Reading::default())
     }
 }
 
@@ -115,11 +115,11 @@ impl From<&Query> for Needs {
 }
 
 impl QueryResult {
-    fn new(frame: DataFrame) -> Result<Self> {
+    fn new(frame: DataFrame, reading: Reading) -> Result<Self> {
         let headings = frame.columns().iter().map(|column| heading(column.name()).to_owned()).collect_vec();
         let named = frame.columns().iter().zip(distinct_names(&headings));
         let columns = named.map(|(column, name)| column.clone().with_name(name.into())).collect();
-        Ok(Self { frame: DataFrame::new(frame.height(), columns)?, headings, reading: Reading::default() })
+        Ok(Self { frame: DataFrame::new(frame.height(), columns)?, headings, reading })
     }
 
     /// The rows as a frame. Of two columns called `x`, the second is `x_2`.
@@ -141,6 +141,7 @@ pub fn run(
     population: &Population,
     verdicts: &Verdicts,
     extra: Vec<(&str, LazyFrame)>,
+    reading: Reading,
 ) -> Result<QueryResult> {
     let keys = ["source", "session_id"];
     let is_everything = population.members.height() == tables.sessions.height();
@@ -163,7 +164,7 @@ pub fn run(
     let cause = |error: Error| {
         rewritten.stand_ins.mistake().unwrap_or_else(|| explain(&error, &query.written).with_source(error))
     };
-    QueryResult::new(result.map_err(|error| in_query(cause(error)))?)
+    QueryResult::new(result.map_err(|error| in_query(cause(error)))?, reading)
 }
 
 /// Puts rows that have no order of their own into one that a reader can follow.

@@ -125,13 +125,14 @@ impl Audit {
         verdicts: &Verdicts,
         summary: &Summary,
         by: Option<&str>,
+        reading: Reading,
     ) -> Result<Self> {
         // Each takes a few small queries, which one after another would leave a core idle.
         // The filter's stay on this thread: they nest as deep as it has rules, and a worker's stack is smaller.
         let mut others = None;
         let of_filter = rayon::in_place_scope(|scope| {
             scope.spawn(|_| others = Some((breakdowns::profiles(population), breakdowns::kinds(population))));
-            Self::of_filter(population, filter, verdicts, summary, by)
+            Self::of_filter(population, filter, verdicts, summary, by, reading)
         });
         let (profiles, kinds) = others.expect("a scope waits for what it has spawned");
         let (profiles, [event_types, single_event_sessions]) = (profiles?, kinds?);
@@ -145,6 +146,7 @@ impl Audit {
         verdicts: &Verdicts,
         summary: &Summary,
         by: Option<&str>,
+        reading: Reading,
     ) -> Result<Self> {
         let event_counts: Vec<EventCount> =
             verdicts.lazy().group_by([col("events")]).agg([len().alias("sessions")]).order_by(&["events"]).records()?;
@@ -189,7 +191,7 @@ impl Audit {
             rules: verdicts.rules.clone(),
             command_flags: Vec::new(),
             browse: None,
-            reading: Reading::default(),
+            reading,
         })
     }
 }

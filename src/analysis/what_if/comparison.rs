@@ -58,13 +58,14 @@ impl Comparison {
     pub(crate) fn new(
         (name_a, a, population): (&str, &Filter, &Population),
         (name_b, b, of_b): (&str, &Filter, &Population),
+        reading: Reading,
     ) -> Result<Self> {
         let needs_reviews = a.is_on(REQUIRE_REVIEW) || b.is_on(REQUIRE_REVIEW);
         let (a, b) = (Verdicts::new(&population.units, a.rules())?, Verdicts::new(&of_b.units, b.rules())?);
         let side_by_side = beside(&a, &b)?;
         Ok(Self {
             schema_version: 1,
-            reading: Reading::default(),
+            reading,
             unit: population.unit,
             a: name_a.into(),
             b: name_b.into(),

@@ -106,6 +106,7 @@ impl Sweep {
         filter: &Filter,
         thresholds: &[u32],
         target: Option<u64>,
+        reading: Reading,
     ) -> Result<Self> {
         let passed = passing(&population.units, std::slice::from_ref(filter))?[0].num_trues() as u64;
         let active = Cell::new(filter.threshold(MIN_EVENTS), SWITCHES.map(|rule| filter.is_on(rule)), passed);
@@ -121,7 +122,7 @@ impl Sweep {
         let names = verdicts.rules.iter().map(|rule| rule.name.clone());
         Ok(Self {
             schema_version: 1,
-            reading: Reading::default(),
+            reading,
             unit: population.unit,
             sessions: population.units.height() as u64,
             passed,

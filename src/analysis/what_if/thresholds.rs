@@ -109,7 +109,13 @@ pub struct Cut {
 }
 
 impl Thresholds {
-    pub(crate) fn new(population: &Population, filter: &Filter, column: &str, options: &VaryOptions) -> Result<Self> {
+    pub(crate) fn new(
+        population: &Population,
+        filter: &Filter,
+        column: &str,
+        options: &VaryOptions,
+        reading: Reading,
+    ) -> Result<Self> {
         let (units, column) = (&population.units, column.trim().to_lowercase());
         let (values, is_whole) = values_of(units, &column).map_err(|error| error.during("in --vary"))?;
         let verdicts = Verdicts::new(units, filter.rules())?;
@@ -180,7 +186,7 @@ impl Thresholds {
         });
         Ok(Self {
             schema_version: 1,
-            reading: Reading::default(),
+            reading,
             unit: population.unit,
             sessions: units.height() as u64,
             passed: whole.all,

@@ -63,7 +63,7 @@ impl Listed {
     /// Keeps how it began and ended, and then what went wrong before anything else.
     pub fn add_timeline(&mut self, events: &[Event]) {
         let alone = [Participant::alone(&self.key.session_id, self.parent_id.clone())];
-        let entries = Story::new(&alone, events).timeline(false).entries;
+        let entries = Story::new(&alone, events).entries(false);
         self.entries = entries.len();
         let is_between = |place: usize| place >= AT_EACH_END && place + AT_EACH_END < self.entries;
         let by_worth =

@@ -14,6 +14,7 @@ use crate::analysis::frame::{FrameExt, columns, rows, typed};
 use crate::analysis::what_if::sweep::{MOST_RELAXABLE, Sweep};
 use crate::analysis::{Filter, Population, Unit, Verdicts};
 use crate::error::Result;
+use crate::model::Reading;
 pub use figures::Figure;
 use listed::HeldKind;
 pub use listed::{Listed, Observation};
@@ -48,7 +49,7 @@ impl Browse {
         let patterns = judged.clone().lazy().group_by([col("pattern")]).agg([len().alias("sessions")]);
 
         let one_more = Some(verdicts.passed()? + 1).filter(|_| verdicts.rules.len() <= MOST_RELAXABLE);
-        let sweep = Sweep::new(population, filter, &[], one_more)?;
+        let sweep = Sweep::new(population, filter, &[], one_more, Reading::default())?;
         let passes_by_cell = sweep.passes_by_cell(population, filter)?;
         let figures = figures::choose(&judged, verdicts)?;
         let chosen = sample::choose(&judged, &figures, &passes_by_cell)?;

@@ -108,7 +108,7 @@ impl Measure {
 }
 
 impl Contrast {
-    pub(crate) fn new(attempts: &Attempts, conditions: [&str; 2]) -> Result<Self> {
+    pub(crate) fn new(attempts: &Attempts, conditions: [&str; 2], reading: Reading) -> Result<Self> {
         let [rule_a, rule_b] = conditions.map(|condition| Rule::custom(condition, condition));
         let rules = [rule_a?, rule_b?];
         let members = [meeting(&rules[0], attempts)?, meeting(&rules[1], attempts)?];
@@ -146,7 +146,7 @@ impl Contrast {
         };
         Ok(Self {
             schema_version: 1,
-            reading: Reading::default(),
+            reading,
             unit: attempts.unit,
             unpaired,
             paired,

@@ -209,7 +209,7 @@ fn by_k(tasks: &[Task], chosen: fn(&Task) -> usize) -> BTreeMap<usize, f64> {
 }
 
 impl Stats {
-    pub(crate) fn new(attempts: &Attempts, by: &[String], tables: &Tables) -> Result<Self> {
+    pub(crate) fn new(attempts: &Attempts, by: &[String], tables: &Tables, reading: Reading) -> Result<Self> {
         let by = by.iter().map(|name| name.trim().to_lowercase()).unique().collect_vec();
         let keys: Vec<Expr> =
             by.iter().map(|name| Ok(key(name, &attempts.frame)?.alias(name))).collect::<Result<_>>()?;
@@ -226,7 +226,7 @@ impl Stats {
             (groups.collect(), Vec::new())
         };
         let notes = [of_models, notes(&groups.iter().collect_vec(), attempts)].concat();
-        Ok(Self { schema_version: 1, unit: attempts.unit, by, groups, notes, reading: Reading::default() })
+        Ok(Self { schema_version: 1, unit: attempts.unit, by, groups, notes, reading })
     }
 }
 
