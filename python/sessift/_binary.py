@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from sessift._errors import GateNotMet, SessiftError, UsageError
 from sessift._scratch import Scratch
@@ -42,12 +42,14 @@ class Answer:
     error: SessiftError | None
 
 
-def run(arguments: list[str], scratch: Scratch) -> Answer:
+def run(arguments: list[str], scratch: Scratch, into: IO[bytes] | None = None) -> Answer:
+    """With `into`, the output goes to that file, and the answer has none."""
     is_windows = sys.platform == "win32"
     done = subprocess.run(
         [find_binary(), "--message-format=json", *arguments],
         stdin=subprocess.DEVNULL,
-        capture_output=True,
+        stdout=into or subprocess.PIPE,
+        stderr=subprocess.PIPE,
         check=False,
         # The command clears up in its own temporary folder, which must then be Python's.
         env={**os.environ, "TMP" if is_windows else "TMPDIR": str(scratch.path.parent)},
@@ -75,9 +77,9 @@ def _answer(done: subprocess.CompletedProcess[bytes]) -> Answer:
             case None:
                 other_lines.append(line.decode("utf-8", errors="replace"))
     if done.returncode in (0, GATE_NOT_MET):
-        return Answer(done.stdout, warnings, unmet_gates, None)
+        return Answer(done.stdout or b"", warnings, unmet_gates, None)
     crash = SessiftError("\n".join([f"sessift ended with the code {done.returncode}", *other_lines]))
-    return Answer(done.stdout, warnings, unmet_gates, errors[0] if errors else crash)
+    return Answer(done.stdout or b"", warnings, unmet_gates, errors[0] if errors else crash)
 
 
 def _parsed(line: bytes) -> Any:

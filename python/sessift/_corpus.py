@@ -1,6 +1,5 @@
 """A corpus, whose methods are the commands."""
 
-import io
 import json
 import os
 import tempfile
@@ -8,7 +7,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import IO, Any, Self, Unpack
 
 import polars as pl
 
@@ -123,8 +122,12 @@ class Corpus:
         return f"sessift.open({', '.join(map(repr, self._inputs))})"
 
     def _frame(self, command: str, words: list[str], options: Mapping[str, object]) -> pl.DataFrame:
-        answer = self._run(self._arguments(command, words, {**options, "format": "arrow"}), depth=4)
-        return pl.read_ipc(io.BytesIO(answer.output))
+        arguments = self._arguments(command, words, {**options, "format": "arrow"})
+        # Through a file, so that the bytes are not held beside the frame that is made from them.
+        with tempfile.TemporaryFile(dir=self._scratch.path) as rows:
+            self._run(arguments, depth=4, into=rows)
+            rows.seek(0)
+            return pl.read_ipc(rows)
 
     def _renderer(self, command_line: list[str]) -> Callable[[str], str]:
         command, *arguments = command_line
@@ -192,10 +195,10 @@ class Corpus:
         if not self._remove_scratch.alive:
             raise SessiftError("this corpus is closed", "open its inputs again")
 
-    def _run(self, arguments: list[str], depth: int) -> _binary.Answer:
+    def _run(self, arguments: list[str], depth: int, into: IO[bytes] | None = None) -> _binary.Answer:
         """`depth` counts the calls from the user's code to here, so that a warning points at their line."""
         self._check_open()
-        answer = _binary.run(arguments, self._scratch)
+        answer = _binary.run(arguments, self._scratch, into)
         for message in answer.warnings:
             if message not in self._warned_on_opening:
                 warnings.warn(message, SessiftWarning, stacklevel=depth)

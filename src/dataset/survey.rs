@@ -15,7 +15,7 @@ use crate::model::identity;
 
 /// Adds the column that `maxTokens` judges: the length of each case's shortest row.
 pub fn add_lengths(population: &mut Population, events: &KeptEvents, shape: Shape) -> Result<()> {
-    let (cases, members) = (PlannedCase::all(population, None)?, population.member_keys()?);
+    let (cases, members) = (PlannedCase::all(population)?, population.member_keys()?);
     let groups: Vec<Vec<SessionKey>> = cases.iter().map(|case| members[case.unit].clone()).collect();
     let mut lengths = vec![0; cases.len()];
     events.for_each_light_group(&groups, Case::needs_payload, |index, events| {

@@ -1,6 +1,6 @@
 //! Rows as Arrow or Parquet, which keep their types.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use itertools::Itertools;
 use polars::io::ipc::IpcWriter;
@@ -13,16 +13,30 @@ use crate::analysis::Row;
 use crate::analysis::frame::lists_of_text;
 use crate::error::Result;
 
+const BATCH_ROWS: usize = 16_384;
+
 pub fn write(out: &mut dyn Write, format: Format, frame: DataFrame) -> Result<()> {
     let mut frame = DataFrame::new(frame.height(), frame.columns().iter().map(in_utc).try_collect()?)?;
-    // Written whole, so that a closed pipe is an error of ours and not one of polars.
-    let mut bytes = Vec::new();
     if format == Format::Parquet {
+        let mut bytes = Vec::new();
         ParquetWriter::new(&mut bytes).finish(&mut frame)?;
-    } else {
-        IpcWriter::new(&mut bytes).with_compat_level(CompatLevel::oldest()).finish(&mut frame)?;
+        return Ok(out.write_all(&bytes)?);
     }
-    Ok(out.write_all(&bytes)?)
+    let written = IpcWriter::new(out).with_compat_level(CompatLevel::oldest()).finish(&mut in_batches(&frame)?);
+    // A closed pipe must be known for one, so that the command can end quietly.
+    written.map_err(|error| match error {
+        PolarsError::IO { error, .. } => io::Error::new(error.kind(), error).into(),
+        other => other.into(),
+    })
+}
+
+/// The same rows, in chunks. Each is converted and written before the next, so there is never a second copy of all.
+fn in_batches(frame: &DataFrame) -> Result<DataFrame> {
+    let mut batches = frame.head(Some(BATCH_ROWS));
+    for start in (BATCH_ROWS..frame.height()).step_by(BATCH_ROWS) {
+        batches.vstack_mut(&frame.slice(start as i64, BATCH_ROWS))?;
+    }
+    Ok(batches)
 }
 
 /// Every time is in UTC, but only says so outside the program.

@@ -163,6 +163,12 @@ impl Population {
         Ok(Self { units: narrow(&self.units)?, members: narrow(&self.members)?, ..self.clone() })
     }
 
+    /// Only some of the units, which keep their numbers.
+    pub fn with_units(&self, units: DataFrame) -> Result<Self> {
+        let members = self.members.clone().lazy().join_on(units.select(["unit"])?.lazy(), &["unit"], JoinType::Semi);
+        Ok(Self { units, members: members.collect()?, ..self.clone() })
+    }
+
     /// For each member, the column `name` of `values`, which has it by `source` and `session_id`. It is null for the rest.
     pub fn look_up(&self, name: &str, values: LazyFrame) -> Result<Column> {
         let keys = ["source", "session_id"];

@@ -1,10 +1,11 @@
 //! The cases of a dataset, before their events are read.
 
 use std::cmp::Reverse;
+use std::iter::repeat;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use polars::prelude::{DataType, IntoLazy, NULL, col, lit};
+use polars::prelude::{DataFrame, DataType, IdxCa, IdxSize, IntoLazy, NULL, col, lit};
 use serde::{Deserialize, Serialize};
 
 use super::groups;
@@ -13,10 +14,10 @@ use crate::analysis::columns::tables::{column_named, names_in};
 use crate::analysis::filter::built_in::MAX_TOKENS;
 use crate::analysis::frame::{rows, typed};
 use crate::analysis::{Population, Row, SessionKey, Unit, Verdicts};
-use crate::dataset::output::ledger::{Label, Omission, Reason};
+use crate::dataset::output::ledger::{Label, Omission, Part, Reason};
 use crate::dataset::shape::Cut;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::identity;
+use crate::model::{identity, identity_after};
 use crate::wording::{counted, grouped};
 
 /// The columns of `sessions` that travel with each case.
@@ -62,7 +63,6 @@ pub struct PlannedCase {
     pub start_time: Option<String>,
     pub family_id: String,
     pub unit: usize,
-    stratum: serde_json::Value,
     #[serde(flatten)]
     pub facts: Facts,
     /// The session id, with its source if another source has the same one.
@@ -109,22 +109,14 @@ impl Plan {
         let column = |name: &Option<String>| name.as_deref().map(|name| column_named(name, &known)).transpose();
         let stratify = column(&sampling.stratify).map_err(|error| error.during("in --stratify"))?;
         let split_by = column(&sampling.split_by).map_err(|error| error.during("in --split-by"))?.map(String::from);
-        let mut passed = population.clone();
-        passed.units = verdicts.lazy().filter(col("passed")).collect()?;
-        let mut cases = PlannedCase::all(&passed, stratify)?;
-        if cases.is_empty() {
+        let units = verdicts.lazy().filter(col("passed")).collect()?;
+        if units.height() == 0 {
             return Err(nothing_passes(population.unit, verdicts)?);
         }
-        let omitted =
-            |cases: Vec<PlannedCase>, reason| cases.into_iter().map(move |case| case.label(0).omitted(reason));
-        let mut unchosen = Vec::new();
-        if let Some(size) = sampling.sample {
-            let rest;
-            (cases, rest) = sample(cases, size, sampling.seed);
-            unchosen.extend(omitted(rest, Reason::NotSampled));
-        }
-        let past_limit = cases.split_off(sampling.limit.unwrap_or(usize::MAX).min(cases.len()));
-        unchosen.extend(omitted(past_limit, Reason::PastLimit));
+        // A case takes kilobytes, so only those that are taken become one.
+        let (taken, unchosen) = choose(&units, sampling, stratify)?;
+        let taken = population.with_units(units.take(&IdxCa::from_vec("".into(), taken))?)?;
+        let mut cases = PlannedCase::all(&taken)?;
 
         let uses = cases.iter().counts_by(|case| case.session_id.clone());
         for PlannedCase { source, session_id, unique_id, .. } in &mut cases {
@@ -133,7 +125,7 @@ impl Plan {
         if cut == Cut::Attempt {
             cases.sort_by(|a, b| a.facts.task.cmp(&b.facts.task));
         }
-        let mut all_members = population.member_keys()?;
+        let mut all_members = taken.member_keys()?;
         let members = cases.iter().map(|case| std::mem::take(&mut all_members[case.unit])).collect();
         Ok(Self { unit: population.unit, infer_reviews: population.infer_reviews, cases, members, unchosen, split_by })
     }
@@ -155,12 +147,11 @@ impl Plan {
 
 impl PlannedCase {
     /// One for each unit, in their order.
-    pub fn all(population: &Population, stratify: Option<&str>) -> Result<Vec<Self>> {
+    pub fn all(population: &Population) -> Result<Vec<Self>> {
         let travelling =
             METADATA.into_iter().chain(population.infer_reviews.then_some("inferred_reviews")).collect_vec();
         let branch = if population.units.column(BRANCH).is_ok() { col(BRANCH) } else { lit(NULL) };
-        let further =
-            [branch.cast(DataType::String).alias("git_branch"), stratify.map_or(lit(true), col).alias("stratum")];
+        let further = [branch.cast(DataType::String).alias("git_branch")];
         let columns = travelling.iter().copied().chain(FACTS).chain(["unit"]).map(col).chain(further);
         let mut cases = Vec::new();
         for mut row in rows(population.units.clone().lazy().select(columns.collect_vec()).collect()?) {
@@ -190,25 +181,50 @@ fn nothing_passes(unit: Unit, verdicts: &Verdicts) -> Result<Error> {
         .with_hint(hint))
 }
 
-/// Takes `size` cases, from each stratum in proportion, with the leftover places going to the largest remainders.
-///
-/// Returns those, and the rest.
-fn sample(cases: Vec<PlannedCase>, size: usize, seed: u64) -> (Vec<PlannedCase>, Vec<PlannedCase>) {
-    let (total, size, seed) = (cases.len(), size.min(cases.len()), seed.to_string());
-    let quota = |stratum: &[PlannedCase]| stratum.len() * size / total;
-    let remainder = |stratum: &[PlannedCase]| stratum.len() * size % total;
+/// The rows of `units` that are taken, and why each of the others is not.
+fn choose(units: &DataFrame, sampling: &Sampling, stratify: Option<&str>) -> Result<(Vec<IdxSize>, Vec<Omission>)> {
+    let [sources, ids] = ["source", "session_id"].map(|name| units.column(name)?.str());
+    let (sources, ids) = (sources?, ids?);
+    let key = |row: usize| [sources, ids].map(|texts| texts.get(row).unwrap_or_default());
+    let (mut taken, mut not_sampled) = ((0..units.height()).collect_vec(), Vec::new());
+    if let Some(size) = sampling.sample {
+        let values = units.clone().lazy().with_column(stratify.map_or(lit(true), col).alias("stratum")).select([col("stratum")]);
+        let strata = rows(values.collect()?).map(|row| row["stratum"].to_string()).zip(0..).into_group_map();
+        (taken, not_sampled) = sample(strata.into_iter().collect(), size, sampling.seed, key);
+    }
+    let past_limit = taken.split_off(sampling.limit.unwrap_or(usize::MAX).min(taken.len()));
+    let omitted = |(row, reason): (usize, Reason)| {
+        let [source, session_id] = key(row).map(String::from);
+        Omission { source, session_id, reason, part: Part::Whole }
+    };
+    let unchosen = not_sampled.into_iter().zip(repeat(Reason::NotSampled));
+    let unchosen = unchosen.chain(past_limit.into_iter().zip(repeat(Reason::PastLimit)));
+    Ok((taken.into_iter().map(|row| row as IdxSize).collect(), unchosen.map(omitted).collect()))
+}
 
-    let mut strata = cases.into_iter().into_group_map_by(|case| case.stratum.to_string()).into_iter().collect_vec();
+/// Takes `size` rows, from each stratum in proportion, with the leftover places going to the largest remainders.
+///
+/// `key` gives a row's source and id. Returns the rows that are taken, and the rest.
+fn sample<'a>(
+    mut strata: Vec<(String, Vec<usize>)>,
+    size: usize,
+    seed: u64,
+    key: impl Fn(usize) -> [&'a str; 2],
+) -> (Vec<usize>, Vec<usize>) {
+    let total: usize = strata.iter().map(|(_, stratum)| stratum.len()).sum();
+    let (size, seed) = (size.min(total), seed.to_string());
+    let quota = |stratum: &[usize]| stratum.len() * size / total;
+    let remainder = |stratum: &[usize]| stratum.len() * size % total;
     strata.sort_by_key(|(name, stratum)| (Reverse(remainder(stratum)), identity(&[&seed, name])));
     let leftover = size - strata.iter().map(|(_, stratum)| quota(stratum)).sum::<usize>();
 
     let (mut chosen, mut rest) = (Vec::new(), Vec::new());
     for (rank, (_, mut stratum)) in strata.into_iter().enumerate() {
-        stratum.sort_by_cached_key(|case| identity(&[&seed, &case.source, &case.session_id]));
+        stratum.sort_by_cached_key(|row| identity_after(identity(&[&seed]), &key(*row)));
         rest.extend(stratum.split_off(quota(&stratum) + usize::from(rank < leftover)));
         chosen.extend(stratum);
     }
-    chosen.sort_by_key(|case| case.unit);
-    rest.sort_by_key(|case| case.unit);
+    chosen.sort_unstable();
+    rest.sort_unstable();
     (chosen, rest)
 }
