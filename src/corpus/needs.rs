@@ -12,6 +12,7 @@ use crate::analysis::stats::audit::column_behind;
 use crate::analysis::stats::scoring::StatsOptions;
 use crate::analysis::what_if::thresholds::VaryOptions;
 use crate::dataset::options::DatasetOptions;
+use crate::model::Event;
 use crate::survivors::FilterOptions;
 
 #[rustfmt::skip]
@@ -22,9 +23,9 @@ const OF_AUDIT: &[&str] = &[
 ];
 #[rustfmt::skip]
 const OF_STATS: &[&str] = &[
-    "family_id", "is_child", "housekeeping", "events", "messages", "tool_calls", "input_tokens", "output_tokens", "model",
+    "family_id", "is_child", "housekeeping", "events", "messages", "tool_calls", "model",
     "file", "attempt", "unscored_as_zero", "ending", "cost_usd", "unpriced_models", "priced_cost_usd", "usage_by_model",
-    "task_attempts", "task_success_rate",
+    "cost_basis", "task_attempts", "task_success_rate",
 ];
 #[rustfmt::skip]
 const OF_DATASET: &[&str] = &[
@@ -94,7 +95,9 @@ impl From<&AuditOptions> for Needs {
 impl From<&StatsOptions> for Needs {
     fn from(options: &StatsOptions) -> Self {
         // An attribute says that a run is unfinished, or how its harness reduces a task's attempts.
-        Self { attributes: true, ..Self::columns(OF_STATS) }.and(groups(&options.by)).and(of_page(options.interactive))
+        Self { attributes: true, ..Self::columns(OF_STATS.iter().chain(&Event::TOKENS)) }
+            .and(groups(&options.by))
+            .and(of_page(options.interactive))
     }
 }
 

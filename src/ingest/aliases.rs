@@ -1,12 +1,16 @@
 //! Finds the parent of a worker that knows only the name it was spawned under.
 
 use foldhash::HashMap;
+use rayon::iter::ParallelIterator;
 
-use super::shard::{Shard, fragments, fragments_mut};
+use super::shard::{Shard, fragments, fragments_mut, par_fragments};
 use crate::model::{AliasedSpawn, Text};
 
 /// Names are used again, so a worker belongs to the last spawn of its name before it began.
 pub fn link_workers(shards: &mut [Shard]) {
+    if !par_fragments(shards).any(|(_, it)| it.extras.spawned_as.is_some()) {
+        return;
+    }
     let mut spawns: HashMap<i64, Vec<(AliasedSpawn, Text)>> = HashMap::default();
     for parent in fragments(shards) {
         for spawn in &parent.extras.aliased_spawns {

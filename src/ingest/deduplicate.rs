@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 use itertools::Itertools;
-use rayon::slice::ParallelSliceMut;
+use rayon::prelude::*;
 
 use super::job::Job;
 use super::parallel::in_parallel;
@@ -46,7 +46,7 @@ fn overlapping_groups(sessions: &Sessions, shards: &[Shard]) -> Vec<Vec<usize>> 
         kin.iter().for_each(|session| sets.join(kin[0], *session));
         overlapping.extend(kin);
     }
-    overlapping.extend((0..sessions.len()).filter(|session| match sessions.fragments(*session) {
+    overlapping.par_extend((0..sessions.len()).into_par_iter().filter(|session| match sessions.fragments(*session) {
         [only] => fragment(shards, *only).overlaps,
         _ => true,
     }));

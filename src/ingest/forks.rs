@@ -5,14 +5,15 @@
 
 use foldhash::HashSet;
 use itertools::Itertools;
+use rayon::iter::ParallelIterator;
 
 use super::sessions::Sessions;
-use super::shard::{Shard, fragment, fragments};
+use super::shard::{Shard, fragment, par_fragments};
 use crate::model::{Event, identity};
 
 /// The groups of sessions that start at the very time at which a fork among them does.
 pub fn with_one_opening(sessions: &Sessions, shards: &[Shard]) -> Vec<Vec<usize>> {
-    let forks = fragments(shards).filter(|fragment| fragment.is_fork);
+    let forks = par_fragments(shards).map(|(_, it)| it).filter(|fragment| fragment.is_fork);
     let of_forks: HashSet<i64> = forks.filter_map(|fork| fork.extras.opening_time).collect();
     if of_forks.is_empty() {
         return Vec::new();

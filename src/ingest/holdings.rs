@@ -2,7 +2,8 @@
 
 use std::time::SystemTime;
 
-use itertools::Itertools;
+use itertools::{Group, Itertools};
+use rayon::prelude::*;
 
 use super::found::Found;
 use super::sessions::Sessions;
@@ -49,18 +50,18 @@ impl Holdings {
 
     /// Takes the origins out of `shards`.
     pub fn fill(&mut self, shards: &mut [Shard], sessions: &Sessions) {
-        for (shard, numbers) in shards.iter().zip(&sessions.numbers) {
+        let of_shard = |(shard, numbers): (&Shard, &Vec<u32>)| {
             let in_sessions =
                 shard.fragments.iter().zip(numbers).filter(|(it, _)| !it.is_removed && !it.is_sessionless);
-            for (origin, fragments) in &in_sessions.chunk_by(|(it, _)| &it.origin) {
-                let piece = |(it, session): (&Fragment, &u32)| {
-                    Piece::new(it, *session, fragment(shards, sessions.fragments(*session as usize)[0]))
-                };
-                let mut pieces = fragments.map(piece).collect_vec();
-                pieces.sort_by_key(|piece| piece.extent.first);
-                self.pieces.push((origin.clone(), pieces));
-            }
-        }
+            let piece = |(it, session): (&Fragment, &u32)| {
+                Piece::new(it, *session, fragment(shards, sessions.fragments(*session as usize)[0]))
+            };
+            let by_origin = in_sessions.chunk_by(|(it, _)| &it.origin);
+            let in_order =
+                |fragments: Group<_, _, _>| fragments.map(piece).sorted_by_key(|it| it.extent.first).collect();
+            by_origin.into_iter().map(|(origin, fragments)| (origin.clone(), in_order(fragments))).collect_vec()
+        };
+        self.pieces = shards.par_iter().zip(&sessions.numbers).flat_map_iter(of_shard).collect();
         self.origins = shards.iter_mut().map(|shard| std::mem::take(&mut shard.origins)).collect();
     }
 
@@ -72,10 +73,10 @@ impl Holdings {
 impl Piece {
     /// `head` is the session's most trusted fragment.
     fn new(fragment: &Fragment, session: u32, head: &Fragment) -> Self {
-        let [place, place_of_head] = [fragment, head].map(|it| it.address().map(|address| &address.place));
+        let place = |it: &Fragment| it.address().map(|address| address.run.place.clone());
         // A trial's rows can be divided between two shards of its data set.
         let is_earlier_episode =
-            fragment.source == "chat" && place == place_of_head && fragment.snapshot_rank < head.snapshot_rank;
+            fragment.snapshot_rank < head.snapshot_rank && fragment.source == "chat" && place(fragment) == place(head);
         let adds_nothing =
             fragment.is_shadowed || fragment.records > 0 && fragment.extras.superseded >= fragment.records;
         Self {
@@ -83,7 +84,7 @@ impl Piece {
             extent: fragment.extent,
             is_copy: adds_nothing && !is_earlier_episode && !std::ptr::eq(fragment, head),
             is_earlier_try: head.address().is_some_and(|address| address.is_earlier_try),
-            is_one_record: fragment.address().is_some_and(|address| address.kind != RunKind::Trace),
+            is_one_record: fragment.address().is_some_and(|address| address.run.kind != RunKind::Trace),
         }
     }
 }

@@ -19,7 +19,7 @@ use super::problems;
 use super::purge::purge;
 use super::read::read_all;
 use super::runs::{has_attempts, mark_stored, replace_editions, settle};
-use super::shard::{Shard, fragments, index_of_parts};
+use super::shard::{Shard, index_of_parts, par_fragments};
 use super::update::changes::mark_past;
 use super::warnings::Warnings;
 use crate::analysis::Tables;
@@ -219,7 +219,7 @@ fn from_shards(
         keep_families(&mut shards, &job)?;
     }
     let Assembled { tables, summary, sessions } = assemble(&mut shards, &job, &needs)?;
-    let watermarks = fragments(&shards).filter_map(Watermark::of).collect();
+    let watermarks = par_fragments(&shards).filter_map(|(_, it)| Watermark::of(it)).collect();
     if needs.places {
         holdings.fill(&mut shards, &sessions);
     }

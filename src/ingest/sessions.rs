@@ -5,7 +5,8 @@ use std::ops::Range;
 use itertools::Itertools;
 use rayon::slice::ParallelSliceMut;
 
-use super::shard::{FragmentRef, Shard, fragment, fragment_refs, fragments};
+use super::shard::{FragmentRef, Shard, fragment, origins};
+use crate::source;
 
 /// Every fragment, sorted by session and then by trust.
 pub struct Sessions {
@@ -17,26 +18,31 @@ pub struct Sessions {
 }
 
 /// A source's place by name, and the start of an id. That orders most sessions without a look at their fragments.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct SortKey(usize, [u64; 2]);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct SortKey([u64; 2]);
 
 impl SortKey {
-    fn new(source: usize, id: &str) -> Self {
-        let mut start = [[0; 8]; 2];
-        let length = id.len().min(16);
-        start.as_flattened_mut()[..length].copy_from_slice(&id.as_bytes()[..length]);
-        Self(source, start.map(u64::from_be_bytes))
+    fn new(source: u8, id: &str) -> Self {
+        let (mut start, length) = ([[0; 8]; 2], id.len().min(15));
+        start[0][0] = source;
+        start.as_flattened_mut()[1..=length].copy_from_slice(&id.as_bytes()[..length]);
+        Self(start.map(u64::from_be_bytes))
     }
 }
 
 impl Sessions {
     pub fn index(shards: &[Shard]) -> Self {
-        let mut keyed: Vec<(SortKey, FragmentRef)> =
-            Vec::with_capacity(shards.iter().map(|it| it.fragments.len()).sum());
-        let sources = fragments(shards).map(|fragment| &*fragment.source).dedup().unique().sorted().collect_vec();
-        for at in fragment_refs(shards).filter(|at| !fragment(shards, *at).is_sessionless) {
-            let (source, id) = fragment(shards, at).session();
-            keyed.push((SortKey::new(sources.partition_point(|other| *other < source), id), at));
+        let of_origins = origins(shards).filter_map(|origin| origin.source.as_deref()).dedup();
+        let sources = of_origins.chain(source::source_names()).sorted().dedup().collect_vec();
+        let mut keyed = Vec::with_capacity(shards.iter().map(|shard| shard.fragments.len()).sum());
+        for (number, shard) in (0..).zip(shards) {
+            let mut source = ("", 0);
+            for (index, it) in (0..).zip(&shard.fragments).filter(|(_, it)| !it.is_removed && !it.is_sessionless) {
+                if it.source != source.0 {
+                    source = (&it.source, sources.partition_point(|other| *other < &*it.source) as u8);
+                }
+                keyed.push((SortKey::new(source.1, &it.session_id), (number, index)));
+            }
         }
         keyed.par_sort_unstable_by(|(a_key, a), (b_key, b)| {
             a_key.cmp(b_key).then_with(|| {
@@ -48,7 +54,8 @@ impl Sessions {
             a_key == b_key && fragment(shards, *a).session_id == fragment(shards, *b).session_id
         };
         let mut numbers: Vec<Vec<u32>> = shards.iter().map(|shard| vec![0; shard.fragments.len()]).collect();
-        let mut starts = vec![0];
+        let mut starts = Vec::with_capacity(keyed.len() + 1);
+        starts.push(0);
         for (number, run) in keyed.chunk_by(is_one_session).enumerate() {
             run.iter().for_each(|(_, (shard, index))| numbers[*shard as usize][*index as usize] = number as u32);
             starts.push(starts[number] + run.len() as u32);

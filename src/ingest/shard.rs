@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::collector::{Collected, Collector};
 use super::forgotten::Forgotten;
@@ -233,6 +234,14 @@ pub fn origins<'a>(shards: &'a [Shard]) -> impl Iterator<Item = &'a Origin> {
 /// Those that are not on their way out.
 pub fn fragments<'a>(shards: &'a [Shard]) -> impl Iterator<Item = &'a Fragment> {
     shards.iter().flat_map(|shard| &shard.fragments).filter(|fragment| !fragment.is_removed)
+}
+
+/// Those that are not on their way out, each with where it is, on every core.
+pub fn par_fragments<'a>(shards: &'a [Shard]) -> impl ParallelIterator<Item = (FragmentRef, &'a Fragment)> {
+    shards.par_iter().enumerate().flat_map(|(number, shard)| {
+        let fragments = shard.fragments.par_iter().enumerate().filter(|(_, fragment)| !fragment.is_removed);
+        fragments.map(move |(index, fragment)| ((number as u32, index as u32), fragment))
+    })
 }
 
 pub fn fragments_mut<'a>(shards: &'a mut [Shard]) -> impl Iterator<Item = &'a mut Fragment> {

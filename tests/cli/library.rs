@@ -64,7 +64,7 @@ fn inputs_that_change_before_the_events_are_needed_are_not_mixed_with_the_old_co
     let counted = Corpus::open([sandbox.path("a.jsonl")]).unwrap();
     let kept = Corpus::open_with([sandbox.path("a.jsonl")], options).unwrap();
     sandbox.lines("a.jsonl", &passing("a"));
-    assert_has(&counted.family("a").unwrap().timeline(false).unwrap_err().to_string(), &["changed"]);
+    assert_has(&counted.family("a").err().unwrap().to_string(), &["changed"]);
     assert_eq!(kept.family("a").unwrap().timeline(false).unwrap().entries.len(), 1);
 }
 

@@ -131,6 +131,10 @@ fn an_archive_that_lacks_a_column_gets_it_from_its_events() {
     sandbox.ok("export @claude-code @polly --out archive");
     let expected = sandbox.json("sessions archive");
     edit_table(&sandbox, "archive", "/tables/sessions", |sessions| sessions.drop_many(["tool_calls", "name"]));
+    // An archive from before these columns has no key for its analysis either.
+    let mut manifest = sandbox.read_json("archive/manifest.json");
+    manifest.as_object_mut().unwrap().remove("analysis");
+    sandbox.write_json("archive/manifest.json", &manifest);
     assert_eq!(sandbox.json("sessions archive"), expected);
     assert_eq!(sandbox.json("export @claude-code --out archive")["files_read"], 0);
     assert_has(&contents(&sandbox, "archive/sessions"), &["fix-login"]);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::compact::Text;
+use super::compact::{Text, Unaligned};
 use super::origin::is_default;
 use super::vocabulary::{MESSAGE, TOOL, USER_MESSAGE};
 use super::{Event, identity, identity_after};
@@ -16,18 +16,12 @@ use super::{Event, identity, identity_after};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Address {
-    /// The path of its run's file, folder or set of shards.
-    pub place: Text,
-    /// Its run's short name, before that is made unique.
-    pub run_name: Text,
-    pub kind: RunKind,
-    /// A digest of the harness's own id for its run. For a trace, it is that of the conversation's first trace.
-    pub run_id: Option<i64>,
+    /// Its neighbours in a file share this.
+    #[serde(flatten)]
+    pub run: Arc<RunAddress>,
     /// The harness's own key for it within the run. A row that has only its number has none.
     pub key: Option<Text>,
     pub local_task: Option<Arc<LocalTask>>,
-    /// Its `model` was taken from its file's name, so renaming the file changes it.
-    pub model_is_from_name: bool,
 
     /// A digest of its first prompt, or 0.
     pub prompt_digest: i64,
@@ -36,10 +30,8 @@ pub struct Address {
     /// A digest of its messages, calls and results. See [`digest_after`].
     pub transcript_digest: i64,
     /// A digest of its total tokens and cost. An archive of format version 2 has none.
-    pub usage_digest: Option<i64>,
+    pub usage_digest: Option<Unaligned>,
 
-    /// Another run has overwritten its run. This is when its own was last written, which tells such runs apart.
-    pub overwritten: Option<u64>,
     /// A retry has replaced it, and it is shown as a worker of that retry.
     pub is_earlier_try: bool,
     /// It is like an attempt that was forgotten, and was in the archive then as a session of its own.
@@ -47,6 +39,24 @@ pub struct Address {
     /// The archive that is being written has it already, or has an earlier edition of it.
     #[serde(skip)]
     pub is_stored: bool,
+}
+
+/// What the attempts of one run at one place have in common.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunAddress {
+    /// The path of its file, folder or set of shards.
+    pub place: Text,
+    /// Its short name, before that is made unique.
+    pub run_name: Text,
+    pub kind: RunKind,
+    /// A digest of the harness's own id for it. For a trace, it is that of the conversation's first trace.
+    pub run_id: Option<i64>,
+    /// The `model` of its attempts was taken from its file's name, so renaming the file changes it.
+    pub model_is_from_name: bool,
+    /// Another run has overwritten it. This is when it was last written, which tells such runs apart.
+    pub overwritten: Option<u64>,
 }
 
 /// How the sessions at one place belong together.
@@ -77,6 +87,16 @@ pub struct LocalTask {
 }
 
 impl Address {
+    /// Its run, for changing it in this attempt alone.
+    pub fn run_mut(&mut self) -> &mut RunAddress {
+        Arc::make_mut(&mut self.run)
+    }
+
+    pub fn with_run(mut self, change: impl FnOnce(&mut RunAddress)) -> Self {
+        change(self.run_mut());
+        self
+    }
+
     /// Takes the session's next event into its digests.
     #[inline]
     pub fn add_event(&mut self, event: &Event) {

@@ -8,6 +8,23 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// A string that takes one word, and that is shared and not copied when it is cloned.
 pub type Text = arcstr::ArcStr;
 
+/// A number that needs no padding, so that an `Option` of it takes nine bytes and not sixteen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "i64", into = "i64")]
+pub struct Unaligned([u8; 8]);
+
+impl From<i64> for Unaligned {
+    fn from(number: i64) -> Self {
+        Self(number.to_be_bytes())
+    }
+}
+
+impl From<Unaligned> for i64 {
+    fn from(number: Unaligned) -> Self {
+        Self::from_be_bytes(number.0)
+    }
+}
+
 /// Fields that most sessions leave empty. They take no room until one of them is written to.
 #[derive(Clone, Default)]
 pub struct Sparse<T>(Option<Box<T>>);
@@ -29,6 +46,14 @@ macro_rules! impl_empty {
             }
         }
     )*};
+}
+
+impl<T> Sparse<T> {
+    /// Nothing while it takes no room.
+    #[inline]
+    pub fn filled(&self) -> Option<&T> {
+        self.0.as_deref()
+    }
 }
 
 impl<T: Empty> Deref for Sparse<T> {

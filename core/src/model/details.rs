@@ -27,8 +27,6 @@ pub struct Details {
     pub model: Option<Text>,
     pub run: Option<Text>,
     pub task: Option<Text>,
-    /// From 1, where the source numbers them.
-    pub attempt: Option<i64>,
     pub score: Option<f64>,
     /// The source's own flag for whether it succeeded.
     pub verdict: Option<bool>,
@@ -46,14 +44,34 @@ pub struct Details {
     pub attributes: Sparse<Attributes>,
     /// Every session of a run has one, but for the workers that were read along with it.
     pub address: Option<Address>,
-    /// The id that its reader gave it, if it has another now.
-    pub given_id: Option<Text>,
+    #[serde(flatten)]
+    pub given: Sparse<Given>,
     pub lacks_conversation: bool,
     pub lacks_error_flags: bool,
     pub lacks_exit_codes: bool,
     /// Its attributes were not asked for, and so were not read.
     #[serde(skip)]
     pub lacks_attributes: bool,
+}
+
+/// What its source or its reader calls it. A row of a data set has neither, so they are kept apart.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Given {
+    /// Which try at its task it is, from 1.
+    pub attempt: Option<i64>,
+    /// Its first id, if it has another now.
+    #[serde(rename = "given_id")]
+    pub id: Option<Text>,
+}
+
+crate::impl_empty!(Given);
+
+impl Given {
+    pub fn attempt(attempt: Option<i64>) -> Sparse<Self> {
+        Self { attempt, id: None }.into()
+    }
 }
 
 impl Details {
@@ -67,6 +85,7 @@ impl Details {
     }
 
     /// True if this session does not have what others of its source can.
+    #[inline]
     pub fn lacks(&self, fact: Fact) -> bool {
         match fact {
             Fact::Conversation => self.lacks_conversation,

@@ -249,6 +249,12 @@ impl<'a> Event<'a> {
         Self { event_type: Some(kind.event_type), subtype: Some(kind.subtype), timestamp, ..Self::default() }
     }
 
+    #[inline]
+    pub fn of_text(kind: Kind, timestamp: Option<i64>, text: &'a str) -> Self {
+        let (event_type, subtype) = (Some(kind.event_type), Some(kind.subtype));
+        Self { event_type, subtype, timestamp, text: Some(text), ..Self::default() }
+    }
+
     /// Inlined, the comparison with a constant needs no call.
     #[inline(always)]
     pub fn is(&self, kind: Kind) -> bool {

@@ -144,7 +144,7 @@ impl Fragment {
     /// The id that its reader gave it.
     #[inline]
     pub fn given_id(&self) -> &str {
-        self.details.as_ref().and_then(|details| details.given_id.as_deref()).unwrap_or(&self.session_id)
+        self.details.as_ref().and_then(|details| details.given.id.as_deref()).unwrap_or(&self.session_id)
     }
 
     pub fn given_identity(&self) -> i64 {

@@ -22,12 +22,12 @@ pub mod vocabulary;
 mod warning;
 
 pub use crate::impl_empty;
-pub use address::{Address, LocalTask, RunKind, digest_after};
+pub use address::{Address, LocalTask, RunAddress, RunKind, digest_after};
 pub use attributes::{Attributes, Scalar, column_name};
 pub use briefing::{Briefing, Seen, Tool, Voice};
 pub use column_type::{Cell, ColumnType};
 pub use compact::{Empty, Sparse, Text};
-pub use details::{Details, EPOCH_REDUCER, UNFINISHED_RUN};
+pub use details::{Details, EPOCH_REDUCER, Given, UNFINISHED_RUN};
 pub use event::{Event, EventBatchBuilder, EventRows, TokenCounts, Tokens, add_tokens};
 pub use event_columns::{EventColumns, Wanted};
 pub use fragment::{AliasedSpawn, Fragment};

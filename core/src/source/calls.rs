@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::model::vocabulary::{TOOL_CALL, TOOL_RESULT, TOOL_STEP, status};
+use crate::model::vocabulary::{TOOL, TOOL_CALL, TOOL_RESULT, TOOL_STEP, status};
 use crate::model::{Event, identity};
 
 /// What a call asked for. Its result repeats this, so that analysis can work from results alone.
@@ -21,17 +21,14 @@ pub struct Call {
 impl Call {
     #[inline]
     pub fn event(&self) -> Event<'_> {
-        self.describing(Event::of(TOOL_CALL, self.timestamp))
+        self.describing(TOOL_CALL.subtype, self.timestamp, None)
     }
 
     /// The result's event. Its duration is the time since the call, unless the source knows better.
     #[inline]
     pub fn result(&self, timestamp: Option<i64>) -> Event<'_> {
         let elapsed = timestamp.zip(self.timestamp).map(|(end, start)| (end - start) / 1000);
-        self.describing(Event {
-            duration_ms: elapsed.filter(|millis| *millis >= 0),
-            ..Event::of(TOOL_RESULT, timestamp)
-        })
+        self.describing(TOOL_RESULT.subtype, timestamp, elapsed.filter(|millis| *millis >= 0))
     }
 
     /// How a command ended, once its call has had a result that only said it had started.
@@ -40,9 +37,13 @@ impl Call {
         Event { subtype: Some(TOOL_STEP.subtype), status, exit_code: Some(exit_code), ..self.result(timestamp) }
     }
 
-    #[inline]
-    fn describing<'a>(&'a self, event: Event<'a>) -> Event<'a> {
+    #[inline(always)]
+    fn describing<'a>(&'a self, subtype: &'static str, timestamp: Option<i64>, duration_ms: Option<i64>) -> Event<'a> {
         Event {
+            event_type: Some(TOOL),
+            subtype: Some(subtype),
+            timestamp,
+            duration_ms,
             call_id: Some(&self.id),
             tool: Some(self.tool.as_str()).filter(|tool| !tool.is_empty()),
             reply: self.reply,
@@ -50,7 +51,7 @@ impl Call {
             command: self.command.as_deref(),
             paths: self.paths.as_deref(),
             directory: self.directory.as_deref(),
-            ..event
+            ..Event::default()
         }
     }
 }

@@ -27,6 +27,7 @@ mod workers;
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 pub use context::Context;
 pub use input::compression::plain_name;
@@ -47,7 +48,7 @@ pub use runs::{ColumnMap, folder_names, version_2};
 pub use sink::{EventOutput, Sink};
 
 use crate::error::{Error, Result};
-use crate::model::{Fact, Source};
+use crate::model::{Fact, Source, Text};
 use input::lines::Lines;
 use reader::{Probe, Surroundings};
 
@@ -161,4 +162,11 @@ pub fn stem(path: &Path) -> String {
     let name = file_name(path);
     let name = plain_name(&name);
     name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned()
+}
+
+/// A source's name as a text that lasts for good, so that giving it to a million fragments counts no references.
+fn shared_name(source: &Source) -> Text {
+    static NAMES: LazyLock<Vec<Text>> =
+        LazyLock::new(|| source_names().into_iter().map(Text::from).inspect(|name| _ = name.leak()).collect());
+    NAMES.iter().find(|name| *name == source.name).cloned().unwrap_or_else(|| source.name.into())
 }

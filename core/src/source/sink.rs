@@ -71,6 +71,8 @@ pub struct Sink<'a> {
     expected_records: u64,
     /// The number of the record that is being read, as its origin's layout counts.
     record_number: u32,
+    /// The key of the latest event that is of an item of an array.
+    record_key: String,
     has_early_unknown: bool,
     /// Each record is a session, so a bad one is not its neighbour's.
     records_stand_alone: bool,
@@ -105,6 +107,7 @@ impl<'a> Sink<'a> {
             scratch_path: None,
             expected_records: 0,
             record_number: 0,
+            record_key: String::new(),
             has_early_unknown: false,
             records_stand_alone: false,
             source: "",
@@ -136,7 +139,7 @@ impl<'a> Sink<'a> {
 
     pub(super) fn recognised(&mut self, source: &'static Source) {
         if self.source != source.name {
-            (self.source, self.shared_source) = (source.name, source.name.into());
+            (self.source, self.shared_source) = (source.name, super::shared_name(source));
         }
         self.records_stand_alone = source.records(Fact::Attempts);
         (self.origin.source, self.origin.reader_version) = (Some(source.name.into()), source.reader_version);
@@ -420,8 +423,15 @@ impl<'a> Sink<'a> {
         Ok((Json::trusted(record.text), fields.map_err(|fault| Malformed::json(fault, record.text, self.limits))?))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn emit(&mut self, record: &mut Record, session: SessionRef, event: Event) {
+        let mut event = event;
+        self.emit_in_place(record, session, &mut event);
+    }
+
+    /// Fills in where an event is from, and passes it on. An event is so large that a move would take as long again.
+    #[inline]
+    pub fn emit_in_place<'e>(&'e mut self, record: &'e mut Record, session: SessionRef, event: &mut Event<'e>) {
         let is_first = !std::mem::replace(&mut record.counted, true);
         let number = self.line_of(record.place).unwrap_or(self.record_number);
         let fragment = &mut self.fragments[session.0];
@@ -429,8 +439,6 @@ impl<'a> Sink<'a> {
         let position = Some(i64::from(fragment.rows));
         fragment.rows += 1;
         fragment.records += u64::from(is_first);
-        let key = self.wanted.events.has_any(RECORD_KEY).then(|| record.place.key()).flatten();
-        let mut event = event;
         event.source = Some(self.source);
         event.session_id = Some(&fragment.session_id);
         (event.seq, event.position) = (position, position);
@@ -439,9 +447,13 @@ impl<'a> Sink<'a> {
         event.payload = record.payload.filter(|_| is_first);
         event.file = record.place.file.or(Some(&self.origin.path));
         (event.line, event.sequence) = (record.place.line, record.place.sequence);
-        (event.table_name, event.record_key) = (record.place.table_name, key.as_deref());
+        (event.table_name, event.record_key) = (record.place.table_name, record.place.record_key);
+        if record.place.index.is_some() && self.wanted.events.has_any(RECORD_KEY) {
+            self.record_key = record.place.key().unwrap_or_default().into();
+            event.record_key = Some(&self.record_key);
+        }
         event.taken_back = Some(event.is_taken_back());
-        self.output.push(&event);
+        self.output.push(event);
     }
 
     /// The position that the session's next event will have.

@@ -229,3 +229,5 @@ impl UsageByModel {
         rests
     }
 }
+
+crate::impl_empty!(Usage);

@@ -15,6 +15,7 @@ use crate::json::Json;
 
 pub struct Column {
     field: FieldRef,
+    name: Box<str>,
     array: ArrayRef,
     nulls: Option<NullBuffer>,
     shape: Shape,
@@ -56,8 +57,9 @@ impl Column {
         };
         Ok(Self {
             field: field.clone(),
+            name: field.name().as_str().into(),
             array: array.clone(),
-            nulls: array.logical_nulls(),
+            nulls: array.logical_nulls().filter(|nulls| nulls.null_count() > 0),
             shape,
             json: OnceCell::new(),
         })
@@ -65,30 +67,26 @@ impl Column {
 
     #[inline]
     pub fn name(&self) -> &str {
-        self.field.name()
+        &self.name
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Value<'_>> {
         (0..self.array.len()).map(|row| self.value(row))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&self, row: usize) -> Value<'_> {
-        match self.shape {
-            _ if self.is_null(row) => Json::NULL.into(),
+        match &self.shape {
+            _ if self.is_null(row) => Value::Null,
+            Shape::Text(texts) => Value::Text(texts.value(row)),
             Shape::Other => self.json(row).into(),
-            _ => Value::Cell(self, row),
+            _ => Value::Nested(self, row),
         }
     }
 
     #[inline]
     fn is_null(&self, row: usize) -> bool {
         self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
-    }
-
-    #[inline]
-    pub(super) fn text(&self, row: usize) -> Option<&str> {
-        if let Shape::Text(texts) = &self.shape { Some(texts.value(row)) } else { None }
     }
 
     /// The column of its items, and which of them are this row's.

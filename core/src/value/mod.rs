@@ -14,62 +14,66 @@ pub use columns::Column;
 use crate::json::Json;
 pub use crate::value_record;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub enum Value<'a> {
+    #[default]
+    Absent,
+    Null,
+    /// A string of an Arrow array.
+    Text(&'a str),
+    /// A list or a struct of an Arrow array, by its row.
+    Nested(&'a Column, usize),
+    /// Any value of JSON text, and the numbers, times and maps of an Arrow array.
     Json(Json<'a>),
-    /// A row of a column of strings, lists or structs, where it is not null. Any other cell is given as its JSON.
-    Cell(&'a Column, usize),
-}
-
-impl Default for Value<'_> {
-    #[inline]
-    fn default() -> Self {
-        Self::Json(Json::default())
-    }
 }
 
 impl<'a> From<Json<'a>> for Value<'a> {
     #[inline]
     fn from(json: Json<'a>) -> Self {
-        Self::Json(json)
+        match json.raw() {
+            None => Self::Absent,
+            Some("null") => Self::Null,
+            Some(_) => Self::Json(json),
+        }
     }
 }
 
 impl<'a> Value<'a> {
-    /// For a cell, this writes its whole column out as JSON, once. So it is for numbers and for what is rare.
+    /// The JSON of a value that is no string. A nested one has its whole column written out, once, so this is for what
+    /// is rare.
     #[inline]
     pub fn json(self) -> Json<'a> {
         match self {
+            Self::Absent | Self::Text(_) => Json::default(),
+            Self::Null => Json::NULL,
+            Self::Nested(column, row) => column.json(row),
             Self::Json(json) => json,
-            Self::Cell(column, row) => column.json(row),
         }
     }
 
     /// Present, even if it is null.
     #[inline]
     pub fn is_present(self) -> bool {
-        !matches!(self, Self::Json(json) if json.raw().is_none())
+        !matches!(self, Self::Absent)
     }
 
     /// Present and not null.
     #[inline]
     pub fn is_set(self) -> bool {
-        !matches!(self, Self::Json(json) if !json.is_set())
+        !matches!(self, Self::Absent | Self::Null)
     }
 
     #[inline]
     pub fn is_string(self) -> bool {
-        match self {
-            Self::Json(json) => json.is_string(),
-            Self::Cell(column, row) => column.text(row).is_some(),
-        }
+        matches!(self, Self::Text(_)) || matches!(self, Self::Json(json) if json.is_string())
     }
 
     #[inline]
     pub fn is_array(self) -> bool {
         match self {
             Self::Json(json) => json.is_array(),
-            Self::Cell(column, row) => column.items(row).is_some(),
+            Self::Nested(column, _) => column.members().is_none(),
+            _ => false,
         }
     }
 
@@ -77,7 +81,8 @@ impl<'a> Value<'a> {
     pub fn is_object(self) -> bool {
         match self {
             Self::Json(json) => json.is_object(),
-            Self::Cell(column, _) => column.members().is_some(),
+            Self::Nested(column, _) => column.members().is_some(),
+            _ => false,
         }
     }
 
@@ -95,17 +100,28 @@ impl<'a> Value<'a> {
     #[inline]
     pub fn tag(self) -> &'a str {
         match self {
+            Self::Text(text) => text,
             Self::Json(json) => json.tag(),
-            Self::Cell(column, row) => column.text(row).unwrap_or_default(),
+            _ => "",
+        }
+    }
+
+    /// A string's content as JSON writes it.
+    #[inline]
+    pub fn escaped(self) -> Cow<'a, str> {
+        match self {
+            Self::Text(text) => Json::trusted(&serde_json::Value::from(text).to_string()).tag().to_owned().into(),
+            other => other.tag().into(),
         }
     }
 
     /// A string's content.
-    #[inline]
+    #[inline(always)]
     pub fn text(self) -> Option<Cow<'a, str>> {
         match self {
+            Self::Text(text) => Some(text.into()),
             Self::Json(json) => json.text(),
-            Self::Cell(column, row) => column.text(row).map(Cow::Borrowed),
+            _ => None,
         }
     }
 
@@ -118,7 +134,11 @@ impl<'a> Value<'a> {
     /// A string's content, or any other value's JSON.
     #[inline]
     pub fn text_or_raw(self) -> Option<Cow<'a, str>> {
-        self.text().or_else(|| self.json().text_or_raw())
+        match self {
+            Self::Absent | Self::Null => None,
+            Self::Text(text) => Some(text.into()),
+            other => other.json().text_or_raw(),
+        }
     }
 
     /// This value if it is set, else the other.
@@ -131,12 +151,12 @@ impl<'a> Value<'a> {
     pub fn for_each_member(self, mut visit: impl FnMut(&str, Self)) {
         match self {
             Self::Json(json) if json.is_object() => json.for_each_member(|key, value| visit(key, value.into())),
-            Self::Json(_) => {}
-            Self::Cell(column, row) => {
+            Self::Nested(column, row) => {
                 for member in column.members().unwrap_or_default() {
                     visit(member.name(), member.value(row));
                 }
             }
+            _ => {}
         }
     }
 
@@ -163,13 +183,13 @@ impl<'a> Value<'a> {
     /// None if it is no array.
     #[inline]
     pub fn items(self) -> impl ExactSizeIterator<Item = Self> + Clone {
-        let of_json = |items: Vec<Json<'a>>| Either::Left(items.into_iter().map(Self::Json));
+        let of_json = |items: Vec<Json<'a>>| Either::Left(items.into_iter().map(Self::from));
         match self {
-            Self::Json(json) => of_json(if json.is_array() { json.items() } else { Vec::new() }),
-            Self::Cell(column, row) => match column.items(row) {
-                Some((items, rows)) => Either::Right(rows.map(|row| items.value(row))),
-                None => of_json(Vec::new()),
-            },
+            Self::Json(json) if json.is_array() => of_json(json.items()),
+            Self::Nested(column, row) if let Some((items, rows)) = column.items(row) => {
+                Either::Right(rows.map(|row| items.value(row)))
+            }
+            _ => of_json(Vec::new()),
         }
     }
 }
@@ -187,7 +207,7 @@ macro_rules! value_record {
             #[allow(dead_code)]
             const KEYS: &'static [&'static str] = &[$([$($key,)? stringify!($field)][0]),*];
 
-            #[inline]
+            #[inline(always)]
             fn of(object: $crate::value::Value<'a>) -> Self {
                 let mut fields = Self::default();
                 object.for_each_member(|key, value| match key {

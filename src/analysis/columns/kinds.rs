@@ -44,7 +44,7 @@ impl Kinds {
         let digest =
             |part: &Option<&str>| part.map_or(0, |text| text.len() + text.bytes().last().map_or(0, usize::from));
         let slot = parts.iter().fold(0, |sum, part| sum * 7 + digest(part)) % RECENT;
-        let is_it = |kind: &Kind| kind.iter().zip(parts).all(|(known, part)| known.as_deref() == part);
+        let is_it = |kind: &Kind| (0..parts.len()).all(|place| kind[place].as_deref() == parts[place]);
         if !self.all.get(self.recent[slot] as usize).is_some_and(is_it) {
             self.recent[slot] = self.look_up(parts.map(|part| part.map(Into::into)));
         }

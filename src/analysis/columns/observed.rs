@@ -145,7 +145,7 @@ fn family_behaviours(
 fn attempt_numbers(sessions: &[SessionOrigins], behaviours: &[&Behaviour]) -> Vec<Option<i64>> {
     let (mut numbers, mut unnumbered) = (Vec::with_capacity(sessions.len()), Vec::new());
     for (row, (session, behaviour)) in sessions.iter().zip(behaviours).enumerate() {
-        numbers.push(session.of_attempt(|details| details.attempt));
+        numbers.push(session.of_attempt(|details| details.given.attempt));
         if let (Some(task), None) = (session.of_attempt(|details| details.task.as_deref()), numbers[row]) {
             let run = session.detail(|details| details.run.as_deref());
             unnumbered.push(((session.key().0, run, task), behaviour.activity.start().unwrap_or(i64::MAX), row));

@@ -1,6 +1,7 @@
 //! Reduces events as they stream past, so that memory follows the number of sessions and not of events.
 
 use foldhash::HashMap;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::family::{Link, id_hash};
@@ -14,20 +15,16 @@ use crate::error::Result;
 use crate::model::vocabulary::{REVIEW_COMPLETED, SUBTASK_FAILED, SUBTASK_SUCCESS, WORKER_SPAWNED, is_real_id};
 use crate::model::{Event, Fact, Source};
 
-/// How many events of one kind a fragment has.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct KindCount {
-    pub fragment: u32,
-    pub kind: KindNumber,
-    pub events: u32,
-}
+/// How many events a fragment has of each kind. The short sessions of a data set have few different ones.
+pub type Mix = Vec<(KindNumber, u32)>;
 
 /// A shard's events, reduced. An archive stores this beside each part.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Tallied {
     pub kinds: Vec<Kind>,
-    /// A fragment and a kind can have several.
-    pub counts: Vec<KindCount>,
+    pub mixes: Vec<Mix>,
+    /// Fragments, each with the number of its mix. One whose events did not come together has several.
+    pub counts: Vec<(u32, u32)>,
     /// Sorted by id.
     pub links: Vec<Link>,
     /// By fragment. Those at the end that have no events are left out.
@@ -40,7 +37,7 @@ pub struct Tallied {
 impl Tallied {
     /// Forgets the other fragments.
     pub fn retain(&mut self, stays: impl Fn(u32) -> bool) {
-        self.counts.retain(|count| stays(count.fragment));
+        self.counts.retain(|(fragment, _)| stays(*fragment));
         self.links.retain(|link| stays(link.holder));
         self.matches.iter_mut().for_each(|matches| matches.retain(|(fragment, _)| stays(*fragment)));
     }
@@ -55,7 +52,14 @@ pub struct Tally {
     /// The fragment of the latest event, and the others that may have more events.
     current: Box<Open>,
     parked: HashMap<u32, Box<Open>>,
+    closed: Closed,
+}
+
+/// What is known of the fragments that have ended.
+#[derive(Default)]
+struct Closed {
     tallied: Tallied,
+    mixes: HashMap<Mix, u32>,
 }
 
 /// What is known so far of a fragment that is being read.
@@ -63,7 +67,7 @@ pub struct Tally {
 struct Open {
     fragment: u32,
     follower: Follower,
-    counts: Vec<(KindNumber, u32)>,
+    counts: Mix,
     links: HashMap<u64, Link>,
 }
 
@@ -78,7 +82,7 @@ impl Tally {
             counters: counts.iter().map(Counter::new).collect::<Result<_>>()?,
             current: Box::default(),
             parked: HashMap::default(),
-            tallied: Tallied::default(),
+            closed: Closed::default(),
         })
     }
 
@@ -114,7 +118,7 @@ impl Tally {
 
     /// Says that the latest event was the last of its fragment. If it was not, that session is followed again later.
     pub fn end_fragment(&mut self) {
-        self.current.close(&mut self.tallied, &mut self.pricer);
+        self.current.close(&mut self.closed, &mut self.pricer);
     }
 
     /// Says that no fragment so far will have another event.
@@ -123,19 +127,21 @@ impl Tally {
         if !self.parked.is_empty() {
             let mut parked: Vec<_> = self.parked.drain().collect();
             parked.sort_unstable_by_key(|(fragment, _)| *fragment);
-            parked.into_iter().for_each(|(_, mut open)| open.close(&mut self.tallied, &mut self.pricer));
+            parked.into_iter().for_each(|(_, mut open)| open.close(&mut self.closed, &mut self.pricer));
         }
     }
 
     pub fn finish(mut self) -> Result<Tallied> {
         self.end_fragments();
-        let Tallied { mut counts, mut links, mut behaviours, .. } = self.tallied;
+        let Tallied { mut counts, mut links, mut behaviours, .. } = self.closed.tallied;
+        let mixes =
+            self.closed.mixes.into_iter().sorted_unstable_by_key(|(_, number)| *number).map(|(mix, _)| mix).collect();
         links.sort_unstable_by_key(|link| (link.id, link.holder));
         links.shrink_to_fit();
         counts.shrink_to_fit();
         behaviours.shrink_to_fit();
         let matches = self.counters.into_iter().map(Counter::finish).collect::<Result<_>>()?;
-        Ok(Tallied { kinds: self.kinds.all().to_vec(), counts, links, behaviours, matches })
+        Ok(Tallied { kinds: self.kinds.all().to_vec(), mixes, counts, links, behaviours, matches })
     }
 }
 
@@ -170,12 +176,18 @@ impl Open {
     }
 
     /// Moves what it knows to `tallied`, and is then ready for another fragment.
-    fn close(&mut self, tallied: &mut Tallied, pricer: &mut Pricer) {
+    fn close(&mut self, Closed { tallied, mixes }: &mut Closed, pricer: &mut Pricer) {
         if self.follower.is_empty() {
             return;
         }
         let fragment = self.fragment;
-        tallied.counts.extend(self.counts.drain(..).map(|(kind, events)| KindCount { fragment, kind, events }));
+        if !self.counts.is_empty() {
+            let next = mixes.len() as u32;
+            let mix =
+                mixes.get(&self.counts).copied().unwrap_or_else(|| *mixes.entry(self.counts.clone()).or_insert(next));
+            tallied.counts.push((fragment, mix));
+            self.counts.clear();
+        }
         if !self.links.is_empty() {
             tallied.links.extend(self.links.drain().map(|(_, link)| link));
         }

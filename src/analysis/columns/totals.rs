@@ -4,7 +4,7 @@ use itertools::Itertools;
 use polars::prelude::*;
 
 use super::kinds::Kinds;
-use super::tally::Tallied;
+use super::tally::{Mix, Tallied};
 use crate::error::Result;
 
 /// A shard's tally, with the session number of each of its fragments.
@@ -23,7 +23,16 @@ impl Totals {
             let is_counted = verdicts.column(name)?.bool()?.iter().map(|met| met == Some(true)).collect_vec();
             if is_counted.contains(&true) {
                 let mut sums = vec![0; sessions];
-                each_count(tallies).for_each(|(row, kind, events)| sums[row] += events * u32::from(is_counted[kind]));
+                for ((tallied, rows), start) in with_first_kinds(tallies) {
+                    let sum = |mix: &Mix| {
+                        mix.iter().map(|(kind, events)| events * u32::from(is_counted[start + *kind as usize])).sum()
+                    };
+                    let by_mix: Vec<u32> = tallied.mixes.iter().map(sum).collect();
+                    tallied
+                        .counts
+                        .iter()
+                        .for_each(|(it, mix)| sums[rows[*it as usize] as usize] += by_mix[*mix as usize]);
+                }
                 totals.push((*name, sums));
             }
         }
@@ -53,11 +62,17 @@ fn all_kinds(tallies: &[Numbered]) -> Result<DataFrame> {
     Kinds::frame(tallies.iter().flat_map(|(tallied, _)| &tallied.kinds))
 }
 
+/// Each tally, with the row of its first kind in [`all_kinds`].
+fn with_first_kinds<'a>(tallies: &'a [Numbered]) -> impl Iterator<Item = (Numbered<'a>, usize)> {
+    tallies.iter().scan(0, |next, it| Some((*it, std::mem::replace(next, *next + it.0.kinds.len()))))
+}
+
 /// Each count as its session's row, its kind's row in [`all_kinds`], and its events.
 fn each_count<'a>(tallies: &'a [Numbered]) -> impl Iterator<Item = (usize, usize, u32)> + 'a {
-    let starts =
-        tallies.iter().scan(0, |next, (tallied, _)| Some(std::mem::replace(next, *next + tallied.kinds.len())));
-    tallies.iter().zip(starts).flat_map(|((tallied, rows), start)| {
-        tallied.counts.iter().map(move |it| (rows[it.fragment as usize] as usize, start + it.kind as usize, it.events))
+    with_first_kinds(tallies).flat_map(|((tallied, rows), start)| {
+        tallied.counts.iter().flat_map(move |(fragment, mix)| {
+            let row = rows[*fragment as usize] as usize;
+            tallied.mixes[*mix as usize].iter().map(move |(kind, events)| (row, start + *kind as usize, *events))
+        })
     })
 }

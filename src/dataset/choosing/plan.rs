@@ -188,7 +188,8 @@ fn choose(units: &DataFrame, sampling: &Sampling, stratify: Option<&str>) -> Res
     let key = |row: usize| [sources, ids].map(|texts| texts.get(row).unwrap_or_default());
     let (mut taken, mut not_sampled) = ((0..units.height()).collect_vec(), Vec::new());
     if let Some(size) = sampling.sample {
-        let values = units.clone().lazy().with_column(stratify.map_or(lit(true), col).alias("stratum")).select([col("stratum")]);
+        let values =
+            units.clone().lazy().with_column(stratify.map_or(lit(true), col).alias("stratum")).select([col("stratum")]);
         let strata = rows(values.collect()?).map(|row| row["stratum"].to_string()).zip(0..).into_group_map();
         (taken, not_sampled) = sample(strata.into_iter().collect(), size, sampling.seed, key);
     }

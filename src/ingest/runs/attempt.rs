@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::path::Path;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use crate::ingest::shard::{FragmentRef, Shard, fragment, fragment_refs, fragments, fragments_mut, origins};
 use crate::model::vocabulary::ending;
-use crate::model::{Address, Details, Fragment, RunKind, identity_after};
+use crate::model::{Address, Details, Fragment, RunAddress, RunKind, identity_after};
 
 #[derive(Clone, Copy)]
 pub struct Attempt<'a> {
@@ -30,25 +31,28 @@ pub struct RunKey<'a> {
 
 impl<'a> Attempt<'a> {
     pub fn at(shards: &'a [Shard], at: FragmentRef) -> Option<Self> {
-        let fragment = fragment(shards, at);
+        Self::of(fragment(shards, at), at)
+    }
+
+    pub fn of(fragment: &'a Fragment, at: FragmentRef) -> Option<Self> {
         let details = fragment.details.as_deref()?;
         Some(Self { at, fragment, details, address: details.address.as_ref()? })
     }
 
     pub fn run_key(&self) -> RunKey<'a> {
-        let Address { place, run_name, run_id, overwritten, .. } = self.address;
+        let RunAddress { place, run_name, run_id, overwritten, .. } = &*self.address.run;
         let run_id = run_id.filter(|_| !self.is_trace());
         RunKey { source: &self.fragment.source, place, name: run_name, run_id, overwritten: *overwritten }
     }
 
     /// A trace is merged event by event, as a transcript is, so it has no editions and no copies.
     pub fn is_trace(&self) -> bool {
-        self.address.kind == RunKind::Trace
+        self.address.run.kind == RunKind::Trace
     }
 
     /// The folder that its place is in.
     pub fn folder(&self) -> Cow<'a, str> {
-        Path::new(&*self.address.place).parent().unwrap_or(Path::new("")).to_string_lossy()
+        Path::new(&*self.address.run.place).parent().unwrap_or(Path::new("")).to_string_lossy()
     }
 
     pub fn key(&self) -> Option<&'a str> {
@@ -62,7 +66,7 @@ impl<'a> Attempt<'a> {
 
     /// The model under test, where that stays the same when the file is renamed.
     pub fn model(&self) -> Option<&'a str> {
-        self.details.model.as_deref().filter(|_| !self.address.model_is_from_name)
+        self.details.model.as_deref().filter(|_| !self.address.run.model_is_from_name)
     }
 
     /// A digest of who tried what. It stays the same when the attempt grows, moves or is scored again.
@@ -125,4 +129,11 @@ pub fn with_workers<'a>(shards: &'a mut [Shard], (shard, index): FragmentRef) ->
 
 pub fn remove(shards: &mut [Shard], at: FragmentRef) {
     with_workers(shards, at).iter_mut().for_each(|fragment| fragment.is_removed = true);
+}
+
+/// The digests that several items have. Sorting them finds those with no table, and on every core.
+pub fn repeated(digests: impl ParallelIterator<Item = i64>) -> HashSet<i64> {
+    let mut digests: Vec<i64> = digests.collect();
+    digests.par_sort_unstable();
+    digests.chunk_by(|a, b| a == b).filter(|same| same.len() > 1).map(|same| same[0]).collect()
 }

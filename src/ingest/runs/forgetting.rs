@@ -21,17 +21,17 @@ const DISTINCTIVE_BYTES: usize = 80;
 /// This very session, wherever its harness's id puts it or with whatever text it has at its place.
 fn session_mark(attempt: &Attempt) -> i64 {
     let (address, source, id) = (attempt.address, &*attempt.fragment.source, attempt.fragment.given_id());
-    match address.run_id {
+    match address.run.run_id {
         Some(conversation) if attempt.is_trace() => identity_after(conversation, &["trace", id]),
-        Some(run) => identity_after(run, &["at key", source, &address.place, attempt.key().unwrap_or_default()]),
-        None => identity_after(address.transcript_digest, &["session", source, &address.place, id]),
+        Some(run) => identity_after(run, &["at key", source, &address.run.place, attempt.key().unwrap_or_default()]),
+        None => identity_after(address.transcript_digest, &["session", source, &address.run.place, id]),
     }
 }
 
 /// What its harness says is the same attempt, at any place.
 fn harness_marks(attempt: &Attempt) -> impl Iterator<Item = i64> {
     let (source, id) = (&*attempt.fragment.source, attempt.fragment.given_id());
-    let keyed = attempt.address.run_id.zip(attempt.key());
+    let keyed = attempt.address.run.run_id.zip(attempt.key());
     keyed
         .map(|(run, key)| [identity_after(run, &["in run", source, key]), identity(&["with id", source, id])])
         .into_iter()
@@ -41,8 +41,8 @@ fn harness_marks(attempt: &Attempt) -> impl Iterator<Item = i64> {
 /// Its key at its place, whatever is said there.
 fn key_mark(attempt: &Attempt) -> Option<i64> {
     match attempt.is_trace() {
-        true => Some(identity(&["in file", attempt.fragment.given_id(), &attempt.address.place])),
-        false => attempt.key().map(|_| identity_after(attempt.subject(), &["key", &attempt.address.place])),
+        true => Some(identity(&["in file", attempt.fragment.given_id(), &attempt.address.run.place])),
+        false => attempt.key().map(|_| identity_after(attempt.subject(), &["key", &attempt.address.run.place])),
     }
 }
 
@@ -66,7 +66,7 @@ fn step_marks(attempt: &Attempt, prefixes: &mut Prefixes, [ends, passes]: [&str;
     // Until it has a reply, a transcript is like too many others, so it counts only at its own address.
     let mark = |word: &str, digest: i64, has_reply: bool| {
         let scope =
-            if has_reply { [word, "", ""] } else { [word, &attempt.address.place, attempt.fragment.given_id()] };
+            if has_reply { [word, "", ""] } else { [word, &attempt.address.run.place, attempt.fragment.given_id()] };
         identity_after(attempt.subject() ^ digest.rotate_left(1), &scope)
     };
     let end = prefixes.growth_point(attempt.at)?;
@@ -90,7 +90,7 @@ pub fn remember(
     for attempt in targets.iter().filter_map(|at| Attempt::at(shards, *at)) {
         marks.insert(session_mark(&attempt));
         marks.extend(harness_marks(&attempt).chain(key_mark(&attempt)).chain(folder_mark(&attempt)));
-        if attempt.address.run_id.is_none() {
+        if attempt.address.run.run_id.is_none() {
             marks.insert(subject_mark(&attempt));
             marks.extend(step_marks(&attempt, &mut prefixes, ["end", "step"])?);
         }
@@ -157,7 +157,7 @@ pub fn matches(shards: &[Shard], forgotten: &Forgotten) -> Result<HashSet<Fragme
             false => is_at_its_key && is_new_in_old_run,
         };
         let is_itself = is_itself
-            || (may_be_a_copy || address.run_id.is_some()) && is_marked(session_mark(attempt))
+            || (may_be_a_copy || address.run.run_id.is_some()) && is_marked(session_mark(attempt))
             || version_2::was_forgotten_as(attempt, attempt.fragment.given_id(), forgotten);
         // A session that stayed when its like was forgotten can have copies of its own.
         let has_its_text =

@@ -2,15 +2,17 @@
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
+use rayon::prelude::*;
 
-use super::attempt::{Attempt, RunKey, attempts, write_times};
+use super::attempt::{Attempt, RunKey, repeated, write_times};
 use crate::ingest::shard::{FragmentRef, Shard};
 use crate::model::vocabulary::ending;
-use crate::model::{RunKind, Scalar, Text};
+use crate::model::{RunKind, Scalar, Text, identity};
 
 pub struct Run<'a> {
     /// That of its fullest place, which gives it its name.
@@ -34,11 +36,14 @@ pub struct Grouping<'a> {
 
 impl<'a> Grouping<'a> {
     pub fn new(shards: &'a [Shard]) -> Self {
-        let mut by_place: HashMap<RunKey, Vec<Attempt>> = HashMap::default();
-        for (key, in_a_row) in &attempts(shards).chunk_by(Attempt::run_key) {
-            by_place.entry(key).or_default().extend(in_a_row);
+        let mut by_place: HashMap<RunKey, Vec<Vec<Attempt>>> = HashMap::default();
+        let in_shards: Vec<Vec<Run>> =
+            (0..shards.len()).into_par_iter().map(|number| stretches(shards, number)).collect();
+        for stretch in in_shards.into_iter().flatten() {
+            by_place.entry(stretch.key).or_default().push(stretch.attempts);
         }
-        let places = by_place.into_iter().map(|(key, attempts)| Run { key, attempts }).sorted_by_key(|run| run.key);
+        let places =
+            by_place.into_iter().map(|(key, parts)| Run { key, attempts: parts.concat() }).sorted_by_key(|run| run.key);
         let (named, unnamed): (Vec<Run>, Vec<Run>) = places.partition(|run| run.key.run_id.is_some());
         let (labelled, unnamed): (Vec<Run>, Vec<Run>) = unnamed.into_iter().partition(may_be_a_part);
         let mut grouping = Self { runs: unnamed, others: HashMap::default() };
@@ -83,9 +88,25 @@ impl<'a> Grouping<'a> {
     }
 }
 
+/// A shard's attempts, cut wherever the run changes.
+fn stretches<'a>(shards: &'a [Shard], number: usize) -> Vec<Run<'a>> {
+    let mut runs: Vec<Run> = Vec::new();
+    let fragments = shards[number].fragments.iter().zip(0..).filter(|(fragment, _)| !fragment.is_removed);
+    for attempt in fragments.filter_map(|(fragment, index)| Attempt::of(fragment, (number as u32, index))) {
+        let is_its = |run: &&mut Run| {
+            Arc::ptr_eq(&run.attempts[0].address.run, &attempt.address.run) || run.key == attempt.run_key()
+        };
+        match runs.last_mut().filter(is_its) {
+            Some(run) => run.attempts.push(attempt),
+            None => runs.push(Run { key: attempt.run_key(), attempts: vec![attempt] }),
+        }
+    }
+    runs
+}
+
 /// True for rows whose column `run` names their run, unless that is only a number, such as a seed.
 fn may_be_a_part(run: &Run) -> bool {
-    let is_labelled = run.attempts[0].address.kind == RunKind::Labelled;
+    let is_labelled = run.attempts[0].address.run.kind == RunKind::Labelled;
     is_labelled && run.key.overwritten.is_none() && run.key.name.parse::<f64>().is_err()
 }
 
@@ -153,14 +174,12 @@ fn keep_one_at_each_key(
     written: impl Fn(&Attempt) -> Option<u64>,
 ) {
     let has_run_id = run.key.run_id.is_some();
-    let repeated = run.attempts.iter().filter_map(Attempt::key).duplicates();
-    let mut by_key: HashMap<&str, Vec<Attempt>> = repeated.map(|key| (key, Vec::new())).collect();
-    if by_key.is_empty() {
+    let repeated = repeated(run.attempts.par_iter().with_min_len(4096).filter_map(|it| Some(identity(&[it.key()?]))));
+    if repeated.is_empty() {
         return;
     }
-    for attempt in &run.attempts {
-        attempt.key().and_then(|key| by_key.get_mut(key)).into_iter().for_each(|tries| tries.push(*attempt));
-    }
+    let keyed = run.attempts.iter().filter_map(|attempt| Some((attempt.key()?, *attempt)));
+    let by_key = keyed.filter(|(key, _)| repeated.contains(&identity(&[key]))).into_group_map();
     for mut tries in by_key.into_values() {
         tries.sort_by_cached_key(|it| {
             let has_failed = it.details.ended_as(ending::ERROR);
@@ -193,7 +212,7 @@ fn keep_one_at_each_key(
 /// Equal for two runs with the same attempts and scores, in any order.
 fn fingerprint(run: &Run) -> u64 {
     let hasher = FixedState::default();
-    let label = Some(run.key.name).filter(|_| run.attempts[0].address.kind == RunKind::Labelled);
+    let label = Some(run.key.name).filter(|_| run.attempts[0].address.run.kind == RunKind::Labelled);
     let each = run.attempts.iter().map(|attempt| hasher.hash_one((attempt.content(), attempt.grade())));
     each.fold(hasher.hash_one(label), u64::wrapping_add)
 }

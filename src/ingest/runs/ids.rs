@@ -2,8 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
+use rayon::prelude::*;
 
-use super::attempt::Attempt;
+use super::attempt::{Attempt, repeated};
 use super::grouping::{Grouping, Standing};
 use super::links::linked_groups;
 use crate::ingest::shard::{FragmentRef, Shard, origins};
@@ -65,9 +66,7 @@ pub fn placements(shards: &[Shard], grouping: &Grouping, names: &[Text]) -> Plac
 /// Where attempts of different runs have one id, each gets `~RUN` at its end.
 fn break_ties(shards: &[Shard], grouping: &Grouping, names: &[Text]) -> Placements {
     let all = || grouping.runs.iter().zip(names).flat_map(|(run, name)| run.attempts.iter().map(move |it| (it, name)));
-    let mut ids = all().map(|(attempt, _)| attempt.fragment.given_identity()).collect_vec();
-    ids.sort_unstable();
-    let tied: HashSet<i64> = ids.chunk_by(|a, b| a == b).filter(|same| same.len() > 1).map(|same| same[0]).collect();
+    let tied = repeated(grouping.runs.par_iter().flat_map(|run| &run.attempts).map(|it| it.fragment.given_identity()));
     let mut placements = Placements::default();
     if tied.is_empty() {
         return placements;
@@ -80,7 +79,8 @@ fn break_ties(shards: &[Shard], grouping: &Grouping, names: &[Text]) -> Placemen
         let is_one_session = sessions.iter().all_equal();
         // A conversation is not left in the run of a copy that has since been deleted.
         let present = namesakes.iter().rev().map(|(it, _)| it).filter(|it| it.is_trace() && is_on_disk(it));
-        let present: HashMap<i64, FragmentRef> = present.filter_map(|it| Some((it.address.run_id?, it.at))).collect();
+        let present: HashMap<i64, FragmentRef> =
+            present.filter_map(|it| Some((it.address.run.run_id?, it.at))).collect();
         let (mut uses, mut ids): (HashMap<&str, usize>, HashMap<usize, String>) = Default::default();
         for ((attempt, run), session) in namesakes.iter().zip(sessions) {
             let id = ids.entry(session).or_insert_with(|| {
@@ -91,7 +91,7 @@ fn break_ties(shards: &[Shard], grouping: &Grouping, names: &[Text]) -> Placemen
                     uses => format!("{given}~{run}~{uses}"),
                 }
             });
-            let start = attempt.address.run_id.filter(|_| !is_on_disk(attempt));
+            let start = attempt.address.run.run_id.filter(|_| !is_on_disk(attempt));
             let counted_as = start.and_then(|start| present.get(&start)).copied().unwrap_or(attempt.at);
             let placement = Placement { session_id: id.clone(), counted_as, is_copy: false, retried_as: None };
             placements.insert(attempt.at, placement);
@@ -105,11 +105,12 @@ fn break_ties(shards: &[Shard], grouping: &Grouping, names: &[Text]) -> Placemen
 /// Only the parts of a traced conversation are: those that start with one trace, and those in one folder.
 fn sessions_among(namesakes: &[&Attempt]) -> Vec<usize> {
     // A file that was started again may number its conversations from the start too.
-    let starts = namesakes.iter().map(|it| (&it.address.place, it.address.run_id)).unique();
+    let starts = namesakes.iter().map(|it| (&it.address.run.place, it.address.run.run_id)).unique();
     let restarted: HashSet<&Text> = starts.map(|(file, _)| file).duplicates().collect();
     let links = |it: &&Attempt| {
-        let is_of_folder = !it.fragment.is_earlier_history && !restarted.contains(&it.address.place);
-        [it.address.run_id, is_of_folder.then(|| identity(&[&it.folder()]))].map(|link| link.filter(|_| it.is_trace()))
+        let is_of_folder = !it.fragment.is_earlier_history && !restarted.contains(&it.address.run.place);
+        [it.address.run.run_id, is_of_folder.then(|| identity(&[&it.folder()]))]
+            .map(|link| link.filter(|_| it.is_trace()))
     };
     linked_groups(&namesakes.iter().map(links).collect_vec())
 }

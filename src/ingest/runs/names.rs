@@ -52,7 +52,7 @@ fn namings(runs: &[Run]) -> Vec<Naming> {
     let mut numbers: HashMap<(&str, &Path, &str), usize> = HashMap::default();
     let mut namings: Vec<Naming> = Vec::new();
     for (index, run) in runs.iter().enumerate() {
-        let (kind, place) = (run.attempts[0].address.kind, Path::new(run.key.place));
+        let (kind, place) = (run.attempts[0].address.run.kind, Path::new(run.key.place));
         let home = place.parent().filter(|_| matches!(kind, RunKind::Loose | RunKind::Trace)).unwrap_or(place);
         let number = *numbers.entry((run.key.source, home, run.key.name)).or_insert_with(|| {
             namings.push(Naming::new(run.key.name, home, kind));

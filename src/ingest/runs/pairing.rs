@@ -21,10 +21,10 @@ impl<'a, 'e> Pairing<'a, 'e> {
     /// Pairs the attempts that are the same, grown or scored again, and those that their harness says are one.
     pub fn new(earlier: &'e [Attempt<'a>], later: Vec<Attempt<'a>>, prefixes: &mut Prefixes) -> Result<Self> {
         let mut pairing = Self { earlier, partners: vec![None; earlier.len()], free: later };
-        pairing.pair_by(|attempt| attempt.address.run_id.zip(attempt.key()), |_| true);
-        pairing.pair_by(|attempt| attempt.address.run_id.map(|_| attempt.fragment.given_id()), |_| true);
+        pairing.pair_by(|attempt| attempt.address.run.run_id.zip(attempt.key()), |_| true);
+        pairing.pair_by(|attempt| attempt.address.run.run_id.map(|_| attempt.fragment.given_id()), |_| true);
         // Where the harness has ids, attempts that only read alike are not one.
-        let is_unnamed = |attempt: &Attempt| attempt.address.run_id.is_none();
+        let is_unnamed = |attempt: &Attempt| attempt.address.run.run_id.is_none();
         pairing.pair_by(|attempt| Some((attempt.content(), attempt.fragment.given_id())), is_unnamed);
         pairing.pair_by(|attempt| Some(attempt.content()), is_unnamed);
         pairing.pair_grown(prefixes)?;
@@ -56,7 +56,7 @@ impl<'a, 'e> Pairing<'a, 'e> {
     fn pair_grown(&mut self, prefixes: &mut Prefixes) -> Result<()> {
         let subjects: HashSet<i64> = self.free.iter().map(Attempt::subject).collect();
         let mut waiting: HashMap<(i64, i64), Vec<usize>> = HashMap::default();
-        for (index, earlier) in self.unpaired().filter(|(_, earlier)| earlier.address.run_id.is_none()) {
+        for (index, earlier) in self.unpaired().filter(|(_, earlier)| earlier.address.run.run_id.is_none()) {
             if subjects.contains(&earlier.subject()) {
                 waiting.entry((earlier.subject(), prefixes.growth_point(earlier.at)?)).or_default().push(index);
             }

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::attempt::{Attempt, attempts, has_attempts, with_workers, write_times};
 use super::grouping::Grouping;
@@ -11,7 +12,7 @@ use super::tasks::qualified_tasks;
 use crate::error::Result;
 use crate::ingest::job::Job;
 use crate::ingest::parallel::in_parallel;
-use crate::ingest::shard::{FragmentRef, RenamedWorkers, Shard, fragment, fragment_mut};
+use crate::ingest::shard::{FragmentRef, RenamedWorkers, Shard, fragment, fragment_mut, par_fragments};
 use crate::model::{Fragment, Text};
 
 /// How close to 1 a score must be to count as a full success.
@@ -19,10 +20,20 @@ const TOLERANCE: f64 = 1e-6;
 
 /// All that is decided before anything is changed.
 struct Plan {
-    /// Each run's name, its attempts, and whether all its scores are from 0 to 1.
-    runs: Vec<(Text, Vec<FragmentRef>, bool)>,
+    runs: Vec<Labels>,
+    /// By shard and fragment, the number of the run that an attempt counts in.
+    run_numbers: Vec<Vec<Option<u32>>>,
     tasks: HashMap<FragmentRef, Text>,
     placements: Placements,
+}
+
+/// What the attempts of a run get from it.
+struct Labels {
+    name: Text,
+    /// All its scores are from 0 to 1.
+    is_on_scale: bool,
+    /// No attempt has a count in the column that looks like a flag.
+    has_flags: bool,
 }
 
 pub fn settle(shards: &mut Vec<Shard>, job: &Job) -> Result<()> {
@@ -54,15 +65,20 @@ impl Plan {
         let is_off_scale =
             |it: &Attempt| it.details.score.is_some_and(|score| !(0.0..=1.0 + TOLERANCE).contains(&score));
         // The runs that a column names within one file were scored alike.
-        let off_scale = grouping.runs.iter().zip(&names).filter(|(run, _)| run.attempts.iter().any(is_off_scale));
+        let off_scale = grouping.runs.iter().zip(&names).filter(|(run, _)| run.attempts.par_iter().any(is_off_scale));
         let (places, named): (HashSet<_>, HashSet<_>) =
             off_scale.map(|(run, name)| ((run.key.place, run.key.overwritten), name)).unzip();
         let runs = grouping.runs.iter().zip(&names).map(|(run, name)| {
             let is_on_scale = !places.contains(&(run.key.place, run.key.overwritten)) && !named.contains(name);
-            (name.clone(), run.attempts.iter().map(|attempt| attempt.at).collect(), is_on_scale)
+            let has_flags = !run.attempts.par_iter().any(|it| it.details.has_count_for_flag);
+            Labels { name: name.clone(), is_on_scale, has_flags }
         });
+        let mut run_numbers = shards.iter().map(|shard| vec![None; shard.fragments.len()]).collect_vec();
+        for (number, run) in (0..).zip(&grouping.runs) {
+            run.attempts.iter().for_each(|it| run_numbers[it.at.0 as usize][it.at.1 as usize] = Some(number));
+        }
         let (tasks, placements) = (qualified_tasks(&grouping.runs, &names), placements(shards, &grouping, &names));
-        Self { runs: runs.collect(), tasks, placements }
+        Self { runs: runs.collect(), run_numbers, tasks, placements }
     }
 
     fn shards_with_shared_sessions(&self, shards: &[Shard]) -> HashSet<u32> {
@@ -76,31 +92,43 @@ impl Plan {
 
     /// Sets each attempt's run, task and success.
     fn label(&self, shards: &mut [Shard]) {
-        for (name, attempts, is_on_scale) in &self.runs {
-            let has_flags =
-                !attempts.iter().filter_map(|at| Attempt::at(shards, *at)).any(|it| it.details.has_count_for_flag);
-            for at in attempts {
-                with_workers(shards, *at).iter_mut().for_each(|it| it.details_mut().run = Some(name.clone()));
-                let details = fragment_mut(shards, *at).details_mut();
-                let is_full = details.score.filter(|_| *is_on_scale).map(|score| score >= 1.0 - TOLERANCE);
-                details.success = details.verdict.filter(|_| has_flags).or(is_full);
-                if let Some(local) = details.address.as_ref().and_then(|address| address.local_task.as_ref()) {
-                    details.task = Some(self.tasks.get(at).unwrap_or(&local.id).clone());
-                }
-            }
-        }
+        shards.par_iter_mut().enumerate().for_each(|(number, shard)| self.label_shard(number, shard));
         for (at, placement) in self.placements.iter().filter(|(at, placement)| placement.counted_as != **at) {
             let run = fragment_mut(shards, placement.counted_as).details_mut().run.clone();
             with_workers(shards, *at).iter_mut().for_each(|it| it.details_mut().run = run.clone());
         }
     }
 
+    fn label_shard(&self, number: usize, shard: &mut Shard) {
+        // Each shard has its own copy of a name, or the threads would take turns at its count of references.
+        let mut name = Text::new();
+        let counted = self.run_numbers[number].iter().zip(0..).filter_map(|(run, index)| Some(((*run)?, index)));
+        for (run, index) in counted {
+            let run = &self.runs[run as usize];
+            if name != run.name {
+                name = run.name.as_str().into();
+            }
+            let fragments = with_workers(std::slice::from_mut(shard), (0, index));
+            fragments.iter_mut().for_each(|it| it.details_mut().run = Some(name.clone()));
+            let details = fragments[0].details_mut();
+            let is_full = details.score.filter(|_| run.is_on_scale).map(|score| score >= 1.0 - TOLERANCE);
+            details.success = details.verdict.filter(|_| run.has_flags).or(is_full);
+            if let Some(local) = details.address.as_ref().and_then(|address| address.local_task.as_ref()) {
+                let task = self.tasks.get(&(number as u32, index)).unwrap_or(&local.id);
+                if details.task.as_ref() != Some(task) {
+                    details.task = Some(task.clone());
+                }
+            }
+        }
+    }
+
     /// Sets each attempt's id and parent. Returns the shards whose events now have stale ids, and the workers' new ones.
     fn place(&self, shards: &mut [Shard]) -> (HashSet<u32>, RenamedWorkers) {
         let has_been_placed =
-            |it: &Attempt| it.details.given_id.is_some() || it.fragment.is_shadowed || it.address.is_earlier_try;
-        let unplaced = attempts(shards).filter(|it| has_been_placed(it) && !self.placements.contains_key(&it.at));
-        let all = unplaced.map(|it| it.at).chain(self.placements.keys().copied()).sorted().collect_vec();
+            |it: &Attempt| it.details.given.id.is_some() || it.fragment.is_shadowed || it.address.is_earlier_try;
+        let placed = par_fragments(shards).filter_map(|(at, it)| Attempt::of(it, at)).filter(has_been_placed);
+        let placed: Vec<FragmentRef> = placed.map(|it| it.at).collect();
+        let all = placed.into_iter().chain(self.placements.keys().copied()).sorted().dedup().collect_vec();
         let (mut renamed, mut workers, mut traces) =
             (HashSet::default(), RenamedWorkers::default(), HashMap::default());
         for at in &all {
@@ -141,7 +169,7 @@ fn place_one(fragments: &mut [Fragment], placement: Option<&Placement>, renamed:
             renamed.insert((parent, fragment.session_id.to_string()), new_id.clone());
         }
         let given = (fragment.given_id() != new_id).then(|| fragment.given_id().into());
-        (fragment.details_mut().given_id, fragment.session_id) = (given, new_id.into());
+        (fragment.details_mut().given.id, fragment.session_id) = (given, new_id.into());
         if fragment.snapshot_rank.is_some() {
             fragment.is_shadowed = placement.is_some_and(|placement| placement.is_copy);
         }

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::attempt::Attempt;
 use super::grouping::Run;
@@ -13,15 +14,23 @@ use crate::model::{LocalTask, RunKind, Text, identity, identity_after};
 ///
 /// Attempts with one local id are at one task if they have the same question, name the same benchmark, or name none
 /// and are in the same file. `names` has the name of each run, which stands in for a benchmark that has none.
-pub fn qualified_tasks(runs: &[Run], names: &[Text]) -> HashMap<FragmentRef, Text> {
+pub fn qualified_tasks<'a>(runs: &'a [Run<'a>], names: &[Text]) -> HashMap<FragmentRef, Text> {
     let local = || {
         let all = runs.iter().zip(names).flat_map(|(run, name)| run.attempts.iter().map(move |it| (run, &**name, it)));
         all.filter_map(|(run, name, attempt)| {
             let task = attempt.address.local_task.as_deref()?;
-            Some(Asked { attempt, task, run_name: name, file: (&attempt.address.place, run.key.overwritten) })
+            Some(Asked { attempt, task, run_name: name, file: (&attempt.address.run.place, run.key.overwritten) })
         })
     };
-    if local().map(|asked| asked.task.benchmark.as_deref().ok_or(asked.file)).all_equal() {
+    // With one benchmark, or one file that names none, no two tasks can be mistaken for each other.
+    let benchmark_of = |(run, attempt): (&'a Run, &'a Attempt)| {
+        let task = attempt.address.local_task.as_deref()?;
+        Some(task.benchmark.as_deref().ok_or((&attempt.address.run.place, run.key.overwritten)))
+    };
+    let benchmarks =
+        runs.par_iter().flat_map(|run| run.attempts.par_iter().map(move |it| (run, it))).filter_map(benchmark_of);
+    let one = benchmarks.clone().find_any(|_| true);
+    if benchmarks.all(|other| Some(other) == one) {
         return HashMap::default();
     }
     let mut qualified = HashMap::default();
@@ -84,7 +93,7 @@ impl<'a> Asked<'a> {
     /// are then taken for runs of one benchmark, if their files lie together.
     fn links(&self, do_prompts_vary: bool) -> [Option<i64>; 2] {
         let (place, overwritten) = self.file;
-        let of_file = || match do_prompts_vary && self.attempt.address.kind == RunKind::Labelled {
+        let of_file = || match do_prompts_vary && self.attempt.address.run.kind == RunKind::Labelled {
             true => identity(&["folder", &self.attempt.folder()]),
             false => identity_after(overwritten.unwrap_or(0).cast_signed(), &["file", place]),
         };

@@ -55,18 +55,18 @@ pub fn add_addresses(shards: &mut [Shard]) -> Result<()> {
 /// A log's header was not stored. Logs that share a sample are of one run, as a retry and the log that it retried are.
 fn join_inspect_logs(shards: &mut [Shard]) {
     let samples = attempts(shards).filter(|attempt| attempt.fragment.source == version_2::INSPECT).collect_vec();
-    let links = |it: &Attempt| [identity(&[&it.address.place]), it.fragment.given_identity()].map(Some);
+    let links = |it: &Attempt| [identity(&[&it.address.run.place]), it.fragment.given_identity()].map(Some);
     let groups = linked_groups(&samples.iter().map(links).collect_vec());
     let ids = samples.iter().zip(groups).map(|(it, first)| (it.at, samples[first].fragment.given_identity()));
     for (at, run_id) in ids.collect_vec() {
-        fragment_mut(shards, at).address_mut().into_iter().for_each(|address| address.run_id = Some(run_id));
+        fragment_mut(shards, at).address_mut().into_iter().for_each(|address| address.run_mut().run_id = Some(run_id));
     }
 }
 
 /// True if an archive of version 2 forgot this attempt under `id`, or under `id` with its run at the end.
 pub fn was_forgotten_as(attempt: &Attempt, id: &str, forgotten: &Forgotten) -> bool {
     let has = |id: &str| forgotten.attempts.by_id_alone.contains(&tombstone((&attempt.fragment.source, id)));
-    !forgotten.attempts.by_id_alone.is_empty() && (has(id) || has(&format!("{id}~{}", attempt.address.run_name)))
+    !forgotten.attempts.by_id_alone.is_empty() && (has(id) || has(&format!("{id}~{}", attempt.address.run.run_name)))
 }
 
 /// The attempts that an archive of version 2 forgot.

@@ -31,7 +31,7 @@ pub fn contents(sandbox: &Sandbox, archive: &str) -> String {
     let mut text = String::new();
     for (name, bytes) in sandbox.tree(archive) {
         match name.extension().and_then(|ending| ending.to_str()) {
-            Some("zst") => text += &String::from_utf8(zstd::decode_all(&bytes[..]).unwrap()).unwrap(),
+            Some("zst") => text += &String::from_utf8_lossy(&zstd::decode_all(&bytes[..]).unwrap()),
             Some("parquet") => {
                 let frame = ParquetReader::new(Cursor::new(bytes)).finish().unwrap();
                 text.extend(

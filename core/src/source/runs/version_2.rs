@@ -37,7 +37,8 @@ pub fn with_address(stored: &Fragment, record: Option<&str>) -> Fragment {
             let run = if is_folder { addresses::of_folder(folder) } else { addresses::of_file(path) };
             let question = record.get("task_checksum").filled().map(|checksum| identity(&[&checksum]));
             let local_task = local_task(&task, &task, text_of("dataset"), question);
-            Address { run_id: digest.filter(|digest| *digest != own), key: stored.name.clone(), local_task, ..run }
+            let run = run.with_run(|run| run.run_id = digest.filter(|digest| *digest != own));
+            Address { key: stored.name.clone(), local_task, ..run }
         }
         INSPECT => {
             let sample: String = owned(record.get("id")).unwrap_or_default();
@@ -47,7 +48,7 @@ pub fn with_address(stored: &Fragment, record: Option<&str>) -> Fragment {
         "swe-agent" | "mini-swe-agent" => swe_bench::address_of(path, &task),
         "openhands" if !id.contains('@') => addresses::loose(path, folder, id),
         "openhands" => {
-            fragment.snapshot_rank = Some(openhands::rank_of_try(path, details.attempt.unwrap_or(1)));
+            fragment.snapshot_rank = Some(openhands::rank_of_try(path, details.given.attempt.unwrap_or(1)));
             let local_task = local_task(&task, &task, text_of("dataset"), None);
             Address { key: details.task.clone(), local_task, ..openhands::run_of(path) }
         }
@@ -55,11 +56,11 @@ pub fn with_address(stored: &Fragment, record: Option<&str>) -> Fragment {
             let is_first = !record.get("termination_reason").is_set();
             let local_task = tau_bench::task_of(if is_first { tau_bench::FIRST } else { tau_bench::SECOND }, &task);
             let run = tau_bench::run_of(path, !is_first && folder.ends_with("simulations") && *run != stem(path));
-            Address { key: stored.name.clone(), local_task, model_is_from_name: is_first, ..run }
+            Address { key: stored.name.clone(), local_task, ..run.with_run(|run| run.model_is_from_name = is_first) }
         }
         "otel" => {
             let run_id = Some(conversation_digest(id, record.get("traceId").tag()));
-            Address { run_id, ..addresses::of_traces(path, run != addresses::of_file(path).run_name) }
+            addresses::of_traces(path, run != addresses::of_file(path).run.run_name).with_run(|run| run.run_id = run_id)
         }
         _ => chat::stored_address(path, record, details),
     };

@@ -40,7 +40,7 @@ impl Changes {
     }
 
     pub fn overwritten(&self, attempt: &Attempt) -> Option<u64> {
-        self.overwritten.get(&attempt.at).copied().unwrap_or(attempt.address.overwritten)
+        self.overwritten.get(&attempt.at).copied().unwrap_or(attempt.address.run.overwritten)
     }
 
     pub fn apply(self, shards: &mut [Shard], forgotten: &mut Forgotten) {
@@ -53,7 +53,7 @@ impl Changes {
         forgotten.attempts.retried.extend(&self.retried);
         for (at, overwritten) in &self.overwritten {
             if let Some(address) = fragment_mut(shards, *at).address_mut() {
-                address.overwritten = *overwritten;
+                address.run_mut().overwritten = *overwritten;
             }
         }
         let successor = |at: &FragmentRef| self.removed.get(at).copied().flatten();

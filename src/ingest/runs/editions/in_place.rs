@@ -57,7 +57,7 @@ impl<'a> Editions<'a, '_> {
         );
 
         for (earlier, later) in pairing.pairs() {
-            let trial = identity_after(earlier.address.run_id.unwrap_or(0), &[earlier.key().unwrap_or_default()]);
+            let trial = identity_after(earlier.address.run.run_id.unwrap_or(0), &[earlier.key().unwrap_or_default()]);
             match later {
                 Some(later) if !by_key.contains(&later.at) => self.changes.retried.push(trial),
                 Some(later) if !self.has_lost_some(earlier, later)? => {}

@@ -78,7 +78,9 @@ impl<'a> Editions<'a, '_> {
             for (earlier, partner) in pairing.pairs() {
                 self.changes.replace(earlier, partner);
                 if let Some(partner) = partner.filter(|it| self.changes.overwritten(it).is_none()) {
-                    self.changes.overwritten.extend(earlier.address.overwritten.map(|time| (partner.at, Some(time))));
+                    self.changes
+                        .overwritten
+                        .extend(earlier.address.run.overwritten.map(|time| (partner.at, Some(time))));
                 }
             }
         }

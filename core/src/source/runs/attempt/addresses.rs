@@ -41,18 +41,18 @@ pub fn of_folder(folder: &Path) -> Address {
 
 /// The rows of `file` whose column `run` has this value.
 pub fn labelled(file: &Address, run_name: Text) -> Address {
-    Address { run_name, kind: RunKind::Labelled, ..file.clone() }
+    file.clone().with_run(|run| (run.run_name, run.kind) = (run_name, RunKind::Labelled))
 }
 
 /// A conversation that stands alone at `place`, among others in `folder`.
 pub fn loose(place: &Path, folder: &Path, key: &str) -> Address {
-    Address { kind: RunKind::Loose, key: Some(key.into()), ..named(place, None, folder) }
+    Address { key: Some(key.into()), ..named(place, None, folder).with_run(|run| run.kind = RunKind::Loose) }
 }
 
 /// The conversations in a file of traces. They take the folder's name if they go on in its other files.
 pub fn of_traces(file: &Path, is_spread: bool) -> Address {
     let own = Some(stem(file)).filter(|_| !is_spread);
-    Address { kind: RunKind::Trace, ..named(file, own.as_deref(), file.parent().unwrap_or(Path::new(""))) }
+    named(file, own.as_deref(), file.parent().unwrap_or(Path::new(""))).with_run(|run| run.kind = RunKind::Trace)
 }
 
 /// A run at `place` is called by its `own` name or, where that is generic, by that of the nearest folder that has one.
@@ -63,7 +63,7 @@ fn named(place: &Path, own: Option<&str>, folder: &Path) -> Address {
         (Some(split), Some(set)) if SPLITS.contains(&split.as_str()) => format!("{set}/{split}"),
         (name, _) => name.unwrap_or_else(|| stem(place)),
     };
-    Address { place: place.to_string_lossy().into(), run_name: run_name.into(), ..Address::default() }
+    Address::default().with_run(|run| (run.place, run.run_name) = (place.to_string_lossy().into(), run_name.into()))
 }
 
 /// The names of a folder and of those above it. The top of a zip or tar goes by that file's name.
@@ -144,7 +144,7 @@ mod tests {
             ("/in/job.tar.gz!/output.jsonl", "/in/job.tar.gz!/output.jsonl", "job"),
         ] {
             let address = of_file(Path::new(file));
-            assert_eq!((&*address.place, &*address.run_name), (place, name));
+            assert_eq!((&*address.run.place, &*address.run.run_name), (place, name));
         }
     }
 

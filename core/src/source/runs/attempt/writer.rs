@@ -96,7 +96,7 @@ impl Attempt {
         let key = details.address.as_ref().and_then(|address| address.key.clone());
         let name = id.rsplit_once('@').map(|(name, _)| key.filter(|key| key == name).unwrap_or_else(|| name.into()));
         let attempt = Self::open(sink, id, name, details);
-        attempt.emit(sink, record, Event::of(SESSION_CREATED, time));
+        attempt.emit_in_place(sink, record, &mut Event::of(SESSION_CREATED, time));
         attempt
     }
 
@@ -120,13 +120,18 @@ impl Attempt {
         sink.fragment(self.session).details_mut()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn emit(&self, sink: &mut Sink, record: &mut Record, event: Event) {
+        let mut event = event;
+        self.emit_in_place(sink, record, &mut event);
+    }
+
+    fn emit_in_place<'e>(&self, sink: &'e mut Sink, record: &'e mut Record, event: &mut Event<'e>) {
         if !self.is_silent {
             if let Some(address) = sink.fragment(self.session).address_mut() {
-                address.add_event(&event);
+                address.add_event(event);
             }
-            sink.emit(record, self.session, event);
+            sink.emit_in_place(record, self.session, event);
         }
     }
 
@@ -171,7 +176,7 @@ impl Attempt {
             );
         }
         let kind = if message.role == Role::User { USER_MESSAGE } else { HARNESS_MESSAGE };
-        self.emit(sink, record, Event { text: Some(&message.text), ..Event::of(kind, message.time) });
+        self.emit_in_place(sink, record, &mut Event::of_text(kind, message.time, &message.text));
     }
 
     fn reply(&mut self, sink: &mut Sink, record: &mut Record, message: &Message) {
@@ -181,8 +186,8 @@ impl Attempt {
             self.waiting.clear();
         }
         self.awaits_result_as_text = message.has_calls_in_text;
-        if !message.usage.is_unknown() {
-            self.spent.add(message.model.as_deref().or(self.model.as_deref()), message.usage);
+        if let Some(usage) = message.usage.filled() {
+            self.spent.add(message.model.as_deref().or(self.model.as_deref()), *usage);
         }
         let calls = message.distinct_calls().map(|request| self.open_call(request, message.time)).count();
         let in_text = message.reasoning.is_empty().then(|| half_tagged_reasoning(&message.text)).flatten();
@@ -192,31 +197,29 @@ impl Attempt {
             Some((ASSISTANT_MESSAGE, text)).filter(|_| !text.is_empty() || reasoning.is_empty() && calls == 0),
         ];
         // The first event of a reply carries its usage.
-        let mut usage = Some(&message.usage).filter(|usage| **usage != Usage::default());
+        let mut usage = message.usage.filled();
         for (kind, text) in texts.into_iter().flatten() {
-            let event = Event { text: Some(text), ..Event::of(kind, message.time) };
-            self.emit_of_reply(sink, record, event, message, usage.take());
+            self.emit_of_reply(sink, record, &mut Event::of_text(kind, message.time, text), message, usage.take());
         }
         for (call, request) in self.calls.last(calls).zip(message.distinct_calls()) {
-            self.emit_of_reply(sink, record, self.call_event(call, request), message, usage.take());
+            self.emit_of_reply(sink, record, &mut self.call_event(call, request), message, usage.take());
         }
     }
 
-    #[inline(always)]
     fn emit_of_reply<'a>(
         &'a self,
-        sink: &mut Sink,
-        record: &mut Record,
-        mut event: Event<'a>,
+        sink: &'a mut Sink,
+        record: &'a mut Record,
+        event: &mut Event<'a>,
         message: &'a Message,
         usage: Option<&Usage>,
     ) {
         (event.reply, event.provider) = (Some(self.reply), self.provider.as_deref());
         event.model = message.model.as_deref().or(self.model.as_deref());
         if let Some(usage) = usage {
-            event = usage.give_to(event);
+            *event = usage.give_to(*event);
         }
-        self.emit(sink, record, event);
+        self.emit_in_place(sink, record, event);
     }
 
     fn open_call(&mut self, request: &Request, timestamp: Option<i64>) {
@@ -279,16 +282,15 @@ impl Attempt {
         };
         let has_failed = answer.is_error == Some(true) || failure.is_some() || exit_code.is_some_and(|code| code != 0);
         let reason = (has_failed && self.describes_tools).then(|| detail(&answer.text));
-        let event = Event {
-            call_id: id.is_some().then_some(&call.id),
-            status: answer.is_error.map(|is_error| if is_error { status::ERROR } else { status::OK }),
-            exit_code,
-            output_hash: is_command.then(|| identity(&[&answer.text])),
-            detail: reason.as_deref(),
-            text: Some(&answer.text),
-            ..with_failure(call.result(time), failure)
-        };
-        self.emit(sink, record, event);
+        let mut event = call.result(time);
+        (event.call_id, event.text) = (id.is_some().then_some(&*call.id), Some(&*answer.text));
+        (event.exit_code, event.detail) = (exit_code, reason.as_deref());
+        event.status = answer.is_error.map(|is_error| if is_error { status::ERROR } else { status::OK });
+        event.output_hash = is_command.then(|| identity(&[&answer.text]));
+        if failure.is_some() {
+            event = with_failure(event, failure);
+        }
+        self.emit_in_place(sink, record, &mut event);
         self.seen.result = true;
         self.seen.error_flag |= answer.is_error.is_some();
         self.seen.command_result |= is_command;
@@ -357,7 +359,7 @@ impl Attempt {
             let total = self.spent.total();
             let [input, output, ..] = total.tokens.map(Option::unwrap_or_default);
             let micro_dollars = (total.cost.unwrap_or(0.0) * 1e6).round() as i64;
-            address.usage_digest = Some(input.rotate_left(42) ^ output.rotate_left(21) ^ micro_dollars);
+            address.usage_digest = Some((input.rotate_left(42) ^ output.rotate_left(21) ^ micro_dollars).into());
         }
         details.lacks_conversation = !seen.message;
         details.lacks_error_flags = seen.result && !seen.error_flag;

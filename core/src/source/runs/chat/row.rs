@@ -124,8 +124,8 @@ impl<'a> Row<'a> {
     pub fn episode(&self) -> Option<(i64, i64)> {
         let header = self.header;
         let number = self.first(&header.episode).text_or_raw()?.trim_start_matches("episode-").parse().ok()?;
-        let [run, task] = [&header.run_id, &header.trial_task].map(|slots| self.first(slots).json().tag());
-        Some((identity(&[&self.first(&header.trial_name).filled()?, run, task]), number))
+        let [run, task] = [&header.run_id, &header.trial_task].map(|slots| self.first(slots).escaped());
+        Some((identity(&[&self.first(&header.trial_name).filled()?, &run, &task]), number))
     }
 
     /// Keeps as attributes the scalars that have no other use, and those of its `metadata`.
@@ -190,8 +190,10 @@ pub fn keys_of(row: Value) -> Vec<String> {
 }
 
 /// A label as a [`Text`], which is shared with that of the row before if it is the same.
-pub fn shared(value: Value, before: &mut Option<Text>) -> Option<Text> {
+pub fn shared<'t>(value: Value, before: &'t mut Option<Text>) -> Option<&'t Text> {
     let text: std::borrow::Cow<str> = owned(value)?;
-    Some(before.take_if(|before| **before == *text).unwrap_or_else(|| text.into()))
-        .inspect(|text| *before = Some(text.clone()))
+    if before.as_deref() != Some(&text) {
+        *before = Some(text.into());
+    }
+    before.as_ref()
 }

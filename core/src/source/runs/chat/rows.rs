@@ -82,7 +82,8 @@ impl<'a> Rows<'a> {
         self.numbering.count(&conversation);
         let given: Option<Cow<str>> = labels.id.and_then(|(_, value)| owned(value));
         let name = name_of(given.as_deref(), &details);
-        let told_by = [details.task.as_deref(), details.model.as_deref(), Some(row.run().json().tag())];
+        let run = row.run().escaped();
+        let told_by = [details.task.as_deref(), details.model.as_deref(), Some(&run)];
         let with_labels = |digest| session_id(&name, identity_after(digest, &told_by.map(Option::unwrap_or_default)));
         let id = match (&given, episode) {
             (Some(given), _) if self.map.id.is_some() || is_unique_anywhere(given) => given.as_ref().into(),
@@ -170,10 +171,13 @@ fn set_score(details: &mut Details, row: &Row, cell: Option<Cell>, map: &ColumnM
         }
     };
     details.score = score_of(value);
-    if details.score.is_some() || matches!(value.json().raw(), None | Some("null" | "\"\"" | "{}")) {
+    if details.score.is_some()
+        || value.text_or_raw().is_none_or(|text| text.is_empty() || value.is_object() && text == "{}")
+    {
         return Ok(());
     }
-    let shown = preview(value.json().raw().unwrap_or_default(), 40);
+    let shown = if value.is_string() { format!("\"{}\"", value.escaped()) } else { owned(value).unwrap_or_default() };
+    let shown = preview(&shown, 40);
     Err(format!("its `{column}` is {shown}, which is no number or boolean, so it is unscored"))
 }
 
@@ -184,7 +188,8 @@ pub struct Labeller {
     agent: Option<Text>,
     model: Option<Text>,
     task: Option<Text>,
-    run: Option<Text>,
+    /// The address of the run that the latest column `run` has named.
+    labelled: Option<Address>,
     benchmark: Option<Text>,
     local_task: Option<Arc<LocalTask>>,
 }
@@ -197,9 +202,9 @@ impl Labeller {
     /// What a row says of its session, but for its score.
     pub fn details_of(&mut self, row: &Row, labels: Labels, with_attributes: bool) -> Details {
         let mut details = Details {
-            agent: shared(row.agent(), &mut self.agent),
-            model: shared(row.model(), &mut self.model),
-            task: labels.task.and_then(|(_, value)| shared(value, &mut self.task)),
+            agent: shared(row.agent(), &mut self.agent).cloned(),
+            model: shared(row.model(), &mut self.model).cloned(),
+            task: labels.task.and_then(|(_, value)| shared(value, &mut self.task)).cloned(),
             lacks_attributes: !with_attributes,
             ..Details::default()
         };
@@ -212,11 +217,16 @@ impl Labeller {
     /// Where a row is, in the run that its column `run` names or else in that of its file.
     pub fn address_of(&mut self, row: &Row, key: Option<Text>, task: Option<&str>) -> Address {
         let benchmark = shared(row.benchmark(), &mut self.benchmark);
-        if self.local_task.as_ref().is_none_or(|last| Some(&*last.id) != task || last.benchmark != benchmark) {
-            self.local_task = task.and_then(|task| local_task(task, task, benchmark, None));
+        if self.local_task.as_ref().is_none_or(|last| Some(&*last.id) != task || last.benchmark.as_ref() != benchmark) {
+            self.local_task = task.and_then(|task| local_task(task, task, benchmark.cloned(), None));
         }
-        let run = shared(row.run(), &mut self.run);
-        let run = run.map_or_else(|| self.file.clone(), |run| addresses::labelled(&self.file, run));
-        Address { key, local_task: self.local_task.clone(), ..run }
+        let run = match owned::<Cow<str>>(row.run()) {
+            None => &self.file,
+            Some(name) => {
+                self.labelled.take_if(|last| *last.run.run_name != *name);
+                self.labelled.get_or_insert_with(|| addresses::labelled(&self.file, name.into()))
+            }
+        };
+        Address { key, local_task: self.local_task.clone(), ..run.clone() }
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use crate::json::Json;
-use crate::model::time;
+use crate::model::{Sparse, time};
 use crate::source::failures::Failure;
 use crate::source::usage::{SideRequest, Usage};
 use crate::value::Value;
@@ -30,7 +30,7 @@ pub struct Message<'a> {
     pub results: Vec<Answer<'a>>,
     pub time: Option<i64>,
     pub model: Option<Cow<'a, str>>,
-    pub usage: Usage,
+    pub usage: Sparse<Usage>,
     pub side_requests: Vec<SideRequest>,
     /// It is only a part of a reply, in a dialect that writes each call as a message.
     pub is_part: bool,

@@ -57,7 +57,7 @@ fn author_named(name: &str) -> Option<Author> {
     }))
 }
 
-#[inline]
+#[inline(always)]
 pub fn message(item: Value<'_>) -> Option<Message<'_>> {
     let fields = Fields::of(item);
     let name = fields.role.or(fields.from).tag();
@@ -86,7 +86,7 @@ pub fn message(item: Value<'_>) -> Option<Message<'_>> {
     append(&mut message.reasoning, fields.reasoning_content.or(fields.reasoning));
     if fields.usage.is_set() {
         let usage = UsageFields::from(fields.usage.json());
-        (message.usage, message.side_requests) = (Usage::of_fields(&usage), usage.side_requests());
+        (message.usage, message.side_requests) = (Usage::of_fields(&usage).into(), usage.side_requests());
     }
     if fields.timestamp.is_set() || fields.model.is_set() {
         (message.time, message.model) = (time_of(fields.timestamp), owned(fields.model));
@@ -117,7 +117,7 @@ pub fn request_of<'a>(call: impl Into<Value<'a>>) -> Option<Request<'a>> {
 }
 
 /// Reads content that is a string or a list of blocks. Images and sound are left out.
-#[inline]
+#[inline(always)]
 pub fn content_of<'a>(content: impl Into<Value<'a>>) -> Message<'a> {
     let content = content.into();
     match content.text() {

@@ -297,13 +297,13 @@ fn read_step<'j>(
 ) -> Vec<(Json<'j>, Option<String>)> {
     let mut message = message_of(step, agent);
     if within.is_compaction {
-        if message.usage != Usage::default() {
+        if *message.usage != Usage::default() {
             let event = Event {
                 model: message.model.as_deref(),
                 detail: Some(purpose::COMPACTION),
                 ..Event::of(USAGE, message.time)
             };
-            attempt.spend(sink, record, message.usage, event);
+            attempt.spend(sink, record, *message.usage, event);
         }
         return Vec::new();
     }
@@ -358,7 +358,8 @@ fn message_of<'a>(step: &Step<'a>, agent: Json<'a>) -> Message<'a> {
             "cached_tokens",
             "cost_usd",
             "extra",
-        ])),
+        ]))
+        .into(),
         side_requests: UsageFields::from(step.metrics.get("extra")).side_requests(),
         ..Message::default()
     }

@@ -163,7 +163,7 @@ impl<'a> Trial<'a> {
         let run_id = job.as_ref().map(|job| short_digest(identity(&[job])));
         let question = self.task_checksum.filled().map(|checksum| identity(&[&checksum]));
         let local_task = details.task.as_deref().and_then(|task| local_task(task, task, owned(self.source), question));
-        let address = Some(Address { run_id, key: Some(name.into()), local_task, ..run });
+        let address = Some(Address { key: Some(name.into()), local_task, ..run.with_run(|run| run.run_id = run_id) });
         (
             session_id(name, identity(&[&job.or(owned(self.id)).unwrap_or_default()])).into(),
             Details { address, ..details },

@@ -47,7 +47,7 @@ impl Log {
         let own_id = task_id.or(run_id).filled();
         let digest = |id: &str| identity(&[id, task.tag(), model.tag()]) ^ arguments.content_hash();
         Self {
-            run: Address { run_id: own_id.as_deref().map(digest), ..addresses::of_file(input.named_path()) },
+            run: addresses::of_file(input.named_path()).with_run(|run| run.run_id = own_id.as_deref().map(digest)),
             details,
             task: owned(task).unwrap_or("task".into()),
             eval_ids: [run_id, task_id].map(Json::tag).join(" "),

@@ -174,7 +174,12 @@ impl<'a> Transcript<'a> {
             agent.attempt.say(
                 sink,
                 record,
-                &Message { time: time_of(entry.completed).or(time), model: model.map(Into::into), usage, ..reply },
+                &Message {
+                    time: time_of(entry.completed).or(time),
+                    model: model.map(Into::into),
+                    usage: usage.into(),
+                    ..reply
+                },
             );
         }
     }

@@ -155,7 +155,7 @@ impl Events {
         let is_part = self.is_same_response(response_id);
         Some(Message {
             text: owned(event.args.get("thought")).unwrap_or_default(),
-            usage: if self.counts_requests && !is_part { Usage::of(usage) } else { Usage::default() },
+            usage: if self.counts_requests && !is_part { Usage::of(usage).into() } else { Default::default() },
             is_part,
             ..Message::of_call(request)
         })

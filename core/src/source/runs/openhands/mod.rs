@@ -14,7 +14,7 @@ use super::swe_bench::{is_report, report_files, score_from_reports};
 use crate::error::Result;
 use crate::json::{Json, Opening, json_record};
 use crate::model::vocabulary::COMPACTED;
-use crate::model::{Address, Details, Source, Text, identity, identity_after};
+use crate::model::{Address, Details, Given, Source, Text, identity, identity_after};
 use crate::model::{Briefing, Event, Seen};
 use crate::source::briefings::{first_payload, payloads, tools_in};
 use crate::source::input::compression::{plain_name, plain_or_compressed};
@@ -214,7 +214,7 @@ fn read_row(
                 .fold(Json::default(), Json::or),
         ),
         task,
-        attempt: row.attempt.integer().filter(|attempt| *attempt > 0),
+        given: Given::attempt(row.attempt.integer().filter(|attempt| *attempt > 0)),
         score: SCORES.iter().find_map(|path| score_of(at(path)?)),
         ..Details::default()
     };
@@ -229,7 +229,7 @@ fn read_row(
     let local_task =
         details.task.as_deref().and_then(|task| local_task(task, task, owned(row.metadata.get("dataset")), None));
     details.address = Some(Address { key: details.task.clone(), local_task, ..run });
-    let try_number = details.attempt.unwrap_or(1);
+    let try_number = details.given.attempt.unwrap_or(1);
     let labels = [details.model.as_deref().unwrap_or_default(), &try_number.to_string()];
     let id = session_id(&name, opening_digest(row.history) ^ identity(&labels));
     let attempt = Attempt::begin(sink, record, &id, details, None);

@@ -55,7 +55,7 @@ pub fn read(sink: &mut Sink, traces: &Traces, id: &str, held: &[HeldSpan], detai
     {
         let Some(part) = traces.parts.get(&key_of(&span)) else { continue };
         if let Some(address) = sink.fragment(session.attempt.session).address_mut() {
-            address.run_id.get_or_insert_with(|| conversation_digest(id, span.ids()[0]));
+            address.run_mut().run_id.get_or_insert_with(|| conversation_digest(id, span.ids()[0]));
         }
         session.attempt.is_silent = held.place.is_none();
         if span.kind() == Kind::Agent && part.worker.is_none() {
@@ -131,9 +131,11 @@ impl Session {
             reply = span.output();
         }
         match reply {
-            Some(reply) => {
-                self.attempt.say(sink, record, &Message { time: end, model: model.map(Into::into), usage, ..reply })
-            }
+            Some(reply) => self.attempt.say(
+                sink,
+                record,
+                &Message { time: end, model: model.map(Into::into), usage: usage.into(), ..reply },
+            ),
             None if part.counts_usage => {
                 self.attempt.spend(sink, record, usage, Event { model: model.as_deref(), ..Event::of(USAGE, end) })
             }

@@ -122,7 +122,7 @@ pub fn conversation(messages: Json<'_>, has_submitted: bool) -> Conversation<'_>
                 output.items().into_iter().enumerate().map(|(part, item)| (path(part), dialects::message(item)));
             let mut parts: Conversation = parts.collect();
             if let Some((_, Some(first))) = parts.first_mut() {
-                first.usage = usage_of(item, item.at("extra.cost"));
+                first.usage = usage_of(item, item.at("extra.cost")).into();
             }
             conversation.extend(parts);
         } else {
@@ -157,7 +157,7 @@ fn with_extras<'a>(mut message: Message<'a>, extra: Json) -> Message<'a> {
         message.side_requests.push(SideRequest { model: None, usage, purpose: purpose::REJECTED_REPLY });
     }
     if message.role == Role::Assistant {
-        message.usage = usage;
+        message.usage = usage.into();
         // In the first format, a reply with exactly one such block runs it.
         if let ([], [block]) = (&message.calls[..], &COMMAND.captures_iter(&message.text).collect::<Vec<_>>()[..]) {
             let arguments = serde_json::json!({"command": &block[1]}).to_string().into();

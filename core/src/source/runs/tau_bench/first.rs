@@ -3,7 +3,7 @@
 use super::{FIRST, task_of};
 use crate::json::Json;
 use crate::model::vocabulary::ending;
-use crate::model::{Address, Details, Text};
+use crate::model::{Address, Details, Given, Text};
 use crate::source::input::lines::find_in;
 use crate::source::record::{Malformed, Record};
 use crate::source::runs::attempt::addresses::{self, attempt_id};
@@ -24,7 +24,7 @@ impl Run {
     pub fn new(input: &Input) -> Self {
         let name = stem(input.named_path());
         let domain = DOMAINS.into_iter().find(|domain| name.contains(domain));
-        let address = Address { model_is_from_name: true, ..addresses::of_file(input.named_path()) };
+        let address = addresses::of_file(input.named_path()).with_run(|run| run.model_is_from_name = true);
         Self { address, model: model_in(&name).map(Into::into), domain: domain.or_else(|| domain_in(input)) }
     }
 
@@ -47,7 +47,7 @@ impl Run {
         let mut details = Details {
             model: self.model.clone(),
             task: Some(task.into()),
-            attempt: number,
+            given: Given::attempt(number),
             score: score_of(reward),
             address: Some(address),
             ..Details::default()

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{SECOND, task_of};
 use crate::json::{Json, json_record};
 use crate::model::vocabulary::{SESSION_CREATED, USER_TOOL_CALL, USER_TOOL_RESULT, status};
-use crate::model::{Address, Details, Event, identity};
+use crate::model::{Address, Details, Event, Given, identity};
 use crate::source::record::{Malformed, Record};
 use crate::source::runs::attempt::addresses::{self, session_id};
 use crate::source::runs::attempt::labels::{describe, score_of};
@@ -61,7 +61,7 @@ impl Run {
         let mut details = Details {
             address: Some(address),
             task: Some(task.into()),
-            attempt: number,
+            given: Given::attempt(number),
             // The benchmark's own figures leave these out.
             score: score_of(simulation.reward_info.get("reward")).filter(|_| reason != "infrastructure_error"),
             ..self.details.clone()
@@ -103,7 +103,7 @@ impl Run {
 fn read_message(sink: &mut Sink, record: &mut Record, attempt: &mut Attempt, item: Json) -> Usage {
     let Some(mut message) = dialects::message(item) else { return Usage::default() };
     let [id, error, requestor, cost] = item.pick(["id", "error", "requestor", "cost"]);
-    message.usage = message.usage.costing(cost);
+    message.usage = message.usage.costing(cost).into();
     for answer in &mut message.results {
         (answer.call_id, answer.is_error) = (owned(id), Some(error.is_true()));
     }
@@ -127,5 +127,5 @@ fn read_message(sink: &mut Sink, record: &mut Record, attempt: &mut Attempt, ite
             Event { call_id, status, text: Some(&answer.text), ..Event::of(USER_TOOL_RESULT, message.time) },
         );
     }
-    message.usage
+    *message.usage
 }
