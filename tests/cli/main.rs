@@ -24,6 +24,7 @@ mod links;
 mod masking;
 mod messages;
 mod names;
+mod needs;
 mod profiles;
 mod properties;
 mod query;

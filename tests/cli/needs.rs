@@ -1,0 +1,218 @@
+//! What is asked for changes how much is read, and never a value.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow::json::ReaderBuilder;
+use arrow::json::reader::infer_json_schema_from_iterator;
+use fastrand::Rng;
+use itertools::Itertools;
+use parquet::arrow::ArrowWriter;
+use parquet::file::properties::WriterProperties;
+use serde_json::{Value, json};
+use sessift::polars::prelude::{ChunkAgg, Column};
+use sessift::{Corpus, Filter, Listing, Needs, ReadOptions, Selection, Unit};
+
+use crate::support::*;
+
+const COUNTS: [(&str, &str); 4] = [
+    ("peeks", "subtype = 'tool_call' AND text ~ 'git (log|show)'"),
+    ("failures", "exit_code <> 0 OR status = 'error'"),
+    ("everything", "true"),
+    ("kept", "NOT taken_back AND length(text) > 5"),
+];
+
+/// Synthetic rows with calls in fields and in text, failures, edits, usage, repeated ids and a duplicate.
+fn rollouts(dice: &mut Rng) -> Vec<Value> {
+    let commands = ["git log -3", "pytest -q", "ls", "rm -rf build"];
+    let outputs = ["Exit code: 0\n3 passed", "Exit code: 1\n1 failed", "é \"quoted\"\n"];
+    let mut rows = (0..24).map(|number| {
+        let mut messages = vec![json!({"role": "user", "content": format!("Task {}", dice.u8(0..6)), "logprob": 0.5})];
+        for turn in 0..dice.usize(0..5) {
+            let (id, command) = (format!("c{turn}"), json!({"command": dice.choice(commands)}));
+            let (tool, arguments) = if dice.bool() { ("bash", command) } else { ("edit", json!({"path": "tests/a.py"})) };
+            let call = json!({"id": id, "function": {"name": tool, "arguments": arguments.to_string()}});
+            let usage = json!({"prompt_tokens": dice.u16(..), "completion_tokens": dice.u8(..)});
+            let in_text = format!("<think>Hm.</think><tool_call>{}</tool_call>", json!({"name": tool, "arguments": arguments}));
+            messages.push(match dice.u8(0..4) {
+                0 => json!({"role": "assistant", "content": in_text}),
+                _ => json!({"role": "assistant", "tool_calls": [call], "usage": usage, "timestamp": at(turn as i64)}),
+            });
+            messages.push(json!({"role": "tool", "tool_call_id": id, "content": dice.choice(outputs)}));
+        }
+        messages.push(json!({"role": "assistant", "content": "Done."}));
+        json!({
+            "id": format!("r{}", number % 22), "task_id": format!("t{}", number % 5), "messages": messages,
+            "model": dice.choice(["gpt-4o", "unlisted"]), "reward": dice.choice([Some(0.0), Some(1.0), Some(0.25), None]),
+            "split": dice.choice(["easy", "hard"]), "metadata": {"level": dice.u8(0..3)},
+        })
+    });
+    let mut rows = rows.by_ref().collect_vec();
+    rows.push(rows[3].clone());
+    rows
+}
+
+fn write_parquet(sandbox: &Sandbox, name: &str, rows: &[Value]) {
+    let schema = Arc::new(infer_json_schema_from_iterator(rows.iter().map(Ok)).unwrap());
+    let mut decoder = ReaderBuilder::new(schema.clone()).build_decoder().unwrap();
+    decoder.serialize(rows).unwrap();
+    let properties = WriterProperties::builder().set_max_row_group_row_count(Some(4)).build();
+    let mut writer = ArrowWriter::try_new(Vec::new(), schema, Some(properties)).unwrap();
+    writer.write(&decoder.flush().unwrap().unwrap()).unwrap();
+    sandbox.write(name, writer.into_inner().unwrap());
+}
+
+fn filter_for(columns: &[String]) -> Filter {
+    let used = COUNTS.into_iter().filter(|(name, _)| columns.contains(&format!("count_{name}")));
+    used.fold(Filter::profile("all").unwrap(), |filter, (name, sql)| filter.count(name, sql).unwrap())
+}
+
+/// These columns, from a corpus that is opened for them alone or else for everything.
+fn values(inputs: &[PathBuf], columns: &[String], unit: Unit, is_narrow: bool) -> Vec<Column> {
+    let (mut listing, mut selection, mut options) = (Listing::default(), Selection::default(), ReadOptions::default());
+    (listing.columns, selection.unit) = (columns.to_vec(), unit);
+    let filter = filter_for(columns);
+    options.needs = if is_narrow { Needs::from(&listing).and(&filter).and(&selection) } else { Needs::everything() };
+    let corpus = Corpus::open_with(inputs, options).unwrap();
+    assert_eq!(
+        corpus.sessions().column("first_prompt").is_ok(),
+        !is_narrow || columns.contains(&"first_prompt".into())
+    );
+    corpus.select(&selection).unwrap().list(&filter, &listing).unwrap().frame().unwrap().into_columns()
+}
+
+fn every_column() -> Vec<String> {
+    let built_in = sessift::columns().into_iter().map(|column| column.name).filter(|name| name != "members");
+    built_in.chain(COUNTS.map(|(name, _)| format!("count_{name}"))).collect()
+}
+
+/// Asks for every column once, a few at a time, and compares each with its `expected` values.
+fn assert_alike_in_any_company(inputs: &[PathBuf], expected: &[Column], unit: Unit, size: usize, dice: &mut Rng) {
+    let mut shuffled = expected.iter().collect_vec();
+    dice.shuffle(&mut shuffled);
+    for together in shuffled.chunks(size) {
+        let names = together.iter().map(|column| column.name().to_string()).collect_vec();
+        for (found, expected) in values(inputs, &names, unit, true).iter().zip_eq(together) {
+            assert!(found.equals_missing(expected), "{inputs:?} with {names:?}: {found:?}, not {expected:?}");
+        }
+    }
+}
+
+#[test]
+fn a_column_is_the_same_from_jsonl_parquet_and_an_archive_whichever_others_are_asked_for() {
+    for seed in 0..2 {
+        let (sandbox, mut dice) = (Sandbox::new(), Rng::with_seed(seed));
+        let rows = rollouts(&mut dice);
+        write_parquet(sandbox.lines("lines/rows.jsonl", &rows), "table/rows.parquet", &rows);
+        sandbox.ok("export table --out archive");
+        let mut columns = every_column().into_iter().filter(|name| name != "file").collect_vec();
+        columns.extend(["attr_split", "attr_level"].map(String::from));
+        let expected = values(&[sandbox.path("lines")], &columns, Unit::Session, false);
+
+        // The rows themselves say what two of them must be.
+        let of = |name: &str| expected.iter().find(|column| column.name() == name).unwrap().i64().unwrap().sum();
+        let messages = rows.iter().flat_map(|row| items(&row["messages"])).collect_vec();
+        let replies = messages.iter().filter(|message| message["role"] == "assistant");
+        assert_eq!(of("assistant_turns"), Some(replies.clone().count() as i64));
+        assert_eq!(
+            of("count_peeks"),
+            Some(replies.filter(|reply| reply.to_string().contains("git log")).count() as i64)
+        );
+
+        for (form, size) in [("table", 1 + seed as usize), ("lines", 4), ("archive", 8)] {
+            assert_alike_in_any_company(&[sandbox.path(form)], &expected, Unit::Session, size, &mut dice);
+        }
+    }
+}
+
+#[test]
+fn a_column_of_any_source_is_the_same_whichever_others_are_asked_for() {
+    let transcripts = ["claude-code", "codex", "opencode", "polly", "swarm-tools"].map(|name| samples().join(name));
+    let inputs = transcripts.into_iter().chain([fixture("run-sources")]).collect_vec();
+    for (unit, size) in [(Unit::Session, 2), (Unit::Family, 4)] {
+        let expected = values(&inputs, &every_column(), unit, false);
+        assert_alike_in_any_company(&inputs, &expected, unit, size, &mut Rng::with_seed(1));
+    }
+}
+
+#[test]
+fn an_alias_that_looks_like_a_count_needs_no_events() {
+    let sandbox = Sandbox::new();
+    sandbox.copy(&samples().join("audit102"), "in");
+    let query = sessift::Query::new("SELECT count(*) AS count_all FROM sessions").unwrap();
+    let (filter, mut options) = (Filter::profile("all").unwrap(), ReadOptions::default());
+    options.needs = Needs::from(&query);
+    let corpus = Corpus::open_with([sandbox.path("in")], options).unwrap();
+    std::fs::remove_dir_all(sandbox.path("in")).unwrap();
+    let selected = corpus.select(&Selection::default()).unwrap();
+    let count = selected.query(&query, &filter).unwrap().frame();
+    assert_eq!(count["count_all"].get(0).unwrap().extract::<u64>(), Some(102));
+    assert!(selected.events().is_err(), "the events were not kept, and their files are gone");
+}
+
+/// An archive of two parts, and the file of the one that holds `other`.
+fn two_parts(sandbox: &Sandbox) -> PathBuf {
+    let row = |id: &str| json!({"id": id, "messages": [{"role": "user", "content": id}]});
+    sandbox.lines("in/a.jsonl", &[row("other")]).ok("export in --out archive");
+    let file = sandbox.read_json("archive/manifest.json")["parts"][0]["events"]["path"].as_str().unwrap().to_owned();
+    sandbox.lines("in/b.jsonl", &[row("wanted")]).ok("export in --out archive");
+    sandbox.path("archive").join(file)
+}
+
+/// Makes a file unreadable without changing its size, which is all that opening an archive checks.
+fn garble(file: &PathBuf) {
+    let mut bytes = std::fs::read(file).unwrap();
+    bytes[8] ^= 0xff;
+    std::fs::write(file, bytes).unwrap();
+}
+
+#[test]
+fn show_and_explain_open_only_the_parts_of_the_family() {
+    let sandbox = Sandbox::new();
+    garble(&two_parts(&sandbox));
+    assert_has(&sandbox.ok("show wanted archive"), &["wanted"]);
+    assert_has(&sandbox.ok("explain wanted archive"), &["b.jsonl"]);
+    sandbox.run("show other archive").says(1, &["does not match its digest"]);
+}
+
+#[test]
+fn an_export_of_one_more_file_reads_no_stored_event() {
+    let sandbox = Sandbox::new();
+    garble(&two_parts(&sandbox));
+    sandbox.lines("in/c.jsonl", &[json!({"messages": [{"role": "user", "content": "third"}]})]);
+    assert_eq!(sandbox.json("export in --out archive")["sessions"], 3);
+    let prompts = sandbox.table("sessions archive --sort first_prompt", "first_prompt");
+    assert_eq!(prompts, json!(["other", "third", "wanted"]));
+}
+
+#[test]
+fn what_another_analysis_worked_out_is_never_used() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("export @claude-code --out archive");
+    let (expected, mut manifest) = (sandbox.json("sessions archive"), sandbox.read_json("archive/manifest.json"));
+    let todays = manifest["analysis"].clone();
+    for derived in [&manifest["tables"]["sessions"], &manifest["parts"][0]["summary"]] {
+        garble(&sandbox.path("archive").join(derived["path"].as_str().unwrap()));
+    }
+    sandbox.run("sessions archive").says(1, &["does not match its digest"]);
+    manifest["analysis"] = "version 0".into();
+    sandbox.write_json("archive/manifest.json", &manifest);
+    assert_eq!(sandbox.json("sessions archive"), expected);
+    sandbox.ok("export @claude-code --out archive");
+    assert_eq!(sandbox.read_json("archive/manifest.json")["analysis"], todays);
+}
+
+/// If this fails because a column has changed on purpose, raise `ANALYSIS_VERSION`, and then accept the snapshot.
+#[test]
+fn snapshots_tie_the_analysis_version_to_the_values() {
+    let sandbox = Sandbox::new();
+    sandbox.copy(&samples(), "in").ok("export in --out archive");
+    let analysis = sandbox.read_json("archive/manifest.json")["analysis"].as_str().unwrap().to_owned();
+    let prices = analysis.rsplit(' ').next().unwrap();
+    assert_has(include_str!("../../Cargo.toml"), &[&format!("genai-prices = \"={prices}\"")]);
+    let values = sandbox.without_root(&sandbox.ok("query 'SELECT * FROM sessions' archive --profile all --format csv"));
+    let seen = format!("{analysis}\nvalues {:016x}", xxhash_rust::xxh3::xxh3_64(values.as_bytes()));
+    insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::assert_snapshot!("analysis", seen);
+    });
+}
