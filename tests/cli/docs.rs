@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use regex::Regex;
+use walkdir::WalkDir;
+
 use crate::support::*;
 
 const WALK_THROUGH: &str = "curating.md";
@@ -115,5 +118,41 @@ fn the_readme_shows_real_output() {
         let (command, shown) = job.split("```").next().unwrap().split_once('\n').unwrap();
         let output = sandbox.ok(command);
         shown.split("…\n").for_each(|part| assert!(output.contains(part), "{part} is not in:\n{output}"));
+    }
+}
+
+/// The text of each Rust file below a folder of either crate's source.
+fn sources_in(folder: &str) -> Vec<String> {
+    let folders = ["src", "core/src"].map(|root| checkout().join(root).join(folder));
+    let files = folders.into_iter().flat_map(WalkDir::new).flatten();
+    let files = files.filter(|file| file.path().extension().is_some_and(|ending| ending == "rs"));
+    files.map(|file| std::fs::read_to_string(file.path()).unwrap()).collect()
+}
+
+#[test]
+fn a_folder_imports_only_those_above_it_in_the_architecture() {
+    let architecture = page("architecture.md");
+    let table = architecture.lines().skip_while(|line| !line.starts_with("| Folder")).skip(2);
+    let folders: Vec<_> = table.map_while(|row| row.split('`').nth(1)).collect();
+    assert_eq!((folders[0], folders[folders.len() - 1]), ("model", "cli"));
+    for (place, folder) in folders.iter().enumerate() {
+        let source = sources_in(folder).concat();
+        assert!(!source.is_empty(), "there is no folder {folder}");
+        for below in &folders[place + 1..] {
+            let import = Regex::new(&format!(r"\bcrate::(\{{[^;]*\b)?{below}\b")).unwrap();
+            assert!(!import.is_match(&source), "{folder} imports {below}");
+        }
+    }
+}
+
+#[test]
+fn the_architecture_quotes_real_code() {
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    let source = squeezed(&sources_in("").concat());
+    let examples = blocks("architecture.md", "rust");
+    let quoted: Vec<_> = examples.iter().filter(|block| !block.contains("excludeCompacted")).collect();
+    assert_eq!(quoted.len(), 3);
+    for block in quoted {
+        assert!(source.contains(&squeezed(block)), "the source no longer has:\n{block}");
     }
 }
