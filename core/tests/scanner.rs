@@ -6,7 +6,8 @@ use sessift_core::json::{Cursor, Fault, Json};
 
 #[test]
 fn accepts_exactly_what_serde_json_accepts() {
-    let seed = r#"{"a":[1,-0.5e+3,{"b":null,"c":[]},{}],"long key that crosses a chunk é":"x\n\"\u00e9\ud83d\\", "t":true}"#;
+    let seed =
+        r#"{"a":[1,-0.5e+3,{"b":null,"c":[]},{}],"long key that crosses a chunk é":"x\n\"\u00e9\ud83d\\", "t":true}"#;
     let alphabet: Vec<char> = "{}[]\",:\\ \t\n\0u0e9.-+tné".chars().collect();
     let mut random = fastrand::Rng::with_seed(1);
     let mut accepted = 0;

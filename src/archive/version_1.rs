@@ -14,7 +14,7 @@ pub fn upgrade(origins: &mut Vec<Origin>, parts: &mut [Vec<Fragment>]) {
     let mut earlier_readings = HashMap::default();
     for fragment in parts.iter_mut().flatten() {
         let place = (fragment.extras.via.clone(), fragment.origin.clone());
-        match editions.get(&place).filter(|_| !fragment.vanished) {
+        match editions.get(&place).filter(|_| !fragment.extras.vanished) {
             Some(edition) => fragment.edition = *edition,
             // A session that had left its file came from an earlier edition, of which nothing more is known.
             None => drop(earlier_readings.insert(place, fragment.source.clone())),

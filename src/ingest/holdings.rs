@@ -78,7 +78,7 @@ impl Piece {
         let is_earlier_episode =
             fragment.snapshot_rank < head.snapshot_rank && fragment.source == "chat" && place(fragment) == place(head);
         let adds_nothing =
-            fragment.is_shadowed || fragment.records > 0 && fragment.extras.superseded >= fragment.records;
+            fragment.is_shadowed || fragment.records > 0 && fragment.extras.superseded >= fragment.records.into();
         Self {
             session,
             extent: fragment.extent,

@@ -33,8 +33,8 @@ pub fn summarise(shards: &[Shard]) -> Summary {
     for (source, fragments) in &fragments(shards).chunk_by(|fragment| &*fragment.source) {
         let ledger = &mut summary.sources.entry(source.to_owned()).or_default().ledger;
         for fragment in fragments {
-            ledger.records += fragment.records + fragment.extras.malformed;
-            ledger.kept += fragment.records.saturating_sub(fragment.extras.superseded);
+            ledger.records += u64::from(fragment.records) + fragment.extras.malformed;
+            ledger.kept += u64::from(fragment.records).saturating_sub(fragment.extras.superseded);
             ledger.duplicate += fragment.extras.superseded;
             ledger.malformed += fragment.extras.malformed;
         }

@@ -21,8 +21,6 @@ pub const EPOCH_REDUCER: &str = "epoch_reducer";
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Details {
-    pub agent: Option<Text>,
-    pub agent_version: Option<Text>,
     /// The model under test, which need not be the one that wrote most.
     pub model: Option<Text>,
     pub run: Option<Text>,
@@ -37,9 +35,6 @@ pub struct Details {
     pub success: Option<bool>,
     /// Without a score, its harness counts it as 0 and does not leave it out.
     pub unscored_as_zero: bool,
-    /// Its score would come from a report, and there is none.
-    pub awaits_report: bool,
-    pub ending: Option<Text>,
     /// Its other facts: texts, numbers and booleans.
     pub attributes: Sparse<Attributes>,
     /// Every session of a run has one, but for the workers that were read along with it.
@@ -54,11 +49,16 @@ pub struct Details {
     pub lacks_attributes: bool,
 }
 
-/// What its source or its reader calls it. A row of a data set has neither, so they are kept apart.
+/// What a harness or a reader has given it. A row of a data set seldom has any of this, so it is kept apart.
 #[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Given {
+    pub agent: Option<Text>,
+    pub agent_version: Option<Text>,
+    pub ending: Option<Text>,
+    /// Its score would come from a report, and there is none.
+    pub awaits_report: bool,
     /// Which try at its task it is, from 1.
     pub attempt: Option<i64>,
     /// Its first id, if it has another now.
@@ -70,13 +70,17 @@ crate::impl_empty!(Given);
 
 impl Given {
     pub fn attempt(attempt: Option<i64>) -> Sparse<Self> {
-        Self { attempt, id: None }.into()
+        Self { attempt, ..Self::default() }.into()
+    }
+
+    pub fn agent(agent: Option<Text>, agent_version: Option<Text>) -> Sparse<Self> {
+        Self { agent, agent_version, ..Self::default() }.into()
     }
 }
 
 impl Details {
     pub fn ended_as(&self, kind: &str) -> bool {
-        self.ending.as_deref() == Some(kind)
+        self.given.ending.as_deref() == Some(kind)
     }
 
     /// True for an attempt that crashed or was cut off, which a harness would run again.

@@ -37,9 +37,6 @@ pub struct Fragment {
     pub from_database: bool,
     /// It is what the tool printed while it ran, and counts only if the session's own transcript is not read.
     pub is_printout: bool,
-    /// Only in format version 1: the origin was read again and no longer held this session.
-    #[serde(skip_serializing)]
-    pub vanished: bool,
     /// It is no session: it holds the records of unknown types from a file that has none.
     pub is_sessionless: bool,
     /// Another snapshot of the same store, or another copy of the same attempt, is the one in view.
@@ -58,7 +55,7 @@ pub struct Fragment {
     /// Events read, duplicates included.
     pub rows: u32,
     /// Records that gave at least one event.
-    pub records: u64,
+    pub records: u32,
     #[serde(flatten)]
     pub extras: Sparse<Extras>,
 }
@@ -95,6 +92,9 @@ pub struct Extras {
     /// Lines that are malformed, or that the source's own loader would reject.
     pub invalid_lines: u64,
     pub problems: Vec<Problem>,
+    /// Only in format version 1: the origin was read again and no longer held this session.
+    #[serde(skip_serializing)]
+    pub vanished: bool,
 }
 
 crate::impl_empty!(Extras);
@@ -129,7 +129,7 @@ impl Fragment {
 
     pub fn set_harness(&mut self, version: Option<&str>, git_branch: Option<&str>) {
         if let Some(version) = version {
-            self.details_mut().agent_version = Some(version.into());
+            self.details_mut().given.agent_version = Some(version.into());
         }
         if let Some(branch) = git_branch {
             self.details_mut().set_attribute("git_branch", branch);

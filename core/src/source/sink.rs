@@ -6,6 +6,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
+use hashbrown::HashTable;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Limits;
 use super::input::limit::is_past_limit;
@@ -79,8 +81,9 @@ pub struct Sink<'a> {
     source: &'static str,
     /// That name, for its fragments to share.
     shared_source: Text,
-    /// The origin's sessions other than its first, since most origins have only one. They go by the identity of their id.
-    later_sessions: HashMap<i64, SessionRef>,
+    /// The origin's sessions other than its first, since most origins have only one. Holding only their numbers
+    /// keeps the table in the processor's cache for a file of many.
+    later_sessions: HashTable<u32>,
     /// For each session whose id others wanted too, how many have wanted it.
     repeated_ids: HashMap<SessionRef, u32>,
     first_session: usize,
@@ -112,7 +115,7 @@ impl<'a> Sink<'a> {
             records_stand_alone: false,
             source: "",
             shared_source: Text::new(),
-            later_sessions: HashMap::default(),
+            later_sessions: HashTable::new(),
             repeated_ids: HashMap::default(),
             first_session: 0,
             current: None,
@@ -179,7 +182,8 @@ impl<'a> Sink<'a> {
         }
         if origin.is_partial && self.keeps_events {
             // How much was read is part of what this edition is, and it vouches for no earlier one.
-            let records: u64 = self.fragments[self.first_session..].iter().map(|fragment| fragment.records).sum();
+            let records: u64 =
+                self.fragments[self.first_session..].iter().map(|fragment| u64::from(fragment.records)).sum();
             origin.edition = identity(&[&origin.edition.to_string(), &records.to_string()]);
             (origin.text_bytes, origin.continues) = (0, None);
         }
@@ -189,8 +193,9 @@ impl<'a> Sink<'a> {
 
     /// Holds what the reader accounted for against the count of records, which it had no hand in.
     fn reconcile(&mut self) {
-        let in_sessions =
-            self.fragments[self.first_session..].iter().map(|fragment| fragment.records + fragment.extras.malformed);
+        let in_sessions = self.fragments[self.first_session..]
+            .iter()
+            .map(|fragment| u64::from(fragment.records) + fragment.extras.malformed);
         let accounted = in_sessions.sum::<u64>() + self.origin.loose_records();
         if accounted != self.expected_records {
             self.origin.unaccounted = self.expected_records.cast_signed() - accounted.cast_signed();
@@ -295,7 +300,7 @@ impl<'a> Sink<'a> {
     /// Makes room for an origin that is known to have so many sessions.
     pub fn expect_sessions(&mut self, sessions: usize) {
         self.fragments.reserve_exact(sessions);
-        self.later_sessions.reserve(sessions);
+        self.later_sessions.reserve(sessions, id_hash_in(&self.fragments));
     }
 
     /// Says that no session so far will have another event. That spares memory in a file of many.
@@ -331,7 +336,10 @@ impl<'a> Sink<'a> {
     pub fn find(&self, id: &str) -> Option<SessionRef> {
         match self.fragments.get(self.first_session)? {
             first if first.session_id == id => Some(SessionRef(self.first_session)),
-            _ => self.later_sessions.get(&identity(&[id])).copied(),
+            _ => {
+                let has_id = |number: &u32| self.fragments[*number as usize].session_id == id;
+                self.later_sessions.find(xxh3_64(id.as_bytes()), has_id).map(|number| SessionRef(*number as usize))
+            }
         }
     }
 
@@ -345,7 +353,7 @@ impl<'a> Sink<'a> {
             ..Fragment::default()
         };
         if session.0 > self.first_session {
-            self.later_sessions.insert(identity(&[id]), session);
+            self.later_sessions.insert_unique(xxh3_64(id.as_bytes()), session.0 as u32, id_hash_in(&self.fragments));
         } else if !self.records_stand_alone
             && (self.origin.malformed > 0 || !self.origin.problems.is_empty())
             && self.origin.problems.iter().all(|problem| problem.locator.line.is_some())
@@ -438,7 +446,7 @@ impl<'a> Sink<'a> {
         fragment.extent.include(number);
         let position = Some(i64::from(fragment.rows));
         fragment.rows += 1;
-        fragment.records += u64::from(is_first);
+        fragment.records += u32::from(is_first);
         event.source = Some(self.source);
         event.session_id = Some(&fragment.session_id);
         (event.seq, event.position) = (position, position);
@@ -584,6 +592,10 @@ impl<'a> Sink<'a> {
             None => self.origin.problems.push(problem),
         }
     }
+}
+
+fn id_hash_in(fragments: &[Fragment]) -> impl Fn(&u32) -> u64 {
+    |number| xxh3_64(fragments[*number as usize].session_id.as_bytes())
 }
 
 fn count_type(counts: &mut BTreeMap<String, u64>, label: &str, records: u64) {

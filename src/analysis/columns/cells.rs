@@ -67,7 +67,7 @@ fn cell<'a>(column: &SessionColumn, it: &'a Observed, count_in: impl Fn(usize) -
         Value::Attempt => it.attempt.into(),
         Value::Agent => {
             let harness = Some(it.origins.key().0).filter(|_| !it.source_records(Fact::OtherAgents));
-            it.origins.detail(|details| details.agent.as_deref()).or(harness).into()
+            it.origins.detail(|details| details.given.agent.as_deref()).or(harness).into()
         }
         Value::MainModel => it.model().into(),
         Value::EarliestEvent => it.own.activity.start().into(),

@@ -96,7 +96,7 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
     tokens("generated_tokens", "Tokens written, reasoning included"),
     column("agent", "The harness", Value::Agent, RollUp::Head),
     text("agent_version", "Its version", RollUp::FirstKnown, |session| {
-        session.detail(|details| details.agent_version.as_deref())
+        session.detail(|details| details.given.agent_version.as_deref())
     }),
     text("run", "The job, log or results file that it belongs to", RollUp::FirstKnown, |session| {
         session.detail(|details| details.run.as_deref())

@@ -36,7 +36,7 @@ impl Observed<'_> {
     /// A run says how its attempts ended. A transcript only shows it.
     pub fn ending(&self) -> Option<&str> {
         let shown = self.own.ending.filter(|_| !self.source_records(Fact::Attempts));
-        self.origins.detail(|details| details.ending.as_deref()).or(shown.map(|ending| ending.name()))
+        self.origins.detail(|details| details.given.ending.as_deref()).or(shown.map(|ending| ending.name()))
     }
 
     /// The model under test, else the one that wrote most tokens.

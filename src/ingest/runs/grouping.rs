@@ -234,7 +234,7 @@ fn as_copy_of(run: &Run, original: &Run) -> Option<Vec<(FragmentRef, Standing)>>
         };
         (copy.content(), copy.grade()) == (original.content(), original.grade())
             && has_its_usage
-            && copy.details.agent == original.details.agent
+            && copy.details.given.agent == original.details.given.agent
             // What seems a copy is read again with its attributes, and is then compared again.
             && (original.details.lacks_attributes || copy.details.attributes.all().iter().all(is_in_original))
     };

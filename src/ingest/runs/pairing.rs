@@ -86,7 +86,7 @@ impl<'a, 'e> Pairing<'a, 'e> {
     pub fn has_lost_its_scores(&self) -> bool {
         let mut later = self.partners.iter().flatten().chain(&self.free);
         self.earlier.iter().any(|it| it.details.score.is_some())
-            && later.all(|it| it.details.score.is_none() && !it.details.awaits_report)
+            && later.all(|it| it.details.score.is_none() && !it.details.given.awaits_report)
     }
 
     /// The later attempts that no earlier one has become.

@@ -113,9 +113,9 @@ fn chat_ids(record: Json, columns: &ColumnMap) -> Vec<CompactString> {
         return digests(&dialects::conversation("", record)).map(|digest| session_id("row", digest)).collect();
     }
     chat::as_in_version_2(record, columns, |name, details, conversation| {
-        let Details { agent, model, task, score, attributes, .. } = details;
+        let Details { given, model, task, score, attributes, .. } = details;
         let scores = [*score, None, Some(0.0), Some(0.5), Some(1.0)].into_iter().unique_by(|it| it.map(f64::to_bits));
-        let facts = scores.map(|score| serde_json::json!([agent, model, task, score, attributes]).to_string());
+        let facts = scores.map(|score| serde_json::json!([given.agent, model, task, score, attributes]).to_string());
         let ids = digests(conversation).cartesian_product(facts.collect_vec());
         ids.map(|(said, facts)| session_id(name, identity_after(said, &[&facts, record.get("run").tag()]))).collect()
     })

@@ -112,7 +112,7 @@ fn inherit(shards: &mut [Shard], earlier: FragmentRef, later: FragmentRef) {
     address.is_spared |= is_spared;
     address.is_stored |= is_stored;
     // A score comes from a report, which may be deleted before the trajectory is.
-    if details.awaits_report && address.transcript_digest == digest {
+    if details.given.awaits_report && address.transcript_digest == digest {
         details.score = details.score.or(score);
     }
 }

@@ -7,7 +7,7 @@ use super::ending::Ending;
 use super::spent::Spent;
 use super::tools;
 use crate::model::vocabulary::*;
-use crate::model::{Details, Event, EventColumns, Text, identity};
+use crate::model::{Details, Event, EventColumns, Given, Text, identity};
 use crate::source::calls::{Call, CallBook};
 use crate::source::failures::{TOOL_FAILED, with_failure};
 use crate::source::record::Record;
@@ -103,9 +103,14 @@ impl Attempt {
     /// Opens a worker of this session, unless it has one with this `key` already.
     pub fn open_worker(&self, sink: &mut Sink, key: &str, name: Option<&str>, call_id: Option<&str>) -> Option<Self> {
         let parent = sink.fragment(self.session);
-        let (parent_id, agent) = (parent.session_id.clone(), parent.details_mut().agent.clone());
+        let (parent_id, agent) = (parent.session_id.clone(), parent.details_mut().given.agent.clone());
         let id = Some(format!("{parent_id}/{key}")).filter(|id| sink.find(id).is_none())?;
-        let worker = Self::open(sink, &id, name.map(Into::into), Details { agent, ..Details::default() });
+        let worker = Self::open(
+            sink,
+            &id,
+            name.map(Into::into),
+            Details { given: Given::agent(agent, None), ..Details::default() },
+        );
         let fragment = sink.fragment(worker.session);
         (fragment.is_child, fragment.extras.parent_id) = (true, Some(parent_id.as_str().into()));
         fragment.extras.spawn_call_id = call_id.map(Into::into);
@@ -354,7 +359,9 @@ impl Attempt {
             fragment.extras.project = Some(directory.into());
         }
         let (details, seen) = (fragment.details_mut(), self.seen);
-        details.ending = ending.kind.map(Into::into);
+        if let Some(kind) = ending.kind {
+            details.given.ending = Some(kind.into());
+        }
         if let Some(address) = &mut details.address {
             let total = self.spent.total();
             let [input, output, ..] = total.tokens.map(Option::unwrap_or_default);

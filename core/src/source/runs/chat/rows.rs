@@ -10,7 +10,7 @@ use super::header::Header;
 use super::map::ColumnMap;
 use super::row::{Cell, Labels, Row, shared};
 use crate::model::vocabulary::problem;
-use crate::model::{Address, Details, LocalTask, Text, identity, identity_after};
+use crate::model::{Address, Details, Given, LocalTask, Text, identity, identity_after};
 use crate::source::record::{Malformed, Record};
 use crate::source::runs::attempt::addresses::{self, is_unique_anywhere, local_task, opening_digest, session_id};
 use crate::source::runs::attempt::labels::{headline_reward, score_of};
@@ -202,7 +202,7 @@ impl Labeller {
     /// What a row says of its session, but for its score.
     pub fn details_of(&mut self, row: &Row, labels: Labels, with_attributes: bool) -> Details {
         let mut details = Details {
-            agent: shared(row.agent(), &mut self.agent).cloned(),
+            given: Given::agent(shared(row.agent(), &mut self.agent).cloned(), None),
             model: shared(row.model(), &mut self.model).cloned(),
             task: labels.task.and_then(|(_, value)| shared(value, &mut self.task)).cloned(),
             lacks_attributes: !with_attributes,

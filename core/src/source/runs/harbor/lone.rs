@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::atif::{Trajectories, Within, resolve};
 use crate::json::Json;
-use crate::model::{Details, identity_after};
+use crate::model::{Details, Given, identity_after};
 use crate::source::input::compression::{plain_name, plain_path};
 use crate::source::input::text::read_small_file;
 use crate::source::record::Record;
@@ -78,7 +78,7 @@ pub fn read(sink: &mut Sink, record: &mut Record, json: Json, input: &Input) -> 
     let id =
         session_id(&name, opening.fold(0, |digest, part| identity_after(digest, &[&part.text().unwrap_or_default()])));
     let address = Some(addresses::loose(input.named_path(), named_folder, &name));
-    let mut details = Details { agent, agent_version, model, address, ..Details::default() };
+    let mut details = Details { given: Given::agent(agent, agent_version), model, address, ..Details::default() };
     describe_all(&mut details, extra, &[]);
     let mut attempt = Attempt::begin(sink, record, &id, details, None);
     let mut trajectories = Trajectories::default();

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::atif::{Trajectories, Within};
 use crate::json::{Json, Opening, json_record};
 use crate::model::vocabulary::{SESSION_CREATED, ending, problem};
-use crate::model::{Address, Details, Event, identity, time};
+use crate::model::{Address, Details, Event, Given, identity, time};
 use crate::source::input::compression::plain_or_compressed;
 use crate::source::input::lines::head_of;
 use crate::source::input::text::{JsonText, read_small_file};
@@ -195,8 +195,7 @@ impl<'a> Trial<'a> {
         let in_name = || name.rsplit_once("__").map(|(task, _)| task.into());
         let without_provider = |model: String| model.split_once('/').map_or(model.as_str(), |(_, name)| name).into();
         let mut details = Details {
-            agent: owned(agent.or(configured_agent.get("name"))),
-            agent_version: owned(version),
+            given: Given::agent(owned(agent.or(configured_agent.get("name"))), owned(version)),
             model: owned(model.get("name")).or_else(|| owned(configured_agent.get("model_name")).map(without_provider)),
             task: owned(self.task_name.or(configured_task.get("name"))).or_else(in_path).or_else(in_name),
             ..Details::default()

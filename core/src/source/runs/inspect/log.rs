@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::headline::Headline;
 use crate::json::Json;
 use crate::model::vocabulary::problem;
-use crate::model::{Address, Details, EPOCH_REDUCER, UNFINISHED_RUN, identity};
+use crate::model::{Address, Details, EPOCH_REDUCER, Given, UNFINISHED_RUN, identity};
 use crate::source::runs::attempt::addresses;
 use crate::source::runs::attempt::labels::describe;
 use crate::source::runs::dialects::{owned, time_of};
@@ -33,8 +33,7 @@ impl Log {
         let [run_id, task_id, task, model, arguments] = eval.pick(["run_id", "task_id", "task", "model", "task_args"]);
         let headline = Headline::new(eval, results, context.columns.score.as_deref());
         let mut details = Details {
-            agent: owned(eval.get("solver")),
-            agent_version: owned(eval.at("packages.inspect_ai")),
+            given: Given::agent(owned(eval.get("solver")), owned(eval.at("packages.inspect_ai"))),
             model: owned(model),
             ..Details::default()
         };

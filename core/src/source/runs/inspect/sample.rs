@@ -5,7 +5,7 @@ use super::transcript::Transcript;
 use super::usage::{spend_failed_tries, usage_by_model};
 use crate::json::{Json, json_record};
 use crate::model::vocabulary::{ending, problem};
-use crate::model::{Address, Briefing, Details, Given, identity, identity_after};
+use crate::model::{Address, Briefing, Details, identity, identity_after};
 use crate::source::Sink;
 use crate::source::briefings::{targets_in, tools_in};
 use crate::source::record::{Malformed, Record};
@@ -43,8 +43,8 @@ pub fn read(sink: &mut Sink, record: &mut Record, log: &Log, json: Json) -> Resu
     let session_id = owned(sample.uuid).unwrap_or_else(|| session_id(&name, identity(&[&log.eval_ids])));
     let local_task = local_task(&task, &id, None, question_digest(sample.input));
     let address = Some(Address { key: Some(name.as_str().into()), local_task, ..log.run.clone() });
-    let mut details =
-        Details { task: Some(task.into()), given: Given::attempt(Some(epoch)), address, ..log.details.clone() };
+    let mut details = Details { task: Some(task.into()), address, ..log.details.clone() };
+    details.given.attempt = Some(epoch);
     let fault = log.headline.set_scores(&mut details, sample.scores).err();
     describe(&mut details, "target", sample.target);
     describe_all(&mut details, sample.metadata, &[]);

@@ -101,7 +101,7 @@ impl Events {
             return self.attempt.emit(sink, record, Event::of(COMPACTED, time));
         }
         if let Some(version) = owned(event.args.get("openhands_version")) {
-            self.attempt.details(sink).agent_version = Some(version);
+            self.attempt.details(sink).given.agent_version = Some(version);
         }
         let message = match event.kind.is_set() {
             true => self.of_kind(&event),

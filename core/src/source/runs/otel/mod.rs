@@ -17,7 +17,7 @@ use super::dialects::owned;
 use super::documents::read_rows;
 use crate::error::Result;
 use crate::json::{Json, Opening};
-use crate::model::{Address, Details, Source, Text};
+use crate::model::{Address, Details, Given, Source, Text};
 use crate::model::{Briefing, Event};
 use crate::source::briefings::payloads;
 use crate::source::input::lines::head_of;
@@ -190,7 +190,7 @@ impl<'a> File<'a> {
             self.traces,
             id,
             &held,
-            Details { agent, address: Some(self.run.clone()), ..Details::default() },
+            Details { given: Given::agent(agent, None), address: Some(self.run.clone()), ..Details::default() },
         );
     }
 }

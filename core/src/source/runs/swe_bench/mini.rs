@@ -9,7 +9,7 @@ use super::reports::{address_of, is_report, own_folder, report_files, run_folder
 use crate::error::Result;
 use crate::json::Json;
 use crate::model::vocabulary::{ending, purpose};
-use crate::model::{Details, Source};
+use crate::model::{Details, Given, Source};
 use crate::source::failures::{TIMED_OUT, TOOL_FAILED};
 use crate::source::input::compression::plain_name;
 use crate::source::reader::{Belongings, Content, Probe, Reader, Surroundings};
@@ -56,7 +56,7 @@ impl Reader for MiniSweAgent {
             let task = owned(instance_id).unwrap_or_else(|| task_in_name(input.named_path()));
             let conversation = conversation(messages, status.tag() == "Submitted");
             let mut details = Details {
-                agent_version: owned(version),
+                given: Given::agent(None, owned(version)),
                 model: owned(config.at("model.model_name")),
                 task: Some(task.as_str().into()),
                 address: Some(address_of(input.named_path(), &task)),

@@ -165,7 +165,7 @@ pub fn score_from_reports(
     }
     let details = attempt.details(sink);
     let verdict = reports.verdicts.get(details.task.as_deref().unwrap_or_default());
-    details.awaits_report = verdict.is_none() && !reports.has_summary;
+    details.given.awaits_report = verdict.is_none() && !reports.has_summary;
     match (verdict, &reports.damaged) {
         (Some(Some(is_resolved)), _) => details.score = Some(f64::from(u8::from(*is_resolved))),
         (Some(None), _) => {

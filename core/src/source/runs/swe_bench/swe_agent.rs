@@ -8,7 +8,7 @@ use super::reports::{address_of, is_report, own_folder, report_files, run_folder
 use crate::error::Result;
 use crate::json::Json;
 use crate::model::vocabulary::ending;
-use crate::model::{Details, Source};
+use crate::model::{Details, Given, Source};
 use crate::source::input::compression::{plain_name, plain_or_compressed};
 use crate::source::reader::{Belongings, Content, Probe, Reader, Surroundings};
 use crate::source::record::Malformed;
@@ -61,7 +61,7 @@ impl Reader for SweAgent {
             let conversation = conversation(history, &steps);
             let [status, stats, version] = info.pick(["exit_status", "model_stats", "swe_agent_version"]);
             let mut details = Details {
-                agent_version: owned(version),
+                given: Given::agent(None, owned(version)),
                 model: owned(config.at("agent.model.name")),
                 task: Some(task.as_str().into()),
                 address: Some(address_of(input.named_path(), &task)),

@@ -43,7 +43,7 @@ pub struct Run {
 impl Run {
     pub fn new(info: Json, input: &Input, is_one_of_many: bool) -> Self {
         let [agent, model] = info.get("agent_info").pick(["implementation", "llm"]).map(owned);
-        let mut details = Details { agent, model, ..Details::default() };
+        let mut details = Details { given: Given::agent(agent, None), model, ..Details::default() };
         describe(&mut details, "user_model", info.at("user_info.llm"));
         let [domain, policy] = info.get("environment_info").pick(["domain_name", "policy"]).map(owned);
         Self { address: run_of(input.named_path(), is_one_of_many), details, domain, policy }
@@ -61,11 +61,11 @@ impl Run {
         let mut details = Details {
             address: Some(address),
             task: Some(task.into()),
-            given: Given::attempt(number),
             // The benchmark's own figures leave these out.
             score: score_of(simulation.reward_info.get("reward")).filter(|_| reason != "infrastructure_error"),
             ..self.details.clone()
         };
+        details.given.attempt = number;
         describe(&mut details, "termination_reason", simulation.termination_reason);
         describe(&mut details, "user_cost", simulation.user_cost);
         let start = [details.model.as_deref().unwrap_or_default(), simulation.start_time.tag()];
