@@ -121,7 +121,7 @@ impl Samples {
 
 impl Reading {
     fn assert_ledger_adds_up(&self) {
-        let in_sessions: u64 = self.fragments.iter().map(|fragment| fragment.records).sum();
+        let in_sessions: u64 = self.fragments.iter().map(|fragment| u64::from(fragment.records)).sum();
         assert_eq!(self.events.records, in_sessions, "{}", self.origin.path);
         // A damaged database can count rows that it no longer gives. That loss must be told.
         let is_told = self.origin.layout == Layout::Database && self.origin.is_damaged;

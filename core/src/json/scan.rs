@@ -30,7 +30,8 @@ impl<'a> Cursor<'a> {
         Self { text, at: 0, depth_left: max_depth, is_valid: false }
     }
 
-    pub(super) fn within(value: Json<'a>) -> Self {
+    /// A cursor over a value that has been checked already.
+    pub fn within(value: Json<'a>) -> Self {
         Self { text: value.0, at: 0, depth_left: usize::MAX, is_valid: true }
     }
 

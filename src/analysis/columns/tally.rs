@@ -111,7 +111,7 @@ impl Tally {
         let parked = if self.parked.is_empty() { None } else { self.parked.remove(&fragment) };
         if parked.is_some() || !self.current.follower.is_empty() {
             let left = std::mem::replace(&mut self.current, parked.unwrap_or_default());
-            self.parked.extend((!left.follower.is_empty()).then(|| (left.fragment, left)));
+            self.parked.extend((!left.follower.is_empty()).then_some((left.fragment, left)));
         }
         self.current.fragment = fragment;
     }

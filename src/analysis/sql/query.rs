@@ -107,7 +107,7 @@ impl From<&Query> for Needs {
             .map_or_else(Self::sessions, |names| Self::columns(names.iter().filter(is_of_sessions)));
         // Only a reading that keeps whole events keeps the text of each bad record.
         let events = if query.reads_events || query.reads_problems { Kept::Whole } else { Kept::Nothing };
-        let findings = query.reads_findings.then(|| Self::from(&InspectOptions::default())).unwrap_or_default();
+        let findings = if query.reads_findings { Self::from(&InspectOptions::default()) } else { Self::default() };
         Self { attributes: columns.attributes || query.reads_attributes, ..columns }
             .and(Self::events(events))
             .and(findings)

@@ -186,7 +186,7 @@ impl<'a> Transcript<'a> {
 
     fn read_tool(&mut self, sink: &mut Sink, record: &mut Record, entry: &Entry, agent: usize) {
         let (start, end) = (time_of(entry.timestamp), time_of(entry.completed));
-        let (tool, arguments) = (owned(entry.function).unwrap_or_default(), self.resolved(entry.arguments).into());
+        let (tool, arguments) = (owned(entry.function).unwrap_or_default(), self.resolved(entry.arguments));
         let request = Request { id: owned(entry.id), tool, arguments, needs_no_result: false };
         let answer = answer_of(content_of(Json::trusted(&self.resolved(entry.result))).text, entry.error);
         let attempt = &mut self.agents[agent].attempt;
