@@ -15,7 +15,7 @@ use crate::analysis::{Note, Population, Tables, Unit, Verdicts};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::vocabulary::problem;
 use crate::model::vocabulary::{ASSISTANT_MESSAGE, USER_MESSAGE};
-use crate::model::{EPOCH_REDUCER, Event, Fact, UNFINISHED_RUN};
+use crate::model::{EPOCH_REDUCER, Event, Fact, Text, UNFINISHED_RUN};
 
 /// How much of a message an opened session shows.
 const EXCERPT: i64 = 400;
@@ -39,10 +39,10 @@ pub enum Unscored {
 
 #[derive(Debug, Clone)]
 pub struct Attempt {
-    pub source: String,
-    pub session_id: String,
-    pub run: Option<String>,
-    pub task: Option<String>,
+    pub source: Text,
+    pub session_id: Text,
+    pub run: Option<Text>,
+    pub task: Option<Text>,
     /// A number that the attempts at one task share. A session with no task has one of its own.
     pub cluster: usize,
     pub number: Option<i64>,
@@ -52,13 +52,13 @@ pub struct Attempt {
     /// Absent if it does not count, or if its score does not say.
     pub success: Option<bool>,
     /// The name of its run's reducer, unless that is the mean.
-    pub reducer: Option<String>,
-    pub ending: Option<String>,
+    pub reducer: Option<Text>,
+    pub ending: Option<Text>,
     pub tool_calls: Option<i64>,
     pub spend: Spend,
-    pub file: String,
-    pub prompt: Option<String>,
-    pub answer: Option<String>,
+    pub file: Text,
+    pub prompt: Option<Text>,
+    pub answer: Option<Text>,
 }
 
 pub struct Attempts {
@@ -176,40 +176,45 @@ fn with_excerpts(sessions: LazyFrame, events: Option<LazyFrame>) -> LazyFrame {
 fn list(frame: &DataFrame, unscored: Option<Unscored>) -> Result<Vec<Attempt>> {
     let mut frame = frame.clone();
     frame.rechunk_mut();
-    let text = |name: &str, row| PolarsResult::Ok(frame.column(name)?.str()?.get(row).map(String::from));
+    let cell = |name: &str, row| PolarsResult::Ok(frame.column(name)?.str()?.get(row));
+    let text = |name: &str, row| PolarsResult::Ok(cell(name, row)?.map(Text::from));
+    // Most of an attempt's labels are those of many others.
+    let mut labels: HashMap<&str, Text> = HashMap::default();
     let integer = |name: &str, row| PolarsResult::Ok(frame.column(name)?.i64()?.get(row));
     let float = |name: &str, row| PolarsResult::Ok(frame.column(name)?.f64()?.get(row));
     let is_true = |name: &str, row| PolarsResult::Ok(frame.column(name)?.bool()?.get(row) == Some(true));
     let reducers = frame.column(&format!("attr_{EPOCH_REDUCER}")).and_then(Column::str).ok();
-    let mut first_rows: HashMap<String, usize> = HashMap::default();
+    let mut first_rows: HashMap<Text, usize> = HashMap::default();
     let attempt = |row: usize| {
-        let (task, score) = (text("task", row)?, float("score", row)?);
+        let mut label =
+            |name| PolarsResult::Ok(cell(name, row)?.map(|it| labels.entry(it).or_insert_with(|| it.into()).clone()));
+        let (task, score) = (label("task")?, float("score", row)?);
         let is_zero = unscored.map_or(is_true("unscored_as_zero", row)?, |choice| choice == Unscored::Zero);
         Ok(Attempt {
-            source: text("source", row)?.unwrap_or_default(),
+            source: label("source")?.unwrap_or_default(),
             session_id: text("session_id", row)?.unwrap_or_default(),
-            run: text("run", row)?,
+            run: label("run")?,
             cluster: task.clone().map_or(row, |task| *first_rows.entry(task).or_insert(row)),
             task,
             number: integer("attempt", row)?,
             score,
             counts_as: score.or(is_zero.then_some(0.0)),
             success: if score.is_some() { frame.column("success")?.bool()?.get(row) } else { is_zero.then_some(false) },
-            reducer: reducers.and_then(|names| names.get(row)).map(String::from),
-            ending: text("ending", row)?,
+            reducer: reducers.and_then(|names| names.get(row)).map(Text::from),
+            ending: label("ending")?,
             tool_calls: integer("tool_calls", row)?,
             spend: Spend {
                 input_tokens: integer("input_tokens", row)?,
                 output_tokens: integer("output_tokens", row)?,
                 priced: float("priced_cost_usd", row)?.map(Dollars::from),
                 is_partial: integer("unpriced_requests", row)? > Some(0),
-                unpriced_models: text("unpriced_models", row)?
+                unpriced_models: cell("unpriced_models", row)?
                     .iter()
                     .flat_map(|names| names.split(", "))
                     .map_into()
                     .collect(),
             },
-            file: text("file", row)?.unwrap_or_default(),
+            file: label("file")?.unwrap_or_default(),
             prompt: text("prompt", row)?,
             answer: text("answer", row)?,
         })

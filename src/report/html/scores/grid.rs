@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::charts::label;
 use crate::analysis::stats::scoring::Attempt;
+use crate::model::Text;
 use crate::report::documents::scores::Named;
 use crate::report::short_path;
 use crate::wording::{dollars, grouped, preview, shell_word};
@@ -74,7 +75,7 @@ impl Grid {
 
 impl Cell {
     fn new(attempt: &Attempt, number: usize) -> Self {
-        let text = |text: &Option<String>| text.as_deref().map(|text| preview(text, 300));
+        let text = |text: &Option<Text>| text.as_deref().map(|text| preview(text, 300));
         let tokens = attempt
             .spend
             .input_tokens
