@@ -221,9 +221,14 @@ pub type Tokens = [Option<i64>; 5];
 pub type TokenCounts = [Option<i64>; 6];
 
 /// A sum stays unknown until something is known.
+#[inline]
+pub fn add_counts(a: Option<i64>, b: Option<i64>) -> Option<i64> {
+    a.into_iter().chain(b).reduce(i64::saturating_add)
+}
+
 pub fn add_tokens(sums: &mut TokenCounts, counts: TokenCounts) {
     for (sum, count) in sums.iter_mut().zip(counts) {
-        *sum = count.map(|count| count.saturating_add(sum.unwrap_or(0))).or(*sum);
+        *sum = add_counts(*sum, count);
     }
 }
 

@@ -28,7 +28,7 @@ pub use briefing::{Briefing, Seen, Tool, Voice};
 pub use column_type::{Cell, ColumnType};
 pub use compact::{Empty, Sparse, Text};
 pub use details::{Details, EPOCH_REDUCER, Given, UNFINISHED_RUN};
-pub use event::{Event, EventBatchBuilder, EventRows, TokenCounts, Tokens, add_tokens};
+pub use event::{Event, EventBatchBuilder, EventRows, TokenCounts, Tokens, add_counts, add_tokens};
 pub use event_columns::{EventColumns, Wanted};
 pub use fragment::{AliasedSpawn, Fragment};
 pub use layout::{Extent, Layout};

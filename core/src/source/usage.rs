@@ -3,7 +3,7 @@
 use crate::json::{Json, json_record};
 use crate::model::model_name::is_same_model;
 use crate::model::vocabulary::{purpose, region, tier};
-use crate::model::{Event, Tokens};
+use crate::model::{Event, Tokens, add_counts};
 
 json_record!(
     /// The members of a `usage` object, under the names of every provider.
@@ -156,7 +156,7 @@ impl Usage {
 
     pub fn plus(mut self, other: Self) -> Self {
         for (sum, count) in self.counts_mut().zip(other.counts()) {
-            *sum = sum.iter().copied().chain(count).reduce(i64::saturating_add);
+            *sum = add_counts(*sum, count);
         }
         self.further_output += other.further_output;
         self.cost = self.cost.into_iter().chain(other.cost).reduce(|sum, cost| sum + cost);

@@ -16,4 +16,3 @@ mod work;
 
 pub use cost::{Cost, Share, UNNAMED_MODEL};
 pub(crate) use dollars::Dollars;
-pub use spending::add_counts;

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::citations::{Citations, Topic};
 use super::dollars::Dollars;
 use super::prices::{Pricer, Request};
-use crate::model::Event;
 use crate::model::model_name::is_same_model;
 use crate::model::vocabulary::{purpose, status};
+use crate::model::{Event, add_counts};
 
 /// No request costs this many dollars.
 const MOST_DOLLARS: f64 = 1e5;
@@ -160,9 +160,4 @@ impl SpendingFollower {
         citations.add(Topic::LargestRequest, self.largest_seq);
         self.spending
     }
-}
-
-/// The sum stays unknown until one of them is known.
-pub fn add_counts(a: Option<i64>, b: Option<i64>) -> Option<i64> {
-    a.into_iter().chain(b).reduce(i64::saturating_add)
 }

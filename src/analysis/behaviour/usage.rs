@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Event, Sparse, Text, TokenCounts, add_tokens, impl_empty};
+use crate::model::{Event, Sparse, Text, TokenCounts, add_counts, add_tokens, impl_empty};
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
@@ -42,7 +42,7 @@ impl UsageFollower {
             self.models.len() - 1
         });
         let written = &mut self.models[place].1;
-        *written = super::add_counts(*written, event.output_tokens);
+        *written = add_counts(*written, event.output_tokens);
     }
 
     /// Gives what it has learnt, and is then ready for another session.

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use flate2::read::MultiGzDecoder;
 
 use super::limit::{Budget, Limited};
-use super::sqlite::beside;
 use crate::source::{Limits, file_name};
 
 const ENDINGS: [&str; 2] = [".zst", ".gz"];
@@ -81,7 +80,11 @@ pub fn plain_or_compressed(path: PathBuf) -> PathBuf {
     if path.is_file() {
         return path;
     }
-    ENDINGS.iter().map(|ending| beside(&path, ending)).find(|compressed| compressed.is_file()).unwrap_or(path)
+    ENDINGS
+        .iter()
+        .map(|ending| path.with_added_extension(ending.trim_start_matches('.')))
+        .find(|compressed| compressed.is_file())
+        .unwrap_or(path)
 }
 
 /// True if two files have the same content, whether or not they are compressed.

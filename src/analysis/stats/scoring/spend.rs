@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::behaviour::{Dollars, Share, UNNAMED_MODEL, add_counts};
+use crate::analysis::behaviour::{Dollars, Share, UNNAMED_MODEL};
+use crate::model::add_counts;
 
 #[derive(Debug, Clone, Default)]
 pub struct Spend {

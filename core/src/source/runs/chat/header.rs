@@ -2,25 +2,9 @@
 //!
 //! Each has many usual names. They are looked up once for all the rows that have the same columns.
 
-use super::map::ColumnMap;
+use super::map::{ColumnMap, MESSAGES};
 use crate::model::{Text, column_name};
 
-/// The paths of the usual lists of messages, the likeliest first. Where there are two, the second goes on from the first.
-pub const MESSAGES: &[&[&str]] = &[
-    &[".messages"],
-    &[".conversations"],
-    &[".conversation"],
-    &[".trajectory"],
-    &[".traj"],
-    &[".responses_create_params.input", ".response.output"],
-    &[".input", ".output"],
-    &[".prompt", ".completion"],
-    &[".chat"],
-    &[".dialog"],
-    &[".turns"],
-    &[".items"],
-    &[".history"],
-];
 const SYSTEMS: &[&str] = &["system", "system_prompt", "instructions", "responses_create_params.instructions"];
 /// Beside an id, `task` is a category such as "coding", or the question itself.
 const TASKS: &[&str] = &["task_id", "instance_id", "problem_id", "question_id", "prompt_id", "task", "task_name"];

@@ -4,9 +4,25 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::header::MESSAGES;
 use crate::error::{Error, Result};
 use crate::model::identity;
+
+/// The paths of the usual lists of messages, the likeliest first. Where there are two, the second goes on from the first.
+pub const MESSAGES: &[&[&str]] = &[
+    &[".messages"],
+    &[".conversations"],
+    &[".conversation"],
+    &[".trajectory"],
+    &[".traj"],
+    &[".responses_create_params.input", ".response.output"],
+    &[".input", ".output"],
+    &[".prompt", ".completion"],
+    &[".chat"],
+    &[".dialog"],
+    &[".turns"],
+    &[".items"],
+    &[".history"],
+];
 
 /// The columns of `chat` rows that do not have their usual names. It parses from `messages=COL,task=COL,score=COL,id=COL`.
 ///
