@@ -7,9 +7,10 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringViewArray, StructArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::{DataType, Field, FieldRef};
-use arrow::json::writer::{EncoderOptions, make_encoder};
+use arrow::json::writer::make_encoder;
 
 use super::Value;
+use super::encoding::json_options;
 use crate::error::Result;
 use crate::json::Json;
 
@@ -29,10 +30,6 @@ enum Shape {
     Struct(Vec<Column>),
     /// Numbers, times, maps and the rest, which are read as their JSON.
     Other,
-}
-
-fn json_options() -> EncoderOptions {
-    EncoderOptions::default().with_explicit_nulls(true)
 }
 
 impl Column {

@@ -4,6 +4,7 @@
 //! value of the wrong type reads as absent.
 
 mod columns;
+mod encoding;
 
 use std::borrow::Cow;
 
