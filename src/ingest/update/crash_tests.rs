@@ -134,7 +134,11 @@ fn assert_old_or_new(input: &Path, start: &Path, events_before: usize) {
             outcomes.insert(if archive.join("manifest.json").exists() { content(archive).2.height() } else { 0 });
             export(&Disk, input, archive).unwrap();
             assert_eq!(["events", "sessions"].map(|table| rows_in(&archive.join(table))), [3, 1], "step {step}");
-            assert_eq!(files_in(archive).len(), 7, "five tables, the manifest and the lock, after step {step}");
+            assert_eq!(
+                files_in(archive).len(),
+                9,
+                "five tables, a summary, the index, the manifest and the lock, after step {step}"
+            );
         }
         assert_eq!(Vec::from_iter(outcomes), [events_before, 3]);
     }
