@@ -186,7 +186,8 @@ impl Error {
         let likeness =
             |other: &str| strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase());
         let error = Self::usage(format!("unknown {what} `{name}`")).with_code(ErrorCode::UnknownName);
-        match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        let with_prefix = known.iter().find(|other| other.split_once('_').is_some_and(|(_, rest)| rest == name));
+        match with_prefix.or_else(|| known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))) {
             Some(nearest) if known.len() > 12 => error.with_hint(format!("did you mean `{nearest}`?")),
             Some(nearest) => {
                 error.with_hint(format!("did you mean `{nearest}`? The choices are: {}", known.join(", ")))

@@ -172,20 +172,29 @@ impl<'a> Json<'a> {
 
     /// Equal for values that parse to the same, whatever their key order, spacing, escapes or number form.
     pub fn content_hash(self) -> i64 {
-        self.hash_within(512)
+        self.hash_within(512, true)
     }
 
-    fn hash_within(self, depth: usize) -> i64 {
+    /// As [`Self::content_hash`], and a member that is null counts as absent. Parquet cannot tell the two apart.
+    pub fn hash_without_nulls(self) -> i64 {
+        self.hash_within(512, false)
+    }
+
+    fn hash_within(self, depth: usize, counts_nulls: bool) -> i64 {
         let mix = |seed: i64, value: i64| xxh3_64_with_seed(&value.to_le_bytes(), seed.cast_unsigned()).cast_signed();
         match self.0.as_bytes().first() {
             Some(b'{') if depth > 0 => {
                 let mut sum = 1_i64;
                 self.for_each_member(|key, value| {
-                    sum = sum.wrapping_add(mix(identity(&[key]), value.hash_within(depth - 1)))
+                    if counts_nulls || value.is_set() {
+                        sum = sum.wrapping_add(mix(identity(&[key]), value.hash_within(depth - 1, counts_nulls)));
+                    }
                 });
                 sum
             }
-            Some(b'[') if depth > 0 => self.items().into_iter().map(|item| item.hash_within(depth - 1)).fold(2, mix),
+            Some(b'[') if depth > 0 => {
+                self.items().into_iter().map(|item| item.hash_within(depth - 1, counts_nulls)).fold(2, mix)
+            }
             Some(b'"') => identity(&["string", &self.text().unwrap_or_default()]),
             _ => match (self.integer(), self.0.parse::<f64>()) {
                 (Some(integer), _) => mix(3, integer),

@@ -34,9 +34,9 @@ impl ExchangesFollower {
     pub fn push(&mut self, event: &Event) {
         let (text, call_id) = (event.text.unwrap_or_default(), || identity(&[event.call_id.unwrap_or_default()]));
         if event.is(TOOL_CALL) {
-            // Spacing and the order of keys do not make other arguments.
+            // Spacing, nulls and the order of keys do not make other arguments.
             let parsed = Json::embedded(text);
-            let arguments = if parsed.is_object() { parsed.content_hash() } else { identity(&[text]) };
+            let arguments = if parsed.is_object() { parsed.hash_without_nulls() } else { identity(&[text]) };
             let asked = identity_after(arguments, &[event.tool.unwrap_or_default()]);
             self.unanswered.insert(call_id(), self.calls.len());
             self.calls.push(Exchange { asked, answered: None, seq: event.seq });

@@ -148,6 +148,9 @@ impl<'a> Checker<'a> {
         let loose = self.columns.iter().filter(|(known, _)| known.eq_ignore_ascii_case(&name.value)).exactly_one();
         let Some((known, kind)) = exact.or(loose.ok()) else {
             let error = Error::unknown("column", &name.value, self.columns.iter().map(|(known, _)| *known));
+            if name.value.eq_ignore_ascii_case("reward") && self.columns.iter().any(|(known, _)| *known == "score") {
+                return Err(error.with_hint("a reward is in the column `score`"));
+            }
             let about_quotes =
                 format!("text goes in single quotes. If it is a column, {}", error.hint().unwrap_or_default());
             return Err(if name.quote_style == Some('"') { error.with_hint(about_quotes) } else { error });

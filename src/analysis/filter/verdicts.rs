@@ -265,7 +265,9 @@ impl Verdicts {
         let place = names.iter().position(|name| *name == FAILED_RULES).unwrap_or(names.len());
         let selected =
             names.iter().copied().filter(|name| *name != FAILED_RULES).chain(rule_columns.iter().map(String::as_str));
-        let frame = frame.select(columns(selected)).collect()?;
+        // A frame without columns would have no rows either.
+        let stand_in = (selected.clone().count() == 0).then_some("passed");
+        let frame = frame.select(columns(selected.chain(stand_in))).collect()?;
         Ok(rows(frame).map(move |mut row| {
             let verdicts = rule_columns
                 .iter()
