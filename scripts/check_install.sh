@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks each way to install: the wheel, pip from a git URL, and the crate file. The last two are of the last commit.
+# Checks each way to install: the wheel, pip from a git URL, and the crate files. The last two are of the last commit.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scratch="$(mktemp -d)"
@@ -12,9 +12,11 @@ python3 scripts/check_wheel.py "$scratch"/*.whl
 git clone --quiet . "$scratch/clone"
 python3 scripts/check_wheel.py "git+file://$scratch/clone"
 
-# The same source has just been built, so it is enough that the crate file lacks none of it.
+# The same source has just been built, so it is enough that the crate files lack none of it.
 cd "$scratch/clone"
-cargo package --quiet --locked --no-verify --target-dir "$scratch"
-tar -xzf "$scratch"/package/sessift-*.crate -C "$scratch"
-cd "$scratch"/sessift-*/
-cargo check --quiet --locked
+cargo package --quiet --locked --workspace --no-verify --target-dir "$scratch"
+for crate in "$scratch"/package/*.crate; do
+    tar -xzf "$crate" -C "$scratch"
+done
+cd "$scratch"/sessift-[0-9]*/
+cargo check --quiet --config "patch.crates-io.sessift-core.path='$(echo "$scratch"/sessift-core-*)'"
