@@ -105,6 +105,17 @@ def trials(bench: Bench) -> None:
     bench.report([("`stats`, `trials`", stats, "DuckDB", bench.peer("duckdb-stats", folder))])
 
 
+def rollouts(bench: Bench) -> None:
+    peek = "peek=subtype = 'tool_call' AND text ~ 'git (log|show)'"
+    conditions = [f"--where={condition}" for condition in ["success", "assistant_turns <= 60", "count_peek = 0"]]
+    for name, shape in [("long", (12_000, 80, 1900)), ("short", (1_000_000, 2, 100))]:
+        folder = bench.corpus(name, corpora.rollouts, *shape)
+        ours = bench.writing("survivors", "filter", folder, "--count", peek, *conditions, "--max-per-task=2")
+        bench.report(
+            [(f"`filter --out`, `{name}`", ours, "DuckDB", bench.peer("duckdb-filter", folder, "kept.parquet"))]
+        )
+
+
 def million(bench: Bench) -> None:
     bench.report([("`audit`, `million`", bench.ours("audit", bench.corpus("million", corpora.million)), "", None)])
 
@@ -121,7 +132,7 @@ def growth(bench: Bench) -> None:
 
 
 def main() -> None:
-    suites = {suite.__name__: suite for suite in [small, heavy, transcripts, trials, million, growth]}
+    suites = {suite.__name__: suite for suite in [small, heavy, transcripts, trials, rollouts, million, growth]}
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
     parser.add_argument("--sessift", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True, help="where corpora are kept between runs")

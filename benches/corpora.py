@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+import pyarrow
+import pyarrow.parquet
 from records import Dice, Record, Transcript, swarm_line, uuid, write
 
 
@@ -94,3 +96,26 @@ def trials(folder: Path) -> None:
             }
             write(folder / job / name / "config.json", [config])
             write(folder / job / name / "result.json", [result])
+
+
+def rollout(dice: Dice, number: int, turns: int, output_length: int) -> Record:
+    messages: list[Record] = [{"role": "user", "content": dice.text(200)}]
+    for turn in range(turns):
+        command = "git log" if dice.random() < 0.01 else f"cat src/{dice.randrange(999)}.rs"
+        call = {"id": f"call_{turn}", "function": {"name": "bash", "arguments": f'{{"command": "{command}"}}'}}
+        messages.append({"role": "assistant", "content": dice.text(80), "tool_calls": [call]})
+        messages.append({"role": "tool", "content": dice.text(output_length), "tool_call_id": call["id"]})
+    messages.append({"role": "assistant", "content": dice.text(150)})
+    reward = float(dice.random() < 0.5)
+    return {"id": f"r{number}", "instance_id": f"t{number // 8}", "reward": reward, "messages": messages}
+
+
+def rollouts(folder: Path, rows: int, most_turns: int, output_length: int) -> None:
+    """Eight Parquet shards of scored attempts, eight at each task."""
+    dice, size = Dice(), rows // 8
+    folder.mkdir()
+    for shard in range(8):
+        numbers = range(shard * size, (shard + 1) * size)
+        made = [rollout(dice, number, dice.randint(1, most_turns), output_length) for number in numbers]
+        path = folder / f"train-{shard:05}-of-00008.parquet"
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(made), path, row_group_size=size // 10)

@@ -69,11 +69,22 @@ def stats_in_duckdb(folder: str) -> None:
         GROUP BY job""").fetchall()
 
 
+def filter_in_duckdb(folder: str, file: str) -> None:
+    rows = f"read_parquet('{folder}/*.parquet')"
+    duckdb.execute(f"""CREATE TABLE kept AS SELECT id FROM {rows}
+        WHERE reward = 1 AND len([m FOR m IN messages IF m.role = 'assistant']) <= 60
+            AND len([c FOR c IN flatten([m.tool_calls FOR m IN messages])
+                IF regexp_matches(c.function.arguments, 'git (log|show)')]) = 0
+        QUALIFY row_number() OVER (PARTITION BY instance_id ORDER BY hash(id)) <= 2""")
+    duckdb.execute(f"COPY (SELECT * FROM {rows} SEMI JOIN kept USING (id)) TO '{file}'")
+
+
 def main(job: str, source: str, output: str = "") -> None:
     jobs = {
         "duckdb-audit": lambda: audit_in_duckdb(swarm_lines(source)),
         "duckdb-parquet": lambda: audit_in_duckdb(f"read_parquet('{source}')"),
         "duckdb-export": lambda: export_in_duckdb(source, output),
+        "duckdb-filter": lambda: filter_in_duckdb(source, output),
         "duckdb-tokens": lambda: tokens_in_duckdb(source),
         "duckdb-stats": lambda: stats_in_duckdb(source),
         "polars-audit": lambda: audit_in_polars(source),
