@@ -42,7 +42,7 @@ mod side_files;
 mod survivors;
 mod timestamp;
 
-use sessift_core::{digest, error, guard, json, masking, model, paths, private, source, wording};
+use sessift_core::{digest, error, guard, json, masking, model, paths, private, shell, source, wording};
 
 pub use analysis::columns::column::SessionColumn;
 pub use analysis::columns::definitions::SESSION_COLUMNS;

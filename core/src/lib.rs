@@ -13,6 +13,7 @@ pub mod masking;
 pub mod model;
 pub mod paths;
 pub mod private;
+pub mod shell;
 pub mod source;
 pub mod value;
 pub mod wording;

@@ -6,11 +6,11 @@ use foldhash::HashSet;
 
 use super::citations::{Citations, Topic};
 use crate::analysis::conduct::outcome::Outcome;
-use crate::analysis::conduct::shell;
 use crate::analysis::conduct::validation_history::ValidationHistory;
 use crate::model::vocabulary::{TOOL_CALL, TOOL_STEP, action, status};
 use crate::model::{Event, identity};
 use crate::paths;
+use crate::shell;
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Work {

@@ -1,7 +1,7 @@
 //! What is known to change nothing. Anything else may have changed what the next command sees.
 
 use super::runners::{has, validation_in};
-use super::shell::{Command, Then};
+use crate::shell::{Command, Then};
 
 const PROGRAMS: &str = "cat ls rg grep egrep head tail wc nl sort uniq cut tr diff cmp file stat tree pwd echo printf true \
                         which jq cd find fd sed awk basename dirname realpath";

@@ -4,7 +4,6 @@ mod looking;
 pub mod outcome;
 pub mod repeats;
 mod runners;
-pub mod shell;
 mod summaries;
 pub mod validation;
 pub mod validation_history;

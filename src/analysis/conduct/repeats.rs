@@ -3,9 +3,9 @@
 use foldhash::HashMap;
 
 use super::looking::{looks_or_validates, only_looks, tool_only_looks};
-use super::shell::{Command, Then};
 use crate::model::vocabulary::{SUBTASK_FAILED, SUBTASK_SUCCESS, TOOL_CALL, WORKER_SPAWNED, action};
 use crate::model::{Event, identity};
+use crate::shell::{Command, Then};
 
 #[derive(Default)]
 pub struct Repeats {

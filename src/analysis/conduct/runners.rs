@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::shell::{is_assignment, program_in};
+use crate::shell::{is_assignment, program_in};
 use Role::{Always, Launches, Script, Subcommand, Targets};
 
 /// Every list is of words with a space between them.

@@ -4,11 +4,11 @@ use itertools::Itertools;
 
 use super::outcome::Outcome;
 use super::runners::{has, validation_in};
-use super::shell::{self, Command, Then};
 use super::summaries::Summary;
 use crate::model::Event;
 use crate::model::vocabulary::{failure, status};
 use crate::paths;
+use crate::shell::{self, Command, Then};
 
 /// In a chain of `&&`, these are not what fails.
 const RELIABLE: &str = "cd pushd popd export unset set source . echo printf pwd true mkdir sleep nvm clear";

@@ -5,11 +5,11 @@ use foldhash::HashSet;
 use super::looking::only_looks;
 use super::outcome::Outcome;
 use super::runners::{has, is_idle};
-use super::shell::Command;
 use super::validation::{Place, Validation};
 use crate::model::Event;
 use crate::model::vocabulary::{TOOL_CALL, action, status};
 use crate::paths;
+use crate::shell::Command;
 
 /// A session that fails in more folders than this is not followed in the earliest.
 const MOST_FAILURES: usize = 32;

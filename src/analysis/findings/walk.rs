@@ -6,13 +6,13 @@ use polars::prelude::*;
 use rayon::prelude::*;
 
 use crate::analysis::conduct::repeats::Repeats;
-use crate::analysis::conduct::shell;
 use crate::analysis::conduct::validation::needs_output;
 use crate::analysis::conduct::validation_history::ValidationHistory;
 use crate::analysis::frame::{FrameExt, all, any, columns, is, is_among, is_kind, is_known, numbered};
 use crate::error::Result;
 use crate::model::Event;
 use crate::model::vocabulary::*;
+use crate::shell;
 
 /// How one session worked.
 pub struct Conduct {
