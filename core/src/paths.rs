@@ -22,6 +22,12 @@ pub fn is_absolute(path: &str) -> bool {
     path.starts_with(['/', '~', '$']) || path.get(1..3) == Some(":/")
 }
 
+pub fn is_temporary(path: &str) -> bool {
+    ["/tmp", "/private/tmp", "/var/tmp", "/var/folders", "/private/var/folders"]
+        .iter()
+        .any(|folder| is_within(path, folder))
+}
+
 /// True if `path` is `folder` or lies in it. Both are as [`resolve`] gives them.
 pub fn is_within(path: &str, folder: &str) -> bool {
     match folder.trim_end_matches('/') {

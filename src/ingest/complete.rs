@@ -1,12 +1,14 @@
 //! Lets today's readers fill in what earlier ones left out of stored events.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::job::Job;
 use super::parallel::in_parallel;
-use super::shard::Shard;
+use super::shard::{RenamedWorkers, Shard};
+use crate::archive::Columns;
 use crate::error::Result;
 use crate::model::{Event, Fact, Fragment, Origin, OriginKey};
+use crate::shell::ShellEdits;
 use crate::source;
 
 pub fn can_be_completed(origin: &Origin) -> bool {
@@ -30,8 +32,22 @@ pub fn complete<'a>(mut shards: Vec<Shard<'a>>, job: &Job) -> Result<Vec<Shard<'
         outdated.contains(&fragment.origin_key()) && source::records(&fragment.source, Fact::Conversation)
     };
     in_parallel(shards, |shard| match shard.fragments.iter().any(can_gain) {
-        true => Shard::rewrite(vec![shard], job, |event| Some(completed(event))),
+        true => complete_shard(shard, job),
         false => Ok(shard),
+    })
+}
+
+fn complete_shard<'a>(shard: Shard<'a>, job: &Job) -> Result<Shard<'a>> {
+    // By fragment and position, the files that a command changed.
+    let (mut edits, mut edited) = (ShellEdits::default(), HashMap::default());
+    if let Some(part) = &shard.part {
+        part.for_each_event(Columns::All, |event| {
+            edited.extend(edits.paths_of(&completed(event)).map(|paths| ((event.fragment, event.position), paths)));
+        })?;
+    }
+    Shard::rewrite_borrowing(vec![shard], &RenamedWorkers::default(), job, &edited, |event, edited| {
+        let (event, by_shell) = (completed(event), edited.get(&(event.fragment, event.position)));
+        Some(Event { paths: event.paths.or(by_shell.map(String::as_str)), ..event })
     })
 }
 

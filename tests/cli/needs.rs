@@ -225,7 +225,12 @@ fn the_nulls_that_parquet_pads_arguments_with_make_no_other_conversation() {
     };
     let (sandbox, rows) = (Sandbox::new(), [row(json!({"a": 1})), row(json!({"b": 1}))]);
     write_parquet(sandbox.lines("rows.jsonl", &rows), "rows.parquet", &rows);
-    let hashes = |file| sandbox.table(&format!("sessions {file} --sort conversation_hash"), "conversation_hash");
+    let hashes = |file| {
+        sandbox.table(
+            &format!("sessions {file} --columns conversation_hash --sort conversation_hash"),
+            "conversation_hash",
+        )
+    };
     assert_eq!(hashes("rows.parquet"), hashes("rows.jsonl"));
     assert_ne!(hashes("rows.jsonl")[0], hashes("rows.jsonl")[1]);
 }
@@ -236,5 +241,5 @@ fn failed_rules_can_be_asked_for_alone_and_a_near_name_is_pointed_to() {
     sandbox.lines("rows.jsonl", &[json!({"messages": [{"role": "user", "content": "Go."}], "reward": 1})]);
     assert_eq!(sandbox.json("sessions rows.jsonl --columns failed_rules"), json!([{"failed_rules": []}]));
     sandbox.run("filter rows.jsonl --where 'reward > 0'").says(2, &["`score`"]);
-    sandbox.run("filter rows.jsonl --count x=true --where 'x > 0'").says(2, &["`count_x`"]);
+    sandbox.run("sessions rows.jsonl --count x=true --columns x").says(2, &["`count_x`"]);
 }

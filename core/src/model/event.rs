@@ -11,7 +11,7 @@ use arrow::array::{
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
 
-use super::vocabulary::{Kind, TOOL_RESULT, TOOL_STEP, USAGE, purpose, status};
+use super::vocabulary::{Kind, TOOL_RESULT, TOOL_STEP, USAGE, action, purpose, status};
 use super::{Cell, ColumnType, Locator};
 
 /// How one column type is built and read back.
@@ -301,7 +301,9 @@ impl<'a> Event<'a> {
     /// True for a result or step that changed files.
     #[inline]
     pub fn took_effect(&self) -> bool {
-        let has_failed = self.status == Some(status::ERROR) || self.layer.is_some();
+        // A command has `paths` only for what it did change, even if it failed later.
+        let has_failed =
+            (self.status == Some(status::ERROR) || self.layer.is_some()) && self.action != Some(action::SHELL);
         self.paths.is_some() && (self.is(TOOL_RESULT) || self.is(TOOL_STEP)) && !has_failed
     }
 

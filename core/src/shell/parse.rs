@@ -1,4 +1,4 @@
-//! Cuts a shell command line into its simple commands. It runs nothing, and expands nothing.
+//! Cuts a shell command line into its simple commands.
 
 use std::iter::Peekable;
 use std::str::Chars;
@@ -20,8 +20,12 @@ pub struct Command {
     /// Without quotes, redirections, and the variables and keywords in front.
     pub words: Vec<String>,
     pub then: Then,
-    /// Its output goes to a file.
-    pub writes: bool,
+    /// The files that its output is redirected to.
+    pub outputs: Vec<String>,
+    /// The file that its input is redirected from.
+    pub input_file: Option<String>,
+    /// The text of its here-document or here-string.
+    pub document: Option<String>,
     /// The parentheses around it, each by a number of its own. A `cd` lasts until its parenthesis closes.
     pub subshells: Vec<usize>,
 }
@@ -55,6 +59,7 @@ pub fn commands(line: &str) -> Vec<Command> {
         current: Command::default(),
         subshells: Vec::new(),
         opened: 0,
+        has_closed_group: false,
         documents: Vec::new(),
     };
     while parser.step().is_some() {}
@@ -78,8 +83,10 @@ struct Parser<'a> {
     current: Command,
     subshells: Vec<usize>,
     opened: usize,
-    /// The end markers of the here-documents that start on the next line.
-    documents: Vec<String>,
+    /// The current command is only the end of a group or a loop, and any redirections of that.
+    has_closed_group: bool,
+    /// The here-documents that start on the next line: the number of each one's command, and its end marker.
+    documents: Vec<(usize, String)>,
 }
 
 impl Parser<'_> {
@@ -95,7 +102,7 @@ impl Parser<'_> {
             '#' => while self.rest.next_if(|c| *c != '\n').is_some() {},
             '\n' => {
                 self.end_command(Then::Next);
-                self.skip_documents();
+                self.read_documents();
             }
             ';' => self.end_command(Then::Next),
             '&' if self.takes('&') => self.end_command(Then::And),
@@ -125,16 +132,29 @@ impl Parser<'_> {
         const KEYWORDS: [&str; 11] = ["if", "then", "else", "elif", "fi", "do", "done", "while", "until", "{", "}"];
         let is_descriptor = matches!(word.as_str(), "0" | "1" | "2") && matches!(self.rest.peek(), Some('<' | '>'));
         let is_lead_in = self.current.words.is_empty() && (is_assignment(&word) || KEYWORDS.contains(&word.as_str()));
+        self.has_closed_group |= is_lead_in && matches!(word.as_str(), "}" | "done" | "fi");
         if !word.is_empty() && !is_descriptor && !is_lead_in {
             if self.current.words.is_empty() {
-                self.current.subshells = self.subshells.iter().take(16).copied().collect();
+                self.current.subshells = self.open_subshells();
             }
             self.current.words.push(word);
         }
     }
 
+    fn open_subshells(&self) -> Vec<usize> {
+        self.subshells.iter().take(16).copied().collect()
+    }
+
     fn end_command(&mut self, then: Then) {
-        let command = Command { then, ..std::mem::take(&mut self.current) };
+        let mut command = Command { then, ..std::mem::take(&mut self.current) };
+        let has_closed_group = std::mem::take(&mut self.has_closed_group);
+        if command.words.is_empty() && !command.outputs.is_empty() {
+            match self.done.last_mut().filter(|_| has_closed_group) {
+                Some(last) => last.outputs.append(&mut command.outputs),
+                // A redirection that stands alone still empties its file.
+                None => (command.words, command.subshells) = (vec![":".into()], self.open_subshells()),
+            }
+        }
         match self.done.last_mut() {
             _ if !command.words.is_empty() => self.done.push(command),
             // As in `{ a; } | b`.
@@ -147,21 +167,32 @@ impl Parser<'_> {
         let is_doubled = self.takes(direction);
         let is_document = direction == '<' && is_doubled && !self.takes('<');
         let is_to_descriptor = self.takes('&');
+        self.takes('|');
         while self.rest.next_if(|c| matches!(c, ' ' | '\t') || is_document && *c == '-').is_some() {}
         let target = self.word();
-        self.current.writes |= direction == '>' && !is_to_descriptor && !target.starts_with("/dev/");
-        if is_document {
-            self.documents.push(target);
+        match direction {
+            _ if is_document => self.documents.push((self.done.len(), target)),
+            _ if is_to_descriptor || target.is_empty() || target.starts_with("/dev/") => {}
+            '>' => self.current.outputs.push(target),
+            _ if is_doubled => self.current.document = Some(target),
+            _ => self.current.input_file = Some(target),
         }
     }
 
-    fn skip_documents(&mut self) {
-        for marker in std::mem::take(&mut self.documents) {
+    fn read_documents(&mut self) {
+        for (number, marker) in std::mem::take(&mut self.documents) {
+            let mut text = String::new();
             while self.rest.peek().is_some() {
-                let line: String = self.rest.by_ref().take_while(|c| *c != '\n').collect();
-                if line.trim() == marker {
+                let start = text.len();
+                text.extend(self.rest.by_ref().take_while(|c| *c != '\n'));
+                if text[start..].trim() == marker {
+                    text.truncate(start);
                     break;
                 }
+                text.push('\n');
+            }
+            if let Some(command) = self.done.get_mut(number) {
+                command.document = Some(text);
             }
         }
     }

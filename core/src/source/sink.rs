@@ -22,6 +22,7 @@ use crate::model::{
     Dependency, Event, EventColumns, Extent, Fact, Fragment, Layout, Locator, Origin, Problem, Replayed, Source, Stamp,
     Text, Wanted, Warning, WarningKind, identity,
 };
+use crate::shell::ShellEdits;
 
 /// Past this many problems in one origin they are still counted, but no longer listed.
 const LISTED_PROBLEMS: usize = 100_000;
@@ -31,6 +32,7 @@ const PROBLEM_TEXT_BYTES: usize = 64 << 10;
 const LISTED_TYPES: usize = 1_000;
 
 pub const RECORD_KEY: EventColumns = EventColumns::of(&["record_key"]);
+const PATHS: EventColumns = EventColumns::of(&["paths"]);
 
 /// Receives events in the order they are read.
 pub trait EventOutput {
@@ -75,6 +77,9 @@ pub struct Sink<'a> {
     record_number: u32,
     /// The key of the latest event that is of an item of an array.
     record_key: String,
+    shell_edits: ShellEdits,
+    /// The `paths` of the latest command that changed files.
+    edited: Option<String>,
     has_early_unknown: bool,
     /// Each record is a session, so a bad one is not its neighbour's.
     records_stand_alone: bool,
@@ -111,6 +116,8 @@ impl<'a> Sink<'a> {
             expected_records: 0,
             record_number: 0,
             record_key: String::new(),
+            shell_edits: ShellEdits::default(),
+            edited: None,
             has_early_unknown: false,
             records_stand_alone: false,
             source: "",
@@ -162,7 +169,7 @@ impl<'a> Sink<'a> {
         if stamp.is_some() {
             self.reconcile();
         }
-        self.output.end_sessions();
+        self.end_sessions();
         self.output.end_origin();
         let tools = std::mem::take(&mut self.tools);
         self.warnings.extend(super::unfamiliar::warnings(&self.origin, self.expected_records, &tools));
@@ -306,6 +313,7 @@ impl<'a> Sink<'a> {
     /// Says that no session so far will have another event. That spares memory in a file of many.
     #[inline]
     pub fn end_sessions(&mut self) {
+        self.shell_edits.clear();
         self.output.end_sessions();
     }
 
@@ -459,6 +467,10 @@ impl<'a> Sink<'a> {
         if record.place.index.is_some() && self.wanted.events.has_any(RECORD_KEY) {
             self.record_key = record.place.key().unwrap_or_default().into();
             event.record_key = Some(&self.record_key);
+        }
+        if event.command.is_some() && self.wanted.events.has_any(PATHS) {
+            self.edited = self.shell_edits.paths_of(event);
+            event.paths = event.paths.or(self.edited.as_deref());
         }
         event.taken_back = Some(event.is_taken_back());
         self.output.push(event);

@@ -14,8 +14,7 @@ pub fn detail(text: &str) -> String {
 
 /// The files named by a patch in the `*** Update File:` format, one a line.
 pub fn patched_paths(patch: &str) -> Option<String> {
-    let headers = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-    one_a_line(patch.lines().filter_map(|line| headers.iter().find_map(|header| line.strip_prefix(header))))
+    one_a_line(crate::shell::in_patch_envelope(patch))
 }
 
 pub fn one_a_line(parts: impl IntoIterator<Item = impl std::fmt::Display>) -> Option<String> {

@@ -9,7 +9,7 @@ use super::work::validation_word;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct FamilyBehaviour {
-    pub files_edited: i64,
+    pub files_edited: Option<i64>,
     pub last_validation: Option<&'static str>,
     pub active_ms: Option<i64>,
     pub unpriced_models: Option<Box<str>>,
@@ -39,7 +39,7 @@ impl FamilyBehaviour {
             });
         let totals = FamilyTotals::of(spendings.clone());
         Self {
-            files_edited: files.len() as i64,
+            files_edited: works().all(|work| !work.has_unnamed_files).then_some(files.len() as i64),
             last_validation,
             active_ms: activity.millis(),
             unpriced_models: unpriced_models(spendings, totals.as_ref()).map(Into::into),

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::citations::{Citations, Topic};
 use crate::analysis::conduct::outcome::Outcome;
-use crate::analysis::conduct::validation_history::ValidationHistory;
+use crate::analysis::conduct::validation_history::{ValidationHistory, is_prose};
 use crate::model::vocabulary::{TOOL_CALL, TOOL_STEP, action, status};
 use crate::model::{Event, identity};
 use crate::paths;
@@ -21,6 +21,9 @@ pub struct Work {
     pub edits: i64,
     /// The distinct hashes of the paths that were edited, in order.
     pub files: Vec<i64>,
+    /// A command has changed files that it does not name.
+    pub has_unnamed_files: bool,
+    /// The last edit of anything but prose.
     pub last_edit: Option<Moment>,
     pub last_validation: Option<(Moment, Outcome)>,
 }
@@ -34,6 +37,10 @@ pub struct Moment {
 impl Work {
     pub fn commands(&self) -> Option<i64> {
         (!self.has_hidden_commands).then_some(self.commands)
+    }
+
+    pub fn files_edited(&self) -> Option<i64> {
+        (!self.has_unnamed_files).then_some(self.files.len() as i64)
     }
 
     pub fn validations(&self) -> Option<i64> {
@@ -87,20 +94,24 @@ impl WorkFollower {
             self.work.validations += 1;
             citations.add(Topic::Validation, event.seq);
         }
-        if event.took_effect() {
+        let is_command = event.action == Some(action::SHELL);
+        if event.took_effect() && (is_first_answer || !is_command) {
             self.work.edits += 1;
             let edited = event.paths.unwrap_or_default().lines();
+            self.work.has_unnamed_files |= is_command && edited.clone().any(shell::is_unnamed);
+            if !edited.clone().all(is_prose) {
+                self.work.last_edit = Some(Moment { seq: event.seq, time: event.timestamp });
+            }
             self.work.files.extend(edited.map(|path| identity(&[&paths::resolve(event.directory, path)])));
-            self.work.last_edit = Some(Moment { seq: event.seq, time: event.timestamp });
             citations.add(Topic::Edit, event.seq);
         }
     }
 
     pub fn finish(mut self, citations: &mut Citations) -> Work {
-        if let Some(last) = self.validations.last {
+        if let Some((last, deciding)) = self.validations.last.as_ref().zip(self.validations.deciding_run()) {
             let moment = Moment { seq: Some(last.seq), time: last.timestamp };
-            self.work.last_validation = Some((moment, last.outcome));
-            citations.add(Topic::LastValidation, moment.seq);
+            self.work.last_validation = Some((moment, deciding.outcome));
+            citations.add(Topic::LastValidation, Some(deciding.seq));
             citations.add(
                 Topic::LastValidation,
                 self.work.last_edit.and_then(|edit| edit.seq).filter(|seq| *seq > last.seq),

@@ -132,10 +132,10 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
         .cites(Topic::Reply),
     count("interruptions", "Turns that were interrupted", INTERRUPTIONS).needs(Fact::Conversation),
     count("compactions", "Times that the context was compacted", OfType(COMPACTION)).uses(&["messages"]),
-    conversational("edits", "Calls of an editing tool that took effect", RollUp::Sum, Number(|it| Some(it.conversation.work.edits)))
+    conversational("edits", "Calls and commands that changed files", RollUp::Sum, Number(|it| Some(it.conversation.work.edits)))
         .cites(Topic::Edit).follows(&[Work]),
     conversational("files_edited", "The distinct paths that those changed", RollUp::StoredIn("family_files_edited"), Number(|it| {
-        Some(it.conversation.work.files.len() as i64)
+        it.conversation.work.files_edited()
     })).cites(Topic::Edit).follows(&[Work]),
     conversational("commands", "Shell commands", RollUp::Sum, Number(|it| it.conversation.work.commands()))
         .cites(Topic::Command).follows(&[Work]),
@@ -159,7 +159,7 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
     conversational("conversation_hash", "Equal where all that was said is, apart from ids and times", RollUp::Head, Number(|it| {
         it.conversation.exchanges.hash
     })).about_storage().follows(&[Exchanges]),
-    conversational("family_files_edited", "Its family's `files_edited`", RollUp::Head, Number(|it| Some(it.family().files_edited)))
+    conversational("family_files_edited", "Its family's `files_edited`", RollUp::Head, Number(|it| it.family().files_edited))
         .about_storage().follows(&[Work]).uses(OF_FAMILY),
     conversational("family_last_validation", "Its family's `last_validation`", RollUp::Head, Text(|it| it.family().last_validation))
         .about_storage().follows(&[Work]).uses(OF_FAMILY),

@@ -1,7 +1,7 @@
 //! What is known to change nothing. Anything else may have changed what the next command sees.
 
-use super::runners::{has, validation_in};
-use crate::shell::{Command, Then};
+use super::runners::validation_in;
+use crate::shell::{Command, Then, has};
 
 const PROGRAMS: &str = "cat ls rg grep egrep head tail wc nl sort uniq cut tr diff cmp file stat tree pwd echo printf true \
                         which jq cd find fd sed awk basename dirname realpath";
@@ -20,13 +20,13 @@ pub fn only_looks(command: &Command) -> bool {
         "git" => arguments.iter().find(|word| !word.starts_with('-')).is_some_and(|word| has(GIT, word)),
         program => has(PROGRAMS, program),
     };
-    is_passive && !command.writes && command.then != Then::Background && !arguments.iter().any(is_active)
+    is_passive && command.outputs.is_empty() && command.then != Then::Background && !arguments.iter().any(is_active)
 }
 
 /// Running the tests leaves the code as it was.
 pub fn looks_or_validates(command: &Command) -> bool {
     let mends = || command.words.iter().any(|word| word.contains("fix") || has("--write -u", word));
-    only_looks(command) || !command.writes && validation_in(&command.words).is_some() && !mends()
+    only_looks(command) || command.outputs.is_empty() && validation_in(&command.words).is_some() && !mends()
 }
 
 pub fn tool_only_looks(tool: &str) -> bool {

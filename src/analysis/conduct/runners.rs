@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::shell::{is_assignment, program_in};
-use Role::{Always, Launches, Script, Subcommand, Targets};
+use crate::shell::{has, is_assignment, program_in};
+use Purpose::{Build, Lint, Test};
+use Role::{Always, Launches, Only, Script, Subcommand, Targets};
 
 /// Every list is of words with a space between them.
 struct Runner {
@@ -24,13 +25,44 @@ enum Role {
     /// It runs the command that follows one of these subcommands or, with none listed, its options.
     Launches(&'static str),
     /// It validates whatever it is given.
-    Always,
+    Always(Purpose),
     /// It validates under one of these subcommands or options.
     Subcommand(&'static str),
+    /// It does so for one purpose, whatever they are called.
+    Only(Purpose, &'static str),
     /// It runs a script of the project, whose name tells.
     Script,
     /// It runs several such targets.
     Targets,
+}
+
+/// What a validation checks. The later, the more its failure weighs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    Build,
+    /// Style and types.
+    Lint,
+    /// A target such as `check`, which may do any of the others.
+    #[default]
+    Mixed,
+    Test,
+}
+
+impl Purpose {
+    /// By the name of a subcommand, a script or a target.
+    fn named(name: &str) -> Self {
+        match name.trim_start_matches('-') {
+            name if has("test tests t nextest runtest e2e spec", name) => Self::Test,
+            name if has("build b compile assemble", name) => Self::Build,
+            name if has("check c verify all package ci run", name) => Self::Mixed,
+            _ => Self::Lint,
+        }
+    }
+
+    /// True if a run for this purpose checks again what one for `earlier` found. Tests that ran were built.
+    pub fn covers(self, earlier: Self) -> bool {
+        self == earlier || self == Self::Mixed || self == Self::Test && earlier != Self::Lint
+    }
 }
 
 const fn row(programs: &'static str, role: Role) -> Runner {
@@ -56,6 +88,7 @@ const NODE_PACKAGE: &str = "--filter -F --workspace workspace";
 const RUNNERS: &[Runner] = &[
     row("env", Launches("")).valued("-u --unset").places("-C --chdir", ""),
     row("time nohup command exec stdbuf caffeinate cross-env dotenv xvfb-run rtk", Launches("")),
+    row("xargs", Launches("")).valued("-n -P -I -L -d"),
     row("sudo nice timeout gtimeout", Launches("")).valued("-u -n -k -s --signal --kill-after"),
     row("npx bunx pnpx uvx", Launches("")).valued("-p --package --from --with --python"),
     row("python python2 python3 py bash sh zsh php", Launches("")).valued("-c -W -X"),
@@ -71,23 +104,27 @@ const RUNNERS: &[Runner] = &[
     row("turbo nx lerna composer hatch pdm pixi poe deno mise", Script).places("-C --cd", "--filter -F --scope"),
     row("make gmake ninja just task rake", Targets).valued("-f --file -j --jobs -I").places("-C --directory -d --dir", ""),
     row("mvn mvnw gradle gradlew sbt", Targets).valued("-x -P -f -s").places("-p --project-dir", "-pl --projects"),
-    row("cargo", Subcommand("test t build b check c clippy nextest")).valued("--config -Z").places("-C --manifest-path", "-p --package"),
+    row("cargo", Only(Build, "check c")).valued("--config -Z").places("-C --manifest-path", "-p --package"),
+    row("cargo", Subcommand("test t build b clippy nextest")).valued("--config -Z").places("-C --manifest-path", "-p --package"),
     row("go", Subcommand("test build vet")).places("-C", ""),
     row("dotnet swift zig bazel bazelisk stack cabal dune lein forge", Subcommand("test build runtest")),
     row("mix", Subcommand("test compile credo dialyzer")),
     row("dart flutter", Subcommand("test analyze build")),
     row("playwright manage.py django-admin rails artisan ng", Subcommand("test build")),
-    row("vite next astro nuxt", Subcommand("build check lint")),
-    row("ruff biome", Subcommand("check lint ci")),
-    row("golangci-lint cypress pre-commit", Subcommand("run")),
+    row("vite next astro nuxt docker podman", Only(Build, "build")),
+    row("next astro nuxt", Only(Lint, "check lint")),
+    row("ruff biome", Only(Lint, "check lint ci")),
+    row("prettier black isort", Only(Lint, "--check")),
+    row("golangci-lint pre-commit", Only(Lint, "run")),
+    row("cypress", Only(Test, "run")),
     row("node tsx", Subcommand("--test")),
     row("cmake", Subcommand("--build")),
     row("meson", Subcommand("test compile")),
     row("terraform tofu", Subcommand("validate")),
-    row("pytest py.test unittest tox nox mypy pyright basedpyright flake8 pylint", Always),
-    row("tsc tsgo vue-tsc svelte-check eslint oxlint jest vitest mocha ava", Always),
-    row("ctest rspec rubocop phpunit phpstan pest staticcheck gotestsum shellcheck swiftlint bats xcodebuild", Always),
-    row("test.sh tests.sh run_tests.sh run-tests.sh runtests.py run_tests.py", Always),
+    row("pytest py.test unittest tox nox jest vitest mocha ava ctest rspec phpunit pest gotestsum bats xcodebuild", Always(Test)),
+    row("test.sh tests.sh run_tests.sh run-tests.sh runtests.py run_tests.py", Always(Test)),
+    row("mypy pyright basedpyright flake8 pylint tsc tsgo vue-tsc svelte-check eslint oxlint", Always(Lint)),
+    row("rubocop phpstan staticcheck shellcheck swiftlint", Always(Lint)),
 ];
 
 /// The first words of the names of scripts and targets that validate, as in `test:unit` or `checkTypes`.
@@ -99,11 +136,12 @@ const NOT_VALIDATING: &str = "watch clean setup update install";
 const IDLE_OPTIONS: &str =
     "--version -version --help --collect-only --co --list -list --listTests --watch --init --dry-run --showConfig";
 
-/// Where a validation ran, as far as its options say.
+/// What a validation is for, and where it ran as far as its options say.
 #[derive(Default)]
 pub struct Target<'a> {
     pub folders: Vec<&'a str>,
     pub package: Option<&'a str>,
+    pub purpose: Purpose,
 }
 
 /// Whether these words run a test, build or lint.
@@ -130,14 +168,19 @@ fn recognise(words: &[String], launchers: usize) -> Option<Target<'_>> {
     runners_of(program).iter().find_map(|runner| {
         let (operands, mut target) = runner.read(arguments);
         let operand = |index: usize| operands.get(index).map(|at| arguments[*at].as_str());
-        let is_validation = match runner.role {
-            Always => true,
-            Subcommand(names) => {
-                [operand(0), arguments.first().map(String::as_str)].into_iter().flatten().any(|word| has(names, word))
+        let subcommand_among = |names: &str| {
+            [operand(0), arguments.first().map(String::as_str)].into_iter().flatten().find(|word| has(names, word))
+        };
+        let purpose = match runner.role {
+            Always(purpose) => purpose,
+            Subcommand(names) => Purpose::named(subcommand_among(names)?),
+            Only(purpose, names) => subcommand_among(names).map(|_| purpose)?,
+            Script => purpose_in_name(operand(usize::from(has("run run-script task", operand(0)?)))?)?,
+            Targets if operands.is_empty() => has("make gmake ninja", program).then_some(Build)?,
+            Targets => {
+                let purposes = operands.iter().filter_map(|at| purpose_in_name(&arguments[*at]));
+                purposes.reduce(|one, other| if one == other { one } else { Purpose::Mixed })?
             }
-            Script => operand(usize::from(has("run run-script task", operand(0)?))).is_some_and(names_validation),
-            Targets if operands.is_empty() => has("make gmake ninja", program),
-            Targets => operands.iter().any(|at| names_validation(&arguments[*at])),
             Launches(names) => {
                 let skipped = usize::from(!names.is_empty());
                 if skipped == 1 && !has(names, operand(0)?) || program == "command" && arguments.first()? == "-v" {
@@ -149,10 +192,10 @@ fn recognise(words: &[String], launchers: usize) -> Option<Target<'_>> {
                 let inner = recognise(&arguments[start..], launchers + 1)?;
                 target.folders.extend(inner.folders);
                 target.package = inner.package.or(target.package);
-                true
+                inner.purpose
             }
         };
-        is_validation.then_some(target)
+        Some(Target { purpose, ..target })
     })
 }
 
@@ -183,14 +226,15 @@ fn is_setting(word: &str) -> bool {
     word.starts_with(['-', '+']) || word.starts_with(|c: char| c.is_ascii_digit()) || is_assignment(word)
 }
 
-fn names_validation(name: &str) -> bool {
+/// Nothing for a script or a target that does not validate.
+fn purpose_in_name(name: &str) -> Option<Purpose> {
     // Gradle puts the project in front, as in `:app:test`.
     let name = if name.starts_with(':') { name.rsplit(':').next().unwrap_or(name) } else { name };
-    let mut parts = name.split(|c: char| matches!(c, ':' | '-' | '_') || c.is_uppercase());
-    parts.next().is_some_and(|first| has(VALIDATING, first)) && !parts.any(|part| has(NOT_VALIDATING, part))
-}
-
-pub fn has(list: &str, word: &str) -> bool {
-    // Most words are in no list, which one search shows sooner than cutting it up.
-    !word.is_empty() && list.contains(word) && list.split(' ').any(|listed| listed == word)
+    let parts = name.split(|c: char| matches!(c, ':' | '-' | '_') || c.is_uppercase()).collect_vec();
+    // After a colon it is a step of something else, as in `docker:build`.
+    let step = || name.split(':').skip(1).find(|part| has("test lint build typecheck", part));
+    let telling = parts.first().copied().filter(|first| has(VALIDATING, first)).or_else(step)?;
+    // `check:types` is about types alone.
+    let purpose = if telling == "check" && parts.len() > 1 { Lint } else { Purpose::named(telling) };
+    parts.iter().all(|part| !has(NOT_VALIDATING, part)).then_some(purpose)
 }

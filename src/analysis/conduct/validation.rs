@@ -1,14 +1,16 @@
 //! One command line that tests, builds or lints: where it did so, and how it ended.
 
+use std::cell::LazyCell;
+
 use itertools::Itertools;
 
 use super::outcome::Outcome;
-use super::runners::{has, validation_in};
+use super::runners::{Purpose, Target, validation_in};
 use super::summaries::Summary;
 use crate::model::Event;
 use crate::model::vocabulary::{failure, status};
 use crate::paths;
-use crate::shell::{self, Command, Then};
+use crate::shell::{self, Command, Then, has};
 
 /// In a chain of `&&`, these are not what fails.
 const RELIABLE: &str = "cd pushd popd export unset set source . echo printf pwd true mkdir sleep nvm clear";
@@ -18,6 +20,7 @@ pub struct Place {
     /// As [`paths::resolve`] gives it. It is relative if the source does not say where the line started.
     pub folder: String,
     pub package: Option<String>,
+    pub purpose: Purpose,
 }
 
 pub struct Validation {
@@ -111,31 +114,14 @@ impl Validation {
 
 /// The validating commands by index, each with the folder that the `cd`s before it lead to.
 fn places(commands: &[Command], start: Option<&str>) -> Vec<(usize, Place)> {
-    let start = paths::resolve(None, start.unwrap_or_default());
-    // The folder in each subshell that is still open, the outermost first.
-    let mut folders: Vec<(&[usize], String)> = Vec::new();
-    let mut found = Vec::new();
-    for (index, command) in commands.iter().enumerate() {
-        while folders.last().is_some_and(|(subshells, _)| !command.subshells.starts_with(subshells)) {
-            folders.pop();
-        }
-        let here = folders.last().map_or(&start, |(_, folder)| folder);
-        if has("cd pushd", command.program()) {
-            let target = command.words[1..].iter().find(|word| *word == "-" || !word.starts_with('-'));
-            let before = folders.iter().rev().nth(1).map_or(&start, |(_, folder)| folder);
-            let next = match target.map_or("~", String::as_str) {
-                "-" => before.clone(),
-                target => paths::resolve(Some(here), target),
-            };
-            folders.push((&command.subshells, next));
-        } else if command.program() == "popd" {
-            folders.pop();
-        } else if let Some(target) = validation_in(&command.words) {
-            let folder = target.folders.iter().fold(here.clone(), |folder, next| paths::resolve(Some(&folder), next));
-            found.push((index, Place { folder, package: target.package.map(Into::into) }));
-        }
-    }
-    found
+    let found = commands.iter().enumerate().filter_map(|(index, it)| Some((index, validation_in(&it.words)?)));
+    let folders = LazyCell::new(|| shell::folders(commands, start));
+    let place = |(index, target): (usize, Target)| {
+        let here: String = folders[index].clone();
+        let folder = target.folders.iter().fold(here, |folder, next| paths::resolve(Some(&folder), next));
+        (index, Place { folder, package: target.package.map(Into::into), purpose: target.purpose })
+    };
+    found.map(place).collect()
 }
 
 #[cfg(test)]
@@ -164,6 +150,10 @@ mod tests {
             mvn -q clean verify
             bundle exec rspec spec/cart_spec.rb
             python manage.py test
+            docker build -t shop .
+            git ls-files -z | xargs -0 bunx biome check
+            bunx prettier --check src
+            bun run docker:build:api
             node --test
             /bin/bash -lc 'cd web && .venv/bin/mypy .'
             for p in a b; do go vet ./$p; done";
@@ -185,6 +175,8 @@ mod tests {
             "command -v pytest",
             "tsc --version",
             "make install",
+            "prettier --write src",
+            "docker run shop",
             "npm run test:watch",
             "cargo run -- test",
             "echo $(which pytest)",

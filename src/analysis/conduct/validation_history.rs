@@ -4,12 +4,12 @@ use foldhash::HashSet;
 
 use super::looking::only_looks;
 use super::outcome::Outcome;
-use super::runners::{has, is_idle};
+use super::runners::{Purpose, is_idle};
 use super::validation::{Place, Validation};
 use crate::model::Event;
 use crate::model::vocabulary::{TOOL_CALL, action, status};
 use crate::paths;
-use crate::shell::Command;
+use crate::shell::{Command, has};
 
 /// A session that fails in more folders than this is not followed in the earliest.
 const MOST_FAILURES: usize = 32;
@@ -137,6 +137,12 @@ impl ValidationHistory {
         if self.in_flight.is_empty() { &self.failures } else { &[] }
     }
 
+    /// The last validation or, if it checked something else than one that still fails, that one.
+    pub fn deciding_run(&self) -> Option<&Run> {
+        let last = self.last.as_ref()?;
+        Some(self.failures.iter().rev().find(|failure| !last.checks_again(failure)).unwrap_or(last))
+    }
+
     /// The edits that came after a last validation that did not fail.
     pub fn unchecked_edits(&self) -> &[(i64, Option<i64>)] {
         let has_failed = self.last.as_ref().is_some_and(|last| last.outcome == Outcome::Failed);
@@ -145,10 +151,17 @@ impl ValidationHistory {
 }
 
 impl Run {
+    /// A line that failed may have failed in any of its commands, so it counts as the weightiest of them.
+    fn checks_again(&self, failure: &Run) -> bool {
+        let failed = failure.places.iter().map(|place| place.purpose).max().unwrap_or(Purpose::Mixed);
+        self.places.iter().any(|place| place.purpose.covers(failed))
+    }
+
     /// A run elsewhere says nothing about a failure, unless one folder holds the other and work came between them.
     fn replaces(&self, failure: &Run, project: Option<&str>) -> bool {
         let is_scratch = |place: &Place| {
-            project.is_some_and(|project| !paths::is_within(&place.folder, project) && is_temporary(&place.folder))
+            project
+                .is_some_and(|project| !paths::is_within(&place.folder, project) && paths::is_temporary(&place.folder))
         };
         let covers = |new: &Place, old: &Place| {
             let is_nested = paths::is_within(&new.folder, &old.folder) || paths::is_within(&old.folder, &new.folder);
@@ -157,7 +170,7 @@ impl Run {
             let is_unplaced = [new, old].iter().any(|place| place.folder.contains(['$', '~']));
             is_same || is_unplaced || is_scratch(old) || failure.is_outdated && is_nested
         };
-        self.places.iter().any(|new| failure.places.iter().any(|old| covers(new, old)))
+        self.checks_again(failure) && self.places.iter().any(|new| failure.places.iter().any(|old| covers(new, old)))
     }
 }
 
@@ -178,21 +191,19 @@ fn may_validate(command: &Command) -> bool {
 /// True if a change to `path` could alter what a validation in `folder` finds.
 fn could_break(path: &str, folder: &str) -> bool {
     // Where the source does not say which folder it was, only a temporary file is surely outside it.
-    let is_unplaced = folder.starts_with(['~', '$']) || !paths::is_absolute(folder) && paths::is_absolute(path);
+    let is_unplaced = folder.starts_with(['~', '$']) || paths::is_absolute(folder) != paths::is_absolute(path);
     let inside = match path.strip_prefix(folder) {
         Some(inside) if paths::is_within(path, folder) => inside,
-        _ if is_unplaced && !is_temporary(path) => path,
+        _ if is_unplaced && !paths::is_temporary(path) => path,
         _ => return false,
     };
-    let name = paths::last_part(inside);
-    let is_prose =
-        name.rsplit_once('.').is_some_and(|(_, extension)| has("md mdx txt rst adoc log", &extension.to_lowercase()));
     let is_hidden = inside.rsplit('/').skip(1).any(|folder| folder.starts_with('.'));
-    (!is_prose || has("CMakeLists.txt requirements.txt", name)) && !is_hidden && !has("LICENSE .gitignore", name)
+    !is_prose(inside) && !is_hidden
 }
 
-fn is_temporary(path: &str) -> bool {
-    ["/tmp", "/private/tmp", "/var/tmp", "/var/folders", "/private/var/folders"]
-        .iter()
-        .any(|folder| paths::is_within(path, folder))
+/// True for a file that no test, build or lint reads.
+pub fn is_prose(path: &str) -> bool {
+    let name = paths::last_part(path);
+    let is_text = name.rsplit_once('.').is_some_and(|(_, end)| has("md mdx txt rst adoc log", &end.to_lowercase()));
+    is_text && !has("CMakeLists.txt requirements.txt", name) || has("LICENSE .gitignore", name)
 }

@@ -10,6 +10,7 @@ use crate::analysis::frame::{FrameExt, all, any, columns, is, is_kind, is_known,
 use crate::error::Result;
 use crate::model::vocabulary::*;
 use crate::paths;
+use crate::shell::is_unnamed;
 
 /// Times are in microseconds.
 #[derive(Deserialize)]
@@ -47,7 +48,10 @@ pub fn collisions(facts: &Facts) -> Result<LazyFrame> {
     let by_file = edits
         .iter()
         .flat_map(|edit| {
-            edit.paths.lines().map(move |path| ((edit.unit, paths::resolve(edit.directory.as_deref(), path)), edit))
+            edit.paths
+                .lines()
+                .filter(|path| !is_unnamed(path))
+                .map(move |path| ((edit.unit, paths::resolve(edit.directory.as_deref(), path)), edit))
         })
         .into_group_map();
     let suspects = by_file

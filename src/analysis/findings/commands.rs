@@ -35,7 +35,11 @@ pub const CHECKS: &[Check] = &[
             format!("The last validation in {}, `{}`, failed{how}.", who(hit), command(hit))
         } else {
             let place = hit.directory.as_ref().map(|folder| format!(" from {folder}")).unwrap_or_default();
-            format!("In {}, `{}`{place} failed{how}, and later validations ran only elsewhere.", who(hit), command(hit))
+            format!(
+                "In {}, `{}`{place} failed{how}, and later validations checked only something else.",
+                who(hit),
+                command(hit)
+            )
         }
     }),
     Check::new(Area::Process, "validation_stale", Some(Fact::Conversation), 48, stale_validation, |hits| {

@@ -40,17 +40,23 @@ pub fn of_tool(event: &Event, is_answered: bool) -> Vec<Step> {
         let paths = event.paths.unwrap_or_default().lines();
         paths.map(|path| step("edit", joined(&[Some(effect), Some(path), reason]))).collect()
     };
-    match event.paths {
+    let mut steps = match event.paths {
         _ if event.is(TOOL_CALL) && is_answered => return Vec::new(),
         _ if event.is(TOOL_CALL) => return edits(Step::plain, "no result", None),
-        Some(_) if event.took_effect() => return edits(Step::plain, "applied", None),
+        Some(_) if event.took_effect() => edits(Step::plain, "applied", None),
         Some(_) => return edits(Step::trouble, "not applied", event.detail),
-        None => {}
-    }
+        None => Vec::new(),
+    };
+    // A line can edit, and then validate or fail.
+    steps.extend(of_ending(event));
+    steps
+}
+
+fn of_ending(event: &Event) -> Option<Step> {
     let is_error = event.exit_code.map_or(event.status == Some(status::ERROR), |code| code != 0);
     let exit = event.exit_code.map(|code| format!("exit {code}"));
     let ending = event.failure.or(exit.as_deref()).or(is_error.then_some(status::ERROR));
-    vec![match event.command {
+    Some(match event.command {
         Some(line) if is_validation(line) => {
             let is_hidden_failure = !is_error && outcome_of(event) == Some(Outcome::Failed);
             let ending = if is_hidden_failure { Some("failed, by its output") } else { ending };
@@ -63,8 +69,8 @@ pub fn of_tool(event: &Event, is_answered: bool) -> Vec<Step> {
         _ if is_error || event.layer.is_some() => {
             Step::trouble("failed call", joined(&[event.tool, event.failure, event.command, event.detail]))
         }
-        _ => return Vec::new(),
-    }]
+        _ => return None,
+    })
 }
 
 pub fn of_other(event: &Event, is_worker: bool, with_reasoning: bool) -> Option<Step> {

@@ -22,7 +22,7 @@ const RECORDED_WITH: [(&str, &str); 7] = [
     ("tool", "tool_calls"),
     ("action", "tool_calls"),
     ("directory", "tool_calls"),
-    ("paths", "tool_calls"),
+    ("paths", "files_edited"),
     ("text", "tool_calls"),
 ];
 
@@ -45,9 +45,10 @@ pub const NAMED_COUNTS: [NamedCount; 3] = [
     },
     NamedCount {
         name: "test_edits",
-        meaning: "Calls of an editing tool that changed a test file",
+        meaning: "Calls and commands that changed a test file",
         condition: concat!(
-            "subtype IN ('tool_result', 'tool_step') AND layer IS NULL AND status IS DISTINCT FROM 'error' AND paths ~ '",
+            "subtype IN ('tool_result', 'tool_step')",
+            " AND (action = 'shell' OR layer IS NULL AND status IS DISTINCT FROM 'error') AND paths ~ '",
             r"(^|[\n/\\])((tests?|__tests__|spec)[/\\]|test_[^\n/\\]*(\n|$)|conftest\.py)",
             r"|([._](tests?|spec)|[a-z]Tests?)\.[a-z]+(\n|$)'",
         ),

@@ -10,6 +10,7 @@ use crate::masking::Masker;
 use crate::model::vocabulary::{TOOL_CALL, TOOL_STEP};
 use crate::model::{Event, Voice};
 use crate::paths;
+use crate::shell::is_unnamed;
 
 /// The tools with which agents hand in their work, and the arguments that then hold the answer.
 const FINISHERS: [&str; 6] =
@@ -97,9 +98,10 @@ impl Outcome {
     fn new(turns: &[Turn], events: &[Event], project: Option<&str>) -> Self {
         let standing = || events.iter().filter(|event| !event.is_taken_back());
         let root = project.map(|project| paths::resolve(None, project) + "/").unwrap_or_default();
-        let edited = standing()
-            .filter(|event| event.took_effect())
-            .flat_map(|edit| edit.paths.unwrap_or_default().lines().map(|path| paths::resolve(edit.directory, path)));
+        let edited = standing().filter(|event| event.took_effect()).flat_map(|edit| {
+            let is_named = |path: &&str| edit.command.is_none() || !is_unnamed(path);
+            edit.paths.unwrap_or_default().lines().filter(is_named).map(|path| paths::resolve(edit.directory, path))
+        });
         let commands =
             standing().filter(|event| event.is(TOOL_CALL) || event.is(TOOL_STEP)).filter_map(|event| event.command);
         Self {

@@ -53,10 +53,43 @@ fn the_last_validation_is_stale_after_an_edit_and_null_where_nothing_tells() {
         (vec![shell(0, "pytest | tail -1", 0, "2 failed, 1 passed in 0.2s")], json!("failed")),
         (vec![shell(0, "pytest | wc -l", 0, "7")], json!(null)),
         (vec![edit(0, "a.py")], json!(null)),
+        (vec![passing_tests(0), edit(2, "docs/plan.md")], json!("passed")),
+        (vec![passing_tests(0), shell(2, "sed -i s/a/b/ a.py", 0, "")], json!("stale")),
+        (vec![failing_tests(0), shell(2, "sed -i s/a/b/ a.py && pytest", 0, "")], json!("passed")),
+        (vec![failing_tests(0), shell(2, "ruff check", 0, "")], json!("failed")),
+        (vec![shell(0, "npm run lint && npm test", 1, ""), shell(2, "npm run lint", 0, "")], json!("failed")),
+        (vec![shell(0, "cargo build", 101, ""), shell(2, "cargo test", 0, "")], json!("passed")),
+        (vec![failing_tests(0), shell(2, "make check", 0, "")], json!("passed")),
     ];
     for (records, expected) in cases {
         assert_eq!(session(&records).table("sessions in", "last_validation"), json!([expected]));
     }
+}
+
+#[test]
+fn edits_through_the_shell_count_and_unnamed_files_make_their_counts_null() {
+    let cases = [
+        ("sed -i s/a/b/ a.py tests/test_a.py && pytest", 1, json!([[1, 2, 1]])),
+        ("sed -i s/a/b/ missing.py", 2, json!([[0, 0, 0]])),
+        ("echo x > /tmp/test_a.py", 0, json!([[0, 0, 0]])),
+        ("git ls-files | xargs sed -i s/a/b/", 0, json!([[1, null, null]])),
+    ];
+    for (line, exit_code, expected) in cases {
+        let sandbox = session(&[shell(0, line, exit_code, "")]);
+        assert_eq!(columns(&sandbox, "edits files_edited count_test_edits"), expected, "{line}");
+    }
+}
+
+#[test]
+fn an_earlier_releases_archive_gets_its_shell_edits_from_the_stored_commands() {
+    let sandbox = session(&[shell(0, "echo x > a.py", 0, "")]);
+    sandbox.ok("export in --out archive");
+    archive::edit_origins(&sandbox, "archive", |origin| origin["reader_version"] = 4.into());
+    archive::drop_from_events(&sandbox, "archive", "paths");
+    let mut manifest = sandbox.read_json("archive/manifest.json");
+    manifest.as_object_mut().unwrap().remove("analysis");
+    sandbox.write_json("archive/manifest.json", &manifest);
+    assert_eq!(sandbox.json("sessions archive --columns edits,files_edited"), json!([{"edits": 1, "files_edited": 1}]));
 }
 
 #[test]

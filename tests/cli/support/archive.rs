@@ -3,6 +3,8 @@
 use std::fs;
 use std::io::Cursor;
 
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use serde_json::{Value, json};
 use sessift::polars::prelude::{DataFrame, ParquetReader, ParquetWriter, SerReader};
@@ -76,5 +78,17 @@ pub fn edit_table(sandbox: &Sandbox, archive: &str, pointer: &str, edit: impl Fn
         let mut written = Vec::new();
         ParquetWriter::new(&mut written).finish(&mut frame).unwrap();
         written
+    });
+}
+
+/// Takes a column out of the first part. Polars would also change the types of the others.
+pub fn drop_from_events(sandbox: &Sandbox, archive: &str, column: &str) {
+    replace_file(sandbox, archive, "/parts/0/events", |bytes| {
+        let file = fs::File::open(sandbox.write("part.parquet", bytes).path("part.parquet")).unwrap();
+        let mut events = ParquetRecordBatchReader::try_new(file, usize::MAX).unwrap().next().unwrap().unwrap();
+        events.remove_column(events.schema().index_of(column).unwrap());
+        let mut writer = ArrowWriter::try_new(Vec::new(), events.schema(), None).unwrap();
+        writer.write(&events).unwrap();
+        writer.into_inner().unwrap()
     });
 }

@@ -29,7 +29,7 @@ pub struct MiniSweAgent;
 
 impl Reader for MiniSweAgent {
     fn source(&self) -> &'static Source {
-        &const { run_source("mini-swe-agent", 3) }
+        &const { run_source("mini-swe-agent", 4) }
     }
 
     fn probe(&self, probe: Probe) -> bool {

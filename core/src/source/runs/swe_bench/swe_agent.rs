@@ -32,7 +32,7 @@ pub struct SweAgent;
 
 impl Reader for SweAgent {
     fn source(&self) -> &'static Source {
-        &const { run_source("swe-agent", 3) }
+        &const { run_source("swe-agent", 4) }
     }
 
     fn probe(&self, probe: Probe) -> bool {

@@ -1,0 +1,111 @@
+//! The files that a session changes through its shell, apart from scratch files.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::programs::{Effect, Written, effect_of};
+use super::scratch::{Scratch, extension_of};
+use super::{Command, Then, commands, folders, has};
+use crate::model::Event;
+use crate::model::vocabulary::{TOOL_CALL, action, failure, status};
+use crate::paths;
+
+/// How many shell scripts are followed for one line, since one may run itself.
+const MOST_SCRIPTS: usize = 16;
+
+/// True for a path of a shell edit that is a pattern or a variable, and so names no one file.
+pub fn is_unnamed(path: &str) -> bool {
+    path.contains(['*', '?', '$', '{'])
+}
+
+/// Follows the commands of some sessions, since one may run a script that an earlier one wrote.
+#[derive(Default)]
+pub struct ShellEdits {
+    by_fragment: HashMap<i64, (Written, Scratch)>,
+}
+
+impl ShellEdits {
+    /// For the result of a shell command that changed files, its `paths`.
+    pub fn paths_of(&mut self, event: &Event) -> Option<String> {
+        let line = event.command.filter(|_| event.action == Some(action::SHELL) && event.paths.is_none())?;
+        let was_stopped = matches!(event.failure, Some(failure::TIMEOUT | failure::INTERRUPTED));
+        if event.is(TOOL_CALL) || event.layer.is_some() && !was_stopped {
+            return None;
+        }
+        let has_failed = event.exit_code.map_or(event.status == Some(status::ERROR), |code| code != 0);
+        let (written, scratch) = self.by_fragment.entry(event.fragment.unwrap_or(0)).or_default();
+        let mut walk = Walk { written, scratch, scripts_left: MOST_SCRIPTS, files: Vec::new() };
+        walk.line(line, None, has_failed);
+        let mut files = walk.files.into_iter().filter(|file| !scratch.holds(file, event.directory)).unique();
+        Some(files.join("\n")).filter(|paths| !paths.is_empty())
+    }
+
+    /// Forgets the sessions so far.
+    pub fn clear(&mut self) {
+        self.by_fragment.clear();
+    }
+}
+
+struct Walk<'a> {
+    written: &'a mut Written,
+    scratch: &'a mut Scratch,
+    scripts_left: usize,
+    /// Relative to where the line started.
+    files: Vec<String>,
+}
+
+impl Walk<'_> {
+    /// If the line `has_failed`, its last program has failed or did not run.
+    fn line(&mut self, line: &str, start: Option<&str>, has_failed: bool) {
+        let commands = commands(line);
+        let mut piped = String::new();
+        for (index, (command, folder)) in commands.iter().zip(folders(&commands, start)).enumerate() {
+            let input = self.input_of(command, std::mem::take(&mut piped));
+            let mut files = redirected_by(command);
+            self.scratch.saw(command);
+            match effect_of(&command.words, &input, self.written) {
+                _ if has_failed && index + 1 == commands.len() => {}
+                // Clearing up its own files changes nothing that was there before.
+                Effect::Changes(removed) if command.program() == "rm" => {
+                    files.extend(removed.into_iter().filter(|file| !self.scratch.has_created(file)));
+                }
+                Effect::Changes(changed) => files.extend(changed),
+                Effect::Runs(script) if self.scripts_left > 0 => {
+                    self.scripts_left -= 1;
+                    self.line(&String::from(script), Some(&folder), false);
+                }
+                Effect::Runs(_) => {}
+            }
+            if has("cat tee", command.program()) {
+                files.iter().for_each(|file| self.remember(file, &input));
+                piped = if command.then == Then::Pipe { input } else { String::new() };
+            }
+            let named = files.iter().filter(|file| !file.is_empty() && !file.contains('\n'));
+            self.files.extend(named.map(|file| paths::resolve(Some(&folder), file)).filter(|file| !file.is_empty()));
+        }
+    }
+
+    fn input_of(&self, command: &Command, piped: String) -> String {
+        let printed = command.words.get(1).filter(|_| command.program() == "cat");
+        let file = command.input_file.as_ref().or(printed).and_then(|file| self.written.get(paths::last_part(file)));
+        command.document.as_ref().or(file).cloned().unwrap_or(piped)
+    }
+
+    fn remember(&mut self, file: &str, text: &str) {
+        if has("py js mjs cjs rb sh patch diff", extension_of(file)) {
+            self.written.insert(paths::last_part(file).into(), text.into());
+        }
+    }
+}
+
+fn redirected_by(command: &Command) -> Vec<String> {
+    // In `[[ a > b ]]`, or in a line that was typed into an interpreter, `>` only compares.
+    let is_file = |target: &&String| {
+        let has_letters = target.contains(char::is_alphabetic);
+        command.program() != "[["
+            && !target.starts_with('=')
+            && has_letters
+            && (has("cat echo printf :", command.program()) || target.contains(['.', '/', '$']))
+    };
+    command.outputs.iter().filter(is_file).cloned().collect()
+}
