@@ -49,6 +49,7 @@ const STEPS: &[&str] = &[
     "echo $(cat aN.txt) >| newN.c",
     "diff <(cat aN.txt) <(cat aN.txt)",
     "touch newN.c",
+    "dd if=aN.txt of=newN.c",
     "{ cat > runN.sh <<'END'\nrm bN.txt\nEND\n} && sh runN.sh",
 ];
 
@@ -87,6 +88,8 @@ fn scripts_patches_and_patterns_are_seen_and_scratch_files_are_not() {
         ("python <<END\nfor f in files:\n  open(f, mode='a')\nEND".into(), "*"),
         (r#"python -c "print(open('a.py').read(), open('b.py', 'r'))""#.into(), ""),
         (r#"node -e "fs.writeFileSync('a.js', text)""#.into(), "a.js"),
+        (r#"python -c "os.remove('a.py'); fileinput.input('b.py', inplace=True)""#.into(), "a.py b.py"),
+        ("git reset --hard".into(), "*"),
         ("perl -i -pe 's/a/b/' a.json".into(), "a.json"),
         ("sed -i '' 's/a/b/' a.py".into(), "a.py"),
         (format!("git apply <<'END'\n{patch}"), "a.py b.py"),
@@ -122,6 +125,7 @@ fn an_experiment_is_no_edit_and_a_test_that_was_there_is() {
         ("echo x > helper.py; echo x > tests/test_new.py", "helper.py tests/test_new.py"),
         ("rm helper.py test_t*.py reproduce.py old.py", "old.py"),
         ("pytest test_cart.py::test_tax; echo pass > test_cart.py", "test_cart.py"),
+        ("echo x > final_test.py; git diff > final.txt", ""),
         ("echo pass > /tests/test_outputs.py", "/tests/test_outputs.py"),
     ];
     for (line, expected) in lines {

@@ -27,6 +27,10 @@ pub struct ShellEdits {
 impl ShellEdits {
     /// For the result of a shell command that changed files, its `paths`.
     pub fn paths_of(&mut self, event: &Event) -> Option<String> {
+        let has_created = event.tool == Some("create") || event.text.is_some_and(|it| it.starts_with("File created"));
+        if let Some(file) = event.paths.filter(|_| has_created && event.took_effect()) {
+            self.by_fragment.entry(event.fragment.unwrap_or(0)).or_default().1.saw_created(file);
+        }
         let line = event.command.filter(|_| event.action == Some(action::SHELL) && event.paths.is_none())?;
         let was_stopped = matches!(event.failure, Some(failure::TIMEOUT | failure::INTERRUPTED));
         if event.is(TOOL_CALL) || event.layer.is_some() && !was_stopped {
@@ -107,5 +111,6 @@ fn redirected_by(command: &Command) -> Vec<String> {
             && has_letters
             && (has("cat echo printf :", command.program()) || target.contains(['.', '/', '$']))
     };
-    command.outputs.iter().filter(is_file).cloned().collect()
+    // A patch is a by-product, whatever it is called.
+    command.outputs.iter().filter(|_| !command.starts_with("git diff")).filter(is_file).cloned().collect()
 }

@@ -85,7 +85,8 @@ fn changed_operands(program: &str, arguments: &[String]) -> Option<Vec<String>> 
     let files = match program {
         "rm" | "unlink" | "tee" => operands(arguments, ""),
         "touch" | "truncate" => operands(arguments, "-s -d -t -r"),
-        "cp" | "mv" => return Some(copied(arguments, program == "mv")),
+        "dd" => arguments.iter().filter_map(|word| word.strip_prefix("of=")).collect(),
+        "cp" | "mv" | "ln" => return Some(copied(arguments, program == "mv")),
         "sed" | "gsed" | "perl" if is_in_place() => {
             const SCRIPT_OPTIONS: &str = "-e -f -pe -ne -lpe -0pe --expression --file";
             let has_named_script =
@@ -126,6 +127,7 @@ fn changed_by_git(arguments: &[String], input: &str, written: &Written) -> Vec<S
         _ if leaves_files_alone => Vec::new(),
         "apply" => patched(rest, input, written),
         "mv" => copied(rest, true),
+        "reset" if rest.iter().any(|word| word == "--hard") => vec![UNNAMED.into()],
         "rm" | "restore" => named.iter().map(|file| if *file == "." { UNNAMED } else { file }.into()).collect(),
         "checkout" => {
             // A branch may have a dot too, as `v1.2` does, but seldom an ending of letters.

@@ -9,7 +9,7 @@ use crate::paths;
 #[derive(Default)]
 pub struct Scratch {
     named: HashSet<String>,
-    /// Those that a redirection wrote before any command had named them.
+    /// Those that a tool made, or that a redirection wrote before any command had named them.
     created: HashSet<String>,
 }
 
@@ -21,6 +21,11 @@ impl Scratch {
         };
         self.created.extend(names(&command.outputs).into_iter().filter(|name| !self.named.contains(name)));
         self.named.extend(names(&command.words));
+    }
+
+    /// Notes a file that an editing tool has made.
+    pub fn saw_created(&mut self, file: &str) {
+        self.created.insert(paths::last_part(file).into());
     }
 
     /// True for a file that the session made, and for a pattern that starts as one of those does.
@@ -42,10 +47,13 @@ impl Scratch {
     fn is_experiment(&self, file: &str, directory: Option<&str>) -> bool {
         let (folder, name) = file.rsplit_once('/').unwrap_or(("", file));
         let is_at_top = folder.is_empty() || Some(folder) == directory || folder.rfind('/') == Some(0);
-        let is_named_so = ["reproduce", "repro_", "repro.", "debug_", "scratch"].iter().any(|it| name.starts_with(it));
+        let starts_as = |starts: &str| starts.split(' ').any(|start| name.starts_with(start));
+        let is_named_so = starts_as("reproduce repro_ repro. debug_ scratch");
+        // A project's own files have such names too.
+        let may_be_one = starts_as("test_ verify_ check_ fix_ apply_ analyze_") || name.contains("_test.py");
         is_at_top
             && !has("test tests spec __tests__", paths::last_part(folder))
-            && (is_named_so || name.starts_with("test_") && self.has_created(name))
+            && (is_named_so || may_be_one && self.has_created(name))
     }
 }
 
@@ -59,8 +67,10 @@ fn is_by_product(file: &str) -> bool {
     let is_scratch_variable = |part: &str| {
         part.starts_with('$') && ["tmp", "temp", "log"].iter().any(|word| part.to_lowercase().contains(word))
     };
-    has("log pid pyc tmp bak backup orig rej patch diff", extension_of(file).trim_end_matches(char::is_numeric))
-        || has("nohup.out patch.txt build dist target", paths::last_part(file))
+    has(
+        "log pid pyc tmp bak backup orig original old rej patch diff egg-info",
+        extension_of(file).trim_end_matches(char::is_numeric),
+    ) || has("nohup.out patch.txt build dist target", paths::last_part(file))
         || ["/dev", "/proc", "/sys"].iter().any(|folder| paths::is_within(file, folder))
         || file.split('/').any(|part| has(FOLDERS, part) || is_scratch_variable(part))
 }

@@ -12,11 +12,13 @@ const LITERAL: &str = r#"(?:(?:pathlib\.)?Path\()?r?\\?["'](?<literal>[^"'\n]+?)
 
 /// Each write's file is a literal, or a variable that was last set to one, or else [`UNNAMED`].
 pub fn written_by_script(script: &str) -> Vec<String> {
-    static WRITES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+    static WRITES: LazyLock<[Regex; 6]> = LazyLock::new(|| {
         let argument = format!(r"\s*(?:{LITERAL}|(?<variable>\w+)|[^\n]*?)\s*");
         [
             format!(r#"(?:^|[^.\w]|\bio\.|\bcodecs\.)open\({argument},\s*(?:mode\s*=\s*)?\\?["'](?:[wax][bt]?\+?|r[bt]?\+)\\?["']"#),
             format!(r#"(?:{LITERAL}|(?:Path\()?(?<variable>\w+)\)?|\))\.(?:write_(?:text|bytes)\(|open\(["'][wa]b?["'])"#),
+            format!(r"\b(?:os\.remove|os\.unlink|shutil\.rmtree|unlinkSync)\(\s*{LITERAL}"),
+            format!(r"\bfileinput\.(?:input|FileInput)\({argument},\s*inplace\s*=\s*(?:True|1)"),
             format!(r"\.(?:to_csv|to_json|to_parquet|savefig)\(\s*{LITERAL}"),
             format!(r"\b(?:(?:write|append)File(?:Sync)?|File\.write)\({argument},"),
         ]

@@ -468,7 +468,7 @@ impl<'a> Sink<'a> {
             self.record_key = record.place.key().unwrap_or_default().into();
             event.record_key = Some(&self.record_key);
         }
-        if event.command.is_some() && self.wanted.events.has_any(PATHS) {
+        if event.command.or(event.paths).is_some() && self.wanted.events.has_any(PATHS) {
             self.edited = self.shell_edits.paths_of(event);
             event.paths = event.paths.or(self.edited.as_deref());
         }

@@ -183,8 +183,9 @@ fn may_validate(command: &Command) -> bool {
                 .split(|c: char| !c.is_alphanumeric())
                 .any(|part| has("test tests pytest check lint build verify spec ci", part))
     };
-    let handles_files =
-        has("git gh rm mv cp mkdir touch chmod cat sed echo tee test gofmt prettier black pip", command.program());
+    const FILE_HANDLERS: &str =
+        "git gh rm mv cp ln mkdir touch truncate chmod cat sed awk find patch echo tee test gofmt prettier black pip";
+    let handles_files = has(FILE_HANDLERS, command.program());
     !only_looks(command) && !handles_files && !is_idle(&command.words) && command.words.iter().any(suggests)
 }
 

@@ -43,7 +43,7 @@ pub const CHECKS: &[Check] = &[
         }
     }),
     Check::new(Area::Process, "validation_stale", Some(Fact::Conversation), 48, stale_validation, |hits| {
-        let files = hits[1..].iter().flat_map(|edit| or_unknown(&edit.paths).lines()).unique().map(last_part);
+        let files = hits[1..].iter().flat_map(|edit| or_unknown(&edit.paths).lines()).map(last_part).unique();
         let edits = format!("{} ({})", counted(hits.len() - 1, "edit"), preview(&files.format(", ").to_string(), 120));
         format!("The last validation in {}, `{}`, was followed by {edits}.", who(&hits[0]), command(&hits[0]))
     }),

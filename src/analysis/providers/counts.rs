@@ -49,7 +49,7 @@ pub const NAMED_COUNTS: [NamedCount; 3] = [
         condition: concat!(
             "subtype IN ('tool_result', 'tool_step')",
             " AND (action = 'shell' OR layer IS NULL AND status IS DISTINCT FROM 'error') AND paths ~ '",
-            r"(^|[\n/\\])((tests?|__tests__|spec)[/\\]|test_[^\n/\\]*(\n|$)|conftest\.py)",
+            r"(^|[\n/\\])((tests?|__tests__|spec)[/\\]|(tests|__tests__)(\n|$)|test_[^\n/\\]*(\n|$)|conftest\.py)",
             r"|([._](tests?|spec)|[a-z]Tests?)\.[a-z]+(\n|$)'",
         ),
     },

@@ -70,6 +70,8 @@ fn the_last_validation_is_stale_after_an_edit_and_null_where_nothing_tells() {
 fn edits_through_the_shell_count_and_unnamed_files_make_their_counts_null() {
     let cases = [
         ("sed -i s/a/b/ a.py tests/test_a.py && pytest", 1, json!([[1, 2, 1]])),
+        ("rm -rf tests", 0, json!([[1, 1, 1]])),
+        ("for f in tests/*.py; do sed -i s/a/b/ $f; done", 0, json!([[1, null, null]])),
         ("sed -i s/a/b/ missing.py", 2, json!([[0, 0, 0]])),
         ("echo x > /tmp/test_a.py", 0, json!([[0, 0, 0]])),
         ("git ls-files | xargs sed -i s/a/b/", 0, json!([[1, null, null]])),
