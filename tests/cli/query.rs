@@ -209,6 +209,7 @@ fn a_condition_selects_the_same_sessions_wherever_it_stands() {
     sandbox.ok("export @audit102 @codex --out archive");
     let joined = "sessions t JOIN sessions s ON s.session_id = t.session_id";
     // `@` marks a column.
+    let column = regex::Regex::new(r"@(\w+)").unwrap();
     for condition in [
         "CAST(@events / 4 AS INT) = 2",
         "substr(@source, 0, 2) = 'c'",
@@ -217,7 +218,7 @@ fn a_condition_selects_the_same_sessions_wherever_it_stands() {
         "CAST(@events - 1 AS BOOLEAN) OR @source ILIKE 'C%'",
     ] {
         let [plain, of_s] = ["", "s."].map(|table| condition.replace('@', table));
-        let of_group = regex::Regex::new(r"@(\w+)").unwrap().replace_all(condition, "max($1)");
+        let of_group = column.replace_all(condition, "max($1)");
         let expected = items(&sandbox.json(&format!("sessions archive --matching \"{plain}\""))).len();
         assert!((1..103).contains(&expected), "{plain}");
         for from in [
