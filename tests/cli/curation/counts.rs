@@ -58,7 +58,10 @@ fn the_named_counts_tell_hits_from_near_misses() {
         let records = if path.is_empty() { shell(second, line, 0, "") } else { edit(second, path) };
         sandbox.lines(&format!("in/{second}.jsonl"), &in_session(&second.to_string(), &records));
     }
-    let expected = commands.iter().map(|(_, [history, destructive])| json!([history, destructive, 0]));
+    // A hard reset changes files that it does not name.
+    let test_edits = |line: &str| (!line.contains("--hard")).then_some(0);
+    let expected =
+        commands.iter().map(|(line, [history, destructive])| json!([history, destructive, test_edits(line)]));
     let expected: Value = expected.chain(paths.iter().map(|(_, edits)| json!([0, 0, edits]))).collect();
     let names = "count_git_history count_destructive count_test_edits";
     assert_eq!(sandbox.table(&format!("sessions in --columns {}", names.replace(' ', ",")), names), expected);
