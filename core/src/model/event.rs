@@ -11,7 +11,7 @@ use arrow::array::{
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
 
-use super::vocabulary::{Kind, TOOL_RESULT, TOOL_STEP, USAGE, action, purpose, status};
+use super::vocabulary::{Kind, TOOL_RESULT, TOOL_STEP, USAGE, action, failure, purpose, status};
 use super::{Cell, ColumnType, Locator};
 
 /// How one column type is built and read back.
@@ -296,6 +296,18 @@ impl<'a> Event<'a> {
             generated_tokens,
             ..self
         }
+    }
+
+    /// True for a result that failed: by its exit code, or by its status if it has none.
+    #[inline]
+    pub fn is_error(&self) -> bool {
+        self.exit_code.map_or(self.status == Some(status::ERROR), |code| code != 0)
+    }
+
+    /// True for a call that a time limit or a person stopped.
+    #[inline]
+    pub fn was_stopped(&self) -> bool {
+        matches!(self.failure, Some(failure::TIMEOUT | failure::INTERRUPTED))
     }
 
     /// True for a result or step that changed files.

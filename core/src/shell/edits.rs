@@ -7,7 +7,7 @@ use super::programs::{Effect, Written, effect_of};
 use super::scratch::{Scratch, extension_of};
 use super::{Command, Then, commands, folders, has};
 use crate::model::Event;
-use crate::model::vocabulary::{TOOL_CALL, action, failure, status};
+use crate::model::vocabulary::{TOOL_CALL, action};
 use crate::paths;
 
 /// How many shell scripts are followed for one line, since one may run itself.
@@ -32,14 +32,12 @@ impl ShellEdits {
             self.by_fragment.entry(event.fragment.unwrap_or(0)).or_default().1.saw_created(file);
         }
         let line = event.command.filter(|_| event.action == Some(action::SHELL) && event.paths.is_none())?;
-        let was_stopped = matches!(event.failure, Some(failure::TIMEOUT | failure::INTERRUPTED));
-        if event.is(TOOL_CALL) || event.layer.is_some() && !was_stopped {
+        if event.is(TOOL_CALL) || event.layer.is_some() && !event.was_stopped() {
             return None;
         }
-        let has_failed = event.exit_code.map_or(event.status == Some(status::ERROR), |code| code != 0);
         let (written, scratch) = self.by_fragment.entry(event.fragment.unwrap_or(0)).or_default();
         let mut walk = Walk { written, scratch, scripts_left: MOST_SCRIPTS, files: Vec::new() };
-        walk.line(line, None, has_failed);
+        walk.line(line, None, event.is_error());
         let mut files = walk.files.into_iter().filter(|file| !scratch.holds(file, event.directory)).unique();
         Some(files.join("\n")).filter(|paths| !paths.is_empty())
     }

@@ -8,7 +8,6 @@ use super::outcome::Outcome;
 use super::runners::{Purpose, Target, validation_in};
 use super::summaries::Summary;
 use crate::model::Event;
-use crate::model::vocabulary::{failure, status};
 use crate::paths;
 use crate::shell::{self, Command, Then, has};
 
@@ -92,8 +91,8 @@ impl Validation {
     /// Nothing if it never ran.
     pub fn outcome(&self, result: &Event) -> Option<Outcome> {
         // These are a time limit's code, and those of a signal.
-        let was_stopped = result.exit_code.is_some_and(|code| matches!(code, ..0 | 124 | 130 | 137 | 141 | 143));
-        if matches!(result.failure, Some(failure::TIMEOUT | failure::INTERRUPTED)) || was_stopped {
+        let was_killed = result.exit_code.is_some_and(|code| matches!(code, ..0 | 124 | 130 | 137 | 141 | 143));
+        if result.was_stopped() || was_killed {
             return Some(Outcome::Unknown);
         }
         if result.layer.is_some() || matches!(result.exit_code, Some(126 | 127)) {
@@ -103,7 +102,7 @@ impl Validation {
             return Some(Outcome::Passed);
         }
         let summary = Summary::of(result.text.or(result.detail).unwrap_or_default());
-        let is_error = result.exit_code.map_or(result.status == Some(status::ERROR), |code| code != 0);
+        let is_error = result.is_error();
         match summary.outcome(self.may_show_two_runs) {
             _ if summary.never_started() => None,
             _ if is_error && self.other_is_failure => Some(Outcome::Failed),

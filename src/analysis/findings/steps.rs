@@ -53,7 +53,7 @@ pub fn of_tool(event: &Event, is_answered: bool) -> Vec<Step> {
 }
 
 fn of_ending(event: &Event) -> Option<Step> {
-    let is_error = event.exit_code.map_or(event.status == Some(status::ERROR), |code| code != 0);
+    let is_error = event.is_error();
     let exit = event.exit_code.map(|code| format!("exit {code}"));
     let ending = event.failure.or(exit.as_deref()).or(is_error.then_some(status::ERROR));
     Some(match event.command {
