@@ -13,9 +13,11 @@ use crate::paths;
 /// How many shell scripts are followed for one line, since one may run itself.
 const MOST_SCRIPTS: usize = 16;
 
-/// True for a path of a shell edit that is a pattern or a variable, and so names no one file.
-pub fn is_unnamed(path: &str) -> bool {
-    path.contains(['*', '?', '$', '{'])
+/// True for one of an event's `paths` that a shell would expand, and that so names no one file.
+///
+/// An editing tool expands nothing, so its `$id.tsx` is a name.
+pub fn is_unnamed(event_action: Option<&str>, path: &str) -> bool {
+    event_action == Some(action::SHELL) && path.contains(['*', '?', '$', '{'])
 }
 
 /// Follows the commands of some sessions, since one may run a script that an earlier one wrote.

@@ -98,7 +98,7 @@ impl WorkFollower {
         if event.took_effect() && (is_first_answer || !is_command) {
             self.work.edits += 1;
             let edited = event.paths.unwrap_or_default().lines();
-            self.work.has_unnamed_files |= is_command && edited.clone().any(shell::is_unnamed);
+            self.work.has_unnamed_files |= edited.clone().any(|path| shell::is_unnamed(event.action, path));
             if !edited.clone().all(is_prose) {
                 self.work.last_edit = Some(Moment { seq: event.seq, time: event.timestamp });
             }

@@ -20,6 +20,7 @@ struct Edit {
     seq: i64,
     session_id: String,
     parent_id: Option<String>,
+    action: Option<String>,
     paths: String,
     directory: Option<String>,
     timestamp: Option<i64>,
@@ -38,7 +39,7 @@ struct Look {
 /// One edit for each worker and file in a collision, with that file as its `paths`.
 pub fn collisions(facts: &Facts) -> Result<LazyFrame> {
     let is_done = any([TOOL_RESULT, TOOL_STEP].map(is_kind)).and(col("status").neq_missing(lit(status::ERROR)));
-    let names = columns(["unit", "row", "seq", "session_id", "parent_id", "paths", "directory"]);
+    let names = columns(["unit", "row", "seq", "session_id", "parent_id", "action", "paths", "directory"]);
     let edits: Vec<Edit> = facts
         .matching(all([is_done, is_known("paths"), is_unknown("layer")]))
         .filter(col("is_child"))
@@ -50,7 +51,7 @@ pub fn collisions(facts: &Facts) -> Result<LazyFrame> {
         .flat_map(|edit| {
             edit.paths
                 .lines()
-                .filter(|path| !is_unnamed(path))
+                .filter(|path| !is_unnamed(edit.action.as_deref(), path))
                 .map(move |path| ((edit.unit, paths::resolve(edit.directory.as_deref(), path)), edit))
         })
         .into_group_map();

@@ -99,7 +99,7 @@ impl Outcome {
         let standing = || events.iter().filter(|event| !event.is_taken_back());
         let root = project.map(|project| paths::resolve(None, project) + "/").unwrap_or_default();
         let edited = standing().filter(|event| event.took_effect()).flat_map(|edit| {
-            let is_named = |path: &&str| edit.command.is_none() || !is_unnamed(path);
+            let is_named = |path: &&str| !is_unnamed(edit.action, path);
             edit.paths.unwrap_or_default().lines().filter(is_named).map(|path| paths::resolve(edit.directory, path))
         });
         let commands =

@@ -103,3 +103,18 @@ fn workers_collide_only_on_a_change_that_one_has_not_seen() {
     assert_eq!(checks(Vec::new()), json!(["edit_collision"]));
     assert_eq!(checks(shell(20, "cat a.rs", 0, "")), json!([]));
 }
+
+#[test]
+fn a_dollar_sign_is_part_of_a_name_to_an_editing_tool_and_a_variable_to_a_shell() {
+    let checks = |change: fn(i64) -> Vec<Value>| {
+        let sandbox = Sandbox::new();
+        for (agent, start, second) in [("a", 0, 10), ("b", 1, 30)] {
+            let lines = [vec![user(start, agent)], change(second)].concat();
+            let lines: Vec<Value> = lines.into_iter().map(|line| of_agent(agent, line)).collect();
+            sandbox.lines(&format!("in/agent-{agent}.jsonl"), &lines);
+        }
+        pluck(&sandbox.json("inspect in")["findings"], "check")
+    };
+    assert_eq!(checks(|second| edit(second, "routes/$id.tsx")), json!(["edit_collision"]));
+    assert_eq!(checks(|second| shell(second, "touch routes/$id.tsx", 0, "")), json!([]));
+}
