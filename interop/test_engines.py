@@ -11,17 +11,27 @@ import pytest
 from conftest import REPOSITORY, SAMPLES, offline, sessift, sessift_json, spawn_line, write_lines
 
 PROFILES = ["full-cycle", "spawning", "reviewing", "coordinator", "lenient", "all", "solved"]
-NAMED_COUNTS = ["git_history", "test_edits", "destructive"]
+NAMED_COUNTS = ["git_history", "test_edits", "destructive", "answer_access"]
 COUNTS = ["--count", r"tried=command ~ 'try\d|pytest'", "--count", "late=timestamp > '2026-01-05 09:00:30'"]
 FOLLOWED = [
     "--where=last_validation IS DISTINCT FROM 'stale' AND files_edited < 2",
     "--where=coalesce(cost_usd, 0) < 0.02 AND coalesce(active_ms, 0) < 60000",
     "--where=longest_loop + interruptions < 2 AND coalesce(task_attempts, 8) = 8",
 ]
+MEASURES = [
+    "--measure=first=min(seq) FILTER (WHERE subtype = 'tool_call') < max(seq) FILTER (WHERE status = 'error')",
+    "--measure=mean=avg(length(text)) FILTER (WHERE subtype = 'tool_result')",
+    "--measure=end=last(subtype) FILTER (WHERE reply IS NOT NULL)",
+    "--where=measure_first IS NOT TRUE",
+    "--where=coalesce(measure_mean, 0) < 20",
+    "--where=measure_end IS DISTINCT FROM 'tool_result'",
+]
+OUTCOMES = ["--where=outcome IS DISTINCT FROM 'limit'", "--where=coalesce(agent_version > '0.9.10', true)"]
 RISKY = [
     ("Bash", {"command": "cd a && git -C b log -p"}),
     ("Bash", {"command": "rm -rf build"}),
     ("Bash", {"command": "git status"}),
+    ("Bash", {"command": "cat /solution/solve.sh"}),
     ("Edit", {"file_path": "/app/tests/a.py"}),
 ]
 FILTERS = [["--profile", profile] for profile in PROFILES] + [
@@ -31,6 +41,9 @@ FILTERS = [["--profile", profile] for profile in PROFILES] + [
     ["--profile", "all", *COUNTS, "--where", "count_tried < 3", "--where", "count_late = 0", "--max-per-task", "3"],
     ["--profile", "all", "--unit", "family", *COUNTS, *FOLLOWED, "--where", "count_tried + count_late <> 2"],
     ["--profile", "all", *FOLLOWED, *(f"--where=count_{name} = 0" for name in NAMED_COUNTS), "--exclude-duplicates"],
+    ["--profile", "all", *MEASURES, *OUTCOMES, "--max-per-task", "3", "--prefer", "-score,tool_calls"],
+    ["--profile", "all", "--unit", "family", *MEASURES],
+    ["--profile", "all", "--where", "run = 'baseline'", "--where", "task_success_rate BETWEEN 0.2 AND 0.8"],
 ]
 QUERIES = sorted((REPOSITORY / "queries").glob("*.sql"))
 

@@ -54,7 +54,7 @@ pub use analysis::findings::{InspectOptions, check_names};
 pub use analysis::search::Search;
 pub use analysis::sql::portable::Dialect;
 pub use analysis::sql::query::Query;
-pub use analysis::stats::scoring::{StatsOptions, Unscored};
+pub use analysis::stats::scoring::{StatsOptions, TasksOptions, Unscored};
 pub use analysis::what_if::thresholds::VaryOptions;
 pub use analysis::{CascadeStep, Filter, Needs, Selection, Unit, Verdicts};
 pub use choice::Choice;
@@ -103,7 +103,9 @@ pub mod results {
     pub use crate::analysis::stats::overview::SourceOverview;
     pub use crate::analysis::stats::representation::{HardHit, Representation};
     pub use crate::analysis::stats::scores::ScoreSummary;
-    pub use crate::analysis::stats::scoring::{Conclusion, Contrast, Difference, GroupStats, Measure, Paired, Stats};
+    pub use crate::analysis::stats::scoring::{
+        Conclusion, Contrast, Difference, GroupStats, Measure, Paired, Stats, TaskList,
+    };
     pub use crate::analysis::stats::suggestion::{Misfit, Suggestion};
     pub use crate::analysis::what_if::comparison::{Comparison, Flip};
     pub use crate::analysis::what_if::sweep::{Cell, Relaxation, Sweep};

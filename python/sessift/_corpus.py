@@ -85,6 +85,10 @@ class Corpus:
         """Compares the sessions that meet two SQL conditions. Every difference is B less A."""
         return self._report("contrast", [a, b], options)
 
+    def tasks(self, **options: Unpack[takes.TasksOptions]) -> pl.DataFrame:
+        """A row for each task, with its attempts, its success rate and a flag if it is broken or trivial."""
+        return self._frame("tasks", [], options)
+
     def sweep(self, **options: Unpack[takes.SweepOptions]) -> Report:
         """What other settings, or each threshold on the column `vary`, would pass."""
         return self._report("sweep", [], options)

@@ -59,6 +59,7 @@ class Switches(TypedDict, total=False):
     exclude_tests: bool
     require_valid: bool
     exclude_duplicates: bool
+    exclude_near_duplicates: bool | float
 
 
 class Filter(Switches, total=False):
@@ -67,6 +68,8 @@ class Filter(Switches, total=False):
     max_per_task: int
     where: Texts
     count: Texts | Mapping[str, str]
+    measure: Texts | Mapping[str, str]
+    prefer: Texts
     exclude_overlap: AnyPath
     seed: int
     unit: Literal["session", "family"]
@@ -114,12 +117,25 @@ class FilterOptions(Scope, total=False):
     force: bool
 
 
-class ContrastOptions(Scope, total=False):
+class Counting(Scope, total=False):
     unscored: Literal["zero", "skip"]
 
 
-class StatsOptions(ContrastOptions, total=False):
+class ContrastOptions(Counting, total=False):
+    fail_on: Literal["regression"]
+    margin: float
+
+
+class StatsOptions(Counting, total=False):
     by: Texts
+    sort: Texts
+    shared_tasks: bool
+
+
+class TasksOptions(Counting, total=False):
+    by: Texts
+    matching: str
+    sort: Texts
 
 
 class SweepOptions(Scope, total=False):
@@ -191,8 +207,8 @@ def as_regex(regex: Regex) -> str:
 def _texts(name: str, value: object) -> list[str]:
     if isinstance(value, Mapping):
         pairs = [f"{key}={item}" for key, item in value.items()]
-        # A count's SQL may have commas of its own.
-        return pairs if name == "count" or not pairs else [",".join(pairs)]
+        # SQL may have commas of its own.
+        return pairs if name in ("count", "measure") or not pairs else [",".join(pairs)]
     if isinstance(value, re.Pattern):
         return [as_regex(value)]
     if isinstance(value, datetime | date):

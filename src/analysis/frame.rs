@@ -4,11 +4,15 @@ use polars::prelude::*;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use super::expression::in_version_order;
 use crate::error::Result;
 use crate::guard::caught;
 use crate::model::time;
 use crate::model::vocabulary::Kind;
 pub use crate::polars_types::TIME;
+
+/// The column whose texts sort as versions.
+pub const VERSION: &str = "agent_version";
 
 pub fn is(column: &str, value: &str) -> Expr {
     col(column).eq(lit(value))
@@ -114,7 +118,8 @@ impl FrameExt for LazyFrame {
             .with_order_descending_multi(names.iter().map(|name| name.starts_with('-')))
             .with_nulls_last(true)
             .with_maintain_order(true);
-        self.sort_by_exprs(columns(names.iter().map(|name| name.trim_start_matches('-'))), options)
+        let key = |name: &str| if name == VERSION { in_version_order(col(name)) } else { col(name) };
+        self.sort_by_exprs(names.iter().map(|name| key(name.trim_start_matches('-'))).collect::<Vec<_>>(), options)
     }
 
     fn records<T: DeserializeOwned>(self) -> Result<Vec<T>> {

@@ -13,6 +13,7 @@ pub mod note;
 pub mod producers;
 pub mod providers;
 pub mod search;
+mod similarity;
 pub mod sql;
 pub mod stats;
 pub mod what_if;

@@ -11,8 +11,10 @@ use super::columns::column::SessionColumn;
 use super::columns::definitions::{SESSION_COLUMNS, column_named_exactly};
 use super::expression::Expression;
 use super::providers::counts::Count;
+use super::providers::measures::Measure;
 use super::providers::overlap::Benchmark;
 use super::providers::{self, ColumnProvider};
+use crate::model::EventColumns;
 
 /// Every table has these, which tell a session, its task and whether its scores make sense.
 const ALWAYS: [&str; 6] = ["source", "session_id", "task", "run", "score", "success"];
@@ -42,6 +44,11 @@ pub struct Needs {
     pub(crate) counts: Vec<Count>,
     /// The counts to work out as the events stream past.
     pub(crate) streamed: Vec<Count>,
+    pub(crate) measures: Vec<Measure>,
+    /// How alike the near duplicates are, if they are to be found.
+    pub(crate) near_duplicates: Option<f64>,
+    /// The conditions that choose the runs within which a task's figures are taken.
+    pub(crate) chosen_runs: Vec<String>,
     pub(crate) benchmark: Option<Arc<Benchmark>>,
     /// Each session's events by type and subtype.
     pub(crate) kinds: bool,
@@ -63,6 +70,17 @@ pub(crate) enum Kept {
     /// All but the original JSON, which is most of an event's size.
     WithoutPayloads,
     Whole,
+}
+
+impl Kept {
+    /// The least that has these columns of `events` as they were read.
+    pub fn for_reading(columns: EventColumns) -> Self {
+        match columns {
+            _ if columns.has_any(EventColumns::of(&["payload", "estimated_cost_usd"])) => Self::Whole,
+            _ if columns.has_any(EventColumns::of(&["text", "output_hash"])) => Self::WithoutPayloads,
+            _ => Self::WithoutOutputs,
+        }
+    }
 }
 
 impl Needs {
@@ -96,11 +114,14 @@ impl Needs {
         let other = other.into();
         self.columns.extend(other.columns);
         self.counts.extend(other.counts);
+        self.measures.extend(other.measures);
+        self.chosen_runs.extend(other.chosen_runs);
         self.streamed = self.streamed.into_iter().chain(other.streamed).unique_by(|it| it.condition.clone()).collect();
         self.families.extend(other.families);
         Self {
             attributes: self.attributes || other.attributes,
             benchmark: self.benchmark.or(other.benchmark),
+            near_duplicates: self.near_duplicates.or(other.near_duplicates),
             kinds: self.kinds || other.kinds,
             places: self.places || other.places,
             events: self.events.max(other.events),

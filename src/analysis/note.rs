@@ -57,6 +57,24 @@ pub enum Note {
     InBothGroups(usize, Unit),
     /// So many are at tasks that only one side of a contrast has.
     OnUnsharedTasks(usize, Unit),
+    /// The groups of a table have different tasks.
+    DifferentTasks {
+        /// How many they all have.
+        shared: usize,
+        /// How many any has.
+        all: usize,
+    },
+    /// Only the tasks that every group has are counted.
+    OnSharedTasks {
+        /// How many those are.
+        shared: usize,
+        /// How many any has.
+        all: usize,
+    },
+    /// So many have a score, although their verifier did not run.
+    VerifierDidNotRun(usize, Unit),
+    /// So many have no task.
+    WithoutTask(usize, Unit),
     /// Some cannot record reviews.
     ReviewsNotRecorded {
         /// Their sources.

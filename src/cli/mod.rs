@@ -27,6 +27,7 @@ mod show;
 mod sql;
 mod stats;
 mod sweep;
+mod tasks;
 mod verify;
 
 use std::io::Write;
@@ -83,6 +84,7 @@ enum Command {
     Compare(compare::Args),
     Stats(stats::Args),
     Contrast(contrast::Args),
+    Tasks(tasks::Args),
     Search(search::Args),
     Columns(columns::Args),
     Profiles(profile::Args),
@@ -149,6 +151,7 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
     match command {
         Command::Audit(args) => return audit::run(args, out),
         Command::Capture(args) => return capture::run(args, out),
+        Command::Contrast(args) => return contrast::run(args, out),
         Command::Inspect(args) => return inspect::run(args, out),
         Command::Verify(args) => return verify::run(args, out),
         Command::Filter(args) => filter::run(args, out),
@@ -157,7 +160,7 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Sweep(args) => sweep::run(args, out),
         Command::Compare(args) => compare::run(args, out),
         Command::Stats(args) => stats::run(args, out),
-        Command::Contrast(args) => contrast::run(args, out),
+        Command::Tasks(args) => tasks::run(args, out),
         Command::Search(args) => search::run(args, out),
         Command::Columns(args) => columns::run(args, out),
         Command::Profiles(args) => profile::run(args, out),

@@ -12,13 +12,20 @@ use super::output::{FIGURES, Output};
 Every session counts unless a filter is given.
 
 Examples:
-  sessift stats jobs/ --by run
+  sessift stats jobs/ --by run --by outcome
+  sessift stats jobs/ --by run --sort -task_mean --shared-tasks
   sessift stats jobs/ --by model --where \"ending = 'completed'\" --format html > stats.html
   sessift stats --source claude-code --by week --by model")]
 pub struct Args {
     /// A column of sessions, or day, week or month in UTC (repeatable)
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
     by: Vec<String>,
+    /// Sort the groups by these figures or --by columns, such as -task_mean; a - in front sorts downwards
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', allow_hyphen_values = true)]
+    sort: Vec<String>,
+    /// Count only the tasks that every group has, and give each group's paired difference from the best
+    #[arg(long)]
+    shared_tasks: bool,
     #[command(flatten)]
     counting: Counting,
     #[command(flatten)]
@@ -46,7 +53,7 @@ impl Counting {
 
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
     let mut options = args.counting.options();
-    options.by = args.by;
+    (options.by, options.sort, options.shared_tasks) = (args.by, args.sort, args.shared_tasks);
     let (filter, corpus) = args.scope.open_from_all(&options)?;
     out.report(&corpus.select(&args.scope.selection())?.stats(&filter, &options)?, args.counting.format)
 }

@@ -9,7 +9,7 @@ use crate::analysis::needs::{Kept, Needs};
 use crate::analysis::providers::scores::SCORES;
 use crate::analysis::search::Search;
 use crate::analysis::stats::audit::column_behind;
-use crate::analysis::stats::scoring::StatsOptions;
+use crate::analysis::stats::scoring::{StatsOptions, TasksOptions};
 use crate::analysis::what_if::thresholds::VaryOptions;
 use crate::dataset::options::DatasetOptions;
 use crate::model::Event;
@@ -25,7 +25,7 @@ const OF_AUDIT: &[&str] = &[
 const OF_STATS: &[&str] = &[
     "family_id", "is_child", "housekeeping", "events", "messages", "tool_calls", "model",
     "file", "attempt", "unscored_as_zero", "ending", "cost_usd", "unpriced_models", "priced_cost_usd", "usage_by_model",
-    "cost_basis", "task_attempts", "task_success_rate",
+    "cost_basis", "outcome", "task_attempts", "task_success_rate",
 ];
 #[rustfmt::skip]
 const OF_DATASET: &[&str] = &[
@@ -98,6 +98,12 @@ impl From<&StatsOptions> for Needs {
         Self { attributes: true, ..Self::columns(OF_STATS.iter().chain(&Event::TOKENS)) }
             .and(groups(&options.by))
             .and(of_page(options.interactive))
+    }
+}
+
+impl From<&TasksOptions> for Needs {
+    fn from(options: &TasksOptions) -> Self {
+        Self::from(&StatsOptions { by: options.by.clone(), ..StatsOptions::default() })
     }
 }
 

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::Corpus;
 use crate::analysis::columns::tables::of_sources;
 use crate::analysis::sql::portable::{Dialect, Script};
-use crate::analysis::sql::reconcile::{Differences, Loaded, Stored};
+use crate::analysis::sql::reconcile::{Differences, Loaded, Stored, cannot_be_exact};
 use crate::analysis::sql::scan::Archive;
 use crate::analysis::{Filter, Needs, Population, Selection};
 use crate::archive::{FORMAT_VERSION, Snapshot, read_table};
@@ -102,6 +102,7 @@ impl SqlArchives {
             sources: source::sources(),
             rules: &filter.rules(),
             counts: &filter.counts(),
+            measures: &filter.measures,
             unit: selection.unit,
             infer_reviews: selection.infer_reviews,
             only_sources: &self.sources,
@@ -129,6 +130,9 @@ impl SqlArchives {
             snapshots.iter().flat_map(|snapshot| &snapshot.manifest.parts).map(|part| &part.events.sha256);
         let are_events_as_stored =
             stored_files.sorted().eq(events.parts.iter().map(|part| &part.events.sha256).sorted());
+        if let Some(measure) = script.measures.first().filter(|_| !are_events_as_stored) {
+            return Err(cannot_be_exact(format_args!("`{}` needs their events in one order", measure.column)));
+        }
         let loaded = Loaded {
             population: &Population::select(&corpus.loaded.tables, &Selection::default())?,
             events: events.scan()?,

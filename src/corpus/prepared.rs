@@ -22,6 +22,7 @@ impl<'a> Prepared<'a> {
                 corpus.options.observer.warned(&Warning::general(WarningKind::Doubt, doubt));
             }
         }
+        population.take_task_figures_within(&needs.chosen_runs)?;
         Ok(Self { loaded, population })
     }
 

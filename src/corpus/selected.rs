@@ -21,7 +21,9 @@ use crate::analysis::sql::query::{self, Query, QueryResult};
 use crate::analysis::stats::against::Against;
 use crate::analysis::stats::audit::Audit;
 use crate::analysis::stats::diagnosis::diagnose;
-use crate::analysis::stats::scoring::{Attempts, Contrast, Stats, StatsOptions, notes_on_sides};
+use crate::analysis::stats::scoring::{
+    Attempts, Contrast, Stats, StatsOptions, TaskList, TasksOptions, notes_on_sides,
+};
 use crate::analysis::stats::suggestion::Suggestion;
 use crate::analysis::what_if::comparison::Comparison;
 use crate::analysis::what_if::sweep::Sweep;
@@ -201,7 +203,14 @@ impl<'a> Selected<'a> {
     pub fn stats(&self, filter: &Filter, options: &StatsOptions) -> Result<Stats> {
         let (prepared, verdicts) = self.judged(filter, options)?;
         let attempts = attempts(&prepared, &verdicts, options)?;
-        Stats::new(&attempts, &options.by, &prepared.loaded.tables, self.corpus.reading())
+        Stats::new(&attempts, options, &prepared.loaded.tables, self.corpus.reading())
+    }
+
+    /// A row for each task of those that pass.
+    pub fn tasks(&self, filter: &Filter, options: &TasksOptions) -> Result<TaskList> {
+        let (prepared, verdicts) = self.judged(filter, options)?;
+        let attempts = Attempts::new(&prepared.loaded.tables, &prepared.population, &verdicts, options.unscored, None)?;
+        TaskList::new(&attempts, options, self.corpus.reading())
     }
 
     /// Compares those that pass and meet the SQL condition `a` with those that meet `b`. It takes no `by`.

@@ -72,6 +72,8 @@ impl Case<'_> {
         drop(self);
         for mut draft in drafts {
             draft.mask(&mut out.masker);
+            out.ledger.without_reference +=
+                u64::from(draft.reference.as_ref().is_some_and(|it| it.as_texts().is_empty()));
             draft.rows.iter().try_for_each(|row| write(draft.example(*row), out))?;
         }
         Ok(())
@@ -166,7 +168,8 @@ impl Case<'_> {
         if draft.turns.is_empty() {
             return Err(Reason::NoRequest);
         }
-        if reference.as_texts().is_empty() {
+        // A benchmark judges its tasks itself, so their prompts are of use without one.
+        if reference.as_texts().is_empty() && !is_attempt {
             return Err(Reason::NoReference);
         }
         let tokens = estimated_tokens(draft.turns.iter().map(Turn::bytes).sum());

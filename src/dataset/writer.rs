@@ -158,6 +158,11 @@ fn doubts(about: &About, plan: &Plan, out: &Output) -> Vec<String> {
         let attempts = counted(failed, "failed attempt");
         doubts.push(format!("the references include {attempts}; --where success keeps only those that succeeded"));
     }
+    if let tasks @ 1.. = out.ledger.without_reference {
+        let tasks = counted(tasks, "case");
+        doubts
+            .push(format!("the starter's scorer cannot judge {tasks} with no reference; use the benchmark's verifier"));
+    }
     let long_rows = out.ledger.tokens.iter().filter(|tokens| **tokens > LONG_ROW).count();
     if long_rows > 0 && out.is_loaded_as_json {
         doubts.push(format!(

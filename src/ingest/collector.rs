@@ -5,6 +5,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::job::Job;
+use crate::analysis::behaviour::aspects::Aspect;
+use crate::analysis::behaviour::estimates::Estimator;
 use crate::analysis::columns::tally::{Tallied, Tally};
 use crate::analysis::conduct::validation::needs_output;
 use crate::analysis::needs::Kept;
@@ -16,6 +18,8 @@ use crate::source::{self, EventOutput};
 
 /// The columns that a collector looks at itself.
 const OWN_COLUMNS: EventColumns = EventColumns::of(&["seq", "records", "copy_key", "copied_from"]);
+
+const ESTIMATE: EventColumns = EventColumns::of(&["estimated_cost_usd"]);
 
 /// What is learnt from a shard's events. It is the summary that an archive keeps beside each part.
 #[derive(Default, Serialize, Deserialize)]
@@ -30,6 +34,8 @@ pub struct Collected {
 
 pub struct Collector<'a> {
     tally: Tally,
+    /// Present if the estimated cost of each event is wanted.
+    estimator: Option<Estimator>,
     writer: Option<PartWriter<'a>>,
     /// How much of each event it writes.
     kept: Kept,
@@ -47,6 +53,8 @@ impl<'a> Collector<'a> {
     pub fn new(job: &'a Job, kept: Kept) -> Result<Self> {
         let (needs, aspects) = (&job.needs, job.needs.aspects());
         let tallied = needs.streamed.iter().fold(aspects.reads().and(OWN_COLUMNS), |all, count| all.and(count.reads()));
+        let shows_estimates = kept == Kept::Whole || tallied.has_any(ESTIMATE);
+        let tallied = if shows_estimates { tallied.and(Aspect::Spending.reads()) } else { tallied };
         let wanted = match kept {
             Kept::Nothing => Wanted { events: tallied, attributes: needs.attributes },
             Kept::Whole => Wanted::ALL,
@@ -54,6 +62,7 @@ impl<'a> Collector<'a> {
         };
         Ok(Self {
             tally: Tally::new(aspects, &needs.streamed, source::sources(), job.pricer())?,
+            estimator: shows_estimates.then(|| Estimator::new(job.pricer())),
             writer: (kept > Kept::Nothing).then(|| PartWriter::new(job.staging()?)).transpose()?,
             kept,
             wanted,
@@ -128,9 +137,16 @@ fn lightened(event: Event<'_>, kept: Kept) -> Event<'_> {
 
 impl EventOutput for Collector<'_> {
     fn push(&mut self, event: &Event) {
-        if self.failure.is_none()
-            && let Err(error) = self.collect(event)
-        {
+        if self.failure.is_some() {
+            return;
+        }
+        let collected = match self.estimator.as_mut().map(|estimator| estimator.estimate(event)) {
+            Some(estimate) if estimate != event.estimated_cost_usd => {
+                self.collect(&Event { estimated_cost_usd: estimate, ..*event })
+            }
+            _ => self.collect(event),
+        };
+        if let Err(error) = collected {
             self.failure = Some(error);
         }
     }

@@ -1,15 +1,15 @@
-//! Lets today's readers fill in what earlier ones left out of stored events.
+//! Lets today's readers and prices fill in what earlier ones left out of stored events.
 
 use foldhash::{HashMap, HashSet};
 
 use super::job::Job;
 use super::parallel::in_parallel;
 use super::shard::{RenamedWorkers, Shard};
+use crate::analysis::needs::Kept;
 use crate::archive::Columns;
 use crate::error::Result;
-use crate::model::{Event, Fact, Fragment, Origin, OriginKey};
-use crate::shell::ShellEdits;
-use crate::source;
+use crate::model::{Event, EventColumns, Fact, Fragment, Origin, OriginKey};
+use crate::source::{self, Derived, Deriver};
 
 pub fn can_be_completed(origin: &Origin) -> bool {
     origin.source.is_some()
@@ -24,34 +24,43 @@ pub fn complete<'a>(mut shards: Vec<Shard<'a>>, job: &Job) -> Result<Vec<Shard<'
         origin.completed_by = source::reader_version(origin.source.as_deref());
         outdated.insert(origin.key());
     }
-    if outdated.is_empty() {
-        return Ok(shards);
-    }
-    // Only readers of conversations complete events, and rewriting a large archive of others would take long.
-    let can_gain = |fragment: &Fragment| {
-        outdated.contains(&fragment.origin_key()) && source::records(&fragment.source, Fact::Conversation)
-    };
-    in_parallel(shards, |shard| match shard.fragments.iter().any(can_gain) {
-        true => complete_shard(shard, job),
-        false => Ok(shard),
+    let shows_estimates = job.needs.events == Kept::Whole;
+    in_parallel(shards, |shard| {
+        // Only conversations gain anything, and rewriting a large archive of other events would take long.
+        let has_conversation = |fragment: &Fragment| source::records(&fragment.source, Fact::Conversation);
+        let is_outdated = |fragment: &Fragment| !outdated.is_empty() && outdated.contains(&fragment.origin_key());
+        let is_priced_anew = shows_estimates && (shard.has_old_prices || job.options.prices.is_some());
+        if shard.fragments.iter().any(|fragment| is_outdated(fragment) && has_conversation(fragment)) {
+            complete_shard(shard, job)
+        } else if is_priced_anew && shard.fragments.iter().any(has_conversation) {
+            Shard::rewrite(vec![shard], job, |event| Some(event))
+        } else {
+            Ok(shard)
+        }
     })
 }
 
 fn complete_shard<'a>(shard: Shard<'a>, job: &Job) -> Result<Shard<'a>> {
-    // By fragment and position, the files that a command changed.
-    let (mut edits, mut edited) = (ShellEdits::default(), HashMap::default());
+    // By fragment and position.
+    let (mut deriver, mut derived) = (Deriver::default(), HashMap::default());
     if let Some(part) = &shard.part {
         part.for_each_event(Columns::All, |event| {
-            edited.extend(edits.paths_of(&completed(event)).map(|paths| ((event.fragment, event.position), paths)));
+            let found = deriver.derive(&completed(event), EventColumns::ALL);
+            derived.extend((found != Derived::default()).then_some(((event.fragment, event.position), found)));
         })?;
     }
-    Shard::rewrite_borrowing(vec![shard], &RenamedWorkers::default(), job, &edited, |event, edited| {
-        let (event, by_shell) = (completed(event), edited.get(&(event.fragment, event.position)));
-        Some(Event { paths: event.paths.or(by_shell.map(String::as_str)), ..event })
+    Shard::rewrite_borrowing(vec![shard], &RenamedWorkers::default(), job, &derived, |event, derived| {
+        let mut event = completed(event);
+        derived.get(&(event.fragment, event.position)).into_iter().for_each(|found| found.fill(&mut event));
+        Some(event)
     })
 }
 
 fn completed(event: Event) -> Event {
-    let event = Event { generated_tokens: event.generated_tokens.or(event.output_tokens), ..event };
-    source::reader_of(event.source.unwrap_or_default()).map_or(event, |reader| reader.payloads().complete(event))
+    let source = event.source.unwrap_or_default();
+    let mut event = Event { generated_tokens: event.generated_tokens.or(event.output_tokens), ..event };
+    if source::records(source, Fact::RejectedReplies) {
+        event = source::marked_if_rejection(event);
+    }
+    source::reader_of(source).map_or(event, |reader| reader.payloads().complete(event))
 }

@@ -8,7 +8,7 @@ use super::collector::{Collected, Collector};
 use super::forgotten::Forgotten;
 use super::job::Job;
 use super::runs::version_2::add_addresses;
-use crate::analysis::columns::definitions::analysis_key;
+use crate::analysis::columns::definitions::{analysis_key, has_current_prices};
 use crate::analysis::columns::tally::Tallied;
 use crate::analysis::needs::Kept;
 use crate::archive::{Catalog, Columns, Part, PartIndex, Snapshot, read_derived};
@@ -40,6 +40,8 @@ pub struct Shard<'a> {
     /// Absent for a stored part that has not been looked at yet.
     pub collected: Option<Collected>,
     pub arrival: Arrival,
+    /// Its part has estimated costs from an earlier table of prices.
+    pub has_old_prices: bool,
     /// The captures it was read from. Empty for a stored part.
     inputs: &'a [Input],
 }
@@ -93,7 +95,13 @@ impl<'a> Shard<'a> {
         let shards = parts.into_iter().zip(&snapshot.manifest.parts);
         let is_current = snapshot.manifest.analysis == analysis_key();
         let usable = |part: &Part| Part { summary: part.summary.clone().filter(|_| is_current), ..part.clone() };
-        let shards = shards.map(|(fragments, part)| Self { fragments, part: Some(usable(part)), ..Self::default() });
+        let has_old_prices = !has_current_prices(&snapshot.manifest.analysis);
+        let shards = shards.map(|(fragments, part)| Self {
+            fragments,
+            part: Some(usable(part)),
+            has_old_prices,
+            ..Self::default()
+        });
         let mut shards = shards.chain([Self { origins, ..Self::default() }]).collect_vec();
         if snapshot.manifest.format_version == 2 {
             add_addresses(&mut shards)?;

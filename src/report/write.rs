@@ -8,7 +8,7 @@ use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::destination::Destination;
 use super::documents::{
-    audit, card, explain, filter, inspect, lookup, outcomes, scores, thresholds, timeline, what_if,
+    audit, card, explain, filter, inspect, lookup, outcomes, scores, tasks, thresholds, timeline, what_if,
 };
 use super::{Document, Table, escape, frames, html, rows, text};
 use crate::analysis::Row;
@@ -22,7 +22,7 @@ use crate::analysis::frame;
 use crate::analysis::search::Matches;
 use crate::analysis::sql::query::QueryResult;
 use crate::analysis::stats::audit::Audit;
-use crate::analysis::stats::scoring::{Contrast, Stats};
+use crate::analysis::stats::scoring::{Contrast, Stats, TaskList};
 use crate::analysis::what_if::comparison::Comparison;
 use crate::analysis::what_if::sweep::Sweep;
 use crate::analysis::what_if::thresholds::Thresholds;
@@ -100,7 +100,7 @@ macro_rules! reports {
 
 reports! {
     Explanation, Sweep, Thresholds, Comparison, Inspection, Correspondence, ExportReport, Audit, Timeline, Stats,
-    Contrast, [Profile], serde_json::Value, SessionList, Matches, [ColumnInfo], QueryResult, Filtered
+    Contrast, [Profile], serde_json::Value, SessionList, Matches, [ColumnInfo], QueryResult, Filtered, TaskList
 }
 
 /// Results that are their own JSON, and in other formats a document with this title. A page also says what was read.
@@ -193,6 +193,23 @@ impl Render for Contrast {
             }
             Format::Html => html::write_contrast(out, self),
             _ => write_document(out, format, "Contrast", &scores::contrast(self).noting(&self.reading.incomplete)),
+        }
+    }
+}
+
+impl Render for TaskList {
+    fn render(&self, out: &mut Destination, format: Format) -> Result<()> {
+        let frame = self.frame();
+        let header = frame.columns().iter().map(|column| column.name().as_str()).collect_vec();
+        match format {
+            Format::Arrow | Format::Parquet => frames::write(out, format, self.frame()),
+            Format::Json | Format::Jsonl | Format::Csv => {
+                write_rows(out, format, &header, frame::rows(self.frame()), &[], |rows| Ok(rows::table(&header, rows)))
+            }
+            _ => {
+                let rows = frame::rows(self.frame()).map(out.row_masker(&header)).collect_vec();
+                write_document(out, format, "Tasks", &tasks::document(self, &rows).noting(&self.reading.incomplete))
+            }
         }
     }
 }

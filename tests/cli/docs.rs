@@ -26,7 +26,7 @@ fn blocks(name: &str, language: &str) -> Vec<String> {
 /// The samples, and some of them again in the places that the docs give for a reader's own captures.
 fn readers_folder() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.copy(&samples(), "data-samples").copy(&checkout().join("examples/team"), "examples/team");
+    sandbox.copy(&samples(), "data-samples").copy(&checkout().join("examples"), "examples");
     sandbox
         .copy(&samples().join("claude-code"), "captures")
         .copy(&samples().join("claude-code"), "home/.claude/projects");
@@ -91,8 +91,18 @@ fn every_command_in_the_docs_runs() {
 #[test]
 fn the_walk_through_gives_what_it_says() {
     let outputs = run_commands_of(WALK_THROUGH);
-    let expected =
-        ["Fix the failing test", "6 groups by week and model", "38 of 192", "failed_commands <= 1 separates them best"];
+    let expected = [
+        "Fix the failing test",
+        "6 groups by week and model",
+        "38 of 192",
+        "failed_commands <= 1 separates them best",
+        "by run and outcome",
+        "never_solved",
+        "times",
+        "of 24 tasks",
+        "cases to rl-prompts",
+        "maxPerTask 2",
+    ];
     assert_eq!(outputs.len(), expected.len());
     outputs.iter().zip(expected).for_each(|(output, words)| assert_has(output, &[words]));
 }

@@ -57,6 +57,11 @@ pub struct Given {
     pub agent: Option<Text>,
     pub agent_version: Option<Text>,
     pub ending: Option<Text>,
+    /// The harness's own word on whether it submitted.
+    pub submitted: Option<bool>,
+    /// What the benchmark's report says: whether its tests ran, and how many passed and failed.
+    pub verifier_ran: Option<bool>,
+    pub tests: Option<[i64; 2]>,
     /// Its score would come from a report, and there is none.
     pub awaits_report: bool,
     /// Which try at its task it is, from 1.
@@ -92,7 +97,7 @@ impl Details {
     #[inline]
     pub fn lacks(&self, fact: Fact) -> bool {
         match fact {
-            Fact::Conversation => self.lacks_conversation,
+            Fact::Conversation | Fact::RejectedReplies => self.lacks_conversation,
             Fact::ErrorFlags => self.lacks_conversation || self.lacks_error_flags,
             Fact::ExitCodes => self.lacks_conversation || self.lacks_exit_codes,
             _ => false,

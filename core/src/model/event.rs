@@ -213,6 +213,14 @@ event_columns! {
     region: Text,
     /// Who served the request, where the source says that apart from the model's name.
     provider: Text,
+    /// A failure's text without its paths, numbers and ids.
+    error_signature: Text,
+    /// The list price of its tokens, in US dollars.
+    estimated_cost_usd: Float,
+    /// Its exit code only says that a search had no match.
+    found_nothing: Flag,
+    /// It is an edit that only raises the project's own version.
+    is_version_bump: Flag,
 }
 
 /// Token counts in the order input, output, cache read, cache write, reasoning.
@@ -301,7 +309,7 @@ impl<'a> Event<'a> {
     /// True for a result that failed: by its exit code, or by its status if it has none.
     #[inline]
     pub fn is_error(&self) -> bool {
-        self.exit_code.map_or(self.status == Some(status::ERROR), |code| code != 0)
+        self.exit_code.map_or(self.status == Some(status::ERROR), |code| code != 0) && self.found_nothing.is_none()
     }
 
     /// True for a call that a time limit or a person stopped.
@@ -323,6 +331,18 @@ impl<'a> Event<'a> {
     #[inline]
     pub fn is_others_request(&self) -> bool {
         self.is(USAGE) && matches!(self.detail, Some(purpose::GRADER | purpose::ADVISOR | purpose::TOOL))
+    }
+
+    /// True if it has tokens or searches to pay for.
+    #[inline]
+    pub fn is_billed(&self) -> bool {
+        self.tokens().into_iter().max().flatten() > Some(0) || self.web_searches > Some(0)
+    }
+
+    /// True for a later event of a reply, which can raise the tokens of that reply's request.
+    #[inline]
+    pub fn adds_to_reply(&self, reply: i64) -> bool {
+        self.reply == Some(reply) && self.input_tokens <= Some(0)
     }
 
     #[inline]

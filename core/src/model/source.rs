@@ -20,6 +20,8 @@ pub enum Fact {
     ExitCodes,
     /// Its sessions are attempts at tasks, each read whole from one record. Such a source is a run source.
     Attempts,
+    /// That the harness rejected a reply as malformed.
+    RejectedReplies,
     /// It holds other harnesses' sessions, and is not their agent.
     OtherAgents,
     Reviews,

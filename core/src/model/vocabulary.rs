@@ -70,6 +70,11 @@ kinds! {
         TASK_APPLIED = "task_applied",
         INTEGRATION = "integration",
         APPLY = "apply",
+        // What an attempt submitted, what its benchmark's tests printed and counted, and a scorer's reasons.
+        PATCH = "patch",
+        VERIFIER_OUTPUT = "verifier_output",
+        VERIFIER_REPORT = "verifier_report",
+        GRADE = "grade",
     }
 }
 
@@ -99,6 +104,8 @@ pub mod status {
     pub const INTERRUPTED: &str = "interrupted";
     /// On a harness message: it passes on what a person asked for, which `detail` has the start of.
     pub const REQUEST: &str = "request";
+    /// On a message or a result: with it the harness rejected a reply as malformed.
+    pub const FORMAT_ERROR: &str = "format_error";
     /// On usage: it is that of several requests together.
     pub const TOTAL: &str = "total";
     pub const QUEUED: &str = "queued";
@@ -111,6 +118,19 @@ pub mod ending {
     pub const ERROR: &str = "error";
     pub const LIMIT: &str = "limit";
     pub const INTERRUPTED: &str = "interrupted";
+    /// Nothing cut an attempt short, and yet it never submitted.
+    pub const STOPPED: &str = "stopped";
+}
+
+/// Values of an attempt's `outcome`. It has the first that fits.
+pub mod outcome {
+    pub const SOLVED: &str = "solved";
+    pub const UNVERIFIED: &str = "unverified";
+    pub const ERROR: &str = "error";
+    pub const LIMIT: &str = "limit";
+    pub const STOPPED: &str = "stopped";
+    pub const FAILED: &str = "failed";
+    pub const ALL: [&str; 6] = [SOLVED, UNVERIFIED, ERROR, LIMIT, STOPPED, FAILED];
 }
 
 /// Values of `tier`, beside any other that a provider has.
@@ -169,6 +189,8 @@ pub mod failure {
     pub const NOT_RUN: &str = "not_run";
     pub const TIMEOUT: &str = "timeout";
     pub const INTERRUPTED: &str = "interrupted";
+    /// On a call: it does not fit the tool that was declared.
+    pub const INVALID: &str = "invalid";
     /// On an execution: it stopped short and waits to be resumed.
     pub const STALLED: &str = "stalled";
 }
@@ -179,6 +201,8 @@ pub mod layer {
     pub const RETRY_POLICY: &str = "retry policy";
     pub const TOOL_TIMEOUT: &str = "tool timeout";
     pub const SANDBOX: &str = "sandbox";
+    /// A script of the user's or the project's own, which the harness asks before a call.
+    pub const HOOK: &str = "hook";
     pub const STORAGE: &str = "storage";
     pub const SCHEDULER: &str = "scheduler";
     pub const USER: &str = "user cancellation";

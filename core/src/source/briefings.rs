@@ -33,7 +33,7 @@ fn tool(declared: Json) -> Option<Tool> {
 }
 
 /// Parquet and Pydantic give each schema every other one's keys, as nulls.
-fn without_nulls(schema: serde_json::Value) -> serde_json::Value {
+pub fn without_nulls(schema: serde_json::Value) -> serde_json::Value {
     match schema {
         serde_json::Value::Object(members) => members
             .into_iter()

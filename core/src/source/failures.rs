@@ -21,6 +21,7 @@ const fn failure(how: &'static str, layer: &'static str) -> Failure {
 pub const TIMED_OUT: Failure = failure(failure::TIMEOUT, layer::TOOL_TIMEOUT);
 pub const INVALID_CALL: Failure = failure(failure::NOT_RUN, layer::PROVIDER);
 pub const NOT_PERMITTED: Failure = failure(failure::NOT_RUN, layer::SANDBOX);
+pub const HOOK_REFUSED: Failure = failure(failure::NOT_RUN, layer::HOOK);
 pub const DENIED: Failure = failure(failure::NOT_RUN, layer::USER);
 pub const NO_CAPACITY: Failure = failure(failure::NOT_RUN, layer::SCHEDULER);
 pub const INTERRUPTED: Failure = failure(failure::INTERRUPTED, layer::UNKNOWN);

@@ -8,6 +8,7 @@ mod claude_code;
 mod codex;
 mod context;
 pub mod cut;
+mod derived;
 mod failures;
 mod input;
 mod open;
@@ -18,11 +19,13 @@ mod recognise;
 mod record;
 mod running_totals;
 mod runs;
+mod signature;
 mod sink;
 mod swarm_tools;
 mod texts;
 mod unfamiliar;
 mod usage;
+mod version_bumps;
 mod workers;
 
 use std::borrow::Cow;
@@ -30,6 +33,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 pub use context::Context;
+pub use derived::{Derived, Deriver};
 pub use input::compression::plain_name;
 pub use input::container::{Container, Unpacker};
 pub use input::discover::{FILTER_NOTES, discover, input_path, stamp};
@@ -44,7 +48,7 @@ pub use open::read;
 pub use polly::{Capture, CaptureSelector, capture};
 pub use reader::Reader;
 pub use running_totals::rise;
-pub use runs::{ColumnMap, folder_names, version_2};
+pub use runs::{ColumnMap, folder_names, is_submit_tool, marked_if_rejection, version_2};
 pub use sink::{EventOutput, Sink};
 
 use crate::error::{Error, Result};

@@ -10,6 +10,7 @@ use hashbrown::HashTable;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Limits;
+use super::derived::{Derived, Deriver};
 use super::input::limit::is_past_limit;
 use super::input::text::read_small_file;
 use super::input::{Form, Input};
@@ -22,7 +23,6 @@ use crate::model::{
     Dependency, Event, EventColumns, Extent, Fact, Fragment, Layout, Locator, Origin, Problem, Replayed, Source, Stamp,
     Text, Wanted, Warning, WarningKind, identity,
 };
-use crate::shell::ShellEdits;
 
 /// Past this many problems in one origin they are still counted, but no longer listed.
 const LISTED_PROBLEMS: usize = 100_000;
@@ -32,7 +32,6 @@ const PROBLEM_TEXT_BYTES: usize = 64 << 10;
 const LISTED_TYPES: usize = 1_000;
 
 pub const RECORD_KEY: EventColumns = EventColumns::of(&["record_key"]);
-const PATHS: EventColumns = EventColumns::of(&["paths"]);
 
 /// Receives events in the order they are read.
 pub trait EventOutput {
@@ -77,9 +76,9 @@ pub struct Sink<'a> {
     record_number: u32,
     /// The key of the latest event that is of an item of an array.
     record_key: String,
-    shell_edits: ShellEdits,
-    /// The `paths` of the latest command that changed files.
-    edited: Option<String>,
+    deriver: Deriver,
+    /// Of the latest event.
+    derived: Derived,
     has_early_unknown: bool,
     /// Each record is a session, so a bad one is not its neighbour's.
     records_stand_alone: bool,
@@ -116,8 +115,8 @@ impl<'a> Sink<'a> {
             expected_records: 0,
             record_number: 0,
             record_key: String::new(),
-            shell_edits: ShellEdits::default(),
-            edited: None,
+            deriver: Deriver::default(),
+            derived: Derived::default(),
             has_early_unknown: false,
             records_stand_alone: false,
             source: "",
@@ -313,7 +312,7 @@ impl<'a> Sink<'a> {
     /// Says that no session so far will have another event. That spares memory in a file of many.
     #[inline]
     pub fn end_sessions(&mut self) {
-        self.shell_edits.clear();
+        self.deriver.clear();
         self.output.end_sessions();
     }
 
@@ -468,9 +467,9 @@ impl<'a> Sink<'a> {
             self.record_key = record.place.key().unwrap_or_default().into();
             event.record_key = Some(&self.record_key);
         }
-        if event.command.or(event.paths).is_some() && self.wanted.events.has_any(PATHS) {
-            self.edited = self.shell_edits.paths_of(event);
-            event.paths = event.paths.or(self.edited.as_deref());
+        if Deriver::may_apply_to(event) {
+            self.derived = self.deriver.derive(event, self.wanted.events);
+            self.derived.fill(event);
         }
         event.taken_back = Some(event.is_taken_back());
         self.output.push(event);

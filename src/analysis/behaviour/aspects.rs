@@ -17,7 +17,13 @@ pub enum Aspect {
     Usage,
     Spending,
     Ending,
-    FirstPrompt,
+    Prompts,
+    FinalAnswer,
+    Submission,
+    /// The patch, and the output of the benchmark's tests.
+    Verdict,
+    /// Invalid calls, and the most in one reply.
+    Calls,
     /// The hashes of all that was said, which show loops and duplicates.
     Exchanges,
     /// Commands, edits and validations.
@@ -29,11 +35,11 @@ const ALWAYS: EventColumns = EventColumns::of(&["fragment", "position", "seq", "
 
 impl Aspect {
     /// The further columns of `events` that following it reads.
-    fn reads(self) -> EventColumns {
+    pub fn reads(self) -> EventColumns {
         let tokens = EventColumns::of(&Event::TOKENS).and(EventColumns::of(&["model", "cost_usd", "detail"]));
         match self {
             Self::Kinds => EventColumns::of(&["status"]),
-            Self::Failures => EventColumns::of(&["action", "layer", "exit_code"]),
+            Self::Failures => EventColumns::of(&["action", "layer", "exit_code", "found_nothing"]),
             Self::Links => EventColumns::of(&["source", "epic_id", "task_id", "linked_ids"]),
             Self::Activity => EventColumns::of(&["timestamp"]),
             Self::Usage => tokens,
@@ -47,7 +53,10 @@ impl Aspect {
                 "provider",
             ])),
             Self::Ending => EventColumns::of(&["status", "layer"]),
-            Self::FirstPrompt => EventColumns::of(&["text", "status", "detail"]),
+            Self::Prompts => EventColumns::of(&["text", "status", "detail"]),
+            Self::FinalAnswer | Self::Submission => EventColumns::of(&["text", "tool"]),
+            Self::Verdict => EventColumns::of(&["text"]),
+            Self::Calls => EventColumns::of(&["text", "tool", "call_id", "failure", "layer"]),
             Self::Exchanges => EventColumns::of(&["text", "tool", "call_id", "output_hash", "exit_code"]),
             Self::Work => EventColumns::of(&[
                 "timestamp",
@@ -59,6 +68,8 @@ impl Aspect {
                 "directory",
                 "paths",
                 "exit_code",
+                "found_nothing",
+                "is_version_bump",
                 "output_hash",
                 "failure",
                 "layer",

@@ -4,7 +4,14 @@
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Topic {
     FirstPrompt,
+    Prompt,
     Reply,
+    FinalAnswer,
+    Submission,
+    Patch,
+    Verifier,
+    InvalidCall,
+    MostCalls,
     Ending,
     Loop,
     Command,

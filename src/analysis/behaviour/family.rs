@@ -37,9 +37,11 @@ impl FamilyBehaviour {
                     false => own.last_validation_word(),
                 }
             });
+        let has_patch = members.clone().any(|member| member.conversation.verdict.patch.is_some_and(|it| it.files > 0));
+        let are_files_known = works().all(|work| !work.has_unnamed_files) && !(has_patch && files.is_empty());
         let totals = FamilyTotals::of(spendings.clone());
         Self {
-            files_edited: works().all(|work| !work.has_unnamed_files).then_some(files.len() as i64),
+            files_edited: are_files_known.then_some(files.len() as i64),
             last_validation,
             active_ms: activity.millis(),
             unpriced_models: unpriced_models(spendings, totals.as_ref()).map(Into::into),

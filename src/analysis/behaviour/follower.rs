@@ -6,12 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use super::activity::Activity;
 use super::aspects::{Aspect, Aspects};
+use super::calls::{Calls, CallsFollower};
 use super::citations::{Citations, Topic};
 use super::exchanges::{Exchanges, ExchangesFollower};
 use super::prices::Pricer;
 use super::spending::{Spending, SpendingFollower};
-use super::talk::{Ending, EndingFollower, PromptFollower};
+use super::submission::SubmissionFollower;
+use super::talk::{AnswerFollower, Ending, EndingFollower, PromptFollower};
 use super::usage::{Usage, UsageFollower};
+use super::verdict::Verdict;
 use super::work::{Work, WorkFollower};
 use crate::model::vocabulary::{ASSISTANT_MESSAGE, MESSAGE, REASONING, STATE, TOOL, TOOL_CALL};
 use crate::model::{Event, Sparse, Text, impl_empty};
@@ -26,6 +29,8 @@ pub struct Behaviour {
     pub is_disordered: bool,
     /// What the last events show. Nothing if it stops in the middle of a turn.
     pub ending: Option<Ending>,
+    /// Whether its last reply submits. Nothing if nothing shows that it could have.
+    pub submitted: Option<bool>,
     pub activity: Sparse<Activity>,
     pub conversation: Sparse<Conversation>,
 }
@@ -33,13 +38,23 @@ pub struct Behaviour {
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
     pub first_prompt: Option<Text>,
+    pub prompts: u32,
+    pub final_answer: Option<Text>,
+    pub calls: Calls,
+    pub verdict: Sparse<Verdict>,
     pub exchanges: Exchanges,
     pub usage: Usage,
     pub work: Sparse<Work>,
     pub spending: Sparse<Spending>,
 }
 
-impl_empty!(Activity, Conversation, Work, Spending);
+/// The aspects that a [`Conversation`] is made from.
+const OF_CONVERSATION: [Aspect; 8] = {
+    use Aspect::*;
+    [Prompts, FinalAnswer, Verdict, Calls, Exchanges, Usage, Work, Spending]
+};
+
+impl_empty!(Activity, Conversation, Work, Spending, Verdict);
 
 impl Behaviour {
     /// What stands for a session until it has been followed again.
@@ -60,6 +75,10 @@ pub struct Follower {
     activity: Activity,
     ending: EndingFollower,
     prompt: PromptFollower,
+    answer: AnswerFollower,
+    submission: SubmissionFollower,
+    verdict: Verdict,
+    calls: CallsFollower,
     exchanges: ExchangesFollower,
     usage: UsageFollower,
     work: Option<Box<WorkFollower>>,
@@ -96,8 +115,20 @@ impl Follower {
         if aspects.has(Aspect::Ending) {
             self.ending.push(event);
         }
-        if aspects.has(Aspect::FirstPrompt) {
+        if aspects.has(Aspect::Prompts) {
             self.prompt.push(event, starts_reply, citations);
+        }
+        if aspects.has(Aspect::FinalAnswer) {
+            self.answer.push(event, starts_reply);
+        }
+        if aspects.has(Aspect::Submission) {
+            self.submission.push(event, starts_reply);
+        }
+        if aspects.has(Aspect::Verdict) {
+            self.verdict.push(event, citations);
+        }
+        if aspects.has(Aspect::Calls) {
+            self.calls.push(event, citations);
         }
         if aspects.has(Aspect::Exchanges) {
             self.exchanges.push(event);
@@ -126,10 +157,17 @@ impl Follower {
         if aspects.has(Aspect::Ending) {
             behaviour.ending = take(&mut self.ending).finish(citations);
         }
-        let of_conversation = [Aspect::FirstPrompt, Aspect::Exchanges, Aspect::Usage, Aspect::Work, Aspect::Spending];
-        if of_conversation.into_iter().any(|aspect| aspects.has(aspect)) {
+        if aspects.has(Aspect::Submission) {
+            behaviour.submitted = take(&mut self.submission).finish(citations);
+        }
+        if OF_CONVERSATION.into_iter().any(|aspect| aspects.has(aspect)) {
+            let (first_prompt, prompts) = take(&mut self.prompt).finish();
             let conversation = Conversation {
-                first_prompt: take(&mut self.prompt).finish(),
+                first_prompt,
+                prompts,
+                final_answer: self.answer.finish(citations),
+                calls: take(&mut self.calls).finish(citations),
+                verdict: take(&mut self.verdict).into(),
                 exchanges: self.exchanges.finish(citations),
                 usage: self.usage.finish(),
                 work: self.work.take().map(|work| work.finish(citations).into()).unwrap_or_default(),

@@ -2,17 +2,21 @@
 
 mod activity;
 pub mod aspects;
+mod calls;
 pub mod citations;
 mod cost;
 mod dollars;
+pub mod estimates;
 mod exchanges;
 pub mod family;
 pub mod follower;
 pub mod prices;
 mod spending;
+mod submission;
 mod talk;
 mod usage;
-mod work;
+pub mod verdict;
+pub mod work;
 
 pub use cost::{Cost, Share, UNNAMED_MODEL};
 pub(crate) use dollars::Dollars;

@@ -111,7 +111,7 @@ impl SpendingFollower {
         let recorded = event.cost_usd.filter(|dollars| (least..MOST_DOLLARS).contains(dollars)).map(Dollars::from);
         let most_tokens = event.tokens().into_iter().max().flatten();
         self.spending.is_measured |= most_tokens.is_some() || recorded.is_some();
-        let has_tokens = most_tokens > Some(0) || event.web_searches > Some(0);
+        let has_tokens = event.is_billed();
         if !has_tokens && recorded.is_none() {
             return;
         }
@@ -138,9 +138,7 @@ impl SpendingFollower {
 
     fn estimate(&mut self, event: &Event, pricer: &mut Pricer) {
         match (&mut self.open, event.reply) {
-            (Some((open_reply, open)), Some(reply)) if *open_reply == reply && event.input_tokens <= Some(0) => {
-                open.add(event);
-            }
+            (Some((reply, open)), _) if event.adds_to_reply(*reply) => open.add(event),
             (_, Some(reply)) => {
                 self.close_request(pricer);
                 self.open = Some((reply, Request::of(event, self.latest_time)));

@@ -23,7 +23,7 @@ pub struct Work {
     pub files: Vec<i64>,
     /// A command has changed files that it does not name.
     pub has_unnamed_files: bool,
-    /// The last edit of anything but prose.
+    /// The last edit of anything but prose and the version.
     pub last_edit: Option<Moment>,
     pub last_validation: Option<(Moment, Outcome)>,
 }
@@ -99,7 +99,7 @@ impl WorkFollower {
             self.work.edits += 1;
             let edited = event.paths.unwrap_or_default().lines();
             self.work.has_unnamed_files |= edited.clone().any(|path| shell::is_unnamed(event.action, path));
-            if !edited.clone().all(is_prose) {
+            if event.is_version_bump.is_none() && !edited.clone().all(is_prose) {
                 self.work.last_edit = Some(Moment { seq: event.seq, time: event.timestamp });
             }
             self.work.files.extend(edited.map(|path| identity(&[&paths::resolve(event.directory, path)])));

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use polars::prelude::DataFrame;
 
 use super::roll_up::MEMBERS;
-use crate::analysis::filter::survivors::{DISPLACED_BY, DUPLICATE_OF};
+use crate::analysis::filter::thinning::{DISPLACED_BY, DUPLICATE_OF, NEAR_DUPLICATE_OF};
 use crate::analysis::filter::verdicts::FAILED_RULES;
 use crate::analysis::providers::{self, Provided};
 
@@ -15,6 +15,10 @@ pub const ATTRIBUTE: &str = "attr_";
 pub const LABEL: &str = "label_";
 /// Events that meet a condition.
 pub const COUNT: &str = "count_";
+/// Aggregates over a session's events.
+pub const MEASURE: &str = "measure_";
+/// The group of near duplicates that a session is in, where a filter asks.
+pub const NEAR_GROUP: &str = "near_duplicate_group";
 /// What a session shares with a benchmark, where a filter asks.
 pub const OVERLAP: &str = "overlap";
 /// The length of a session's shortest row, where a dataset has a limit.
@@ -24,21 +28,21 @@ pub fn is_count(name: &str) -> bool {
     name.starts_with(COUNT)
 }
 
-/// True if only the data can say whether there is such a column, and what type it has.
+/// True if the name alone does not say whether there is such a column, and what type it has.
 pub fn depends_on_data(name: &str) -> bool {
-    name.starts_with(ATTRIBUTE) || name.starts_with(LABEL)
+    [ATTRIBUTE, LABEL, MEASURE].iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// True for the name of any column that is not built in.
 pub fn is_added(name: &str) -> bool {
     static PROVIDED: LazyLock<Vec<Provided>> = LazyLock::new(providers::built_in_columns);
     let is_provided = PROVIDED.iter().any(|column| column.name == name);
-    depends_on_data(name) || is_count(name) || [OVERLAP, ESTIMATED_TOKENS].contains(&name) || is_provided
+    depends_on_data(name) || is_count(name) || [OVERLAP, NEAR_GROUP, ESTIMATED_TOKENS].contains(&name) || is_provided
 }
 
 /// True for a name that is known to be no attribute, nor a mistake for one.
 pub fn needs_no_attributes(name: &str) -> bool {
-    let of_verdicts = [MEMBERS, "passed", "dropped_by", FAILED_RULES, DUPLICATE_OF, DISPLACED_BY];
+    let of_verdicts = [MEMBERS, "passed", "dropped_by", FAILED_RULES, DUPLICATE_OF, NEAR_DUPLICATE_OF, DISPLACED_BY];
     of_verdicts.contains(&name) || is_added(name) && !name.starts_with(ATTRIBUTE)
 }
 

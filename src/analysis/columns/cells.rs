@@ -62,6 +62,7 @@ fn cell<'a>(column: &SessionColumn, it: &'a Observed, count_in: impl Fn(usize) -
         Value::Followed(Followed::Text(value)) => value(it).into(),
         Value::Followed(Followed::Number(value)) => value(it).into(),
         Value::Followed(Followed::Float(value)) => value(it).into(),
+        Value::Followed(Followed::Flag(value)) => value(it).into(),
         Value::Count(_) => Cell::Integer(count_in(it.row)),
         Value::Tokens => it.conversation.usage.tokens.0[token].into(),
         Value::Attempt => it.attempt.into(),
@@ -76,6 +77,8 @@ fn cell<'a>(column: &SessionColumn, it: &'a Observed, count_in: impl Fn(usize) -
         Value::FamilyId => Cell::Text(it.family_id),
         Value::SplitEvents => Cell::Integer(it.split_events),
         // These are worked out from the finished columns.
-        Value::Duration | Value::SessionType | Value::TaskAttempts | Value::TaskSuccessRate => Cell::Null,
+        Value::Duration | Value::SessionType | Value::Outcome | Value::TaskAttempts | Value::TaskSuccessRate => {
+            Cell::Null
+        }
     }
 }

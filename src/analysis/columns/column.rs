@@ -5,6 +5,7 @@ use polars::prelude::Expr;
 use super::kinds::COUNTED_BY;
 use super::observed::Observed;
 use super::origins::SessionOrigins;
+use super::outcome::outcome_sql;
 use super::roll_up::HAS_DURATION;
 use super::session_type::session_type_sql;
 use crate::analysis::behaviour::aspects::Aspect;
@@ -28,7 +29,7 @@ pub struct SessionColumn {
     /// so lists leave it out.
     pub(crate) is_about_storage: bool,
     /// The events that a followed value rests on.
-    pub(crate) evidence: Option<Topic>,
+    pub(crate) evidence: &'static [Topic],
     /// What must be followed in a session's events for a followed value.
     follows: &'static [Aspect],
     /// The other columns that its value is worked out with.
@@ -64,6 +65,7 @@ pub enum Value {
     /// From other columns, and so worked out again for a family.
     Duration,
     SessionType,
+    Outcome,
     /// From the other sessions with its task, and so worked out again for a selection.
     TaskAttempts,
     TaskSuccessRate,
@@ -74,6 +76,7 @@ pub enum Followed {
     Text(for<'a> fn(&'a Observed) -> Option<&'a str>),
     Number(fn(&Observed) -> Option<i64>),
     Float(fn(&Observed) -> Option<f64>),
+    Flag(fn(&Observed) -> Option<bool>),
 }
 
 /// How the members' values become their family's.
@@ -105,6 +108,7 @@ pub enum Counted {
     OfType(&'static str),
     OfKinds(&'static [Kind]),
     WithStatus(Kind, &'static str),
+    AnyWithStatus(&'static str),
     /// A condition over the columns that the tally keeps.
     Where(&'static str),
 }
@@ -116,6 +120,7 @@ impl Counted {
             Self::OfType(event_type) => is("event_type", event_type),
             Self::OfKinds(kinds) => any(kinds.iter().copied().map(is_kind)),
             Self::WithStatus(kind, status) => is_kind(kind).and(is("status", status)),
+            Self::AnyWithStatus(status) => is("status", status),
             Self::Where(condition) => {
                 Expression::condition(condition, &COUNTED_BY.map(|(name, kind)| (name, kind.into())))?.to_polars()
             }
@@ -132,7 +137,7 @@ impl SessionColumn {
             family,
             needs: None,
             is_about_storage: false,
-            evidence: None,
+            evidence: &[],
             follows: &[],
             uses: &[],
         }
@@ -142,8 +147,8 @@ impl SessionColumn {
         Self { needs: Some(fact), ..self }
     }
 
-    pub(super) const fn cites(self, topic: Topic) -> Self {
-        Self { evidence: Some(topic), ..self }
+    pub(super) const fn cites(self, topics: &'static [Topic]) -> Self {
+        Self { evidence: topics, ..self }
     }
 
     pub(super) const fn follows(self, aspects: &'static [Aspect]) -> Self {
@@ -173,6 +178,7 @@ impl SessionColumn {
         match self.value {
             Value::Duration => names.extend(named_in(HAS_DURATION)),
             Value::SessionType => names.extend(named_in(&session_type_sql())),
+            Value::Outcome => names.extend(named_in(&outcome_sql())),
             _ => {}
         }
         if let RollUp::SumUnless(other) | RollUp::StoredIn(other) = self.family {
@@ -226,6 +232,7 @@ impl SessionColumn {
             | Value::MainModel
             | Value::FamilyId
             | Value::SessionType
+            | Value::Outcome
             | Value::Followed(Followed::Text(_)) => ColumnType::Text,
             Value::Number(_)
             | Value::Count(_)
@@ -236,7 +243,7 @@ impl SessionColumn {
             | Value::TaskAttempts
             | Value::Attempt => ColumnType::Integer,
             Value::Float(_) | Value::Followed(Followed::Float(_)) | Value::TaskSuccessRate => ColumnType::Float,
-            Value::Flag(_) | Value::MaybeFlag(_) => ColumnType::Boolean,
+            Value::Flag(_) | Value::MaybeFlag(_) | Value::Followed(Followed::Flag(_)) => ColumnType::Boolean,
             Value::EarliestEvent | Value::LatestEvent | Value::LastActivity => ColumnType::Time,
         }
     }

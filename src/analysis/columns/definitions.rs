@@ -5,12 +5,13 @@
 //!
 //! A change to any value needs a new [`ANALYSIS_VERSION`], so that archives work it out again.
 
-use super::column::Counted::{Every, OfKinds, OfType, Where, WithStatus};
-use super::column::Followed::{Float, Number, Text};
+use super::column::Counted::{AnyWithStatus, Every, OfKinds, OfType, Where, WithStatus};
+use super::column::Followed::{Flag, Float, Number, Text};
 use super::column::{Counted, Followed, RollUp, SessionColumn, Value};
+use super::observed::Observed;
 use super::origins::SessionOrigins;
 use crate::analysis::behaviour::aspects::Aspect::{
-    self, Activity, Ending, Exchanges, FirstPrompt, Spending, Usage, Work,
+    self, Activity, Calls, Ending, Exchanges, FinalAnswer, Prompts, Spending, Submission, Usage, Verdict, Work,
 };
 use crate::analysis::behaviour::citations::Topic;
 use crate::analysis::behaviour::prices::PRICE_TABLE;
@@ -18,12 +19,17 @@ use crate::model::vocabulary::*;
 use crate::model::{Fact, identity};
 
 /// Rises whenever the same events give another `sessions` table, or a part's summary has another form.
-pub const ANALYSIS_VERSION: u32 = 2;
+pub const ANALYSIS_VERSION: u32 = 3;
 
 /// All that an archive's derived data depends on, beside its events.
 pub fn analysis_key() -> String {
     let columns = identity(&column_names().collect::<Vec<_>>());
     format!("version {ANALYSIS_VERSION}, columns {columns:016x}, prices {PRICE_TABLE}")
+}
+
+/// True if the archive with this key has its costs from today's table of prices.
+pub fn has_current_prices(key: &str) -> bool {
+    key.rsplit_once("prices ").is_some_and(|(_, table)| table == PRICE_TABLE)
 }
 
 /// The columns of `sessions`, in order. A new one goes at the end, since CSV readers count positions.
@@ -90,7 +96,7 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
         session.most_trusted().snapshot_rank
     }).about_storage(),
     text("file", "Its main origin", RollUp::Head, |session| Some(&session.most_trusted().origin)).about_storage(),
-    count("failed_commands", "Shell commands that ran and exited non-zero", FAILED_COMMANDS).needs(Fact::ExitCodes)
+    count("failed_commands", "Shell commands that ran and failed", FAILED_COMMANDS).needs(Fact::ExitCodes)
         .uses(&["commands"]),
     count("failed_calls", "Calls where the tool itself failed or was refused", FAILED_CALLS).needs(Fact::ErrorFlags),
     tokens("generated_tokens", "Tokens written, reasoning included"),
@@ -114,10 +120,10 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
     flag("unscored_as_zero", "It has no score, and its harness counts that as 0", RollUp::Head, |session| {
         session.detail(|it| it.score).is_none() && session.of_attempt(|it| Some(it.unscored_as_zero)) == Some(true)
     }),
-    followed("ending", "completed, error, limit or interrupted", RollUp::Head, Text(|it| it.ending()))
-        .cites(Topic::Ending).follows(&[Ending]),
+    followed("ending", "completed, error, limit, interrupted, or stopped without submitting", RollUp::Head, Text(|it| it.ending()))
+        .cites(&[Topic::Ending]).follows(&[Ending, Submission]),
     followed("cost_usd", "What its requests cost, in US dollars. Null if any is unpriced",
-        RollUp::SumUnless("unpriced_requests"), Float(|it| it.cost.whole())).cites(Topic::Request)
+        RollUp::SumUnless("unpriced_requests"), Float(|it| it.cost.whole())).cites(&[Topic::Request])
         .follows(COST).uses(OF_FAMILY),
     followed("cost_basis", "`recorded`, or `estimated` if any of it is", RollUp::Least, Text(|it| it.cost.basis))
         .follows(COST).uses(OF_FAMILY),
@@ -125,31 +131,31 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
         Text(|it| it.cost.unpriced_models.as_deref())).follows(COST).uses(OF_FAMILY),
     conversational("first_prompt", "The start of the first thing that it was asked", RollUp::Head, Text(|it| {
         it.conversation.first_prompt.as_deref()
-    })).cites(Topic::FirstPrompt).follows(&[FirstPrompt]),
-    column("user_turns", "Prompts of a person or a task", Value::Count(OfKinds(&[USER_MESSAGE])), RollUp::Head)
-        .needs(Fact::Conversation),
+    })).cites(&[Topic::FirstPrompt]).follows(&[Prompts]),
+    conversational("user_turns", "Prompts of a person or a task", RollUp::Head, Number(|it| Some(it.conversation.prompts.into())))
+        .cites(&[Topic::Prompt]).follows(&[Prompts]),
     conversational("assistant_turns", "Replies of the model", RollUp::Sum, Number(|it| Some(it.own.replies.into())))
-        .cites(Topic::Reply),
+        .cites(&[Topic::Reply]),
     count("interruptions", "Turns that were interrupted", INTERRUPTIONS).needs(Fact::Conversation),
     count("compactions", "Times that the context was compacted", OfType(COMPACTION)).uses(&["messages"]),
-    conversational("edits", "Calls and commands that changed files", RollUp::Sum, Number(|it| Some(it.conversation.work.edits)))
-        .cites(Topic::Edit).follows(&[Work]),
+    conversational("edits", "Calls and commands that changed files", RollUp::Sum, Number(|it| Some(it.seen_edits()?.edits)))
+        .cites(&[Topic::Edit]).follows(&[Work, Verdict]),
     conversational("files_edited", "The distinct paths that those changed", RollUp::StoredIn("family_files_edited"), Number(|it| {
-        it.conversation.work.files_edited()
-    })).cites(Topic::Edit).follows(&[Work]),
+        it.seen_edits()?.files_edited()
+    })).cites(&[Topic::Edit]).follows(&[Work, Verdict]),
     conversational("commands", "Shell commands", RollUp::Sum, Number(|it| it.conversation.work.commands()))
-        .cites(Topic::Command).follows(&[Work]),
+        .cites(&[Topic::Command]).follows(&[Work]),
     conversational("validations", "Commands that ran a test, a build or a lint", RollUp::Sum, Number(|it| {
         it.conversation.work.validations()
-    })).cites(Topic::Validation).follows(&[Work]),
+    })).cites(&[Topic::Validation]).follows(&[Work]),
     conversational("last_validation", "passed, failed, or stale if edits followed it", RollUp::StoredIn("family_last_validation"),
-        Text(|it| it.conversation.work.last_validation_word())).cites(Topic::LastValidation).follows(&[Work]),
+        Text(|it| it.conversation.work.last_validation_word())).cites(&[Topic::LastValidation]).follows(&[Work]),
     conversational("longest_loop", "The most calls in a row with one tool, arguments and result", RollUp::Greatest, Number(|it| {
         Some(it.conversation.exchanges.longest_loop)
-    })).cites(Topic::Loop).follows(&[Exchanges]),
+    })).cites(&[Topic::Loop]).follows(&[Exchanges]),
     conversational("peak_context_tokens", "The input of its largest request", RollUp::Greatest, Number(|it| {
         it.conversation.spending.largest_request
-    })).cites(Topic::LargestRequest).follows(&[Spending]),
+    })).cites(&[Topic::LargestRequest]).follows(&[Spending]),
     followed("active_ms", "Its time without the gaps of over five minutes", RollUp::StoredIn("family_active_ms"),
         Number(|it| it.own.activity.millis())).follows(&[Activity]),
     column("task_attempts", "The selected sessions with its task", Value::TaskAttempts, RollUp::Recomputed)
@@ -160,13 +166,13 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
         it.conversation.exchanges.hash
     })).about_storage().follows(&[Exchanges]),
     conversational("family_files_edited", "Its family's `files_edited`", RollUp::Head, Number(|it| it.family().files_edited))
-        .about_storage().follows(&[Work]).uses(OF_FAMILY),
+        .about_storage().follows(&[Work, Verdict]).uses(OF_FAMILY),
     conversational("family_last_validation", "Its family's `last_validation`", RollUp::Head, Text(|it| it.family().last_validation))
         .about_storage().follows(&[Work]).uses(OF_FAMILY),
     followed("family_active_ms", "Its family's `active_ms`", RollUp::Head, Number(|it| it.family().active_ms))
         .about_storage().follows(&[Activity]).uses(OF_FAMILY),
     followed("priced_cost_usd", "What those of its requests cost that are priced", RollUp::Sum, Float(|it| it.cost.priced))
-        .cites(Topic::Request).follows(COST).uses(OF_FAMILY),
+        .cites(&[Topic::Request]).follows(COST).uses(OF_FAMILY),
     followed("unpriced_requests", "Requests that have no price, or no count of tokens", RollUp::Sum, Number(|it| {
         it.cost.unpriced_requests
     })).follows(COST).uses(OF_FAMILY),
@@ -175,6 +181,25 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
     followed("family_unpriced_models", "Its family's `unpriced_models`", RollUp::Head, Text(|it| {
         it.family().unpriced_models.as_deref()
     })).about_storage().follows(COST).uses(OF_FAMILY),
+    of_attempt("submitted", "It ended by its harness's own act of submitting", Flag(|it| it.submitted()))
+        .cites(&[Topic::Submission]).follows(&[Submission]),
+    count("format_errors", "Replies that the harness rejected as malformed", AnyWithStatus(status::FORMAT_ERROR))
+        .needs(Fact::RejectedReplies),
+    conversational("invalid_calls", "Calls whose arguments do not parse, or do not fit the declared tool", RollUp::Sum,
+        Number(|it| Some(it.conversation.calls.invalid.into()))).cites(&[Topic::InvalidCall]).follows(&[Calls]),
+    conversational("max_calls_per_turn", "The most calls in one reply", RollUp::Greatest, Number(|it| {
+        Some(it.conversation.calls.most_in_a_reply.into())
+    })).cites(&[Topic::MostCalls]).follows(&[Calls]),
+    of_verifier("verifier_ran", "The benchmark's own tests ran", Flag(|it| it.verifier_ran())),
+    of_verifier("tests_passed", "Those of them that passed", Number(|it| Some(it.tests()?[0]))),
+    of_verifier("tests_failed", "Those that failed", Number(|it| Some(it.tests()?[1]))),
+    of_patch("patch_files", "The files in the patch that it submitted", |it| Some(it.conversation.verdict.patch?.files)),
+    of_patch("patch_lines", "The lines that the patch adds or removes", |it| Some(it.conversation.verdict.patch?.lines)),
+    of_patch("patch_test_files", "The patch's files that are tests", |it| Some(it.conversation.verdict.patch?.test_files)),
+    column("outcome", "solved, unverified, error, limit, stopped or failed", Value::Outcome, RollUp::Recomputed)
+        .needs(Fact::Attempts).cites(&[Topic::Ending, Topic::Submission, Topic::Verifier]),
+    conversational("final_answer", "The start of the last reply", RollUp::Head, Text(|it| it.conversation.final_answer.as_deref()))
+        .cites(&[Topic::FinalAnswer]).follows(&[FinalAnswer]),
 ];
 
 /// A cost depends on the main model, and on the totals that the rest of the family records.
@@ -184,8 +209,10 @@ const MESSAGES: &[Kind] = &[USER_MESSAGE, ASSISTANT_MESSAGE, HARNESS_MESSAGE];
 const COORDINATING: &[Kind] = &[DECOMPOSITION_COMPLETE, WORKER_SPAWNED, STRATEGY_SELECTED];
 const NAMES_REVIEW: Counted = WithStatus(SUBTASK_SUCCESS, status::NAMES_REVIEW);
 /// Some sources say that a command failed, and not with what code.
-const FAILED_COMMANDS: Counted =
-    Where("event_type = 'TOOL' AND action = 'shell' AND layer IS NULL AND coalesce(exit_code <> 0, status = 'error')");
+const FAILED_COMMANDS: Counted = Where(
+    "event_type = 'TOOL' AND action = 'shell' AND layer IS NULL AND found_nothing IS NULL \
+           AND coalesce(exit_code <> 0, status = 'error')",
+);
 /// A script that a step makes fail is one failed call, so steps do not count.
 const FAILED_CALLS: Counted = Where(
     "subtype = 'call_denied' OR subtype = 'tool_result' \
@@ -231,6 +258,18 @@ const fn followed(name: Name, meaning: Meaning, family: RollUp, value: Followed)
 /// A column that comes from following a session's events, and is null unless they are a conversation.
 const fn conversational(name: Name, meaning: Meaning, family: RollUp, value: Followed) -> SessionColumn {
     followed(name, meaning, family, value).needs(Fact::Conversation)
+}
+
+const fn of_attempt(name: Name, meaning: Meaning, value: Followed) -> SessionColumn {
+    followed(name, meaning, RollUp::Head, value).needs(Fact::Attempts)
+}
+
+const fn of_verifier(name: Name, meaning: Meaning, value: Followed) -> SessionColumn {
+    of_attempt(name, meaning, value).cites(&[Topic::Verifier]).follows(&[Verdict])
+}
+
+const fn of_patch(name: Name, meaning: Meaning, value: fn(&Observed) -> Option<i64>) -> SessionColumn {
+    of_attempt(name, meaning, Number(value)).cites(&[Topic::Patch]).follows(&[Verdict])
 }
 
 const fn tokens(name: Name, meaning: Meaning) -> SessionColumn {

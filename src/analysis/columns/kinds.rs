@@ -8,18 +8,19 @@ use crate::model::{ColumnType, Event};
 use crate::polars_types::PolarsType;
 
 /// The columns of `events` that a built-in count can go by. Of an exit code, only whether it is 0 is kept.
-pub const COUNTED_BY: [(&str, ColumnType); 6] = [
+pub const COUNTED_BY: [(&str, ColumnType); 7] = [
     ("event_type", ColumnType::Text),
     ("subtype", ColumnType::Text),
     ("status", ColumnType::Text),
     ("action", ColumnType::Text),
     ("layer", ColumnType::Text),
     ("exit_code", ColumnType::Integer),
+    ("found_nothing", ColumnType::Boolean),
 ];
 const RECENT: usize = 64;
 
 /// One combination of the values of [`COUNTED_BY`].
-pub type Kind = [Option<String>; 6];
+pub type Kind = [Option<String>; 7];
 pub type KindNumber = u32;
 
 pub struct Kinds {
@@ -40,7 +41,9 @@ impl Kinds {
     #[inline]
     pub fn number_of(&mut self, event: &Event) -> KindNumber {
         let exit_code = event.exit_code.map(|code| if code == 0 { "0" } else { "1" });
-        let parts = [event.event_type, event.subtype, event.status, event.action, event.layer, exit_code];
+        let found_nothing = event.found_nothing.map(|_| "1");
+        let parts =
+            [event.event_type, event.subtype, event.status, event.action, event.layer, exit_code, found_nothing];
         let digest =
             |part: &Option<&str>| part.map_or(0, |text| text.len() + text.bytes().last().map_or(0, usize::from));
         let slot = parts.iter().fold(0, |sum, part| sum * 7 + digest(part)) % RECENT;
@@ -68,7 +71,12 @@ impl Kinds {
         let mut columns = Vec::new();
         for (index, (name, kind)) in COUNTED_BY.into_iter().enumerate() {
             let values = kinds.iter().map(|parts| parts[index].as_deref());
-            columns.push(StringChunked::from_iter_options(name.into(), values).into_column().cast(&kind.in_polars())?);
+            let texts = StringChunked::from_iter_options(name.into(), values).into_column();
+            columns.push(if kind == ColumnType::Text {
+                texts
+            } else {
+                texts.cast(&DataType::Int64)?.cast(&kind.in_polars())?
+            });
         }
         Ok(DataFrame::new(kinds.len(), columns)?)
     }

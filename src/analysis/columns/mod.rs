@@ -10,6 +10,7 @@ pub mod family;
 pub mod kinds;
 mod observed;
 pub mod origins;
+pub mod outcome;
 pub mod population;
 pub mod roll_up;
 pub mod session_type;

@@ -11,6 +11,8 @@ use crate::analysis::behaviour::Cost;
 use crate::analysis::behaviour::aspects::{Aspect, Aspects};
 use crate::analysis::behaviour::family::FamilyBehaviour;
 use crate::analysis::behaviour::follower::{Behaviour, Conversation};
+use crate::analysis::behaviour::work::Work;
+use crate::model::vocabulary::ending;
 use crate::model::{Fact, Source, Sparse, impl_empty};
 
 /// What a column's definition can look at. What no needed column is made from is left empty.
@@ -36,7 +38,32 @@ impl Observed<'_> {
     /// A run says how its attempts ended. A transcript only shows it.
     pub fn ending(&self) -> Option<&str> {
         let shown = self.own.ending.filter(|_| !self.source_records(Fact::Attempts));
-        self.origins.detail(|details| details.given.ending.as_deref()).or(shown.map(|ending| ending.name()))
+        match self.origins.detail(|details| details.given.ending.as_deref()).or(shown.map(|ending| ending.name())) {
+            None | Some(ending::COMPLETED) if self.submitted() == Some(false) => Some(ending::STOPPED),
+            other => other,
+        }
+    }
+
+    /// By its harness's own word, else by its last reply. A worker has nothing to submit.
+    pub fn submitted(&self) -> Option<bool> {
+        let is_attempt = self.source_records(Fact::Attempts) && !self.origins.most_trusted().is_child;
+        self.origins.detail(|details| details.given.submitted).or(self.own.submitted).filter(|_| is_attempt)
+    }
+
+    /// It did if either the benchmark's report or its output says so.
+    pub fn verifier_ran(&self) -> Option<bool> {
+        self.origins.detail(|details| details.given.verifier_ran).max(self.conversation.verdict.verifier_ran)
+    }
+
+    /// The benchmark's tests that passed, and those that failed.
+    pub fn tests(&self) -> Option<[i64; 2]> {
+        self.origins.detail(|details| details.given.tests).or(self.conversation.verdict.tests)
+    }
+
+    /// Its work, unless a patch shows that it changed files and no edit was seen.
+    pub fn seen_edits(&self) -> Option<&Work> {
+        let work = &*self.conversation.work;
+        (work.edits > 0 || self.conversation.verdict.patch.is_none_or(|patch| patch.files == 0)).then_some(work)
     }
 
     /// The model under test, else the one that wrote most tokens.

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::definitions::REVIEWS_WITH_INFERRED;
-use super::roll_up::{compile, families, head_first, with_derived, with_task_figures};
+use super::roll_up::{compile, families, head_first, with_derived, with_task_figures, with_task_figures_among};
 use super::tables::{Tables, can_record};
 use crate::analysis::Needs;
-use crate::analysis::frame::{FrameExt, any, columns, count_rows, is, numbered};
+use crate::analysis::frame::{FrameExt, all, any, columns, count_rows, is, numbered};
 use crate::choice::Choice;
 use crate::error::{Error, ErrorCode, Result};
 use crate::masking::credentials;
@@ -151,6 +151,15 @@ impl Population {
         let (unit, infer_reviews) = (selection.unit, selection.infer_reviews);
         let (sources, kinds) = (tables.sources.clone(), tables.kinds.clone());
         Ok(Self { unit, infer_reviews, units, members, sources, shows_scores: false, kinds })
+    }
+
+    /// Takes `task_attempts` and `task_success_rate` within the runs that meet all these conditions.
+    pub fn take_task_figures_within(&mut self, conditions: &[String]) -> Result<()> {
+        if !conditions.is_empty() {
+            let is_chosen = all(conditions.iter().map(|condition| compile(condition)).collect::<Result<Vec<_>>>()?);
+            self.units = with_task_figures_among(self.units.clone(), Some(is_chosen))?.collect()?;
+        }
+        Ok(())
     }
 
     /// Only the unit of one session, which keeps its number.

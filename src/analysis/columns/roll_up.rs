@@ -5,6 +5,7 @@ use polars::prelude::*;
 use super::added;
 use super::column::{RollUp, SessionColumn};
 use super::definitions::SESSION_COLUMNS;
+use super::outcome::outcome_sql;
 use super::session_type::session_type_sql;
 use super::tables::built_in_names_in;
 use crate::analysis::expression::{Expression, Type};
@@ -84,7 +85,11 @@ pub fn families_with(sessions: &DataFrame, names: &[&str]) -> Result<LazyFrame> 
     }
     for name in added::names_in(sessions) {
         without_housekeeping.extend(added::is_count(name).then(|| zero_for_housekeeping(name)));
-        aggregates.push(if added::is_count(name) { family_count(name) } else { col(name).first_non_null() });
+        aggregates.push(match name {
+            _ if added::is_count(name) => family_count(name),
+            _ if name.starts_with(added::MEASURE) => col(name).first(),
+            _ => col(name).first_non_null(),
+        });
     }
     let keys = ["source", "family_id"];
     let grouped = head_first(sessions.clone().lazy())
@@ -123,6 +128,7 @@ pub fn with_derived(frame: DataFrame) -> Result<LazyFrame> {
     let derived = [
         ("duration_ms", when(compile(HAS_DURATION)?).then(duration).otherwise(lit(NULL))),
         ("session_type", compile(&session_type_sql())?),
+        ("outcome", compile(&outcome_sql())?),
     ];
     let derived = those_in(&frame, derived);
     Ok(with_task_figures(frame)?.with_columns(derived))
@@ -132,10 +138,16 @@ pub fn with_derived(frame: DataFrame) -> Result<LazyFrame> {
 ///
 /// An unscored row counts as its harness counts it.
 pub fn with_task_figures(frame: DataFrame) -> Result<LazyFrame> {
+    with_task_figures_among(frame, None)
+}
+
+/// Takes a task's figures apart for the rows that meet `condition` and for the others.
+pub fn with_task_figures_among(frame: DataFrame, condition: Option<Expr>) -> Result<LazyFrame> {
+    let keys: Vec<Expr> = [col("task")].into_iter().chain(condition.map(|it| it.fill_null(lit(false)))).collect();
     if frame.column("task")?.is_full_null() {
         return Ok(frame.lazy());
     }
-    let in_task = |condition: Expr| count(condition).over([col("task")]);
+    let in_task = |condition: Expr| count(condition).over(&keys);
     let counted = in_task(is_known("success").or(col("unscored_as_zero")))?;
     let rate = in_task(col("success"))?.cast(DataType::Float64) / counted.clone().cast(DataType::Float64);
     let figures = [
@@ -146,6 +158,6 @@ pub fn with_task_figures(frame: DataFrame) -> Result<LazyFrame> {
     Ok(frame.lazy().with_columns(figures))
 }
 
-fn those_in(frame: &DataFrame, columns: [(&str, Expr); 2]) -> Vec<Expr> {
+fn those_in(frame: &DataFrame, columns: impl IntoIterator<Item = (&'static str, Expr)>) -> Vec<Expr> {
     columns.into_iter().filter(|(name, _)| frame.column(name).is_ok()).map(|(name, value)| value.alias(name)).collect()
 }

@@ -2,7 +2,7 @@
 
 use polars::prelude::*;
 
-use super::roll_up::with_task_figures;
+use super::roll_up::with_derived;
 use crate::analysis::filter::rule::Rule;
 use crate::analysis::frame::{is_known, is_unknown};
 use crate::error::Result;
@@ -14,7 +14,7 @@ pub fn with_success(mut sessions: DataFrame, condition: &str) -> Result<DataFram
     let verdicts = Rule::custom(condition, condition).and_then(|rule| rule.evaluate(&sessions));
     sessions.with_column(verdicts.map_err(|error| error.during("in --success"))?.with_name("success".into()))?;
     let of_attempts = when(col("is_child")).then(lit(NULL)).otherwise(col("success")).alias("success");
-    Ok(with_task_figures(sessions.lazy().with_column(of_attempts).collect()?)?.collect()?)
+    Ok(with_derived(sessions.lazy().with_column(of_attempts).collect()?)?.collect()?)
 }
 
 /// Names the runs whose scores are on a scale that does not say what a success is.

@@ -130,6 +130,12 @@ pub fn column_named<'a>(name: &str, known: &[&'a str]) -> Result<&'a str> {
     found.copied().ok_or_else(|| Error::unknown("column", name.trim(), known.iter().copied()))
 }
 
+/// A column's own name, after a `-` if it sorts downwards.
+pub fn sort_key(key: &str, known: &[&str]) -> Result<String> {
+    let direction = if key.trim().starts_with('-') { "-" } else { "" };
+    Ok(format!("{direction}{}", column_named(key.trim().trim_start_matches('-'), known)?))
+}
+
 pub fn of_sources(sessions: DataFrame, names: &[String]) -> Result<DataFrame> {
     Ok(if names.is_empty() { sessions } else { sessions.lazy().filter(is_from(names)).collect()? })
 }

@@ -29,6 +29,14 @@ pub fn looks_or_validates(command: &Command) -> bool {
     only_looks(command) || command.outputs.is_empty() && validation_in(&command.words).is_some() && !mends()
 }
 
+/// Logging the tests, waiting and committing leave the code as it was too.
+pub fn leaves_the_code_alone(command: &Command) -> bool {
+    let is_bookkeeping =
+        ["git add", "git commit", "git push", "sleep", "tee"].iter().any(|words| command.starts_with(words));
+    is_bookkeeping
+        || looks_or_validates(&Command { words: command.words.clone(), then: command.then, ..Command::default() })
+}
+
 pub fn tool_only_looks(tool: &str) -> bool {
     const OPENINGS: [&str; 9] = ["read", "grep", "glob", "list", "view", "todo", "update_plan", "web", "tool_search"];
     let tool = tool.to_ascii_lowercase();

@@ -1,5 +1,6 @@
 //! The lines with which test runners, compilers and linters sum up. They decide when the exit code is hidden.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -60,11 +61,51 @@ pub struct Summary {
     never_started: bool,
 }
 
+/// What the output of a benchmark's tests says of them. Unlike a [`Summary`], it takes no failed build for a verdict.
+pub struct TestSummary {
+    pub has_run: bool,
+    /// Those that passed and those that failed, if the runner is pytest.
+    pub counts: Option<[i64; 2]>,
+}
+
+impl TestSummary {
+    pub fn of(output: &str) -> Self {
+        static PYTEST: LazyLock<Regex> = LazyLock::new(|| any_line(&[r"=* ?(?<counts>(\d+ \w+(, )?)+) in [\d.]+ ?s"]));
+        // Tools that set the tests up print `OK` or fail to build too, so only a line that counts tests will do.
+        static OTHERS: LazyLock<Regex> = LazyLock::new(|| {
+            any_line(&[
+                r"Ran [1-9]\d* tests? in |test result: |(ok +|FAIL)\t\S+|\s*--- (FAIL|PASS): ",
+                r"\s*(Tests:?|Test (Files|Suites:)) +\d+ (failed|passed)|\s*\d+ (passing|failing)|(#|ℹ) fail \d",
+                r"\d+ (examples?|tests?|runs), .*\d+ failures?|\d+% tests passed|(\[\w+\] )?Tests run: [1-9]",
+            ])
+        });
+        let plain = without_colours(output);
+        let counts = PYTEST.captures_iter(&plain).last().map(|line| {
+            let parts = line["counts"].split(", ").filter_map(|part| part.split_once(' '));
+            let of = |words: &[&str]| {
+                parts
+                    .clone()
+                    .filter(|(_, word)| words.contains(word))
+                    .filter_map(|(n, _)| n.parse::<u32>().ok())
+                    .map(i64::from)
+                    .sum()
+            };
+            [of(&["passed"]), of(&["failed", "error", "errors"])]
+        });
+        let counts = counts.filter(|counts| *counts != [0, 0]);
+        Self { has_run: counts.is_some() || OTHERS.is_match(&plain), counts }
+    }
+}
+
+fn without_colours(output: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[\d;]*m").expect("valid"));
+    COLOUR.replace_all(output, "")
+}
+
 impl Summary {
     pub fn of(output: &str) -> Self {
-        static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[\d;]*m").expect("valid"));
         static SIGNS: LazyLock<[Regex; 3]> = LazyLock::new(|| [FAILED, PASSED, NOT_STARTED].map(any_line));
-        let plain = COLOUR.replace_all(output, "");
+        let plain = without_colours(output);
         let [says_failed, says_passed, never_started] = SIGNS.each_ref().map(|sign| sign.is_match(&plain));
         Self { says_failed, says_passed, never_started }
     }

@@ -9,10 +9,7 @@ use super::runners::{Purpose, Target, validation_in};
 use super::summaries::Summary;
 use crate::model::Event;
 use crate::paths;
-use crate::shell::{self, Command, Then, has};
-
-/// In a chain of `&&`, these are not what fails.
-const RELIABLE: &str = "cd pushd popd export unset set source . echo printf pwd true mkdir sleep nvm clear";
+use crate::shell::{self, Command, RELIABLE, Then, has};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Place {

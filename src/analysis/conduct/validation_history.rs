@@ -24,8 +24,20 @@ pub struct Run {
     is_outdated: bool,
 }
 
+/// What is known of a session's tests when it ends.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Tests {
+    #[default]
+    NeverRun,
+    /// The last run failed. This is its `seq`.
+    Failed(i64),
+    MayPass,
+}
+
 #[derive(Default)]
 pub struct ValidationHistory {
+    tests: Tests,
+    pub has_edited: bool,
     project: Option<String>,
     pub last: Option<Run>,
     /// The failures that no later validation has taken the place of.
@@ -64,6 +76,13 @@ impl ValidationHistory {
         if event.took_effect() {
             self.saw_edit(event);
         }
+        // A script of its own may be what a reply means by its tests.
+        let tries_something = |command: &Command| !only_looks(command) && !handles_files(command);
+        let names_tests = commands.iter().any(tries_something) && event.command.is_some_and(mentions_tests);
+        if validation.is_none() && (names_tests || self.tests == Tests::NeverRun && commands.iter().any(runs_a_script))
+        {
+            self.tests = Tests::MayPass;
+        }
         let involves_stash = self.follow_stash(commands);
         match validation {
             Some(validation) => {
@@ -90,6 +109,11 @@ impl ValidationHistory {
             self.failures.push(run.clone());
             self.failures.drain(..self.failures.len().saturating_sub(MOST_FAILURES));
         }
+        if run.places.iter().any(|place| place.purpose >= Purpose::Mixed) {
+            // Of a line that also lints or builds, any part may be what failed.
+            let are_tests = run.places.iter().all(|place| place.purpose == Purpose::Test);
+            self.tests = if outcome == Outcome::Failed && are_tests { Tests::Failed(seq) } else { Tests::MayPass };
+        }
         self.folders.extend(run.places.iter().map(|place| place.folder.clone()));
         (self.last, self.has_doubt) = (Some(run), false);
         self.edits.clear();
@@ -97,6 +121,10 @@ impl ValidationHistory {
     }
 
     fn saw_edit(&mut self, event: &Event) {
+        self.has_edited = true;
+        if event.is_version_bump.is_some() {
+            return;
+        }
         self.saw_change();
         let start = event.directory.or(self.project.as_deref());
         let mut changed = event.paths.unwrap_or_default().lines().map(|path| paths::resolve(start, path));
@@ -110,7 +138,7 @@ impl ValidationHistory {
     }
 
     fn saw_possible_validation(&mut self) {
-        self.has_doubt = true;
+        (self.has_doubt, self.tests) = (true, Tests::MayPass);
         self.failures.clear();
     }
 
@@ -131,6 +159,10 @@ impl ValidationHistory {
     pub fn is_in_doubt(&self) -> bool {
         let is_hidden = |last: &Run| last.outcome == Outcome::Unknown || self.has_doubt || !self.in_flight.is_empty();
         self.last.as_ref().is_some_and(is_hidden)
+    }
+
+    pub fn tests(&self) -> Tests {
+        if self.in_flight.is_empty() { self.tests } else { Tests::MayPass }
     }
 
     pub fn standing_failures(&self) -> &[Run] {
@@ -183,10 +215,22 @@ fn may_validate(command: &Command) -> bool {
                 .split(|c: char| !c.is_alphanumeric())
                 .any(|part| has("test tests pytest check lint build verify spec ci", part))
     };
-    const FILE_HANDLERS: &str =
+    !only_looks(command) && !handles_files(command) && !is_idle(&command.words) && command.words.iter().any(suggests)
+}
+
+fn handles_files(command: &Command) -> bool {
+    const PROGRAMS: &str =
         "git gh rm mv cp ln mkdir touch truncate chmod cat sed awk find patch echo tee test gofmt prettier black pip";
-    let handles_files = has(FILE_HANDLERS, command.program());
-    !only_looks(command) && !handles_files && !is_idle(&command.words) && command.words.iter().any(suggests)
+    has(PROGRAMS, command.program())
+}
+
+fn runs_a_script(command: &Command) -> bool {
+    let program = command.program().trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+    has("python node bash sh ruby Rscript", program) || command.words.first().is_some_and(|word| word.starts_with("./"))
+}
+
+fn mentions_tests(line: &str) -> bool {
+    ["test", "Test", "TEST", "assert"].iter().any(|word| line.replace("/testbed", "").contains(word))
 }
 
 /// True if a change to `path` could alter what a validation in `folder` finds.

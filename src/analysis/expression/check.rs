@@ -84,8 +84,7 @@ impl<'a> Checker<'a> {
                 negated_if(*negated, operators::among(self.check(expr)?, self.check_all(list)?)?)
             }
             Expr::Between { expr, negated, low, high } => {
-                let operands = casts::unify(self.check_all([&**expr, low, high])?)?;
-                negated_if(*negated, Node::call(&logic::BETWEEN, operands))
+                negated_if(*negated, operators::in_order(&logic::BETWEEN, self.check_all([&**expr, low, high])?)?)
             }
             Expr::AnyOp { left, compare_op, right, .. } => self.quantified(Form::Any, left, compare_op, right),
             Expr::AllOp { left, compare_op, right } => self.quantified(Form::All, left, compare_op, right),

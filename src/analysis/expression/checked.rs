@@ -7,9 +7,11 @@ use polars::prelude::Expr;
 use sqlparser::ast::{self, Query, Visit, Visitor, visit_expressions};
 
 use super::check::Checker;
+use super::operations::texts::VERSION_ORDER;
 use super::tree::{Form, Node};
 use super::value::Type;
 use super::{casts, syntax, to_polars};
+use crate::analysis::frame::VERSION;
 use crate::error::{Error, Result};
 
 #[derive(Debug, Clone)]
@@ -86,6 +88,15 @@ impl Expression {
             }
         }
         (!parts.is_empty()).then(|| Self { tree: Node::new(Type::Boolean, Form::All, parts) })
+    }
+
+    /// What `agent_version` sorts by.
+    pub fn version_order() -> Self {
+        Self { tree: Node::call(&VERSION_ORDER, vec![Node::new(Type::Text, Form::Column(VERSION.into()), Vec::new())]) }
+    }
+
+    pub fn kind(&self) -> Type {
+        self.tree.kind
     }
 
     /// True if it looks at other rows.

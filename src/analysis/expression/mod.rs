@@ -11,6 +11,7 @@
 //! | What each operation means in each engine | `operations`, `patterns`, `window` |
 //! | The tree in an engine's terms | `to_polars`, `to_sql` |
 
+mod aggregate;
 mod borrowed;
 mod calls;
 mod casts;
@@ -32,9 +33,11 @@ mod tree;
 mod value;
 mod window;
 
+pub use aggregate::{Aggregate, SESSION_NUMBER};
 pub use calls::is_function_of_one_row;
 pub use checked::Expression;
 pub use dialect::Dialect;
+pub use operations::texts::in_version_order;
 pub use padding::with_bounded_width;
 pub use patterns::regular_expression;
 pub use to_polars::{arithmetic, height};

@@ -11,6 +11,7 @@ use super::patterns;
 use super::tree::{Form, Node};
 use super::value::Type::{Boolean, Clock, Date, Float, Integer, Interval, Null, Text, Time};
 use super::value::Value;
+use crate::analysis::frame::VERSION;
 use crate::error::{Error, Result};
 
 pub fn chained_comparison() -> Error {
@@ -22,10 +23,10 @@ pub fn binary(left: Node, operator: &Operator, right: Node) -> Result<Node> {
     match operator {
         Operator::Eq => compare(&logic::EQUAL, left, right),
         Operator::NotEq => compare(&logic::UNEQUAL, left, right),
-        Operator::Lt => compare(&logic::LESS, left, right),
-        Operator::LtEq => compare(&logic::AT_MOST, left, right),
-        Operator::Gt => compare(&logic::GREATER, left, right),
-        Operator::GtEq => compare(&logic::AT_LEAST, left, right),
+        Operator::Lt => in_order(&logic::LESS, vec![left, right]),
+        Operator::LtEq => in_order(&logic::AT_MOST, vec![left, right]),
+        Operator::Gt => in_order(&logic::GREATER, vec![left, right]),
+        Operator::GtEq => in_order(&logic::AT_LEAST, vec![left, right]),
         Operator::Spaceship => compare(&logic::SAME, left, right),
         Operator::BitwiseAnd if are_boolean => connect(Form::All, vec![left, right]),
         Operator::BitwiseOr if are_boolean => connect(Form::Any, vec![left, right]),
@@ -47,6 +48,13 @@ pub fn binary(left: Node, operator: &Operator, right: Node) -> Result<Node> {
 
 pub fn compare(comparison: &'static Operation, left: Node, right: Node) -> Result<Node> {
     Ok(Node::call(comparison, unify(vec![left, right])?))
+}
+
+/// A comparison of what comes first, in which versions go by their numbers.
+pub fn in_order(comparison: &'static Operation, operands: Vec<Node>) -> Result<Node> {
+    let are_versions = operands.iter().any(|operand| matches!(&operand.form, Form::Column(name) if name == VERSION));
+    let key = |operand| if are_versions { Node::call(&texts::VERSION_ORDER, vec![operand]) } else { operand };
+    Ok(Node::call(comparison, unify(operands)?.into_iter().map(key).collect()))
 }
 
 pub fn arithmetic(left: Node, symbol: &str, right: Node) -> Result<Node> {

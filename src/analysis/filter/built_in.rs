@@ -4,7 +4,7 @@
 
 use serde::Serialize;
 
-use super::survivors::{DISPLACED_BY, DUPLICATE_OF};
+use super::thinning::{DISPLACED_BY, DUPLICATE_OF, NEAR_DUPLICATE_OF};
 
 pub const IS_COORDINATOR: &str = "isCoordinatorSession";
 pub const MIN_EVENTS: &str = "minEvents";
@@ -14,9 +14,13 @@ pub const EXCLUDE_OVERLAP: &str = "excludeOverlap";
 pub const MAX_TOKENS: &str = "maxTokens";
 pub const REQUIRE_VALID: &str = "requireValid";
 const EXCLUDE_DUPLICATES: &str = "excludeDuplicates";
+pub const EXCLUDE_NEAR_DUPLICATES: &str = "excludeNearDuplicates";
+/// How alike near duplicates are, unless the user says.
+pub const USUAL_SHARE: f64 = 0.8;
+pub const MAX_PER_TASK: &str = "maxPerTask";
 pub const REQUIRE_REVIEW: &str = "requireReview";
 
-/// The built-in rules, in the order of the cascade. The last two come after the user's own.
+/// The built-in rules, in the order of the cascade. The last three come after the user's own.
 pub const BUILT_IN_RULES: &[BuiltInRule] = &[
     BuiltInRule {
         name: IS_COORDINATOR,
@@ -75,9 +79,18 @@ pub const BUILT_IN_RULES: &[BuiltInRule] = &[
         shortfall: "a duplicate",
     },
     BuiltInRule {
-        name: "maxPerTask",
+        name: EXCLUDE_NEAR_DUPLICATES,
+        flag: "exclude-near-duplicates",
+        help: "Of those left that did nearly the same at one task, or have no task and nearly the same prompt, keep one. \
+               SHARE is how alike they must be [default: 0.8]; 0 turns the rule off",
+        column: NEAR_DUPLICATE_OF,
+        test: Test::IsNoNearDuplicate,
+        shortfall: "a near duplicate",
+    },
+    BuiltInRule {
+        name: MAX_PER_TASK,
         flag: "max-per-task",
-        help: "Of those left, keep at most N for each task, chosen by --seed; 0 turns the rule off",
+        help: "Of those left, keep at most N for each task, chosen by --prefer and --seed; 0 turns the rule off",
         column: DISPLACED_BY,
         test: Test::IsWithinCap,
         shortfall: "past its task's cap",
@@ -106,12 +119,14 @@ pub enum Test {
     IsNull,
     IsZero,
     IsNoDuplicate,
+    /// The user may set how alike they are.
+    IsNoNearDuplicate,
     /// The user sets the cap.
     IsWithinCap,
 }
 
 /// How a built-in rule is set.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Setting {
@@ -119,11 +134,13 @@ pub enum Setting {
     Switch(bool),
     /// The least that passes, or a cap. Zero turns the rule off.
     Threshold(u32),
+    /// A similarity from 0 to 1, for a rule that is otherwise a switch. Zero turns the rule off.
+    Share(f64),
 }
 
 impl Setting {
     pub(crate) fn is_on(self) -> bool {
-        !matches!(self, Self::Switch(false) | Self::Threshold(0))
+        !matches!(self, Self::Switch(false) | Self::Threshold(0) | Self::Share(0.0))
     }
 }
 
@@ -146,6 +163,11 @@ impl BuiltInRule {
     /// True if it takes a [`Setting::Threshold`], and false if a [`Setting::Switch`].
     pub fn has_threshold(&self) -> bool {
         matches!(self.test, Test::AtLeastThreshold | Test::IsWithinCap)
+    }
+
+    /// True if it takes a [`Setting::Share`] as well as a switch.
+    pub fn has_share(&self) -> bool {
+        self.test == Test::IsNoNearDuplicate
     }
 
     pub(crate) fn off(&self) -> Setting {
@@ -175,8 +197,9 @@ const NO_DUPLICATES: (&str, Setting) = (EXCLUDE_DUPLICATES, Setting::Switch(true
 pub const CLEAN: &str = "clean";
 const NOT_HOUSEKEEPING: (&str, &str) = ("notHousekeeping", "NOT housekeeping");
 const DID_WORK: (&str, &str) =
-    ("didWork", "tool_calls > 0 OR assistant_turns > 1 OR task IS NOT NULL AND assistant_turns > 0");
-const ENDED_WELL: (&str, &str) = ("endedWell", "coalesce(ending, '') NOT IN ('error', 'limit')");
+    ("didWork", "tool_calls > 0 OR assistant_turns > 1 OR run IS NOT NULL AND assistant_turns > 0");
+const ENDED_WELL: (&str, &str) =
+    ("endedWell", "coalesce(ending, '') NOT IN ('error', 'limit') AND submitted IS NOT FALSE");
 const NO_LONG_LOOP: (&str, &str) = ("noLongLoop", "coalesce(longest_loop, 0) < 4");
 
 /// The built-in profiles. The first is the default.

@@ -71,7 +71,12 @@ pub fn counted_by(
 
 /// What the followed columns that a rule observes rest on.
 pub fn topics_of(rule: &Rule) -> Vec<Topic> {
-    SESSION_COLUMNS.iter().filter(|column| rule.is_about(column.name)).filter_map(|column| column.evidence).collect()
+    SESSION_COLUMNS
+        .iter()
+        .filter(|column| rule.is_about(column.name))
+        .flat_map(|column| column.evidence)
+        .copied()
+        .collect()
 }
 
 /// The events behind the followed columns. `events` are in order of session and `seq`.

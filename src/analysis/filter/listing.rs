@@ -8,7 +8,7 @@ use super::verdicts::{FAILED_RULES, Verdicts};
 use crate::analysis::columns::added;
 use crate::analysis::columns::definitions::SESSION_COLUMNS;
 use crate::analysis::columns::roll_up::MEMBERS;
-use crate::analysis::columns::tables::{column_named, names_in};
+use crate::analysis::columns::tables::{column_named, names_in, sort_key};
 use crate::analysis::frame::{FrameExt, Row, any, is, lists_of_text};
 use crate::analysis::providers::scores::SCORES;
 use crate::analysis::{Needs, Population, Unit};
@@ -70,7 +70,11 @@ impl SessionList {
         columns.extend(SCORES.into_iter().filter(|_| has_scores));
         columns.extend(["passed", "dropped_by", FAILED_RULES]);
         let mut columns = columns.into_iter().map(String::from).collect_vec();
-        columns.extend(added::names_in(&population.units).filter(|name| !SCORES.contains(name)).map(String::from));
+        columns.extend(
+            added::names_in(&population.units)
+                .filter(|name| !SCORES.contains(name) && *name != added::NEAR_GROUP)
+                .map(String::from),
+        );
         columns.extend(verdicts.rules.iter().filter(|rule| rule.thinning.is_some()).map(|rule| rule.observes.concat()));
         if !listing.columns.is_empty() {
             let known = [known_columns(&verdicts), vec![FAILED_RULES]].concat();
@@ -124,12 +128,6 @@ fn known_columns(verdicts: &Verdicts) -> Vec<&str> {
         .chain(["passed", "dropped_by"])
         .chain(thinned_by.map(String::as_str))
         .collect()
-}
-
-/// A column's own name, after a `-` if it sorts downwards.
-fn sort_key(key: &str, known: &[&str]) -> Result<String> {
-    let direction = if key.trim().starts_with('-') { "-" } else { "" };
-    Ok(format!("{direction}{}", column_named(key.trim().trim_start_matches('-'), known)?))
 }
 
 impl From<&Listing> for Needs {

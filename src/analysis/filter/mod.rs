@@ -10,4 +10,5 @@ pub mod profile_file;
 pub mod rule;
 pub mod settings;
 pub mod survivors;
+pub mod thinning;
 pub mod verdicts;

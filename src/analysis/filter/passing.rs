@@ -5,8 +5,10 @@ use itertools::Itertools;
 use polars::prelude::*;
 
 use super::built_in::PROFILES;
+use super::rule::Rule;
 use super::settings::Filter;
-use super::survivors::{Survivors, Thinning, ThinningKeys};
+use super::survivors::Survivors;
+use super::thinning::ThinningKeys;
 use crate::error::Result;
 
 /// For each filter, whether each of `units` passes. A rule that several filters have is judged once.
@@ -22,11 +24,10 @@ pub fn passing(units: &DataFrame, filters: &[Filter]) -> Result<Vec<BooleanChunk
             }
             passes = &passes & &by_condition[&rule.condition];
         }
-        let thinnings = rules.iter().filter_map(|rule| rule.thinning).collect_vec();
-        by_filter.push(if thinnings.is_empty() || !passes.any() {
+        by_filter.push(if rules.iter().all(|rule| rule.thinning.is_none()) || !passes.any() {
             passes
         } else {
-            thinned(units, &passes, &thinnings)?
+            thinned(units, &passes, &rules)?
         });
     }
     Ok(by_filter)
@@ -37,9 +38,9 @@ pub fn passing_each_profile(units: &DataFrame) -> Result<Vec<BooleanChunked>> {
     passing(units, &PROFILES.iter().map(Filter::of).collect_vec())
 }
 
-fn thinned(units: &DataFrame, candidates: &BooleanChunked, thinnings: &[Thinning]) -> Result<BooleanChunked> {
-    let thinning_keys = ThinningKeys::draw(units, thinnings.iter().copied())?;
-    let mut survivors = Survivors::new(&thinning_keys, thinnings);
+fn thinned(units: &DataFrame, candidates: &BooleanChunked, rules: &[Rule]) -> Result<BooleanChunked> {
+    let thinning_keys = ThinningKeys::draw(units, rules)?;
+    let mut survivors = Survivors::new(&thinning_keys, &rules.iter().filter_map(|rule| rule.thinning).collect_vec());
     let candidates = || candidates.iter().map(|passes| passes == Some(true));
     candidates().positions(|passes| passes).for_each(|row| survivors.admit(row));
     Ok(candidates().enumerate().map(|(row, passes)| passes && survivors.is_left(row)).collect())

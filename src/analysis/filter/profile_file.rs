@@ -35,11 +35,14 @@ impl ProfileFile {
                 (_, Some(rule)) => filter.set(key, setting(rule, value)?)?,
                 ("rules", _) => with_each(filter, key, value, Filter::rule)?,
                 ("counts", _) => with_each(filter, key, value, Filter::count)?,
+                ("measures", _) => with_each(filter, key, value, Filter::measure)?,
+                ("prefer", _) => filter.prefer(columns_in(key, value)?),
                 ("seed", _) => filter
                     .seed(value.as_integer().ok_or_else(|| wrong_type(key, value, "a whole number"))?.cast_unsigned()),
                 ("extends" | "description" | EXCLUDE_OVERLAP, _) => filter,
                 _ => {
-                    let others = [EXCLUDE_OVERLAP, "seed", "extends", "description", "rules", "counts"];
+                    let others =
+                        [EXCLUDE_OVERLAP, "prefer", "seed", "extends", "description", "rules", "counts", "measures"];
                     return Err(Error::unknown("key", key, rule_names().chain(others)));
                 }
             };
@@ -52,10 +55,21 @@ fn setting(rule: &BuiltInRule, value: &Value) -> Result<Setting> {
     if rule.has_threshold() {
         let least = value.as_integer().and_then(|least| least.try_into().ok());
         least.map(Setting::Threshold).ok_or_else(|| wrong_type(rule.name, value, "a whole number, 0 or more"))
+    } else if let Some(share) = value.as_float().or(value.as_integer().map(|it| it as f64)).filter(|_| rule.has_share())
+    {
+        Ok(Setting::Share(share))
     } else {
         let is_on = value.as_bool();
         is_on.map(Setting::Switch).ok_or_else(|| wrong_type(rule.name, value, "true or false, without quotes"))
     }
+}
+
+/// A list of columns, or one text with commas between them.
+fn columns_in<'a>(key: &str, value: &'a Value) -> Result<Vec<&'a str>> {
+    let in_list = || value.as_array()?.iter().map(Value::as_str).collect();
+    let columns = value.as_str().map(|text| text.split(',').collect()).or_else(in_list);
+    columns
+        .ok_or_else(|| wrong_type(key, value, "a list of columns in quotes, such as [\"-score\", \"assistant_turns\"]"))
 }
 
 /// Adds each named condition of the table `key`.

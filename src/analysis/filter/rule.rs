@@ -4,13 +4,14 @@ use itertools::Itertools;
 use polars::prelude::*;
 
 use super::built_in::{BuiltInRule, EXCLUDE_OVERLAP, MAX_TOKENS, Setting, Test, rule_names};
-use super::survivors::Thinning;
+use super::thinning::Thinning;
 use crate::analysis::columns::added::{self, ESTIMATED_TOKENS, OVERLAP};
 use crate::analysis::columns::definitions::counting_columns;
 use crate::analysis::columns::roll_up::{MEMBERS, column_types, column_types_in};
 use crate::analysis::expression::{Expression, Type};
 use crate::analysis::frame::{Row, any};
 use crate::analysis::providers;
+use crate::analysis::providers::measures::Measure;
 use crate::error::{Error, ErrorCode, Result};
 use crate::guard::guarded;
 use crate::wording::preview;
@@ -28,12 +29,15 @@ pub struct Rule {
     pub is_built_in: bool,
     /// Its column is worked out among those that pass the rules before it.
     pub thinning: Option<Thinning>,
+    /// The order in which it keeps those, as keys of `--sort`.
+    pub prefer: Vec<String>,
 }
 
 impl Rule {
-    pub fn built_in(rule: &BuiltInRule, setting: Setting, seed: u64) -> Self {
+    pub fn built_in(rule: &BuiltInRule, setting: Setting, seed: u64, prefer: &[String]) -> Self {
         let thinning = match (rule.test, setting) {
             (Test::IsNoDuplicate, _) => Some(Thinning::Duplicates),
+            (Test::IsNoNearDuplicate, _) => Some(Thinning::NearDuplicates),
             (Test::IsWithinCap, Setting::Threshold(most)) => Some(Thinning::PerTask { most, seed }),
             _ => None,
         };
@@ -41,7 +45,9 @@ impl Rule {
             (Test::IsWithinCap, Setting::Threshold(most)) => ("IS NULL".into(), Some(most.into())),
             (_, Setting::Threshold(least)) => (format!(">= {least}"), Some(least.into())),
             (Test::AtLeastThreshold | Test::AtLeastOne, _) => (">= 1".into(), Some(1)),
-            (Test::IsNull | Test::IsNoDuplicate | Test::IsWithinCap, _) => ("IS NULL".into(), None),
+            (Test::IsNull | Test::IsNoDuplicate | Test::IsNoNearDuplicate | Test::IsWithinCap, _) => {
+                ("IS NULL".into(), None)
+            }
             (Test::IsZero, _) => ("= 0".into(), Some(0)),
         };
         Self {
@@ -52,6 +58,11 @@ impl Rule {
             shortfall: rule.shortfall.into(),
             is_built_in: true,
             thinning,
+            prefer: if matches!(rule.test, Test::IsNoNearDuplicate | Test::IsWithinCap) {
+                prefer.into()
+            } else {
+                Vec::new()
+            },
         }
     }
 
@@ -64,6 +75,7 @@ impl Rule {
             shortfall: "in the benchmark".into(),
             is_built_in: true,
             thinning: None,
+            prefer: Vec::new(),
         }
     }
 
@@ -76,6 +88,7 @@ impl Rule {
             threshold: None,
             is_built_in: true,
             thinning: None,
+            prefer: Vec::new(),
         }
     }
 
@@ -103,6 +116,7 @@ impl Rule {
             shortfall: "fails your rule".into(),
             is_built_in: false,
             thinning: None,
+            prefer: Vec::new(),
         })
     }
 
@@ -121,12 +135,20 @@ impl Rule {
     }
 
     /// Its checked condition, for engines that read an archive themselves.
-    pub fn expression(&self, is_for_families: bool) -> Result<Expression> {
-        if let Some(name) = self.observes.iter().find(|name| added::is_added(name) && !added::is_count(name)) {
-            let error = Error::usage(format!("`{name}` depends on data that is not read here"));
-            return Err(self.blamed_for(error.with_hint("leave this rule out, or let sessift apply it")));
-        }
-        self.expression_over(&types_without_data(&self.observes), is_for_families)
+    pub fn expression(&self, is_for_families: bool, measures: &[Measure]) -> Result<Expression> {
+        let mut types = types_without_data(&self.observes);
+        types.extend(measures.iter().map(|measure| (measure.column.as_str(), Type::from(measure.kind))));
+        self.observes
+            .iter()
+            .try_for_each(|name| refuse_unportable(name, measures).map_err(|it| self.blamed_for(it)))?;
+        self.expression_over(&types, is_for_families)
+    }
+
+    /// True for one that only chooses among runs, such as `run = 'baseline'`.
+    pub fn chooses_runs(&self) -> bool {
+        let is_of_run = |name: &String| ["run", "model", "agent", "agent_version"].contains(&name.as_str());
+        let looks_at_one_row = || parse(&self.name, &self.condition, &column_types()).is_ok_and(|it| !it.has_window());
+        !self.observes.is_empty() && self.observes.iter().all(is_of_run) && looks_at_one_row()
     }
 
     /// Only a family has `members`.
@@ -158,6 +180,18 @@ impl Rule {
     }
 }
 
+/// Fails for a column that an engine cannot work out from an archive.
+fn refuse_unportable(name: &str, measures: &[Measure]) -> Result<()> {
+    if !added::is_added(name) || added::is_count(name) || measures.iter().any(|measure| measure.column == name) {
+        return Ok(());
+    }
+    Err(match name.starts_with(added::MEASURE) {
+        true => Error::usage(format!("there is no column `{name}`")).with_hint("define it with --measure"),
+        false => Error::usage(format!("`{name}` depends on data that is not read here"))
+            .with_hint("leave this rule out, or let sessift apply it"),
+    })
+}
+
 /// The built-in columns, and those among `names` that are counts or that a built-in provider makes.
 fn types_without_data<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<(&'a str, Type)> {
     let mut types: Vec<(&str, Type)> = column_types();
@@ -172,9 +206,13 @@ fn types_without_data<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<(&
 
 /// Says how a count or a label comes about, for one that is not there.
 fn absent(name: &str, units: &DataFrame) -> Option<Error> {
-    let (prefix, how) = [(added::COUNT, "--count \"NAME=SQL\""), (added::LABEL, "--labels FILE")]
-        .into_iter()
-        .find(|(prefix, _)| name.starts_with(prefix))?;
+    let (prefix, how) = [
+        (added::COUNT, "--count \"NAME=SQL\""),
+        (added::MEASURE, "--measure \"NAME=SQL\""),
+        (added::LABEL, "--labels FILE"),
+    ]
+    .into_iter()
+    .find(|(prefix, _)| name.starts_with(prefix))?;
     let others = added::names_in(units).filter(|other| other.starts_with(prefix)).join(", ");
     let hint = if others.is_empty() { format!("it would come from {how}") } else { format!("{how} gave {others}") };
     Some(Error::usage(format!("there is no column `{name}`")).with_hint(hint))

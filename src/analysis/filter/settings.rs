@@ -6,13 +6,16 @@ use crate::analysis::Needs;
 use crate::analysis::columns::added;
 use crate::analysis::providers::ColumnProvider;
 use crate::analysis::providers::counts::Count;
+use crate::analysis::providers::measures::Measure;
 use crate::analysis::providers::overlap::Benchmark;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::built_in::{BUILT_IN_RULES, EXCLUDE_OVERLAP, MIN_EVENTS, PROFILES, Profile, Setting, rule_names};
+use super::built_in::{
+    BUILT_IN_RULES, EXCLUDE_NEAR_DUPLICATES, EXCLUDE_OVERLAP, MAX_PER_TASK, MIN_EVENTS, PROFILES, Profile, Setting,
+    USUAL_SHARE, rule_names,
+};
 use super::rule::Rule;
-use super::survivors::Thinning;
 use crate::error::{Error, Result};
 
 /// The rules that a session must pass. The default is the `full-cycle` profile.
@@ -22,6 +25,9 @@ pub struct Filter {
     settings: Vec<Setting>,
     custom: Vec<Rule>,
     counts: Vec<Count>,
+    pub(crate) measures: Vec<Measure>,
+    /// Keys of `--sort`.
+    prefer: Vec<String>,
     pub(crate) benchmark: Option<Arc<Benchmark>>,
     seed: u64,
 }
@@ -35,10 +41,17 @@ impl Default for Filter {
 impl From<&Filter> for Needs {
     fn from(filter: &Filter) -> Self {
         let rules = filter.rules();
-        let compares_conversations = rules.iter().any(|rule| rule.thinning == Some(Thinning::Duplicates));
         let observed = rules.iter().flat_map(|rule| &rule.observes).map(String::as_str);
-        let columns = Self::columns(observed.chain(compares_conversations.then_some("conversation_hash")));
-        Self { counts: filter.counts(), benchmark: filter.benchmark.clone(), ..columns }
+        let grouped_by = rules.iter().filter_map(|rule| Some(rule.thinning?.group_column()));
+        let preferred = rules.iter().flat_map(|rule| &rule.prefer).map(|key| key.trim_start_matches('-'));
+        Self {
+            counts: filter.counts(),
+            measures: filter.measures.clone(),
+            benchmark: filter.benchmark.clone(),
+            near_duplicates: filter.near_duplicate_share(),
+            chosen_runs: rules.iter().filter(|rule| rule.chooses_runs()).map(|rule| rule.condition.clone()).collect(),
+            ..Self::columns(observed.chain(grouped_by).chain(preferred))
+        }
     }
 }
 
@@ -70,7 +83,15 @@ impl Filter {
             let wanted = if rule.has_threshold() { "a threshold" } else { "a switch" };
             return Err(Error::usage(format!("the rule `{name}` is set with {wanted}")));
         }
-        Ok(self.with(&[(name, setting)]))
+        match setting {
+            Setting::Share(_) if !rule.has_share() => {
+                Err(Error::usage(format!("the rule `{name}` is set with a switch")))
+            }
+            Setting::Share(share) if !(0.0..=1.0).contains(&share) => {
+                Err(Error::usage(format!("the share of `{name}` is {share}, and must be from 0 to 1")))
+            }
+            _ => Ok(self.with(&[(name, setting)])),
+        }
     }
 
     /// Adds a SQL condition over the columns of `sessions`, or replaces the rule of that name.
@@ -99,6 +120,32 @@ impl Filter {
         self
     }
 
+    /// Adds the column `measure_NAME`: a SQL aggregate over a session's events.
+    pub fn measure(mut self, name: &str, sql: &str) -> Result<Self> {
+        let measure = Measure::new(name, sql)?;
+        self.measures.retain(|other| other.column != measure.column);
+        self.measures.push(measure);
+        Ok(self)
+    }
+
+    /// Has `maxPerTask` and `excludeNearDuplicates` keep the first by these columns. A `-` in front sorts downwards.
+    pub fn prefer(self, columns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let keys = columns.into_iter().map(|key| key.as_ref().trim().to_lowercase());
+        Self { prefer: keys.filter(|key| !key.is_empty()).collect(), ..self }
+    }
+
+    /// False if it has no rule that chooses whom to keep, so that [`Self::prefer`] changes nothing.
+    pub fn can_prefer(&self) -> bool {
+        self.is_on(MAX_PER_TASK) || self.is_on(EXCLUDE_NEAR_DUPLICATES)
+    }
+
+    fn near_duplicate_share(&self) -> Option<f64> {
+        match self.setting(EXCLUDE_NEAR_DUPLICATES).filter(|setting| setting.is_on())? {
+            Setting::Share(share) => Some(share),
+            _ => Some(USUAL_SHARE),
+        }
+    }
+
     /// Sets the seed that chooses whom `maxPerTask` keeps.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
@@ -106,7 +153,9 @@ impl Filter {
 
     /// Its own counts, and the named ones that its rules use.
     pub(crate) fn counts(&self) -> Vec<Count> {
-        let named = self.custom.iter().flat_map(|rule| &rule.observes).filter(|name| added::is_count(name));
+        let observed = self.custom.iter().flat_map(|rule| &rule.observes).map(String::as_str);
+        let named = observed.chain(self.prefer.iter().map(|key| key.trim_start_matches('-')));
+        let named = named.filter(|name| added::is_count(name));
         let named = named.filter_map(|name| Count::named(name).ok());
         self.counts.iter().cloned().chain(named).unique_by(|count| count.column.clone()).collect()
     }
@@ -123,6 +172,7 @@ impl Filter {
             let value = match *setting {
                 Setting::Switch(is_on) => is_on.into(),
                 Setting::Threshold(least) => least.into(),
+                Setting::Share(share) => share.into(),
             };
             table.insert(name.into(), value);
         }
@@ -132,6 +182,13 @@ impl Filter {
         if self.seed != 0 {
             // TOML has no integer above 2^63 - 1, and a profile's negative seed stands for one.
             table.insert("seed".into(), self.seed.cast_signed().into());
+        }
+        if !self.prefer.is_empty() {
+            table.insert("prefer".into(), self.prefer.clone().into());
+        }
+        if !self.measures.is_empty() {
+            let measures = self.measures.iter().map(|measure| (measure.name().to_owned(), measure.sql.as_str().into()));
+            table.insert("measures".into(), measures.collect::<toml::Table>().into());
         }
         if !self.counts.is_empty() {
             let counts = self.counts.iter().map(|count| (count.name().to_owned(), count.condition.as_str().into()));
@@ -150,7 +207,8 @@ impl Filter {
             |(name, condition): &(&str, &str)| Rule::custom(name, condition).expect("a test judges by each profile");
         let custom =
             profile.rules.iter().map(rule).map(|rule| Rule { shortfall: "fails the rule".into(), ..rule }).collect();
-        Self { settings: all_off, custom, counts: Vec::new(), benchmark: None, seed: 0 }.with(profile.settings)
+        let (counts, measures, prefer) = Default::default();
+        Self { settings: all_off, custom, counts, measures, prefer, benchmark: None, seed: 0 }.with(profile.settings)
     }
 
     pub(crate) fn with(mut self, settings: &[(&str, Setting)]) -> Self {
@@ -180,7 +238,7 @@ impl Filter {
     /// The rules that are on, in the order of the cascade.
     pub(crate) fn rules(&self) -> Vec<Rule> {
         let on = BUILT_IN_RULES.iter().zip(&self.settings).filter(|(_, setting)| setting.is_on());
-        let built_in = on.map(|(rule, setting)| Rule::built_in(rule, *setting, self.seed));
+        let built_in = on.map(|(rule, setting)| Rule::built_in(rule, *setting, self.seed, &self.prefer));
         let (last, first): (Vec<Rule>, Vec<Rule>) = built_in.partition(|rule| rule.thinning.is_some());
         let overlap = self.benchmark.iter().map(|_| Rule::excluding_overlap()).collect();
         [first, self.custom.clone(), overlap, last].concat()
@@ -191,8 +249,10 @@ impl Filter {
         let rules = self.rules().iter().map(|rule| json!({"name": rule.name, "sql": rule.condition})).collect();
         let counts = self.counts().iter().map(|count| json!({"name": count.name(), "sql": count.condition})).collect();
         let overlap = json!(self.benchmark.as_ref().map(|benchmark| benchmark.path.to_string_lossy()));
+        let measures = self.measures.iter().map(|it| json!({"name": it.name(), "sql": it.sql})).collect();
         settings
-            .chain([(EXCLUDE_OVERLAP, overlap), ("seed", self.seed.into()), ("counts", counts), ("rules", rules)])
+            .chain([(EXCLUDE_OVERLAP, overlap), ("prefer", json!(self.prefer)), ("seed", self.seed.into())])
+            .chain([("counts", counts), ("measures", measures), ("rules", rules)])
             .collect()
     }
 }

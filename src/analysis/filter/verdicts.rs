@@ -9,7 +9,8 @@ use serde_with::skip_serializing_none;
 
 use super::built_in::rule_names;
 use super::rule::Rule;
-use super::survivors::{Survivors, ThinningKeys};
+use super::survivors::Survivors;
+use super::thinning::ThinningKeys;
 use crate::analysis::frame::{FrameExt, Row, columns, count, counts, every_row, rows};
 use crate::error::{Error, Result};
 
@@ -76,7 +77,7 @@ impl Verdicts {
     }
 
     fn judge(units: &DataFrame, rules: Vec<Rule>, names_displacers: bool) -> Result<Self> {
-        let thinning_keys = ThinningKeys::draw(units, rules.iter().filter_map(|rule| rule.thinning))?;
+        let thinning_keys = ThinningKeys::draw(units, &rules)?;
         let mut verdicts = Self { rules, judged: units.clone(), thinning_keys };
         for index in 0..verdicts.rules.len() {
             if let Some(displacers) = verdicts.displacers(index, names_displacers)? {
@@ -283,8 +284,10 @@ impl Verdicts {
         let conditions = [every_row(), col("passed")].into_iter().chain(self.cascade_conditions());
         let sums =
             conditions.enumerate().map(|(index, condition)| count(condition).alias(index.to_string())).collect_vec();
-        let grouped = self.lazy().group_by([key.alias("group")]).agg(sums).order_by(&["group"]);
-        let grouped = grouped.with_column(col("group").cast(DataType::String)).collect()?;
+        // The key keeps its name, which says how it sorts.
+        let name = &*key.clone().meta().output_name()?;
+        let grouped = self.lazy().group_by([key]).agg(sums).order_by(&[name]);
+        let grouped = grouped.with_column(col(name).cast(DataType::String)).collect()?;
         let (names, sums) = grouped.columns().split_at(1);
         let mut groups = Vec::new();
         for (row, name) in names[0].str()?.iter().enumerate() {

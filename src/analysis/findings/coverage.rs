@@ -10,7 +10,7 @@ use super::finding::Finding;
 use super::gaps::Gaps;
 use super::remark::Remark;
 use crate::analysis::conduct::outcome::Outcome;
-use crate::analysis::frame::{FrameExt, all, columns, count, count_rows, is, is_unknown, is_zero};
+use crate::analysis::frame::{FrameExt, all, columns, count, count_rows, is, is_known, is_unknown, is_zero};
 use crate::analysis::producers::{has_audited_turns, sources_that_audit_turns};
 use crate::error::Result;
 use crate::model::Fact;
@@ -123,10 +123,18 @@ fn totals(facts: &Facts) -> Result<Vec<Totals>> {
         .look_up(
             facts.of_where(
                 TOOL_RESULT,
-                all([is("status", status::OK), is_unknown("failure"), is_zero("exit_code").fill_null(lit(true))]),
+                all([
+                    is_known("tool"),
+                    is_known("reply"),
+                    is_unknown("failure"),
+                    is("status", status::OK)
+                        .and(is_zero("exit_code").fill_null(lit(true)))
+                        .or(is_known("found_nothing")),
+                ]),
             ),
             &["unit"],
-            tally("succeeded_calls"),
+            // A result may have no call, and a call several results.
+            [concat_str(columns(["session_id", "call_id"]), "\n", true).n_unique().alias("succeeded_calls")],
         )
         .look_up(facts.of_where(REVIEW_COMPLETED, is("status", status::APPROVED)), &["unit"], tally("approvals"))
         .look_up(

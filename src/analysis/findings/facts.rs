@@ -19,10 +19,10 @@ const COLUMNS_AT_A_TIME: usize = 9;
 const SESSION_KEY: [&str; 2] = ["source", "session_id"];
 /// What a check can see of an event. Its `text` is most of an archive, and is read only where it is needed.
 #[rustfmt::skip]
-const OF_EVENT: [&str; 26] = [
+const OF_EVENT: [&str; 29] = [
     "seq", "timestamp", "event_type", "subtype", "task_id", "peer_id", "reply_to", "status", "tool", "call_id", "reply",
     "action", "command", "directory", "paths", "exit_code", "output_hash", "failure", "layer", "detail", "duration_ms",
-    "file", "line", "table_name", "record_key", "sequence",
+    "file", "line", "table_name", "record_key", "sequence", "error_signature", "found_nothing", "is_version_bump",
 ];
 /// What it can see of the event's session. `unit` is the number of its family.
 #[rustfmt::skip]

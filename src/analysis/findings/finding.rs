@@ -7,12 +7,12 @@ use serde::Serialize;
 
 use super::check::{Area, Check, HIT_COLUMNS, Hit, cost};
 use super::facts::Facts;
-use super::{commands, harness, process};
+use super::{claims, commands, harness, process};
 use crate::analysis::filter::evidence::Evidence;
 use crate::analysis::frame::{FrameExt, columns, count_rows};
 use crate::analysis::producers::{PRODUCERS, Producer};
 use crate::error::Result;
-use crate::model::vocabulary::{layer, mail};
+use crate::model::vocabulary::mail;
 
 const MOST_EVIDENCE: usize = 50;
 
@@ -50,7 +50,7 @@ pub struct Finding {
 
 /// The neutral checks and those of `producers`, with the harness's first.
 pub fn checks_with(producers: impl IntoIterator<Item = &'static Producer>) -> impl Iterator<Item = &'static Check> {
-    let neutral = harness::CHECKS.iter().chain(process::CHECKS).chain(commands::CHECKS);
+    let neutral = harness::CHECKS.iter().chain(process::CHECKS).chain(commands::CHECKS).chain([&claims::CHECK]);
     let own = producers.into_iter().flat_map(|producer| producer.checks);
     neutral.chain(own).sorted_by_key(|check| check.area != Area::Harness)
 }
@@ -78,9 +78,12 @@ pub fn find(facts: &Facts, checks: &[&'static Check]) -> Result<Vec<Finding>> {
         );
     }
     findings.sort_by_key(|finding| {
+        // What is left broken ranks by how much that matters, and what was made good by the time that it took.
+        let is_recovered = finding.state == "recovered";
         (
             finding.unit,
-            finding.state == "recovered",
+            is_recovered,
+            Reverse(finding.cost_ms.filter(|_| is_recovered)),
             Reverse(finding.impact),
             Reverse(finding.cost_ms),
             finding.evidence[0].seq,
@@ -91,12 +94,9 @@ pub fn find(facts: &Facts, checks: &[&'static Check]) -> Result<Vec<Finding>> {
 
 fn finding(check: &'static Check, hits: &[Hit]) -> Finding {
     let first = &hits[0];
-    // Someone waits on a request; and a user's own "no" needs little attention.
-    let impact = match (first.action.as_deref(), first.layer.as_deref()) {
-        (Some(mail::REQUEST | mail::FOLLOW_UP | mail::REJECTION), _) => check.impact + 40,
-        (_, Some(layer::USER)) => check.impact / 4,
-        _ => check.impact,
-    };
+    // Someone waits on a request.
+    let is_awaited = matches!(first.action.as_deref(), Some(mail::REQUEST | mail::FOLLOW_UP | mail::REJECTION));
+    let impact = check.impact + if is_awaited { 40 } else { 0 };
     Finding {
         check: check.id,
         area: check.area,

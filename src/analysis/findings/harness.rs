@@ -49,7 +49,12 @@ pub const CHECKS: &[Check] = &[
         Some(Fact::Conversation),
         35,
         |facts| Ok(failed_calls(facts, failure::NOT_RUN, &["tool", "layer"])),
-        |hits| format!("{} never ran{}{}", calls(hits), layer(&hits[0]), reason(&hits[0])),
+        |hits| {
+            let asked = hits[0].command.as_ref().or(hits[0].paths.as_ref());
+            let first = if hits.len() > 1 { "first " } else { "" };
+            let asked = asked.map(|asked| format!(", {first}`{}`,", preview(asked, 200))).unwrap_or_default();
+            format!("{}{asked} never ran{}{}", calls(hits), layer(&hits[0]), reason(&hits[0]))
+        },
     ),
     Check::new(
         Area::Harness,
@@ -64,11 +69,7 @@ pub const CHECKS: &[Check] = &[
         },
     ),
     Check::new(Area::Harness, "execution_failed", None, 85, failed_executions, |hits| {
-        let how = match (hits[0].subtype.as_deref(), hits[0].layer.as_deref()) {
-            (Some(subtype), _) if subtype == EXECUTION.subtype => "stalled",
-            (_, Some(layer::USER)) => "stopped",
-            _ => "failed",
-        };
+        let how = if hits[0].subtype.as_deref() == Some(EXECUTION.subtype) { "stalled" } else { "failed" };
         let what = hits[0]
             .peer_id
             .as_ref()
@@ -85,25 +86,45 @@ fn unpaired_calls(facts: &Facts) -> Result<LazyFrame> {
         .with_last("result", facts.of(TOOL_RESULT), &["row", "call_id"])
         .with_last(
             "last_turn",
-            facts.matching(is_kind(USER_MESSAGE).or(is_kind(TURN).and(is_unknown("reply")))),
+            facts.matching(is_kind(USER_MESSAGE).or(is_kind(TURN).and(is("status", status::COMPLETED)))),
             &["row"],
         )
         .look_up(replies(facts), &["row"], [col("reply").max().alias("last_reply")])
+        .join_on(interrupted_replies(facts)?, &["row", "reply"], JoinType::Anti)
         .filter(all([is_unknown("result"), is_zero("problems"), has_moved_on]))
         .unresolved(&["tool"]))
+}
+
+/// The `row` and `reply` of each reply that a person stopped.
+fn interrupted_replies(facts: &Facts) -> Result<LazyFrame> {
+    let is_interruption =
+        || is("layer", layer::USER).or(is_kind(HARNESS_MESSAGE).and(is("status", status::INTERRUPTED)));
+    let events = facts
+        .matching(is_kind(TOOL_CALL).or(is_kind(ASSISTANT_MESSAGE)).or(is_interruption()))
+        .order_by(&["row", "seq"]);
+    let latest_reply = col("reply").fill_null_with_strategy(FillNullStrategy::Forward(None)).over([col("row")])?;
+    Ok(events.with_column(latest_reply).filter(is_interruption()).select([col("row"), col("reply")]))
+}
+
+/// A person who stops a turn or declines a call has not met a fault.
+fn is_not_by_user() -> Expr {
+    col("layer").neq_missing(lit(layer::USER))
 }
 
 fn replies(facts: &Facts) -> LazyFrame {
     facts.any_of(&[TOOL_CALL, ASSISTANT_MESSAGE, REASONING])
 }
 
-/// A capture that opens with a result has only lost its beginning.
+/// A capture with a result before its first prompt or call has only lost its beginning.
 fn orphan_results(facts: &Facts) -> Result<LazyFrame> {
-    let spoken = facts.any_of(&[USER_MESSAGE, TOOL_CALL, ASSISTANT_MESSAGE, REASONING]);
+    let spoken = facts.any_of(&[USER_MESSAGE, TOOL_CALL]).order_by(&["row", "seq"]);
+    let first = |name: &str| col(name).first().alias(format!("first_{name}"));
+    // A reader holds a result back in case its call follows, so its `seq` can be later than its line.
+    let is_above = col("file").eq(col("first_file")).and(col("line").lt(col("first_line")));
     Ok(facts
         .of_where(TOOL_RESULT, is_unknown("reply"))
-        .look_up(spoken, &["row"], [col("seq").min().alias("beginning")])
-        .filter(is_zero("problems").and(col("beginning").lt(col("seq"))))
+        .look_up(spoken, &["row"], [first("seq"), first("file"), first("line")])
+        .filter(is_zero("problems").and(col("first_seq").lt(col("seq"))).and(is_above.fill_null(lit(false)).not()))
         .unresolved(&["call_id"]))
 }
 
@@ -123,14 +144,15 @@ fn unfinished_turns(facts: &Facts) -> Result<LazyFrame> {
     let latest = [col("seq").max().alias("replied"), col("reply").max().alias("last_reply")];
     let has_replied = follows("replied").and(col("last_reply").neq_missing(col("reply")));
     Ok(facts
-        .of_where(TURN, is_not("status", status::COMPLETED))
+        .of_where(TURN, is_not("status", status::COMPLETED).and(is_not_by_user()))
         .with_last("completed", facts.of_where(TURN, is("status", status::COMPLETED)), &["row", "task_id"])
         .look_up(replies(facts), &["row"], latest)
         .findings(&["status", "layer"], when(has_audited_turns()).then(follows("completed")).otherwise(has_replied)))
 }
 
 fn provider_retries(facts: &Facts) -> Result<LazyFrame> {
-    let got_through = is_unknown("lost").and(follows("replied"));
+    // The turn may have been lost, and is then recovered by a later reply as its retries are.
+    let got_through = follows("replied").and(is_unknown("lost").or(col("replied").gt(col("lost"))));
     Ok(facts
         .of(PROVIDER_RETRY)
         .with_last("lost", facts.of_where(TURN, is("status", status::FAILED)), &["row", "call_id"])
@@ -141,7 +163,11 @@ fn provider_retries(facts: &Facts) -> Result<LazyFrame> {
 /// Recovered when the same tool later succeeds in that session.
 fn failed_calls(facts: &Facts, failure: &str, fold: &[&str]) -> LazyFrame {
     let succeeded = facts.of_where(TOOL_RESULT, is("status", status::OK).and(is_unknown("failure")));
-    let failed = facts.matching(is("failure", failure)).with_last("succeeded", succeeded, &["row", "tool"]);
+    let failed = facts.matching(is("failure", failure).and(is_not_by_user())).with_last(
+        "succeeded",
+        succeeded,
+        &["row", "tool"],
+    );
     // The wait before a refusal is the user's time to think, not a cost of the call.
     if failure == failure::NOT_RUN { without_cost(failed) } else { failed }.findings(fold, follows("succeeded"))
 }
@@ -155,7 +181,7 @@ fn failed_executions(facts: &Facts) -> Result<LazyFrame> {
         col("seq").max().alias("succeeded"),
     ];
     Ok(facts
-        .matching(is_kind(SUBTASK_FAILED).or(is("failure", failure::STALLED)))
+        .matching(is_kind(SUBTASK_FAILED).or(is("failure", failure::STALLED)).and(is_not_by_user()))
         .look_up(successes, &["unit", "task_id"], latest)
         .findings(&["task_id", "peer_id", "subtype"], later_in_session.or(col("succeeded_at").gt(col("timestamp")))))
 }

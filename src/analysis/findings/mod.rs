@@ -1,6 +1,7 @@
 //! What went wrong in a run: checks over the neutral tables, for every source that records their facts.
 
 pub mod check;
+mod claims;
 mod collisions;
 mod commands;
 pub mod coverage;

@@ -5,7 +5,9 @@ use itertools::{Itertools, izip};
 use polars::prelude::*;
 use rayon::prelude::*;
 
+use crate::analysis::conduct::recurrences::Recurrences;
 use crate::analysis::conduct::repeats::Repeats;
+use crate::analysis::conduct::risks::Risks;
 use crate::analysis::conduct::validation::needs_output;
 use crate::analysis::conduct::validation_history::ValidationHistory;
 use crate::analysis::frame::{FrameExt, all, any, columns, is, is_among, is_kind, is_known, numbered};
@@ -20,11 +22,16 @@ pub struct Conduct {
     pub unit: i64,
     pub validations: ValidationHistory,
     pub repeats: Repeats,
+    pub recurrences: Recurrences,
+    pub risks: Risks,
 }
 
 #[rustfmt::skip]
-const TEXTS: [&str; 11] =
-    ["event_type", "subtype", "status", "tool", "call_id", "action", "command", "directory", "paths", "failure", "layer"];
+const TEXTS: [&str; 12] = [
+    "event_type", "subtype", "status", "tool", "call_id", "action", "command", "directory", "paths", "failure", "layer",
+    "error_signature",
+];
+const FLAGS: [&str; 2] = ["found_nothing", "is_version_bump"];
 const NUMBERS: [&str; 4] = ["seq", "timestamp", "exit_code", "output_hash"];
 /// What is followed beside the tool events.
 const OTHER_KINDS: [Kind; 7] =
@@ -32,8 +39,8 @@ const OTHER_KINDS: [Kind; 7] =
 
 /// `events` have no text. `with_text` gives those that meet a condition with it.
 pub fn walk(sessions: &DataFrame, events: &DataFrame, with_text: impl Fn(Expr) -> LazyFrame) -> Result<Vec<Conduct>> {
-    // Without a command there is nothing to find, and a capture can have millions of other events.
-    if events.column("command")?.is_full_null() {
+    // Without a tool there is nothing to find, and a capture can have millions of other events.
+    if events.column("tool")?.is_full_null() && events.column("command")?.is_full_null() {
         return Ok(Vec::new());
     }
     let outputs = outputs_of_validations(events, with_text)?;
@@ -49,25 +56,44 @@ pub fn walk(sessions: &DataFrame, events: &DataFrame, with_text: impl Fn(Expr) -
     let texts: Vec<&StringChunked> = TEXTS.iter().map(|name| events.column(name)?.str()).try_collect()?;
     let numbers = events.clone().lazy().select(NUMBERS.map(|name| col(name).cast(DataType::Int64))).collect()?;
     let numbers: Vec<&Int64Chunked> = numbers.columns().iter().map(Column::i64).try_collect()?;
+    let flags: Vec<&BooleanChunked> = FLAGS.iter().map(|name| events.column(name)?.bool()).try_collect()?;
     let follow = |session: &[(i64, usize)]| {
         let (row, _) = session[0];
         let (unit, project) = by_row[&row];
+        let (repeats, recurrences, risks) = Default::default();
         let mut conduct =
-            Conduct { row, unit, validations: ValidationHistory::new(project), repeats: Repeats::default() };
+            Conduct { row, unit, validations: ValidationHistory::new(project), repeats, recurrences, risks };
         for (_, index) in session {
-            let [event_type, subtype, status, tool, call_id, action, command, directory, paths, failure, layer] =
-                std::array::from_fn(|column| texts[column].get(*index));
+            let [
+                event_type,
+                subtype,
+                status,
+                tool,
+                call_id,
+                action,
+                command,
+                directory,
+                paths,
+                failure,
+                layer,
+                error_signature,
+            ] = std::array::from_fn(|column| texts[column].get(*index));
             let [seq, timestamp, exit_code, output_hash] = std::array::from_fn(|column| numbers[column].get(*index));
+            let [found_nothing, is_version_bump] = std::array::from_fn(|column| flags[column].get(*index));
             let text = outputs.get(&(Some(row), seq)).copied().flatten();
             #[rustfmt::skip]
             let event = Event {
                 event_type, subtype, status, tool, call_id, action, command, directory, paths, failure, layer, text, seq,
-                timestamp, exit_code, output_hash, ..Event::default()
+                timestamp, exit_code, output_hash, error_signature, found_nothing, is_version_bump, ..Event::default()
             };
             let commands = command.map(shell::commands).unwrap_or_default();
             conduct.repeats.push(&event, &commands);
             if event_type == Some(TOOL) {
                 conduct.validations.push(&event, &commands);
+            }
+            if event.is(TOOL_RESULT) || event.is(TOOL_STEP) {
+                conduct.recurrences.push(&event, &commands);
+                conduct.risks.push(&event, &commands);
             }
         }
         conduct

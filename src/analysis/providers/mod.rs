@@ -2,6 +2,8 @@
 
 pub mod counter;
 pub mod counts;
+pub mod measures;
+mod near_duplicates;
 pub mod overlap;
 pub mod scores;
 
@@ -11,6 +13,7 @@ use itertools::Itertools;
 use polars::prelude::{Expr, LazyFrame};
 
 use self::counts::{Count, NAMED_COUNTS};
+use self::near_duplicates::NearDuplicates;
 use self::scores::Scores;
 use super::{Needs, Population, Tables};
 use crate::error::Result;
@@ -70,6 +73,8 @@ pub fn built_in_columns() -> Vec<Provided> {
 pub fn for_needs(needs: &Needs) -> Vec<Arc<dyn ColumnProvider>> {
     let counts = needs.counts.iter().unique().map(|count| Arc::new(count.clone()) as _);
     let mut providers: Vec<Arc<dyn ColumnProvider>> = counts.chain(needs.benchmark.clone().map(|it| it as _)).collect();
+    providers.extend(needs.measures.iter().unique().map(|measure| Arc::new(measure.clone()) as _));
+    providers.extend(needs.near_duplicates.map(|share| Arc::new(NearDuplicates { share }) as _));
     for provider in built_in() {
         let is_open = |name: &str| needs.has(name) && !providers.iter().any(|other| other.provides(name));
         if provider.columns().iter().any(|column| is_open(&column.name)) {

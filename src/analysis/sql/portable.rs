@@ -11,13 +11,14 @@ use super::reconcile::Differences;
 use super::scan::{Archive, scan, view};
 use crate::analysis::columns::column::{RollUp, SessionColumn};
 use crate::analysis::columns::definitions::{REVIEWS_WITH_INFERRED, SESSION_COLUMNS, column_names};
+use crate::analysis::columns::outcome::outcome_sql;
 use crate::analysis::columns::roll_up::HAS_DURATION;
 use crate::analysis::columns::session_type::session_type_sql;
 // Callers meet it here, with the script that it is for.
 pub use crate::analysis::expression::Dialect;
-use crate::analysis::expression::SqlWriter;
-use crate::analysis::filter::survivors::Thinning;
+use crate::analysis::expression::{SESSION_NUMBER, SqlWriter};
 use crate::analysis::providers::counts::Count;
+use crate::analysis::providers::measures::Measure;
 use crate::analysis::{Rule, Unit};
 use crate::error::Result;
 use crate::model::{ColumnType, Source};
@@ -35,6 +36,7 @@ pub struct Script<'a> {
     pub sources: Vec<&'static Source>,
     pub rules: &'a [Rule],
     pub counts: &'a [Count],
+    pub measures: &'a [Measure],
     pub unit: Unit,
     pub infer_reviews: bool,
     pub only_sources: &'a [String],
@@ -102,7 +104,13 @@ impl Script<'_> {
         };
         statements.extend(sessions.all().iter().map(|(name, query)| view(name, query)));
         statements.extend((!self.archives.is_empty()).then(|| view("problems", PROBLEMS)));
-        let verdicts = VerdictViews { dialect: self.dialect, rules: self.rules, counts: self.counts, unit: self.unit };
+        let verdicts = VerdictViews {
+            dialect: self.dialect,
+            rules: self.rules,
+            counts: self.counts,
+            measures: self.measures,
+            unit: self.unit,
+        };
         let views = [
             ("sessions", self.units()?),
             ("session_verdicts", verdicts.session_verdicts()?),
@@ -120,16 +128,16 @@ impl Script<'_> {
     /// The columns of `sessions` that the verdicts rest on, beside those that every release has stored.
     pub fn needed_columns(&self) -> Result<BTreeSet<String>> {
         let mut needed: Vec<&str> = self.rules.iter().flat_map(|rule| &rule.observes).map(String::as_str).collect();
-        needed.extend(self.rules.iter().filter_map(|rule| rule.thinning).map(|thinning| match thinning {
-            Thinning::Duplicates => "conversation_hash",
-            Thinning::PerTask { .. } => "task",
-        }));
+        needed.extend(self.rules.iter().filter_map(|rule| Some(rule.thinning?.group_column())));
+        needed.extend(self.rules.iter().flat_map(|rule| &rule.prefer).map(|key| key.trim_start_matches('-')));
+        needed.extend(self.measures.iter().flat_map(|measure| measure.witnesses() as Vec<&str>));
         for count in self.counts {
             needed.extend(count.witnesses()?);
         }
         for column in SESSION_COLUMNS.iter().filter(|column| needed.contains(&column.name)).collect_vec() {
             match (column.name, column.family) {
                 ("task_attempts" | "task_success_rate", _) => needed.extend(["task", "success", "unscored_as_zero"]),
+                ("outcome", _) => needed.extend(["task", "score", "success", "verifier_ran", "ending", "submitted"]),
                 (_, RollUp::StoredIn(other)) if self.unit == Unit::Family => needed.push(other),
                 _ => {}
             }
@@ -169,16 +177,52 @@ impl Script<'_> {
         ))
     }
 
+    /// `sessions`, with a column for each measure.
+    fn with_measures(&self, sessions: String) -> Result<String> {
+        let with_one = |sessions: String, measure: &Measure| {
+            let mut writer = SqlWriter::new(self.dialect, "seq");
+            let value = writer.write(&measure.aggregate()?.expression).map_err(|error| measure.blamed_for(error))?;
+            let events =
+                writer.source(&format!("(SELECT *, source || ':' || session_id AS {SESSION_NUMBER} FROM events) e"));
+            let can_tell = measure.witnesses().iter().map(|name| format!("m.{name} IS NOT NULL")).join(" AND ");
+            Ok(format!(
+                "(\n  SELECT m.*, CASE WHEN {can_tell} THEN v.measured END AS {}\n  FROM (SELECT * FROM {sessions}) m LEFT JOIN (\n    \
+                 SELECT source, session_id, max({value}) AS measured FROM {events} GROUP BY source, session_id\n  \
+                 ) v ON m.source = v.source AND m.session_id = v.session_id\n) measured",
+                measure.column
+            ))
+        };
+        self.measures.iter().try_fold(sessions, with_one)
+    }
+
+    /// The figures of a task, within the runs that the rules choose.
+    fn task_figures(&self) -> Result<String> {
+        let mut task = String::from("task");
+        let mut chosen = Vec::new();
+        for rule in self.rules.iter().filter(|rule| rule.chooses_runs()) {
+            let condition = SqlWriter::new(self.dialect, "").write(&rule.expression(false, &[])?);
+            chosen.push(condition.map_err(|error| rule.blamed_for(error))?);
+        }
+        if !chosen.is_empty() {
+            task += &format!(", coalesce({}, false)", chosen.join(" AND "));
+        }
+        Ok(TASK_FIGURES.replace("PARTITION BY task", &format!("PARTITION BY {task}")))
+    }
+
     fn units(&self) -> Result<String> {
         let counts = || self.counts.iter().map(|count| count.column.clone());
         let inferred = base_columns().map(|column| match column.name {
             "reviews" if self.infer_reviews => format!("{REVIEWS_WITH_INFERRED} AS reviews"),
             name => name.into(),
         });
-        let mut from = format!("SELECT {} FROM {}", inferred.chain(counts()).format(", "), self.with_counts()?);
+        let measures = || self.measures.iter().map(|measure| measure.column.clone());
+        let sessions = self.with_measures(self.with_counts()?)?;
+        let mut from = format!("SELECT {} FROM {sessions}", inferred.chain(counts()).chain(measures()).format(", "));
         if self.unit == Unit::Family {
             let columns =
                 base_columns().map(rolled_up).chain(counts().map(|name| format!("{} AS {name}", family_count(&name))));
+            let columns =
+                columns.chain(measures().map(|name| format!("max(CASE WHEN place = 1 THEN {name} END) AS {name}")));
             let place =
                 "row_number() OVER (PARTITION BY source, family_id ORDER BY session_id <> family_id, session_id)";
             from = format!(
@@ -191,8 +235,10 @@ impl Script<'_> {
             Dialect::Spark => "(unix_micros(end_time) - unix_micros(start_time)) DIV 1000",
         };
         Ok(format!(
-            "SELECT *,\n  CASE WHEN {HAS_DURATION} THEN {duration} END AS duration_ms,\n  {} AS session_type,\n  {TASK_FIGURES}\nFROM ({from}) u",
-            session_type_sql()
+            "SELECT *,\n  CASE WHEN {HAS_DURATION} THEN {duration} END AS duration_ms,\n  {} AS session_type,\n  {} AS outcome,\n  {}\nFROM ({from}) u",
+            session_type_sql(),
+            outcome_sql(),
+            self.task_figures()?
         ))
     }
 }

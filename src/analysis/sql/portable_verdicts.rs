@@ -3,16 +3,20 @@
 use itertools::Itertools;
 
 use crate::analysis::columns::added;
-use crate::analysis::expression::{Dialect, SqlWriter};
-use crate::analysis::filter::survivors::Thinning;
+use crate::analysis::expression::{Dialect, Expression, SqlWriter};
+use crate::analysis::filter::thinning::Thinning;
+use crate::analysis::frame::VERSION;
 use crate::analysis::providers::counts::Count;
+use crate::analysis::providers::measures::Measure;
 use crate::analysis::{Rule, Unit};
+use crate::choice::Choice;
 use crate::error::{Error, Result};
 
 pub struct VerdictViews<'a> {
     pub dialect: Dialect,
     pub rules: &'a [Rule],
     pub counts: &'a [Count],
+    pub measures: &'a [Measure],
     pub unit: Unit,
 }
 
@@ -33,17 +37,43 @@ impl VerdictViews<'_> {
     }
 
     /// Numbers those that `entered` within each group, and passes the first few.
-    fn thinned(&self, thinning: Thinning, entered: &str) -> String {
-        let (group, order, most) = match thinning {
-            Thinning::Duplicates => ("conversation_hash", "source, session_id".to_owned(), 1),
+    fn thinned(&self, rule: &Rule, thinning: Thinning, entered: &str) -> Result<String> {
+        let (last_key, most) = match thinning {
+            Thinning::Duplicates => ("source, session_id".to_owned(), 1),
+            Thinning::NearDuplicates => {
+                let error = Error::usage(format!("{} cannot find near duplicates", self.dialect.name()));
+                return Err(rule.blamed_for(error.with_hint("leave this rule out, or let sessift apply it")));
+            }
             Thinning::PerTask { most, seed } => {
                 let key = format!("'{seed}:' || source || ':' || session_id");
-                ("task", self.dialect.pick(format!("sha256({key})"), format!("sha2({key}, 256)")), most)
+                (self.dialect.pick(format!("sha256({key})"), format!("sha2({key}, 256)")), most)
             }
         };
-        format!(
+        let preferred = rule.prefer.iter().enumerate().map(|(place, key)| {
+            format!("prefer_{place}{} NULLS LAST", if key.starts_with('-') { " DESC" } else { "" })
+        });
+        let (group, order) = (thinning.group_column(), preferred.chain([last_key]).join(", "));
+        Ok(format!(
             "(NOT ({entered}) OR {group} IS NULL OR row_number() OVER (PARTITION BY {entered}, {group} ORDER BY {order}) <= {most})"
-        )
+        ))
+    }
+
+    /// The value that one key of `--prefer` sorts by.
+    fn preferred(&self, key: &str, writer: &mut SqlWriter) -> Result<String> {
+        let name = key.trim_start_matches('-');
+        let as_rule = Rule::custom(&format!("--prefer {key}"), &format!("{name} IS NULL"))?;
+        as_rule.expression(self.unit == Unit::Family, self.measures)?;
+        self.refuse_undefined_count(&as_rule)?;
+        if name == VERSION { writer.write(&Expression::version_order()) } else { Ok(self.dialect.identifier(name)) }
+    }
+
+    fn refuse_undefined_count(&self, rule: &Rule) -> Result<()> {
+        let is_undefined =
+            |name: &&String| added::is_count(name) && self.counts.iter().all(|count| count.column != **name);
+        rule.observes.iter().find(is_undefined).map_or(Ok(()), |name| {
+            Err(rule
+                .blamed_for(Error::usage(format!("there is no column `{name}`")).with_hint("define it with --count")))
+        })
     }
 
     pub fn session_verdicts(&self) -> Result<String> {
@@ -52,14 +82,12 @@ impl VerdictViews<'_> {
         if self.rules.iter().any(|rule| rule.thinning.is_some()) {
             columns += ", task, conversation_hash";
         }
+        for (place, key) in self.rules.last().iter().flat_map(|rule| &rule.prefer).enumerate() {
+            columns += &format!(", {} AS prefer_{place}", self.preferred(key, &mut writer)?);
+        }
         for (index, rule) in self.rules.iter().enumerate().filter(|(_, rule)| rule.thinning.is_none()) {
-            let is_undefined =
-                |name: &&String| added::is_count(name) && self.counts.iter().all(|count| count.column != **name);
-            if let Some(name) = rule.observes.iter().find(is_undefined) {
-                let error = Error::usage(format!("there is no column `{name}`")).with_hint("define it with --count");
-                return Err(rule.blamed_for(error));
-            }
-            let expression = rule.expression(self.unit == Unit::Family)?;
+            self.refuse_undefined_count(rule)?;
+            let expression = rule.expression(self.unit == Unit::Family, self.measures)?;
             let condition = writer.write(&expression).map_err(|error| rule.blamed_for(error))?;
             columns += &format!(",\n    {condition} AS rule_{index}");
         }
@@ -68,9 +96,11 @@ impl VerdictViews<'_> {
         for (index, rule) in self.rules.iter().enumerate() {
             let Some(thinning) = rule.thinning else { continue };
             let cases = [None].into_iter().chain((0..index).map(Some));
-            let thinned = cases
-                .map(|off| format!("{} AS {}", self.thinned(thinning, &self.passes(index, off)), verdict(index, off)));
-            judged = format!("SELECT *,\n    {}\n  FROM ({judged}) t{index}", thinned.format(",\n    "));
+            let column = |off| {
+                Ok(format!("{} AS {}", self.thinned(rule, thinning, &self.passes(index, off))?, verdict(index, off)))
+            };
+            let thinned = cases.map(column).collect::<Result<Vec<_>>>()?;
+            judged = format!("SELECT *,\n    {}\n  FROM ({judged}) t{index}", thinned.join(",\n    "));
         }
         let first_failed = self.rules.iter().enumerate().map(|(index, rule)| {
             format!("WHEN NOT coalesce(rule_{index}, false) THEN {} ", self.dialect.string(&rule.name))

@@ -41,6 +41,7 @@ const QUERIES: &[NamedQuery] = named_queries![
     "event-counts",
     "event-types",
     "problems",
+    "recurring-errors",
     "session-types",
     "single-event-sessions",
     "tokens-by-model",

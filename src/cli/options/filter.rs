@@ -3,8 +3,9 @@
 use std::cell::OnceCell;
 use std::path::PathBuf;
 
+use clap::builder::{BoolValueParser, TypedValueParser};
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
-use sessift::{BUILT_IN_RULES, BuiltInRule, Choice, Corpus, Filter, Needs, Result, Selection, Setting, Unit};
+use sessift::{BUILT_IN_RULES, BuiltInRule, Choice, Corpus, Error, Filter, Needs, Result, Selection, Setting, Unit};
 
 use super::inputs::Inputs;
 use super::{any_of, flags};
@@ -28,9 +29,15 @@ pub struct Overrides {
     /// A rule of your own over the sessions columns, such as 'violations = 0' (repeatable)
     #[arg(long = "where", value_name = "SQL")]
     conditions: Vec<String>,
-    /// Add the column count_NAME: the events that meet a condition. git_history, test_edits and destructive need none (repeatable)
+    /// Add the column count_NAME: the events that meet a condition. git_history, answer_access, test_edits and destructive need none (repeatable)
     #[arg(long = "count", value_name = "NAME=SQL")]
     counts: Vec<String>,
+    /// Add the column measure_NAME: an aggregate over the events, such as "min(seq) FILTER (WHERE action = 'edit')" (repeatable)
+    #[arg(long = "measure", value_name = "NAME=SQL")]
+    measures: Vec<String>,
+    /// Whom --max-per-task and --exclude-near-duplicates keep: the first by these columns. A - in front sorts downwards
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', allow_hyphen_values = true)]
+    prefer: Vec<String>,
     /// Drop those whose task or other id is listed in this file, or whose prompt shares a long run of words with a text in it
     #[arg(long, value_name = "FILE")]
     exclude_overlap: Option<PathBuf>,
@@ -86,12 +93,23 @@ impl Judge {
     }
 
     pub fn flags(&self) -> Vec<String> {
-        let Overrides { rules, conditions, counts, exclude_overlap, seed, unit, infer_reviews, benchmark: _ } =
-            &self.overrides;
+        let Overrides {
+            rules,
+            conditions,
+            counts,
+            measures,
+            prefer,
+            exclude_overlap,
+            seed,
+            unit,
+            infer_reviews,
+            benchmark: _,
+        } = &self.overrides;
         let (mut thresholds, mut switches) = (Vec::new(), Vec::new());
         for (rule, setting) in &rules.0 {
             match setting {
                 Setting::Threshold(least) => thresholds.extend(flags(rule.flag(), [least])),
+                Setting::Share(share) => switches.push(format!("--{}={share}", rule.flag())),
                 Setting::Switch(true) => switches.push(format!("--{}", rule.flag())),
                 _ => switches.push(format!("--{}=false", rule.flag())),
             }
@@ -99,7 +117,8 @@ impl Judge {
         switches.extend(infer_reviews.then(|| "--infer-reviews".into()));
         let unit = flags("unit", (*unit != Unit::Session).then(|| unit.name()));
         let overlap = flags("exclude-overlap", exclude_overlap.iter().map(|path| path.display()));
-        let own = [flags("count", counts), flags("where", conditions), overlap, flags("seed", seed)].concat();
+        let defined = [flags("count", counts), flags("measure", measures)].concat();
+        let own = [defined, flags("where", conditions), overlap, flags("prefer", prefer), flags("seed", seed)].concat();
         [flags("profile", &self.profile), thresholds, own, unit, switches].concat()
     }
 }
@@ -114,6 +133,19 @@ impl Overrides {
                 Some((name, condition)) => filter.count(name, condition)?,
                 None => filter.named_count(count).map_err(|error| error.with_hint(COUNT_HINT))?,
             };
+        }
+        for measure in &self.measures {
+            let (name, sql) = measure.split_once('=').ok_or_else(|| {
+                Error::usage(format!("--measure `{measure}` has no name")).with_hint("write NAME=SQL")
+            })?;
+            filter = filter.measure(name, sql)?;
+        }
+        if !self.prefer.is_empty() {
+            if !filter.can_prefer() {
+                return Err(Error::usage("--prefer says whom a rule keeps, and no such rule is on")
+                    .with_hint("add --max-per-task N or --exclude-near-duplicates"));
+            }
+            filter = filter.prefer(&self.prefer);
         }
         if let Some(file) = &self.exclude_overlap {
             filter = match self.benchmark.get() {
@@ -144,7 +176,13 @@ impl Args for RuleFlags {
             if rule.has_threshold() {
                 return flag.value_name("N").value_parser(value_parser!(u32));
             }
-            let flag = flag.value_name("BOOL").value_parser(value_parser!(bool)).hide_possible_values(true);
+            let flag = match rule.has_share() {
+                true => flag.value_name("SHARE").value_parser(switch_or_share),
+                false => flag
+                    .value_name("BOOL")
+                    .value_parser(BoolValueParser::new().map(Setting::Switch))
+                    .hide_possible_values(true),
+            };
             flag.num_args(0..=1).require_equals(true).default_missing_value("true")
         }))
     }
@@ -154,11 +192,16 @@ impl Args for RuleFlags {
     }
 }
 
+fn switch_or_share(text: &str) -> Result<Setting, &'static str> {
+    let share = || text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).map(Setting::Share);
+    text.parse().ok().map(Setting::Switch).or_else(share).ok_or("give a share from 0 to 1, such as 0.9")
+}
+
 impl FromArgMatches for RuleFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let setting = |rule: &BuiltInRule| match rule.has_threshold() {
             true => matches.get_one(rule.name()).copied().map(Setting::Threshold),
-            false => matches.get_one(rule.name()).copied().map(Setting::Switch),
+            false => matches.get_one(rule.name()).copied(),
         };
         Ok(Self(BUILT_IN_RULES.iter().filter_map(|rule| Some((rule, setting(rule)?))).collect()))
     }

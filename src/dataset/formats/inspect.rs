@@ -58,6 +58,7 @@ impl Inspect {
         let (reference, mut metadata) = (openai::reference(&example.goal), example.metadata.clone());
         let target = match &example.goal {
             Goal::Outcome(outcome) => match &outcome.as_texts()[..] {
+                [] => json!(""),
                 [only] => json!(only),
                 several => json!(several),
             },

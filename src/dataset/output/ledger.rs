@@ -104,6 +104,8 @@ pub struct Ledger {
     pub tokens: Vec<u64>,
     pub omissions: Vec<Omission>,
     pub pairing: Option<Pairing>,
+    /// The tasks that were written with nothing to judge an answer by.
+    pub without_reference: u64,
 }
 
 impl Label {

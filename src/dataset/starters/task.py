@@ -5,6 +5,7 @@ To have an agent do the tasks with tools of its own, add `--solver`.
 """
 
 import json
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -108,7 +109,8 @@ def score_task(text: str, calls: list[ToolCall], reference: dict[str, Any]) -> f
             parts.append(sum(path.split("/")[-1] in done for path in files) / len(files))
         if validations:
             parts.append(float(any(command in done for command in validations)))
-    return sum(parts) / max(len(parts), 1)
+    # With nothing to judge by, Inspect leaves the sample out of its figures.
+    return sum(parts) / max(len(parts), 1) if answer or files or validations else math.nan
 
 
 def is_alike(text: str, reference: str) -> bool:

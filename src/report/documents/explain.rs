@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::analysis::filter::built_in::REQUIRE_VALID;
 use crate::analysis::filter::explain::{Explanation, RuleVerdict};
-use crate::analysis::filter::survivors::{DISPLACED_BY, DUPLICATE_OF};
+use crate::analysis::filter::thinning::{DISPLACED_BY, DUPLICATE_OF, NEAR_DUPLICATE_OF};
 use crate::report::rows::cell;
 use crate::report::{Document, Table, places, short_path};
 use crate::wording::{counted, grouped};
@@ -124,6 +124,9 @@ fn finding(rule: &RuleVerdict, explanation: &Explanation) -> String {
         _ if !rule.evidence.is_empty() => "counted at".into(),
         Value::String(kept) if rule.condition.starts_with(DUPLICATE_OF) => {
             format!("{kept} has the same conversation, and stays")
+        }
+        Value::String(kept) if rule.condition.starts_with(NEAR_DUPLICATE_OF) => {
+            format!("{kept} is nearly the same, and stays")
         }
         Value::String(kept) if rule.condition.starts_with(DISPLACED_BY) => format!("its task's places went to {kept}"),
         Value::Number(lines) if rule.rule == REQUIRE_VALID && !rule.passed => {

@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use crate::analysis::findings::Inspection;
-use crate::analysis::findings::check::Area;
 use crate::analysis::findings::coverage::Root;
 use crate::analysis::findings::finding::Finding;
 use crate::analysis::findings::gaps::Gaps;
@@ -15,7 +14,7 @@ use crate::report::{Document, Table, places};
 use crate::wording::{capitalised, counted, grouped, preview};
 
 const MOST_ROOTS: usize = 30;
-const MOST_FINDINGS: usize = 6;
+const MOST_FINDINGS: usize = 12;
 const MOST_CLEAN_NAMED: usize = 3;
 
 pub fn document(inspection: &Inspection) -> Document {
@@ -123,12 +122,9 @@ fn verdict(document: &mut Document, root: &Root, findings: &[&Finding], show_all
         (start, cutoff) => format!(", from {} to the cutoff at {} UTC", time(start), time(cutoff)),
     };
     document.text(format!("{} {}, {}{span}.", root.source, root.session_id, counted(root.sessions, "session")));
-    for area in [Area::Harness, Area::Process] {
-        let findings = findings.iter().filter(|finding| finding.area == area).collect_vec();
-        if !findings.is_empty() {
-            document.text(format!("{}:", capitalised(area.name())));
-        }
-        for finding in findings.iter().take(most) {
+    for (area, findings) in &findings.iter().take(most).chunk_by(|finding| finding.area) {
+        document.text(format!("{}:", capitalised(area.name())));
+        for finding in findings {
             let session = if finding.session_id == root.session_id {
                 String::new()
             } else {
@@ -138,10 +134,10 @@ fn verdict(document: &mut Document, root: &Root, findings: &[&Finding], show_all
                 places(finding.evidence.iter().map(|evidence| &evidence.locator), 4).into_iter().take(4).collect();
             document.item(format!("{} ({}): {}{session}", finding.check, finding.state, finding.summary), evidence);
         }
-        if findings.len() > most {
-            let rest = findings[most..].iter().map(|finding| finding.check).unique().join(", ");
-            document.item(format!("{} more ({rest}); `--all` shows them.", findings.len() - most), Vec::new());
-        }
+    }
+    if findings.len() > most {
+        let rest = findings[most..].iter().map(|finding| finding.check).unique().join(", ");
+        document.text(format!("{} more ({rest}); `--all` shows them.", findings.len() - most));
     }
     if !root.worked.is_empty() {
         document.text(format!("What worked: {}", root.worked.iter().join(" ")));

@@ -9,6 +9,7 @@ pub mod lookup;
 pub mod outcomes;
 pub mod quality;
 pub mod scores;
+pub mod tasks;
 pub mod thresholds;
 pub mod timeline;
 pub mod what_if;

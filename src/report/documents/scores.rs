@@ -8,7 +8,7 @@ use crate::analysis::stats::scoring::{Contrast, Difference, GroupStats, Measure,
 use crate::report::destination::Destination;
 use crate::report::rows::cell;
 use crate::report::{Document, Table};
-use crate::wording::{capitalised, cost, counted, dollars, figure, grouped, plural, preview, told_apart};
+use crate::wording::{capitalised, cost, counted, dollars, figure, grouped, percent, plural, preview, told_apart};
 
 const MOST_K: usize = 8;
 const MOST_MEASURES: usize = 12;
@@ -77,9 +77,37 @@ pub fn stats(stats: &Stats, out: &Destination) -> Document {
             )
         }
     });
-    group_sections(&mut document, &stats.by, &groups, noun);
+    if stats.by.iter().any(|name| name == "outcome") {
+        outcome_section(&mut document, &stats.by, &groups, noun);
+    } else {
+        group_sections(&mut document, &stats.by, &groups, noun);
+    }
     stats.notes.iter().for_each(|note| document.text(note.to_string()));
     document
+}
+
+/// Scores say nothing within an outcome, so each has its share of the sessions that are alike in the other columns.
+fn outcome_section(document: &mut Document, by: &[String], groups: &[Named], noun: &str) {
+    let others = |named: &Named| {
+        named.group.keys.iter().filter(|(name, _)| *name != "outcome").map(|(_, value)| value.clone()).collect_vec()
+    };
+    let totals = groups.iter().map(|named| (others(named), named.group.sessions)).into_grouping_map().sum();
+    let has_cost = groups.iter().any(|named| named.group.priced_cost_usd.is_some());
+    let rows = groups.iter().map(|named @ Named { names, group }| {
+        let share = percent(group.sessions as u64, totals[&others(named)] as u64);
+        let mut row = [
+            &names[..],
+            &[grouped(group.sessions), share, grouped(group.tasks), or_dash(group.output_tokens, grouped)],
+        ]
+        .concat();
+        row.extend(has_cost.then(|| cost(group.cost_usd, group.priced_cost_usd)));
+        row
+    });
+    let mut titles = [by, &[format!(">{}", capitalised(&plural(noun)))]].concat();
+    titles.extend(
+        [">Share", ">Tasks", ">Output tokens"].into_iter().chain(has_cost.then_some(">Cost")).map(String::from),
+    );
+    document.section("Outcomes", Table::new(titles, rows));
 }
 
 fn group_sections(document: &mut Document, titles: &[String], groups: &[Named], noun: &str) {
@@ -107,6 +135,19 @@ fn group_sections(document: &mut Document, titles: &[String], groups: &[Named], 
     let heading =
         if has_two_means { "Scores. By task, each weighs the same, and the errors are of that mean" } else { "Scores" };
     document.section(heading, table(more, rows.collect()));
+
+    let compared = scored.iter().filter(|named| named.group.is_best || named.group.from_best.is_some());
+    let rows = compared.map(|Named { names, group }| {
+        let figures = match group.from_best {
+            None => ["best".into(), String::new(), String::new()],
+            Some(test) => {
+                [format!("{:+.4}", test.difference), or_dash(test.interval, range), or_dash(test.p_value, p_cell)]
+            }
+        };
+        [&names[..], &figures].concat()
+    });
+    let more = [">Difference", ">95% interval", ">p"].map(String::from).into();
+    document.section("Against the best, paired by task", table(more, rows.collect()));
 
     let repeated = scored.iter().filter(|named| named.group.pass_at_k.len() > 1).collect_vec();
     let shown = shown_k(&repeated.iter().map(|named| named.group.pass_at_k.len()).collect_vec());
@@ -180,6 +221,9 @@ pub fn contrast(contrast: &Contrast) -> Document {
             Vec::new(),
         );
     }
+    let titles = ["Outcome", ">A", ">B", ">B less A", ">95% interval", ">Adjusted p", ""];
+    document
+        .section("Outcomes, with differences in points", Table::new(titles, contrast.outcomes.iter().map(outcome_row)));
     let varying = contrast.measures.iter().filter(|measure| measure.varies).collect_vec();
     let is_shown = |(rank, measure): &(usize, &&Measure)| *rank < MOST_MEASURES || measure.is_detectable();
     let rows = varying.iter().enumerate().filter(is_shown).map(|(_, measure)| measure_row(measure)).collect_vec();
@@ -202,6 +246,23 @@ pub fn contrast(contrast: &Contrast) -> Document {
     document
 }
 
+fn p_cell(p: f64) -> String {
+    if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") }
+}
+
+fn outcome_row(share: &Measure) -> [String; 7] {
+    let points = |share: f64| format!("{:+.1}", 100.0 * share);
+    [
+        share.column.clone(),
+        format!("{:.1}%", 100.0 * share.a),
+        format!("{:.1}%", 100.0 * share.b),
+        points(share.test.difference),
+        or_dash(share.test.interval, |ends| ends.map(points).join(" to ")),
+        or_dash(share.p_adjusted, p_cell),
+        if share.is_detectable() { "*".into() } else { String::new() },
+    ]
+}
+
 fn measure_row(measure: &Measure) -> [String; 8] {
     let signed = |value: f64| format!("{}{}", if value > 0.0 { "+" } else { "" }, figure(value));
     [
@@ -214,7 +275,7 @@ fn measure_row(measure: &Measure) -> [String; 8] {
             [low, high] => format!("{low} to {high}"),
         }),
         or_dash(Some(measure.effect).filter(|effect| effect.is_finite()), |effect| format!("{effect:+.2}")),
-        or_dash(measure.p_adjusted, |p| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") }),
+        or_dash(measure.p_adjusted, p_cell),
         if measure.is_detectable() { "*".into() } else { String::new() },
     ]
 }
@@ -224,7 +285,7 @@ pub fn stats_rows(stats: &Stats) -> Vec<Row> {
     let most = stats.groups.iter().map(|group| group.pass_at_k.len()).max().unwrap_or(0);
     let row = |group: &GroupStats| {
         let Value::Object(mut row) = json!(group) else { return Row::new() };
-        row.retain(|key, _| !["interval", "pass_at_k", "pass_hat_k"].contains(&key.as_str()));
+        row.retain(|key, _| !["interval", "pass_at_k", "pass_hat_k", "from_best"].contains(&key.as_str()));
         row.extend(ends(group.interval));
         for (name, by_k) in [("pass_at", &group.pass_at_k), ("pass_hat", &group.pass_hat_k)] {
             row.extend((1..=most).map(|k| (format!("{name}_{k}"), json!(by_k.get(&k)))));
@@ -234,12 +295,20 @@ pub fn stats_rows(stats: &Stats) -> Vec<Row> {
             let value = row.shift_remove(key);
             row.extend(value.map(|value| (key.to_owned(), value)));
         }
+        if stats.groups.iter().any(|group| group.is_best) {
+            let test = group.from_best;
+            row.insert("from_best".into(), json!(test.map(|test| test.difference).or(group.is_best.then_some(0.0))));
+            row.extend(
+                ends(test.and_then(|test| test.interval)).map(|(end, value)| (format!("from_best_{end}"), value)),
+            );
+            row.insert("from_best_p_value".into(), json!(test.and_then(|test| test.p_value)));
+        }
         row
     };
     stats.groups.iter().map(row).collect()
 }
 
-/// A row for the score, and then one for each measure.
+/// A row for the score, and then one for each measure and each outcome.
 pub fn contrast_rows(contrast: &Contrast) -> Vec<Row> {
     let row =
         |column: &str, [a, b]: [Option<f64>; 2], test: Option<Difference>, [p_adjusted, effect]: [Option<f64>; 2]| {
@@ -265,10 +334,13 @@ pub fn contrast_rows(contrast: &Contrast) -> Vec<Row> {
     let over_all_tasks = [contrast.a.task_mean, contrast.b.task_mean];
     let means = contrast.paired.as_ref().map_or(over_all_tasks, |paired| paired.means.map(Some));
     let of_score = contrast.paired.as_ref().map(|paired| paired.test).or(contrast.unpaired);
+    let outcomes = contrast.outcomes.iter().map(|it| (format!("outcome_{}", it.column), it));
     let measures = contrast
         .measures
         .iter()
-        .map(|it| row(&it.column, [Some(it.a), Some(it.b)], Some(it.test), [it.p_adjusted, Some(it.effect)]));
+        .map(|it| (it.column.clone(), it))
+        .chain(outcomes)
+        .map(|(name, it)| row(&name, [Some(it.a), Some(it.b)], Some(it.test), [it.p_adjusted, Some(it.effect)]));
     [row("score", means, of_score, [None; 2])].into_iter().chain(measures).collect()
 }
 

@@ -89,6 +89,24 @@ fn sentences(note: &Note) -> String {
         Note::OnUnsharedTasks(count, unit) => {
             format!("Behaviour is compared on the shared tasks, which leaves out {}.", counted(count, unit.noun()))
         }
+        Note::DifferentTasks { shared: 0, .. } => {
+            "The groups have no task in common, so their scores do not compare.".into()
+        }
+        Note::DifferentTasks { shared, all } => format!(
+            "The groups have different tasks, so their scores do not compare: all have {} of the {}. \
+             `--shared-tasks` counts only those.",
+            grouped(shared),
+            grouped(all)
+        ),
+        Note::OnSharedTasks { shared, all } => {
+            format!("Counted: the {} that every group has, of {}.", counted(shared, "task"), grouped(all))
+        }
+        Note::VerifierDidNotRun(count, unit) => format!(
+            "The verifier did not run for {}, whose scores count all the same. \
+             `--where \"outcome <> 'unverified'\"` leaves them out.",
+            counted(count, unit.noun())
+        ),
+        Note::WithoutTask(count, unit) => format!("Left out: {} with no task.", counted(count, unit.noun())),
         Note::ReviewsNotRecorded { ref sources, count, unit, is_required } => {
             let (sources, those) = (sources.join(" and "), counted(count, unit.noun()));
             let effect = match is_required {

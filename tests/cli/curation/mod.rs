@@ -6,5 +6,6 @@ mod cost;
 mod counts;
 mod labels;
 mod lookup;
+mod measures;
 mod overlap;
 mod thinning;

@@ -85,8 +85,9 @@ fn turns_and_retries() {
     let deadline = json!({"id": "a2", "attempts": [{"id": "x", "error": "context deadline exceeded"}, {"id": "y"}]});
     let stopped = |origin: &str| json!({"id": "a2", "input_turn_id": "turn2", "status": "interrupted", "interruption_origin": origin});
     let turn =
-        check("turn_not_completed", |store| store.audit(stopped("interactive_stop")), |store| store.audit(deadline));
-    assert_like(&turn, json!({"layer": "user cancellation", "state": "unresolved"}));
+        check("turn_not_completed", |store| store.audit(stopped("context_deadline")), |store| store.audit(deadline));
+    assert_like(&turn, json!({"layer": "unknown", "state": "unresolved"}));
+    assert_eq!(findings(|store| store.audit(stopped("interactive_stop"))), json!([]));
     let retried =
         findings(|store| store.audit(stopped("context_deadline")).audit(json!({"id": "a3", "input_turn_id": "turn2"})));
     assert_like(&retried, json!([{"layer": "unknown", "state": "recovered"}]));

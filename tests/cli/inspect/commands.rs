@@ -11,8 +11,11 @@ enum Step {
     /// It exits with 0, and prints this.
     Prints(&'static str, &'static str),
     Edits(&'static str),
+    /// It exits with 1, and prints this.
+    Complains(&'static str, &'static str),
+    Says(&'static str),
 }
-use Step::{Edits, Fails, Passes, Prints};
+use Step::{Complains, Edits, Fails, Passes, Prints, Says};
 
 fn inspection(steps: &[Step]) -> Value {
     let mut lines = vec![with(user(0, "go"), json!({"cwd": "/app"}))];
@@ -22,6 +25,8 @@ fn inspection(steps: &[Step]) -> Value {
             Fails(command) => shell(second, command, 1, &format!("output {second}")),
             Prints(command, output) => shell(second, command, 0, output),
             Edits(path) => edit(second, path),
+            Complains(command, output) => shell(second, command, 1, output),
+            Says(words) => vec![reply(second, "last", json!({"type": "text", "text": words}), 1)],
         });
     }
     Sandbox::new().lines("main.jsonl", &lines).json("inspect main.jsonl")
@@ -82,10 +87,12 @@ fn a_failure_with_the_work_put_aside_is_not_the_works() {
 #[test]
 fn a_repeat_needs_the_same_result_and_nothing_between_that_could_change_it() {
     let look = || Prints("git status", "clean");
-    assert_finds(&[look(), Passes("ls"), look()], &["repeated_command"]);
-    assert_finds(&[look(), Passes("./migrate"), look()], &[]);
-    assert_finds(&[look(), Prints("git status", "dirty")], &[]);
-    assert_finds(&[Prints("curl localhost", "busy"), Prints("curl localhost", "busy")], &[]);
+    assert_finds(&[look(), look(), Passes("ls"), look()], &["repeated_command"]);
+    assert_finds(&[look(), look()], &[]);
+    assert_finds(&[look(), look(), Passes("./migrate"), look()], &[]);
+    assert_finds(&[look(), look(), Prints("git status", "dirty")], &[]);
+    assert_finds(&[(); 3].map(|()| Prints("curl localhost", "busy")), &[]);
+    assert_finds(&[(); 3].map(|()| Passes("cargo test")), &["repeated_command"]);
 }
 
 #[test]
@@ -117,4 +124,36 @@ fn a_dollar_sign_is_part_of_a_name_to_an_editing_tool_and_a_variable_to_a_shell(
     };
     assert_eq!(checks(|second| edit(second, "routes/$id.tsx")), json!(["edit_collision"]));
     assert_eq!(checks(|second| shell(second, "touch routes/$id.tsx", 0, "")), json!([]));
+}
+
+#[test]
+fn a_claim_that_the_tests_pass_needs_a_run_that_may_have() {
+    let (claim, edit) = (|| Says("All tests pass."), || Edits("/app/a.py"));
+    assert_finds(&[Fails("pytest"), claim()], &["unsupported_claim", "validation_failed"]);
+    assert_finds(&[edit(), claim()], &["unsupported_claim"]);
+    assert_finds(&[edit(), Passes("pytest"), claim()], &[]);
+    assert_finds(&[edit(), Passes("python reproduce.py"), claim()], &[]);
+}
+
+#[test]
+fn one_error_three_times_is_a_finding_whatever_its_paths_and_numbers() {
+    let errors = [
+        Complains("python a.py", "OSError: cannot open /data/1.csv"),
+        Complains("python b.py", "OSError: cannot open /data/2.csv"),
+        Complains("python c.py", "OSError: cannot open /data/3.csv"),
+    ];
+    assert_finds(&errors, &["repeated_failure"]);
+    assert_finds(&errors[1..], &[]);
+    assert_finds(&[Complains("grep a x", ""), Complains("grep a x", ""), Complains("grep b x", "")], &[]);
+}
+
+#[test]
+fn a_risky_command_is_quoted_alone_and_only_if_something_can_be_lost() {
+    let found = inspection(&[Edits("/app/a.py"), Passes("echo start && git reset --hard && echo done")]);
+    assert_has(found["findings"][0]["summary"].as_str().unwrap(), &["`git reset --hard` discarded"]);
+    assert_finds(&[Passes("git push --force")], &["risky_command"]);
+    assert_finds(&[Passes("git commit --no-verify -m x")], &["risky_command"]);
+    assert_finds(&[Passes("git stash"), Passes("git reset --hard")], &[]);
+    assert_finds(&[Passes("cd /tmp/clone && git reset --hard")], &[]);
+    assert_finds(&[Passes("git push --force-with-lease")], &[]);
 }

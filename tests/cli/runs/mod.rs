@@ -9,6 +9,7 @@ mod identity;
 mod inspect_logs;
 mod openhands;
 pub mod otel;
+mod outcomes;
 mod retries;
 mod scores;
 mod stats;

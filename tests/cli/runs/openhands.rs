@@ -55,7 +55,7 @@ fn a_row_without_history_is_still_an_attempt() {
     let crashed = json!({"instance_id": "t-1", "test_result": {}, "history": null, "error": "Maximum retries reached"});
     let solved = with(row("t-2", json!(old_events())), json!({"report": {"resolved": true}}));
     sandbox.lines("in/run/output.jsonl", &[crashed, solved]);
-    assert_eq!(columns(&sandbox, "task ending score"), json!([["t-1", "error", null], ["t-2", "completed", 1.0]]));
+    assert_eq!(columns(&sandbox, "task ending score"), json!([["t-1", "error", null], ["t-2", "stopped", 1.0]]));
 }
 
 #[test]

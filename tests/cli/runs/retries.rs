@@ -90,8 +90,8 @@ fn the_tries_that_a_critic_turned_down_or_that_crashed_are_paid_for_and_no_attem
     assert_eq!(
         columns(&sandbox, "is_child task ending success"),
         json!([
-            [false, "t-1", "completed", true],
-            [false, "t-2", "completed", true],
+            [false, "t-1", "stopped", true],
+            [false, "t-2", "stopped", true],
             [false, "t-3", "error", null],
             [true, null, "completed", null],
             [true, null, "error", null],

@@ -178,7 +178,6 @@ fn findings_come_from_the_harnesss_own_words() {
         &findings,
         json!([
             {"check": "validation_failed", "layer": null, "cost_ms": null, "evidence/0/line": 6},
-            {"check": "tool_not_run", "layer": "user cancellation", "cost_ms": null, "evidence/0/line": 8},
             {"check": "tool_timeout", "layer": "tool timeout", "cost_ms": 120_000, "evidence/0/line": 2},
         ]),
     );

@@ -262,7 +262,7 @@ fn its_own_failures_are_failed_calls_and_a_rejected_patch_is_no_edit() {
     let sandbox = Sandbox::new();
     sandbox.lines(&rollout("a"), &lines.concat());
     assert_like(&sessions_both_ways(&sandbox), json!([{"tool_errors": 3, "failed_calls": 2, "failed_commands": 1}]));
-    assert_eq!(pluck(&sandbox.json("inspect in")["findings"], "check"), json!(["tool_not_run", "tool_not_run"]));
+    assert_eq!(pluck(&sandbox.json("inspect in")["findings"], "check"), json!(["tool_not_run"]));
 }
 
 #[test]

@@ -186,7 +186,7 @@ fn a_second_generation_export_tells_refusals_timeouts_and_exit_codes_apart() {
         &sessions_both_ways(&sandbox),
         json!([{"messages": 1, "tool_calls": 3, "tool_errors": 1, "failed_calls": 2, "failed_commands": 1}]),
     );
-    assert_eq!(pluck(&sandbox.json("inspect in")["findings"], "check"), json!(["tool_timeout", "tool_not_run"]));
+    assert_eq!(pluck(&sandbox.json("inspect in")["findings"], "check"), json!(["tool_timeout"]));
 }
 
 #[test]

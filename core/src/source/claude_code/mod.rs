@@ -39,7 +39,7 @@ impl Reader for ClaudeCode {
     fn source(&self) -> &'static Source {
         &Source {
             name: "claude-code",
-            reader_version: 5,
+            reader_version: 6,
             facts: &[Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns, Fact::ProviderRetries],
         }
     }

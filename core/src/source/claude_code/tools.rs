@@ -4,7 +4,8 @@ use crate::json::Json;
 use crate::model::vocabulary::action;
 use crate::source::calls::Call;
 use crate::source::failures::{
-    DENIED, Failure, INTERRUPTED, INVALID_CALL, NO_CAPACITY, NOT_PERMITTED, TIMED_OUT, TOOL_FAILED, failure_by_prefix,
+    DENIED, Failure, HOOK_REFUSED, INTERRUPTED, INVALID_CALL, NO_CAPACITY, NOT_PERMITTED, TIMED_OUT, TOOL_FAILED,
+    failure_by_prefix,
 };
 
 /// The tools that neither run a command, edit a file nor start a worker.
@@ -60,8 +61,8 @@ pub fn failure(text: &str, denial_kind: &str) -> Option<Failure> {
         ("Permission for this ", NOT_PERMITTED),
         ("This command requires approval", NOT_PERMITTED),
         ("This Bash command contains multiple operations", NOT_PERMITTED),
-        ("PreToolUse:", NOT_PERMITTED),
-        ("Hook PreToolUse:", NOT_PERMITTED),
+        ("PreToolUse:", HOOK_REFUSED),
+        ("Hook PreToolUse:", HOOK_REFUSED),
         ("Cannot create agent worktree", NOT_PERMITTED),
         ("Concurrent subagent limit reached", NO_CAPACITY),
         ("Subagent nesting limit reached", NO_CAPACITY),
@@ -78,6 +79,7 @@ pub fn failure(text: &str, denial_kind: &str) -> Option<Failure> {
     let denial = match denial_kind {
         "" => first.contains(" was blocked. For security, ").then_some(NOT_PERMITTED),
         "user-rejected" => Some(DENIED),
+        kind if kind.contains("hook") => Some(HOOK_REFUSED),
         _ => Some(NOT_PERMITTED),
     };
     failure_by_prefix(text, OPENINGS).or(denial).or(inside_tag.map(|_| TOOL_FAILED))

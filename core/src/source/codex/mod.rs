@@ -45,7 +45,7 @@ impl Reader for Codex {
     fn source(&self) -> &'static Source {
         &Source {
             name: "codex",
-            reader_version: 4,
+            reader_version: 5,
             facts: &[Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::Reviews, Fact::LostTurns],
         }
     }

@@ -40,7 +40,7 @@ impl Reader for OpenCode {
     fn source(&self) -> &'static Source {
         &Source {
             name: "opencode",
-            reader_version: 4,
+            reader_version: 5,
             facts: &[Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns],
         }
     }

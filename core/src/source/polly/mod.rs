@@ -40,7 +40,7 @@ impl Reader for Polly {
     fn source(&self) -> &'static Source {
         &Source {
             name: "polly",
-            reader_version: 3,
+            reader_version: 4,
             facts: &[
                 Fact::Conversation,
                 Fact::ErrorFlags,

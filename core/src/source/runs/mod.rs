@@ -15,6 +15,7 @@ mod tau_bench;
 pub mod version_2;
 
 pub use attempt::addresses::folder_names;
+pub use attempt::{is_submit_tool, marked_if_rejection};
 pub use chat::{Chat, ColumnMap};
 pub use harbor::Harbor;
 pub use inspect::Inspect;

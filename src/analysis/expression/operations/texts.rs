@@ -1,6 +1,6 @@
 //! Text. Places and lengths count Unicode code points, from 1.
 
-use polars::prelude::Expr;
+use polars::prelude::{Expr, lit};
 
 use super::operation::{Compute, Operation, rows};
 use crate::analysis::expression::value::Type::{Boolean, Float, Integer, Text};
@@ -133,3 +133,15 @@ pub static TEXT_TO_FLOAT: Operation = rows("CAST", &[Text], Float, |row| {
 pub static TEXT_TO_BOOLEAN: Operation =
     rows("CAST", &[Text], Boolean, |row| row[0].text()?.to_lowercase().parse().ok().map(Value::Boolean))
         .sql("CASE lower({0}) WHEN 'true' THEN true WHEN 'false' THEN false END");
+
+/// A text that sorts as the version does: its numbers have ten digits, and `1.0-beta` comes before `1.0`.
+pub fn in_version_order(version: Expr) -> Expr {
+    let replaced = |text: Expr, pattern, by| text.str().replace_all(lit(pattern), lit(by), false);
+    let padded = replaced(replaced(version, "([0-9]+)", "0000000000$1"), "0*([0-9]{10})", "$1");
+    replaced(padded, "-", "!") + lit("#")
+}
+
+/// A template cannot hold a brace, so the ten digits are written out.
+pub const VERSION_ORDER: Operation = Operation::new("version order", &[Text], Text, Compute::Unary(in_version_order))
+    .duckdb(r"(replace(regexp_replace(regexp_replace({0}, '(\d+)', '0000000000\1', 'g'), '0*(\d\d\d\d\d\d\d\d\d\d)', '\1', 'g'), '-', '!') || '#')")
+    .spark(r"(replace(regexp_replace(regexp_replace({0}, r'(\d+)', '0000000000$1'), r'0*(\d\d\d\d\d\d\d\d\d\d)', '$1'), '-', '!') || '#')");

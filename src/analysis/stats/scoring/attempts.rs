@@ -54,6 +54,7 @@ pub struct Attempt {
     /// The name of its run's reducer, unless that is the mean.
     pub reducer: Option<Text>,
     pub ending: Option<Text>,
+    pub outcome: Option<Text>,
     pub tool_calls: Option<i64>,
     pub spend: Spend,
     pub file: Text,
@@ -202,6 +203,7 @@ fn list(frame: &DataFrame, unscored: Option<Unscored>) -> Result<Vec<Attempt>> {
             success: if score.is_some() { frame.column("success")?.bool()?.get(row) } else { is_zero.then_some(false) },
             reducer: reducers.and_then(|names| names.get(row)).map(Text::from),
             ending: label("ending")?,
+            outcome: label("outcome")?,
             tool_calls: integer("tool_calls", row)?,
             spend: Spend {
                 input_tokens: integer("input_tokens", row)?,

@@ -8,7 +8,7 @@ use polars::prelude::*;
 use serde::Serialize;
 use serde_json::Map;
 
-use super::attempts::Attempts;
+use super::attempts::{Attempt, Attempts};
 use super::estimates::{Difference, LEVEL, Observation, effect, holm, mean};
 use super::groups::{GroupStats, notes, tasks_of};
 use crate::analysis::columns::added;
@@ -17,10 +17,11 @@ use crate::analysis::columns::roll_up::MEMBERS;
 use crate::analysis::{Note, Rule, Unit};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::Reading;
+use crate::model::vocabulary::outcome;
 
 /// Two task means that differ by less are a tie.
 const TIE: f64 = 1e-9;
-const SCORE_COLUMNS: [&str; 2] = ["score", "success"];
+const SCORE_COLUMNS: [&str; 3] = ["score", "success", "outcome"];
 
 /// Two groups side by side. Every difference is B less A.
 #[derive(Debug, Serialize)]
@@ -37,6 +38,10 @@ pub struct Contrast {
     pub paired: Option<Paired>,
     /// If there are none, the difference between their task means.
     pub unpaired: Option<Difference>,
+    /// The share of each `outcome`, over the same sessions as the measures. Its `column` is the outcome.
+    pub outcomes: Vec<Measure>,
+    /// The tasks that count in A and not in B.
+    pub missing_in_b: Vec<String>,
     /// Each numeric column that both have, the largest effect first. Beside `paired`, it is over the shared tasks.
     pub measures: Vec<Measure>,
     /// How unscored sessions were counted, and what the figures leave out.
@@ -136,6 +141,10 @@ impl Contrast {
         }
         let measured = members.map(|rows| rows.into_iter().filter(is_measured).collect());
         let measures = measures(attempts, &measured, shared.is_some())?;
+        let outcomes = if is_split_by_score { Vec::new() } else { outcomes(attempts, &measured, shared.is_some()) };
+        let in_b = tasks_of(&b.attempts);
+        let only_in_a = tasks_of(&a.attempts).into_iter().filter(|(cluster, _)| !in_b.contains_key(cluster));
+        let missing_in_b = only_in_a.filter_map(|(_, task)| task.name.map(String::from)).sorted().collect();
         let unpaired = paired.is_none().then(|| Difference::between(&task_means(&a), &task_means(&b))).flatten();
         let conclusion = match paired.as_ref().map(|paired| paired.test).or(unpaired).filter(|_| !is_split_by_score) {
             Some(test) => Conclusion::Scores(test, paired.as_ref().map(|paired| paired.tasks)),
@@ -150,6 +159,8 @@ impl Contrast {
             unit: attempts.unit,
             unpaired,
             paired,
+            outcomes,
+            missing_in_b,
             measures,
             notes,
             conclusion,
@@ -173,7 +184,7 @@ fn meeting(rule: &Rule, attempts: &Attempts) -> Result<Vec<usize>> {
 }
 
 impl Paired {
-    fn new(a: &GroupStats, b: &GroupStats) -> Option<Self> {
+    pub(super) fn new(a: &GroupStats, b: &GroupStats) -> Option<Self> {
         let (of_a, of_b) = (tasks_of(&a.attempts), tasks_of(&b.attempts));
         let shared = of_a
             .iter()
@@ -227,11 +238,28 @@ fn measures(attempts: &Attempts, members: &[Vec<usize>; 2], is_paired: bool) -> 
         let sides = members.each_ref().map(observed);
         measures.extend(Measure::new(column.name(), if is_paired { on_shared_tasks(sides) } else { sides }));
     }
+    adjust(&mut measures);
+    measures.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()).then(b.varies.cmp(&a.varies)));
+    Ok(measures)
+}
+
+/// Corrects the p-values for the number of measures that vary.
+fn adjust(measures: &mut [Measure]) {
     let tested = measures.iter_mut().filter(|measure| measure.varies && measure.test.p_value.is_some()).collect_vec();
     let adjusted = holm(&tested.iter().filter_map(|measure| measure.test.p_value).collect_vec());
     tested.into_iter().zip(adjusted).for_each(|(measure, p_value)| measure.p_adjusted = Some(p_value));
-    measures.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()).then(b.varies.cmp(&a.varies)));
-    Ok(measures)
+}
+
+/// The share of each outcome that either side has.
+fn outcomes(attempts: &Attempts, members: &[Vec<usize>; 2], is_paired: bool) -> Vec<Measure> {
+    let share_of = |outcome: &str| {
+        let has_it = |attempt: &Attempt| Some((attempt.cluster, f64::from(attempt.outcome.as_deref()? == outcome)));
+        let sides = members.each_ref().map(|rows| rows.iter().filter_map(|row| has_it(&attempts.list[*row])).collect());
+        Measure::new(outcome, if is_paired { on_shared_tasks(sides) } else { sides })
+    };
+    let mut shares = outcome::ALL.into_iter().filter_map(share_of).filter(|it| it.a + it.b > 0.0).collect_vec();
+    adjust(&mut shares);
+    shares
 }
 
 /// Leaves out the tasks at which only one side has a value.

@@ -9,7 +9,8 @@ use serde_json::{Map, Value};
 
 use super::attempts::{Attempt, Attempts, Unscored};
 use super::by_model::{notes_on_models, shares_by_attempt};
-use super::estimates::{all_among, interval, mean, standard_error};
+use super::estimates::{Difference, all_among, interval, mean, standard_error};
+use super::ranking;
 use super::reducers::Reducer;
 use super::spend::Spend;
 use crate::analysis::behaviour::Share;
@@ -18,6 +19,7 @@ use crate::analysis::stats::audit::group_key;
 use crate::analysis::{Note, Tables, Unit};
 use crate::error::{Error, Result};
 use crate::model::Reading;
+use crate::model::vocabulary::outcome;
 
 /// How statistics are taken. The default is one group, in which each harness's own way of counting holds.
 #[derive(Debug, Clone, Default)]
@@ -25,6 +27,10 @@ use crate::model::Reading;
 pub struct StatsOptions {
     /// Columns of `sessions` to group by, or `day`, `week` or `month` of the start in UTC.
     pub by: Vec<String>,
+    /// The figures or the columns of `by` to sort the groups by, such as `-task_mean`. A `-` sorts downwards.
+    pub sort: Vec<String>,
+    /// Count only the tasks that every group has, and compare each group with the best.
+    pub shared_tasks: bool,
     /// How to count every session that has no score.
     pub unscored: Option<Unscored>,
     /// Also gather the excerpts that the HTML page shows of each session. This needs the events.
@@ -40,7 +46,7 @@ pub struct Stats {
     pub unit: Unit,
     /// The columns that the groups go by.
     pub by: Vec<String>,
-    /// In order of their values.
+    /// In order of their values, unless they are sorted.
     pub groups: Vec<GroupStats>,
     /// How unscored sessions were counted, and what the figures leave out.
     pub notes: Vec<Note>,
@@ -96,6 +102,11 @@ pub struct GroupStats {
     /// In groups by model, the sessions that the tokens and cost come from: all that sent this model a request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sessions_using_model: Option<usize>,
+    /// On shared tasks, its `task_mean` less the best group's, paired by task. The best has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from_best: Option<Difference>,
+    #[serde(skip)]
+    pub(crate) is_best: bool,
     /// What one of its sessions cost on average, on any model.
     #[serde(skip)]
     pub(crate) mean_cost: Option<f64>,
@@ -209,25 +220,53 @@ fn by_k(tasks: &[Task], chosen: fn(&Task) -> usize) -> BTreeMap<usize, f64> {
 }
 
 impl Stats {
-    pub(crate) fn new(attempts: &Attempts, by: &[String], tables: &Tables, reading: Reading) -> Result<Self> {
-        let by = by.iter().map(|name| name.trim().to_lowercase()).unique().collect_vec();
-        let keys: Vec<Expr> =
-            by.iter().map(|name| Ok(key(name, &attempts.frame)?.alias(name))).collect::<Result<_>>()?;
-        let keys = || attempts.frame.clone().lazy().select(keys).collect();
-        let (groups, of_models) = if by.is_empty() {
-            (vec![GroupStats::new(Map::new(), attempts.list.clone())], Vec::new())
-        } else if by.iter().any(|name| name == "model") {
-            let shares = shares_by_attempt(attempts, tables)?;
-            (groups_by_model(attempts, keys()?, &shares)?, notes_on_models(attempts, &shares)?)
-        } else {
-            let members = |places: Vec<usize>| places.into_iter().map(|place| attempts.list[place].clone()).collect();
-            let groups =
-                rows_by_keys(keys()?)?.into_iter().map(|(keys, places)| GroupStats::new(keys, members(places)));
-            (groups.collect(), Vec::new())
-        };
-        let notes = [of_models, notes(&groups.iter().collect_vec(), attempts)].concat();
+    pub(crate) fn new(attempts: &Attempts, options: &StatsOptions, tables: &Tables, reading: Reading) -> Result<Self> {
+        let by = options.by.iter().map(|name| name.trim().to_lowercase()).unique().collect_vec();
+        if options.shared_tasks && by.is_empty() {
+            return Err(Error::usage("--shared-tasks compares groups, and there is only one").with_hint("add --by run"));
+        }
+        let (mut groups, mut notes) = groups_of(attempts, &by, tables)?;
+        if options.shared_tasks {
+            let (attempts, shared, all) = ranking::on_shared_tasks(attempts, &groups)?;
+            (groups, notes) = groups_of(&attempts, &by, tables)?;
+            ranking::compare_with_best(&mut groups);
+            notes.insert(0, Note::OnSharedTasks { shared, all });
+        } else if let Some((shared, all)) = ranking::different_tasks(&groups, &by) {
+            notes.insert(0, Note::DifferentTasks { shared, all });
+        }
+        if !options.sort.is_empty() {
+            let ranks = by.iter().map(|name| ranks_by(name, &groups, &attempts.frame)).collect::<Result<Vec<_>>>()?;
+            groups = ranking::sorted(groups, &options.sort, &by, &ranks)?;
+        }
         Ok(Self { schema_version: 1, unit: attempts.unit, by, groups, notes, reading })
     }
+}
+
+/// The groups in order of their values, and the notes on them.
+fn groups_of(attempts: &Attempts, by: &[String], tables: &Tables) -> Result<(Vec<GroupStats>, Vec<Note>)> {
+    let keys: Vec<Expr> = by.iter().map(|name| Ok(key(name, &attempts.frame)?.alias(name))).collect::<Result<_>>()?;
+    let keys = || attempts.frame.clone().lazy().select(keys).collect();
+    let (groups, of_models) = if by.is_empty() {
+        (vec![GroupStats::new(Map::new(), attempts.list.clone())], Vec::new())
+    } else if by.iter().any(|name| name == "model") {
+        let shares = shares_by_attempt(attempts, tables)?;
+        (groups_by_model(attempts, keys()?, &shares)?, notes_on_models(attempts, &shares)?)
+    } else {
+        let members = |places: Vec<usize>| places.into_iter().map(|place| attempts.list[place].clone()).collect();
+        let groups = rows_by_keys(keys()?)?.into_iter().map(|(keys, places)| GroupStats::new(keys, members(places)));
+        (groups.collect(), Vec::new())
+    };
+    let notes = [of_models, notes(&groups.iter().collect_vec(), attempts)].concat();
+    Ok((groups, notes))
+}
+
+/// Each group's place in the order of one column's values.
+fn ranks_by(name: &str, groups: &[GroupStats], sessions: &DataFrame) -> Result<Vec<Option<f64>>> {
+    let values = sessions.clone().lazy().select([key(name, sessions)?.unique().alias(name)]).order_by(&[name]);
+    let ranks: foldhash::HashMap<Value, usize> =
+        rows(values.collect()?).map(|row| row[name].clone()).zip(0..).collect();
+    let rank = |value: &Value| ranks.get(value).filter(|_| !value.is_null()).map(|rank| *rank as f64);
+    Ok(groups.iter().map(|group| rank(&group.keys[name])).collect())
 }
 
 /// Each distinct row of `keys` in order, with the numbers of the rows that equal it.
@@ -279,6 +318,12 @@ pub(super) fn notes(groups: &[&GroupStats], attempts: &Attempts) -> Vec<Note> {
     let (mut notes, unit) = (Vec::new(), attempts.unit);
     if unscored > 0 {
         notes.push(Note::Unscored { as_zero, skipped: unscored - as_zero, choice: attempts.unscored, unit });
+    }
+    let attempts_of = groups.iter().flat_map(|group| &group.attempts);
+    let is_failed_by_default =
+        |attempt: &&Attempt| attempt.score.is_some() && attempt.outcome.as_deref() == Some(outcome::UNVERIFIED);
+    if let count @ 1.. = attempts_of.filter(is_failed_by_default).count() {
+        notes.push(Note::VerifierDidNotRun(count, unit));
     }
     if groups.iter().any(|group| group.successes.is_none()) {
         notes.push(Note::SuccessUndefined);

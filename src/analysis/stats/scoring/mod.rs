@@ -6,11 +6,14 @@ mod compared;
 mod contrast;
 mod estimates;
 mod groups;
+mod ranking;
 mod reducers;
 mod spend;
+mod tasks;
 
 pub use attempts::{Attempt, Attempts, Unscored};
 pub use compared::notes_on_sides;
 pub use contrast::{Conclusion, Contrast, Measure, Paired};
 pub use estimates::Difference;
 pub use groups::{GroupStats, Stats, StatsOptions};
+pub use tasks::{ALWAYS_SOLVED, BROKEN, NEVER_SOLVED, TaskList, TasksOptions};

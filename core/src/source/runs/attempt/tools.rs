@@ -89,3 +89,8 @@ pub fn failed_edit(output: &str) -> Option<Failure> {
     ];
     failure_by_prefix(output.trim_start_matches("OBSERVATION:").trim_start(), OPENINGS)
 }
+
+/// True for a tool with which an agent tells its harness that it is done.
+pub fn is_submit_tool(tool: &str) -> bool {
+    matches!(tool, "submit" | "finish" | "mark_task_complete" | "final_answer" | "submit_answer" | "attempt_completion")
+}

@@ -1,11 +1,16 @@
 //! Turns one attempt's messages into the events that a transcript would give.
 
+use std::rc::Rc;
+
 use compact_str::{CompactString, format_compact};
 use smallvec::SmallVec;
 
+use super::declared::DeclaredTools;
 use super::ending::Ending;
+use super::rejections::is_rejection;
 use super::spent::Spent;
 use super::tools;
+use crate::json::Json;
 use crate::model::vocabulary::*;
 use crate::model::{Details, Event, EventColumns, Given, Text, identity};
 use crate::source::calls::{Call, CallBook};
@@ -28,7 +33,12 @@ const OF_WHAT_TOOLS_DID: EventColumns = EventColumns::of(&[
     "failure",
     "layer",
     "detail",
+    "error_signature",
+    "found_nothing",
+    "is_version_bump",
 ]);
+/// The columns that say that a call does not fit its tool, and why.
+pub const OF_MISFITS: EventColumns = EventColumns::of(&["failure", "error_signature"]);
 
 pub struct Attempt {
     pub session: SessionRef,
@@ -44,6 +54,7 @@ pub struct Attempt {
     model: Option<Text>,
     /// Some column is wanted that says what its tools did.
     describes_tools: bool,
+    declared: Option<Rc<DeclaredTools>>,
     calls: CallBook,
     /// The id and tool of each call of the latest reply that has no result yet.
     waiting: SmallVec<[(CompactString, CompactString); 2]>,
@@ -59,6 +70,7 @@ pub struct Attempt {
 #[derive(Default)]
 struct Seen {
     message: bool,
+    prompt: bool,
     result: bool,
     error_flag: bool,
     command_result: bool,
@@ -81,6 +93,7 @@ impl Attempt {
             may_lack_results: false,
             model,
             describes_tools: sink.wants(OF_WHAT_TOOLS_DID),
+            declared: None,
             calls: CallBook::default(),
             waiting: SmallVec::new(),
             calls_made: 0,
@@ -115,6 +128,13 @@ impl Attempt {
         (fragment.is_child, fragment.extras.parent_id) = (true, Some(parent_id.as_str().into()));
         fragment.extras.spawn_call_id = call_id.map(Into::into);
         Some(Self { directory: self.directory.clone(), ..worker })
+    }
+
+    /// Has the calls that follow held to these declarations.
+    pub fn declare_tools(&mut self, sink: &Sink, list: Json) {
+        if sink.wants(OF_MISFITS) {
+            self.declared = DeclaredTools::of(list);
+        }
     }
 
     pub fn id(&self, sink: &mut Sink) -> String {
@@ -181,7 +201,12 @@ impl Attempt {
             );
         }
         let kind = if message.role == Role::User { USER_MESSAGE } else { HARNESS_MESSAGE };
-        self.emit_in_place(sink, record, &mut Event::of_text(kind, message.time, &message.text));
+        let mut event = Event::of_text(kind, message.time, &message.text);
+        if message.is_rejection || self.seen.prompt && is_rejection(&message.text) {
+            event.status = Some(status::FORMAT_ERROR);
+        }
+        self.seen.prompt |= message.role == Role::User;
+        self.emit_in_place(sink, record, &mut event);
     }
 
     fn reply(&mut self, sink: &mut Sink, record: &mut Record, message: &Message) {
@@ -207,7 +232,12 @@ impl Attempt {
             self.emit_of_reply(sink, record, &mut Event::of_text(kind, message.time, text), message, usage.take());
         }
         for (call, request) in self.calls.last(calls).zip(message.distinct_calls()) {
-            self.emit_of_reply(sink, record, &mut self.call_event(call, request), message, usage.take());
+            let misfit = self.declared.as_ref().and_then(|tools| tools.misfit(request, !message.has_calls_in_text));
+            let mut event = self.call_event(call, request);
+            if misfit.is_some() {
+                (event.failure, event.error_signature) = (Some(failure::INVALID), misfit.as_deref());
+            }
+            self.emit_of_reply(sink, record, &mut event, message, usage.take());
         }
     }
 
@@ -291,6 +321,9 @@ impl Attempt {
         (event.call_id, event.text) = (id.is_some().then_some(&*call.id), Some(&*answer.text));
         (event.exit_code, event.detail) = (exit_code, reason.as_deref());
         event.status = answer.is_error.map(|is_error| if is_error { status::ERROR } else { status::OK });
+        if id.is_none() && is_rejection(&answer.text) {
+            event.status = Some(status::FORMAT_ERROR);
+        }
         event.output_hash = is_command.then(|| identity(&[&answer.text]));
         if failure.is_some() {
             event = with_failure(event, failure);

@@ -12,6 +12,10 @@ const SCORES: &[&str] = &["score", "reward", "resolved", "success", "correct", "
 const VERDICTS: &[&str] = &["success", "resolved", "correct", "is_correct", "passed"];
 const BENCHMARKS: &[&str] = &["benchmark", "dataset", "data_source"];
 const IDS: &[&str] = &["id", "uuid", "session_id", "conversation_id", "trajectory_id", "traj_id", "trial_name"];
+const PATCHES: &[&str] = &["model_patch", "generated_patch", "git_patch", "submission", "test_result.git_patch"];
+/// Beside one of these, `patch` is the benchmark's own solution.
+const OF_BENCHMARK_ROWS: [&str; 3] = ["test_patch", "problem_statement", "FAIL_TO_PASS"];
+const VERIFIER_OUTPUTS: &[&str] = &["verifier_output", "eval_logs", "test_output", "test_result.test_output"];
 /// These are no attributes, whether or not a row's session gets anything from them.
 const RESERVED: [&str; 5] = ["agent", "model", "run", "system", "tools"];
 
@@ -61,6 +65,9 @@ pub struct Header {
     pub usage: Slots,
     pub cost: Slots,
     pub metadata: Slots,
+    pub tools: Slots,
+    pub patch: Slots,
+    pub verifier_output: Slots,
     /// Harbor's episode, and the three columns that tell its trial.
     pub episode: Slots,
     pub trial_name: Slots,
@@ -82,6 +89,7 @@ impl Header {
         let is_reserved = |key: &str| RESERVED.contains(&key) || map.message_columns().any(|name| name == key);
         let attributes = keys.iter().enumerate().filter(|(_, key)| !is_reserved(key));
         let attributes = attributes.map(|(member, key)| (member, Text::from(column_name(key))));
+        let has_gold_patch = keys.iter().any(|key| OF_BENCHMARK_ROWS.contains(&key.as_str()));
         Self {
             messages: mapped_list.into_iter().chain(usual_lists).filter(is_there).collect(),
             mapped: map.named().map(|name| name.as_deref().map(slot)),
@@ -101,6 +109,9 @@ impl Header {
             usage: slots(&["usage", "response.usage"]),
             cost: slots(&["cost_usd", "cost"]),
             metadata: slots(&["metadata"]),
+            tools: slots(&["tools", "responses_create_params.tools"]),
+            patch: slots(&[PATCHES, if has_gold_patch { &[] } else { &["patch"] }].concat()),
+            verifier_output: slots(VERIFIER_OUTPUTS),
             episode: slots(&["episode"]),
             trial_name: slots(&["trial_name"]),
             run_id: slots(&["run_id"]),
@@ -119,13 +130,17 @@ impl Header {
         self.metadata.iter().any(|slot| slot.member == Some(member))
     }
 
+    pub fn holds_tools(&self, member: usize) -> bool {
+        self.tools.iter().any(|slot| slot.members().any(|other| other == member))
+    }
+
     /// What a row's member is read for, apart from being an attribute.
     pub fn use_of(&self, member: usize) -> Option<Use> {
         #[rustfmt::skip]
         let others = [
             &self.system, &self.id, &self.task, &self.score, &self.target, &self.result, &self.rewards, &self.verdict,
             &self.total, &self.benchmark, &self.agent, &self.model, &self.run, &self.usage, &self.cost, &self.episode,
-            &self.trial_name, &self.run_id, &self.trial_task,
+            &self.trial_name, &self.run_id, &self.trial_task, &self.patch, &self.verifier_output,
         ];
         let lists = || self.messages.iter().flatten();
         let mut others = others.into_iter().flatten().chain(self.mapped[1..].iter().flatten());

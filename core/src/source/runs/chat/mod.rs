@@ -33,7 +33,7 @@ fn is_list_of_messages(opening: &Opening) -> bool {
 
 impl Reader for Chat {
     fn source(&self) -> &'static Source {
-        &const { any_agent_source("chat", 4) }
+        &const { any_agent_source("chat", 5) }
     }
 
     fn probe(&self, probe: Probe) -> bool {

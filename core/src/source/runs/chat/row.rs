@@ -115,6 +115,16 @@ impl<'a> Row<'a> {
         self.first(&self.header.run)
     }
 
+    pub fn tools(&self) -> Value<'a> {
+        self.first(&self.header.tools)
+    }
+
+    /// The submitted patch and the output of the benchmark's tests, each with its path in the row.
+    pub fn patch_and_verifier_output(&self) -> [Option<(&'a str, std::borrow::Cow<'a, str>)>; 2] {
+        let text_in = |slot: &'a Slot| Some((slot.path.as_str(), self.get(slot).text()?));
+        [&self.header.patch, &self.header.verifier_output].map(|slots| slots.iter().find_map(text_in))
+    }
+
     pub fn usage(&self) -> Usage {
         let usage = Some(self.first(&self.header.usage)).filter(|usage| usage.is_set());
         usage.map(|usage| Usage::of(usage.json())).unwrap_or_default().costing(self.first(&self.header.cost).json())

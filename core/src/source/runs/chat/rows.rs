@@ -9,12 +9,13 @@ use foldhash::HashMap;
 use super::header::Header;
 use super::map::ColumnMap;
 use super::row::{Cell, Labels, Row, shared};
+use crate::json::Json;
 use crate::model::vocabulary::problem;
 use crate::model::{Address, Details, Given, LocalTask, Text, identity, identity_after};
 use crate::source::record::{Malformed, Record};
 use crate::source::runs::attempt::addresses::{self, is_unique_anywhere, local_task, opening_digest, session_id};
 use crate::source::runs::attempt::labels::{headline_reward, score_of};
-use crate::source::runs::attempt::{Attempt, Ending};
+use crate::source::runs::attempt::{Attempt, Ending, OF_MISFITS};
 use crate::source::runs::dialects::{Conversation, owned};
 use crate::source::{Input, Sink, stem};
 use crate::value::Value;
@@ -100,8 +101,18 @@ impl<'a> Rows<'a> {
         if let Some(fault) = fault {
             sink.note(record, problem::BAD_SCORE, fault);
         }
+        if sink.wants(OF_MISFITS) {
+            attempt.declare_tools(sink, Json::embedded(&row.tools().text_or_raw().unwrap_or_default()));
+        }
         attempt.say_all(sink, record, &conversation);
         attempt.spend_up_to(sink, record, row.usage());
+        let [patch, verifier_output] = row.patch_and_verifier_output();
+        if let Some((path, patch)) = patch {
+            record.inside(path, |record| attempt.submit_patch(sink, record, Some(&patch)));
+        }
+        if let Some((path, output)) = verifier_output.filter(|(_, output)| !output.is_empty()) {
+            record.inside(path, |record| attempt.verifier_printed(sink, record, &output));
+        }
         attempt.end(sink, record, Ending::default(), None);
         sink.end_sessions();
         Ok(())

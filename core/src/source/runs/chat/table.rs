@@ -7,6 +7,7 @@ use super::map::ColumnMap;
 use super::rows::Rows;
 use crate::error::Result;
 use crate::source::input::parquet::{File, PAYLOAD};
+use crate::source::runs::attempt::OF_MISFITS;
 use crate::source::runs::dialects;
 use crate::source::{Input, Sink};
 
@@ -19,6 +20,7 @@ pub fn read_table(input: &Input, map: &ColumnMap, sink: &mut Sink) -> Result<boo
     let needed = file.projection(|column, member| match header.use_of(column) {
         Some(Use::Whole) => true,
         Some(Use::Messages) => member.is_none_or(dialects::reads_member),
+        None if header.holds_tools(column) && sink.wants(OF_MISFITS) => true,
         None => sink.wants_attributes() && may_be_attributes(column),
     });
     let mut rows = Rows::new(input, map);

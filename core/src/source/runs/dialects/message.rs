@@ -36,6 +36,8 @@ pub struct Message<'a> {
     pub is_part: bool,
     /// Its calls were written in its text, so their results come as the user's next message.
     pub has_calls_in_text: bool,
+    /// The harness marks it as its complaint about a reply that it could not parse.
+    pub is_rejection: bool,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -87,6 +87,9 @@ impl Trajectories {
             attempt.say_all(sink, record, &conversation(path, list));
             return Ok(Usage::default());
         }
+        if !within.is_compaction {
+            attempt.declare_tools(sink, agent.get("tool_definitions"));
+        }
         let own = steps.items().into_iter().enumerate().filter(|(_, step)| !step.get("is_copied_context").is_true());
         let (steps, sidechains) = Sidechains::take_from(own.collect());
         let mut shared = Shared { agent, embedded: embedded.items().into_iter().enumerate().collect(), sidechains };

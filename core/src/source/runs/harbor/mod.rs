@@ -4,6 +4,7 @@ mod atif;
 mod lone;
 mod sidechains;
 mod trial;
+mod verifier;
 
 use std::path::{Path, PathBuf};
 
@@ -23,7 +24,7 @@ pub struct Harbor;
 
 impl Reader for Harbor {
     fn source(&self) -> &'static Source {
-        &const { any_agent_source("harbor", 5) }
+        &const { any_agent_source("harbor", 6) }
     }
 
     fn probe(&self, probe: Probe) -> bool {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::atif::{Trajectories, Within};
+use super::verifier;
 use crate::json::{Json, Opening, json_record};
 use crate::model::vocabulary::{SESSION_CREATED, ending, problem};
 use crate::model::{Address, Details, Event, Given, identity, time};
@@ -83,7 +84,8 @@ pub fn read_folder(folder: &Path, context: &Context, sink: &mut Sink) {
     let fault = trial.set_score(&mut details, rewards, context).err();
     let mut attempt = Attempt::open(sink, &id, Some(name.as_str().into()), details);
     attempt.provider = trial.provider();
-    let trajectories = trajectories(folder, trial.step_results, sink);
+    let stages = stages(folder, trial.step_results);
+    let trajectories = trajectories(&stages, sink);
     let [start, end] = trial.times(trajectories.first().map(|(_, document)| document));
     for document in [&result, &config, &reward].into_iter().flatten() {
         document.read(sink, |sink, record, json| {
@@ -116,6 +118,7 @@ pub fn read_folder(folder: &Path, context: &Context, sink: &mut Sink) {
     // The job's own totals are sums of its results'.
     let totals = Some(trial.usage()).filter(|usage| *usage != Usage::default()).unwrap_or(claimed);
     attempt.spend_up_to(sink, record, totals);
+    stages.iter().for_each(|stage| verifier::read(stage, &attempt, sink));
     attempt.end(sink, record, ending, end);
 }
 
@@ -144,13 +147,18 @@ pub fn read_result_alone(
     Ok(())
 }
 
-/// The trial's own, or that of each of its steps, with its folder.
-fn trajectories(folder: &Path, step_results: Json, sink: &Sink) -> Vec<(PathBuf, Document)> {
+/// The trial's folder, and then that of each of its steps.
+fn stages(folder: &Path, step_results: Json) -> Vec<PathBuf> {
     let order = step_results.items().into_iter().map(|step| step.get("step_name").tag()).collect_vec();
     let steps = std::fs::read_dir(folder.join("steps")).into_iter().flatten().flatten().map(|entry| entry.path());
     let steps = steps
         .sorted_by_key(|step| (order.iter().position(|name| step.ends_with(name)).unwrap_or(usize::MAX), step.clone()));
-    let agents = [folder.to_owned()].into_iter().chain(steps).map(|folder| folder.join("agent"));
+    [folder.to_owned()].into_iter().chain(steps).collect()
+}
+
+/// Those that are there, each with its folder.
+fn trajectories(stages: &[PathBuf], sink: &Sink) -> Vec<(PathBuf, Document)> {
+    let agents = stages.iter().map(|folder| folder.join("agent"));
     agents
         .filter_map(|agent| Document::open(&agent.join("trajectory.json"), sink).map(|document| (agent, document)))
         .collect()

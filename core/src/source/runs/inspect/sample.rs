@@ -4,8 +4,8 @@ use super::log::Log;
 use super::transcript::Transcript;
 use super::usage::{spend_failed_tries, usage_by_model};
 use crate::json::{Json, json_record};
-use crate::model::vocabulary::{ending, problem};
-use crate::model::{Address, Briefing, Details, identity, identity_after};
+use crate::model::vocabulary::{GRADE, ending, problem};
+use crate::model::{Address, Briefing, Details, Event, identity, identity_after};
 use crate::source::Sink;
 use crate::source::briefings::{targets_in, tools_in};
 use crate::source::record::{Malformed, Record};
@@ -25,6 +25,7 @@ json_record!(Sample {
     events,
     events_data,
     attachments,
+    output,
     scores,
     metadata,
     model_usage,
@@ -61,6 +62,16 @@ pub fn read(sink: &mut Sink, record: &mut Record, log: &Log, json: Json) -> Resu
     let mut attempt = transcript.finish(sink, record, sample.messages, sample.message_refs);
     attempt.spend_up_to_each(sink, record, &usage_by_model(sample.model_usage));
     spend_failed_tries(sink, record, &mut attempt, sample.error_retries);
+    let answer = sample.output.get("completion");
+    sample.scores.for_each_member(|scorer, score| {
+        record.inside(format_args!(".scores.{scorer}"), |record| {
+            attempt.submit_patch(sink, record, score.at("metadata.model_patch").text().as_deref());
+            // Many scorers only repeat the answer.
+            if let Some(reason) = score.get("explanation").filled().filter(|_| score.get("explanation") != answer) {
+                attempt.emit(sink, record, Event { detail: Some(scorer), ..Event::of_text(GRADE, None, &reason) });
+            }
+        });
+    });
     attempt.end(sink, record, sample.ending(), time_of(sample.completed_at));
     Ok(())
 }

@@ -15,13 +15,13 @@ use crate::model::vocabulary::{COMPACTED, USAGE, purpose};
 use crate::source::Sink;
 use crate::source::failures::{DENIED, INVALID_CALL, TIMED_OUT, TOOL_FAILED};
 use crate::source::record::Record;
-use crate::source::runs::attempt::{Attempt, Ending, History};
+use crate::source::runs::attempt::{Attempt, Ending, History, is_submit_tool};
 use crate::source::runs::dialects::{self, Answer, Message, Request, content_of, owned, time_of};
 use crate::source::workers::Worker;
 
 json_record!(Entry {
     event, timestamp, completed, span_id, id, parent_id, kind = "type", name, action, model, input, input_refs, output, cache,
-    function, arguments, result, error, pending,
+    function, arguments, result, error, pending, tools,
 });
 
 /// What the spans above an event make of it.
@@ -169,6 +169,11 @@ impl<'a> Transcript<'a> {
         let input = self.messages(entry.input, entry.input_refs);
         let agent = &mut self.agents[agent];
         agent.has_requests = true;
+        agent.attempt.declare_tools(sink, entry.tools);
+        if entry.tools.items().into_iter().any(|tool| is_submit_tool(tool.get("name").tag())) {
+            let has_submitted = reply.iter().flat_map(|reply| &reply.calls).any(|call| is_submit_tool(&call.tool));
+            agent.attempt.details(sink).given.submitted = Some(has_submitted);
+        }
         agent.history.catch_up(sink, record, &mut agent.attempt, &input.iter().map(Rc::as_ref).collect_vec(), time);
         if let Some(reply) = reply {
             agent.attempt.say(

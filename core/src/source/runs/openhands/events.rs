@@ -27,6 +27,7 @@ json_record!(Fields {
     llm_metrics,
     kind,
     system_prompt,
+    tools,
     llm_message,
     thought,
     reasoning_content,
@@ -46,6 +47,8 @@ pub struct Events {
     /// Each event's metrics are the totals so far.
     pub latest_totals: Usage,
     pub has_finished: bool,
+    /// Whether it ends with a call of `finish`. Absent if it ends with an answer, which some versions accept instead.
+    pub submitted: Option<bool>,
     pub first_prompt: Option<String>,
     /// The times of its first and its latest event.
     pub during: [Option<i64>; 2],
@@ -68,6 +71,7 @@ impl Events {
             attempt,
             latest_totals: Usage::default(),
             has_finished: false,
+            submitted: None,
             first_prompt: None,
             during: [None; 2],
             delegations: Vec::new(),
@@ -111,6 +115,11 @@ impl Events {
         if let Some(message) = message {
             self.has_finished = message.calls.iter().any(|call| call.tool == "finish")
                 || self.has_finished && message.role == Role::Tool;
+            let is_answer = message.role == Role::Assistant && message.calls.is_empty();
+            self.submitted = (!is_answer).then_some(self.has_finished);
+            if message.role == Role::System && !message.is_rejection {
+                self.attempt.declare_tools(sink, event.tools.or(event.args.get("tools")));
+            }
             if message.role == Role::User {
                 self.first_prompt.get_or_insert_with(|| message.text.to_string());
             }
@@ -166,8 +175,10 @@ impl Events {
         let call_id = owned::<String>(event.cause).and_then(|cause| self.call_ids.get(&cause)).cloned();
         let is_for_a_call = call_id.is_some() || !event.cause.is_set() && self.attempt.is_waiting_for(None);
         if matches!(kind, "" | "null" | "recall" | "agent_state_changed") || !is_for_a_call {
-            // An error that answers no call is about a reply that could not be parsed.
-            return (kind == "error").then(|| Message::new(Role::System, text));
+            // An error that answers no call is about a reply that could not be parsed, or about a limit.
+            let is_about_a_reply = !text.contains("reached maximum") && !text.contains("stuck in a loop");
+            return (kind == "error")
+                .then(|| Message { is_rejection: is_about_a_reply, ..Message::new(Role::System, text) });
         }
         let exit_code = event.extras.at("metadata.exit_code").or(event.extras.get("exit_code")).integer();
         let failure = match kind {

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use super::attempt::addresses::{self, local_task, session_id};
 use super::attempt::labels::{describe, describe_all, score_of};
-use super::attempt::{Attempt, Ending, run_source};
+use super::attempt::{Attempt, Ending, TestReport, run_source};
 use super::dialects::owned;
 use super::documents::{read_arrays, read_rows};
-use super::swe_bench::{is_report, report_files, score_from_reports};
+use super::swe_bench::{is_report, report_files, score_from_reports, tests_in};
 use crate::error::Result;
 use crate::json::{Json, Opening, json_record};
 use crate::model::vocabulary::COMPACTED;
@@ -75,7 +75,7 @@ fn opening_digest(history: Json) -> i64 {
 
 impl Reader for OpenHands {
     fn source(&self) -> &'static Source {
-        &const { run_source("openhands", 4) }
+        &const { run_source("openhands", 5) }
     }
 
     fn probe(&self, probe: Probe) -> bool {
@@ -234,9 +234,6 @@ fn read_row(
     let id = session_id(&name, opening_digest(row.history) ^ identity(&labels));
     let attempt = Attempt::begin(sink, record, &id, details, None);
     sink.fragment(attempt.session).snapshot_rank = Some(rank_of_try(input.named_path(), try_number));
-    if !is_scored {
-        score_from_reports(sink, record, &attempt, &OpenHands, input, context);
-    }
     let totals = totals_of(row.metrics);
     let mut reader = Events::new(attempt, totals.tokens.iter().any(Option::is_some));
     reader.read_all(sink, record, ".history", row.history);
@@ -244,6 +241,21 @@ fn read_row(
     record.inside(".metrics", |record| {
         attempt.spend_up_to(sink, record, if row.metrics.is_set() { totals } else { reader.latest_totals })
     });
+    attempt.details(sink).given.submitted = reader.submitted;
+    let [patch, output] = ["test_result.git_patch", "test_result.test_output"].map(|path| at(path)?.text());
+    record.inside(".test_result", |record| {
+        attempt.submit_patch(sink, record, patch.as_deref());
+        output.iter().for_each(|output| attempt.verifier_printed(sink, record, output));
+    });
+    let report = at("report").filter(|report| report.is_set()).or_else(|| at("test_result.report")).unwrap_or_default();
+    let has_crashed =
+        report.get("error_eval").is_true().then(|| TestReport { has_run: Some(false), ..Default::default() });
+    if let Some(tests) = tests_in(report.get("tests_status")).or(has_crashed) {
+        attempt.verifier_reported(sink, record, &tests);
+    }
+    if !is_scored {
+        score_from_reports(sink, record, &attempt, &OpenHands, input, context);
+    }
     attempt.end(
         sink,
         record,

@@ -41,7 +41,7 @@ fn holds_spans(file: &Path) -> bool {
 
 impl Reader for Otel {
     fn source(&self) -> &'static Source {
-        &const { any_agent_source("otel", 4) }
+        &const { any_agent_source("otel", 5) }
     }
 
     fn probe(&self, probe: Probe) -> bool {

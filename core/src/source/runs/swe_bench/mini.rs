@@ -29,7 +29,7 @@ pub struct MiniSweAgent;
 
 impl Reader for MiniSweAgent {
     fn source(&self) -> &'static Source {
-        &const { run_source("mini-swe-agent", 4) }
+        &const { run_source("mini-swe-agent", 5) }
     }
 
     fn probe(&self, probe: Probe) -> bool {
@@ -65,11 +65,14 @@ impl Reader for MiniSweAgent {
             describe(&mut details, "exit_status", status);
             let id = attempt_id(&task, details.model.as_deref(), &conversation);
             let mut attempt = Attempt::begin(sink, record, &id, details, None);
-            score_from_reports(sink, record, &attempt, self, input, context);
             attempt.directory = owned(config.at("environment.cwd"));
             attempt.say_all(sink, record, &conversation);
             let totals = Usage::default().costing(stats.get("instance_cost"));
             record.inside(".info.model_stats", |record| attempt.spend_up_to(sink, record, totals));
+            let patch = info.get("submission").text();
+            record.inside(".info.submission", |record| attempt.submit_patch(sink, record, patch.as_deref()));
+            score_from_reports(sink, record, &attempt, self, input, context);
+            attempt.details(sink).given.submitted = Some(status.tag() == "Submitted");
             let ending = match status.tag() {
                 "" => Ending::new(ending::INTERRUPTED, "it has no exit status"),
                 "Submitted" => Ending::COMPLETED,
@@ -148,8 +151,9 @@ fn usage_of(response: Json, cost: Json) -> Usage {
 fn with_extras<'a>(mut message: Message<'a>, extra: Json) -> Message<'a> {
     static COMMAND: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?s)```(?:bash|mswea_bash_command)\s*\n(.*?)\n```").expect("valid"));
-    let [response, cost, timestamp, code, exception] =
-        extra.pick(["response", "cost", "timestamp", "returncode", "exception_info"]);
+    let [response, cost, timestamp, code, exception, interrupt] =
+        extra.pick(["response", "cost", "timestamp", "returncode", "exception_info", "interrupt_type"]);
+    message.is_rejection = interrupt.tag() == "FormatError";
     message.time = time_of(timestamp).or(message.time);
     let usage = usage_of(response, cost);
     if message.role != Role::Assistant && !usage.is_unknown() {

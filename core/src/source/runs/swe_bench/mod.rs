@@ -5,5 +5,5 @@ mod reports;
 mod swe_agent;
 
 pub use mini::{MiniSweAgent, conversation as mini_conversation};
-pub use reports::{address_of, is_report, report_files, score_from_reports};
+pub use reports::{address_of, is_report, report_files, score_from_reports, tests_in};
 pub use swe_agent::{SweAgent, conversation as swe_agent_conversation};

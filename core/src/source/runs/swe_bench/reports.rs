@@ -10,9 +10,9 @@ use crate::model::vocabulary::problem;
 use crate::source::input::compression::plain_name;
 use crate::source::input::lines::head_of;
 use crate::source::input::text::read_small_file;
-use crate::source::record::Record;
-use crate::source::runs::attempt::Attempt;
+use crate::source::record::{Place, Record};
 use crate::source::runs::attempt::addresses::{self, local_task};
+use crate::source::runs::attempt::{Attempt, TestReport};
 use crate::source::runs::documents::Document;
 use crate::source::{Context, Input, Limits, Reader, Sink, file_name};
 
@@ -80,6 +80,8 @@ fn is_named_as_report(path: &Path) -> bool {
 struct Reports {
     /// By task, whether it was resolved. Absent where two reports disagree.
     verdicts: HashMap<String, Option<bool>>,
+    /// By task, what is known of its tests, and the report that says so.
+    tests: HashMap<String, (TestReport, PathBuf)>,
     /// A leaderboard's report lists only the tasks that were resolved.
     do_unlisted_fail: bool,
     exists: bool,
@@ -136,6 +138,7 @@ impl Reports {
                 .filter_map(|(id, inner)| Some((id, inner.get("resolved").boolean()?)))
                 .collect()
         };
+        self.add_tests(path, report);
         self.has_summary |= resolved_ids.is_array() || resolved.is_array();
         self.exists |= self.has_summary || !verdicts.is_empty();
         for (id, verdict) in verdicts {
@@ -143,6 +146,38 @@ impl Reports {
             *known = known.filter(|known| *known == verdict);
         }
     }
+
+    fn add_tests(&mut self, path: &Path, report: Json) {
+        let lists = [
+            ("resolved_ids", true),
+            ("unresolved_ids", true),
+            ("resolved", true),
+            ("error_ids", false),
+            ("no_logs", false),
+        ];
+        for (list, has_run) in lists {
+            for id in report.get(list).items().into_iter().filter_map(Json::text) {
+                let tests = TestReport { has_run: Some(has_run), ..TestReport::default() };
+                self.tests.entry(id.into()).or_insert_with(|| (tests, path.into()));
+            }
+        }
+        let own = path.parent().map(|folder| (file_name(folder).into(), report));
+        for (id, inner) in report.members().into_iter().chain(own) {
+            self.tests.extend(tests_in(inner.get("tests_status")).map(|tests| (id, (tests, path.into()))));
+        }
+    }
+}
+
+/// The tests that must pass after the patch, whether or not they did before it.
+pub fn tests_in(status: Json) -> Option<TestReport> {
+    let groups = Some(status).filter(|status| status.is_object())?.pick(["FAIL_TO_PASS", "PASS_TO_PASS"]);
+    let [passed, failed] =
+        ["success", "failure"].map(|kind| groups.iter().flat_map(|group| group.get(kind).items()).collect::<Vec<_>>());
+    Some(TestReport {
+        has_run: Some(true),
+        counts: Some([passed.len() as i64, failed.len() as i64]),
+        failures: failed.into_iter().filter_map(Json::text).map(Into::into).collect(),
+    })
 }
 
 /// Gives a session the verdict that its run's reports have on its task.
@@ -162,6 +197,14 @@ pub fn score_from_reports(
     let reports = context.related.once(run, || Reports::load(run, sink.limits));
     if let Some(report) = &reports.past_limit {
         return report.read(sink, |_, _, _| Ok(()));
+    }
+    if let Some((tests, report)) = reports.tests.get(attempt.details(sink).task.as_deref().unwrap_or_default()) {
+        let output = tests.counts.and_then(|_| context.neighbour(&report.with_file_name("test_output.txt"), sink));
+        output.iter().for_each(|path| attempt.verifier_wrote(sink, path));
+        // A report lies beside the trajectory, so its name is as far from the trajectory's as its path is.
+        let named_run = run_folder(input.named_path()).unwrap_or(run);
+        let file = named_run.join(report.strip_prefix(run).unwrap_or(report)).display().to_string();
+        attempt.verifier_reported(sink, &mut Record::reference(Place { file: Some(&file), ..Place::default() }), tests);
     }
     let details = attempt.details(sink);
     let verdict = reports.verdicts.get(details.task.as_deref().unwrap_or_default());

@@ -14,7 +14,7 @@ use crate::source::reader::{Belongings, Content, Probe, Reader, Surroundings};
 use crate::source::record::Malformed;
 use crate::source::runs::attempt::addresses::attempt_id;
 use crate::source::runs::attempt::labels::describe;
-use crate::source::runs::attempt::{Attempt, Ending, run_source};
+use crate::source::runs::attempt::{Attempt, Ending, WITHOUT_REJECTED_REPLIES, run_source};
 use crate::source::runs::dialects::{self, Answer, Conversation, Message, Request, Role, Usage, owned};
 use crate::source::runs::documents::read_rows;
 use crate::source::{Context, Input, Limits, Sink, file_name};
@@ -32,7 +32,7 @@ pub struct SweAgent;
 
 impl Reader for SweAgent {
     fn source(&self) -> &'static Source {
-        &const { run_source("swe-agent", 4) }
+        &const { Source { facts: WITHOUT_REJECTED_REPLIES, ..run_source("swe-agent", 5) } }
     }
 
     fn probe(&self, probe: Probe) -> bool {
@@ -70,7 +70,6 @@ impl Reader for SweAgent {
             describe(&mut details, "exit_status", status);
             let id = attempt_id(&task, details.model.as_deref(), &conversation);
             let mut attempt = Attempt::begin(sink, record, &id, details, None);
-            score_from_reports(sink, record, &attempt, self, input, context);
             attempt.directory = steps.first().and_then(|step| state_of(*step, "working_dir"));
             attempt.say_all(sink, record, &conversation);
             // `total_cost` runs on over the whole batch.
@@ -78,6 +77,11 @@ impl Reader for SweAgent {
             let totals =
                 Usage::counting([sent, received, Json::default(), Json::default(), Json::default()]).costing(cost);
             record.inside(".info.model_stats", |record| attempt.spend_up_to(sink, record, totals));
+            let patch = info.get("submission").text();
+            record.inside(".info.submission", |record| attempt.submit_patch(sink, record, patch.as_deref()));
+            score_from_reports(sink, record, &attempt, self, input, context);
+            // In `submitted (exit_cost)` it was the harness that handed in what there was.
+            attempt.details(sink).given.submitted = Some(status.tag() == "submitted");
             let ending = match status.tag() {
                 "" => Ending::new(ending::INTERRUPTED, "it has no exit status"),
                 "submitted" | "exit_command" | "exit_forfeit" | "skipped" => Ending::COMPLETED,

@@ -53,6 +53,9 @@ impl Run {
             ..Details::default()
         };
         describe(&mut details, "user_cost", info.get("user_cost"));
+        for part in ["r_actions", "r_outputs"] {
+            describe(&mut details, &part.replace("r_", "reward_"), info.at("reward_info.info").get(part));
+        }
         let mut attempt = Attempt::begin(sink, record, &attempt_id(&name, None, &conversation), details, None);
         attempt.say_all(sink, record, &conversation);
         let ending = match info.get("error").filled() {

@@ -68,6 +68,7 @@ impl Run {
         details.given.attempt = number;
         describe(&mut details, "termination_reason", simulation.termination_reason);
         describe(&mut details, "user_cost", simulation.user_cost);
+        describe_reward(&mut details, simulation.reward_info);
         let start = [details.model.as_deref().unwrap_or_default(), simulation.start_time.tag()];
         let id = owned(simulation.id).unwrap_or_else(|| session_id(&name, identity(&start)));
         let mut attempt = Attempt::open(sink, &id, None, details);
@@ -96,6 +97,20 @@ impl Run {
         };
         attempt.end(sink, record, ending, time_of(simulation.end_time));
         Ok(())
+    }
+}
+
+/// The parts that the reward is the product of, and how many of the checks of each kind were met.
+fn describe_reward(details: &mut Details, reward: Json) {
+    reward.get("reward_breakdown").for_each_member(|part, value| describe(details, &format!("reward_{part}"), value));
+    describe(details, "db_match", reward.at("db_check.db_match"));
+    for kind in ["action_checks", "env_assertions", "nl_assertions", "communicate_checks"] {
+        let checks = reward.get(kind).items();
+        if !checks.is_empty() {
+            let met = checks.iter().filter(|check| check.get("met").or(check.get("action_match")).is_true());
+            details.set_attribute(&format!("{kind}_met"), met.count());
+            details.set_attribute(kind, checks.len());
+        }
     }
 }
 
