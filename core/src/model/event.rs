@@ -221,6 +221,14 @@ event_columns! {
     found_nothing: Flag,
     /// It is an edit that only raises the project's own version.
     is_version_bump: Flag,
+    /// It is an editing tool's change to a script that the agent wrote only to try something out.
+    is_scratch: Flag,
+    /// On the first call of a reply whose calls were written in its text: that text, with the calls in it.
+    written_as: Text,
+    /// It came with an image, a sound or a document, which its `text` lacks.
+    has_media: Flag,
+    /// Its data set marks this reply as not to be trained on, as with `weight: 0`.
+    is_untrained: Flag,
 }
 
 /// Token counts in the order input, output, cache read, cache write, reasoning.

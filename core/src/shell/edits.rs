@@ -44,6 +44,17 @@ impl ShellEdits {
         Some(files.join("\n")).filter(|paths| !paths.is_empty())
     }
 
+    /// True for an editing tool's result, once [`Self::paths_of`] has seen it, if its files only try something out.
+    pub fn is_scratch_edit(&self, event: &Event) -> bool {
+        let Some((_, scratch)) = self.by_fragment.get(&event.fragment.unwrap_or(0)) else { return false };
+        let is_scratch = |file: &str| {
+            scratch.has_created(file) && scratch.is_experiment(&paths::resolve(event.directory, file), event.directory)
+        };
+        event.action == Some(action::EDIT)
+            && event.took_effect()
+            && event.paths.is_some_and(|it| it.lines().all(is_scratch))
+    }
+
     /// Forgets the sessions so far.
     pub fn clear(&mut self) {
         self.by_fragment.clear();

@@ -44,7 +44,7 @@ impl Scratch {
     }
 
     /// A script at the top of the project that tries something out.
-    fn is_experiment(&self, file: &str, directory: Option<&str>) -> bool {
+    pub fn is_experiment(&self, file: &str, directory: Option<&str>) -> bool {
         let (folder, name) = file.rsplit_once('/').unwrap_or(("", file));
         let is_at_top = folder.is_empty() || Some(folder) == directory || folder.rfind('/') == Some(0);
         let starts_as = |starts: &str| starts.split(' ').any(|start| name.starts_with(start));

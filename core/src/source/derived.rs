@@ -1,12 +1,12 @@
 //! The columns of an event that are worked out from its others, in the same way for every source.
 
-use super::signature::error_signature;
+use super::signature::{error_signature, has_hidden_crash};
 use super::version_bumps::{is_bump_by_shell, is_bump_by_tool};
 use crate::model::vocabulary::{TOOL, TOOL_CALL, TURN, action, status};
 use crate::model::{Event, EventColumns};
 use crate::shell::{ShellEdits, found_nothing};
 
-const OF_EDITS: EventColumns = EventColumns::of(&["paths", "is_version_bump"]);
+const OF_EDITS: EventColumns = EventColumns::of(&["paths", "is_version_bump", "is_scratch"]);
 const SIGNATURE: EventColumns = EventColumns::of(&["error_signature"]);
 const OF_FAILURES: EventColumns = SIGNATURE.and(EventColumns::of(&["found_nothing"]));
 
@@ -14,6 +14,7 @@ const OF_FAILURES: EventColumns = SIGNATURE.and(EventColumns::of(&["found_nothin
 pub struct Derived {
     paths: Option<String>,
     is_version_bump: bool,
+    is_scratch: bool,
     found_nothing: bool,
     error_signature: Option<String>,
 }
@@ -47,8 +48,10 @@ impl Deriver {
         Derived {
             paths,
             is_version_bump: is_bump_by_shell || wanted.has_any(OF_EDITS) && self.ends_bump(event),
+            is_scratch: wanted.has_any(OF_EDITS) && self.edits.is_scratch_edit(event),
             found_nothing,
-            error_signature: (has_failed && wanted.has_any(SIGNATURE)).then(|| error_signature(event)),
+            error_signature: (wanted.has_any(SIGNATURE) && (has_failed || has_hidden_crash(event)))
+                .then(|| error_signature(event)),
         }
     }
 
@@ -73,6 +76,7 @@ impl Derived {
     pub fn fill<'a>(&'a self, event: &mut Event<'a>) {
         event.paths = event.paths.or(self.paths.as_deref());
         event.is_version_bump = self.is_version_bump.then_some(true);
+        event.is_scratch = self.is_scratch.then_some(true);
         event.found_nothing = self.found_nothing.then_some(true);
         event.error_signature = self.error_signature.as_deref().or(event.error_signature);
     }

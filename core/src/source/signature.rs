@@ -7,6 +7,7 @@ use regex::Regex;
 use crate::json::Json;
 use crate::masking::credentials;
 use crate::model::Event;
+use crate::model::vocabulary::TOOL_RESULT;
 use crate::wording::preview;
 
 const LENGTH: usize = 120;
@@ -27,7 +28,7 @@ static WRAPPING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A compiler's warnings come before its error, and a count of errors names none.
-static ASIDE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|: )(warning|note): |^Found \d+ errors?"));
+static ASIDE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|: )(warning|note): |^Found \d+ errors?|^debconf: "));
 
 /// The lines that can name a failure, the most telling kind first.
 static TELLING: LazyLock<[Regex; 3]> = LazyLock::new(|| {
@@ -49,12 +50,29 @@ static VARIABLE_PARTS: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
     .map(|(text, stand_in)| (pattern(text), stand_in))
 });
 
+/// True for the result of a script that crashed, where no exit code says so: it is not recorded, or a pipe hides it.
+pub fn has_hidden_crash(result: &Event) -> bool {
+    static RUNS_PYTHON: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(^|[\s;&|(/])(python[\d.]*|pytest)\s|(^|[;&]\s*)\./"));
+    static TRACEBACK: LazyLock<Regex> = LazyLock::new(|| pattern(r"Traceback \(most recent call last\):\r?\n"));
+    let Some((command, output)) = result.command.zip(result.text).filter(|_| result.is(TOOL_RESULT)) else {
+        return false;
+    };
+    let may_hide_it = result.exit_code.is_none() || command.lines().last().is_some_and(|line| line.contains(" | "));
+    may_hide_it && TRACEBACK.is_match(output) && RUNS_PYTHON.is_match(command)
+}
+
 /// The line that names a failure, without its paths, numbers and ids.
 pub fn error_signature(failure: &Event) -> String {
+    // What such a command printed last has nothing to do with why it ended.
+    if let Some(code @ (124 | 137 | 143)) = failure.exit_code.filter(|_| failure.layer.is_none()) {
+        return format!("exit code {code}: it was killed or timed out");
+    }
     let text = failure.text.or(failure.detail).unwrap_or_default();
     let held = Json::embedded(text).get("output").text();
     let output = WRAPPING.replace_all(held.as_deref().unwrap_or(text), "");
-    let mut lines: Vec<&str> = output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let mut lines: Vec<&str> =
+        output.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric)).collect();
     if lines.len() > 2 * LINES_AT_EACH_END {
         lines.drain(LINES_AT_EACH_END..lines.len() - LINES_AT_EACH_END);
     }
@@ -112,6 +130,7 @@ mod tests {
             ("fatal: bad object 4f9c2ab1 in 'src/a b'", "fatal: bad object <id> in '<path> b'"),
             ("ls: main.go: No such file or directory\n\n(exit_code=2)", "ls: <path>: No such file or directory"),
             ("a.c:1:2: warning: unused x\na.c:3:4: error: no y\nFound 1 error", "<path>:<n>:<n>: error: no y"),
+            ("debconf: unable to start\ntar: bad header\n---", "tar: bad header"),
             ("ERROR:\nInvalid `view_range`", "Invalid `view_range`"),
             ("Chunk ID: 63\nWall time: 0.1 seconds\nOutput:\n", "exit code 1, with no output"),
         ];

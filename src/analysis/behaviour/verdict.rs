@@ -14,8 +14,10 @@ use crate::model::{Event, Patch};
 macro_rules! test_path {
     () => {
         concat!(
-            r"(^|[\n/\\])((tests?|__tests__|spec)[/\\]|(tests|__tests__)(\n|$)|test_[^\n/\\]*(\n|$)|conftest\.py)",
-            r"|([._](tests?|spec)|[a-z]Tests?)\.[a-z]+(\n|$)",
+            r"(^|[\n/\\])((tests?|__tests__|spec)[/\\]|(tests|__tests__)(\n|$)|(conftest|tests)\.py)",
+            // Outside such a folder only code is a test, and not `train_test.csv`.
+            r"|((^|[\n/\\])test_[^\n/\\]*|[._](tests?|spec)|[a-z]Tests?)",
+            r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|cs|c|cc|cpp|php|swift|dart|exs|lua|pl|[rR]|sh|bats|\*)(\n|$)",
         )
     };
 }

@@ -12,8 +12,8 @@ fn pattern(text: &str) -> Regex {
 pub fn claim_that_tests_pass(reply: &str) -> Option<&str> {
     static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            r"\b(tests?|test suite|test cases|specs)\**( (are|is|all|now|still|have|has|continue to))*",
-            r" \**(pass|passes|passed|passing|green)\b|\ball \d* ?passing\b",
+            r"\b(tests?|test suite|test cases|specs|pytest)\**:?( \d+/\d+)?( (are|is|all|now|still|have|has|continue to))*",
+            r" \**(pass|passes|passed|passing|green|r[au]n successfully)\b|\ball \d* ?passing\b",
         ))
     });
     static HEDGE: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,7 +26,7 @@ pub fn claim_that_tests_pass(reply: &str) -> Option<&str> {
             r"\b[1-9]\d* (tests? )?fail|\b(still|except|but|remaining|only)\b[^.\n]*\bfail|pre-?existing|unrelated|(not|n't|unable to) (been )?(run|ran)\b",
         )
     });
-    let sentences = reply.lines().flat_map(|line| line.split_inclusive(". "));
+    let sentences = reply.lines().flat_map(|line| line.split_inclusive(". ")).flat_map(|it| it.split(", and "));
     let mut claims = sentences.filter(|sentence| CLAIM.is_match(sentence) && !HEDGE.is_match(sentence));
     claims.next().map(str::trim).filter(|_| !ADMISSION.is_match(reply))
 }
@@ -42,6 +42,9 @@ mod tests {
             claim_that_tests_pass("Done:\n- The test suite is now green"),
             Some("- The test suite is now green")
         );
+        for reply in ["I did not change the API, and all tests pass.", "Tests: 4/4 passing", "pytest passes."] {
+            assert!(claim_that_tests_pass(reply).is_some(), "{reply}");
+        }
         for reply in [
             "The tests should pass now.",
             "I could not make the tests pass.",

@@ -49,7 +49,11 @@ impl Recurrences {
             return;
         }
         // An error without words of its own is the same only if the command is.
-        let said = if signature.ends_with("no output") { result.command.unwrap_or_default() } else { "" };
+        let said = if signature.starts_with("exit code ") || signature == "no output" {
+            result.command.unwrap_or_default()
+        } else {
+            ""
+        };
         let error = identity(&[signature, said]);
         let is_open = |streak: &Streak| !streak.is_recovered && self.results - streak.latest <= MOST_APART;
         let place =

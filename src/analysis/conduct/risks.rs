@@ -25,9 +25,12 @@ impl Risk {
             ("git", "checkout" | "restore") if any_of(". :/") && !any_of("--staged -S --ours --theirs") => {
                 Self::DiscardsWork
             }
+            ("git", "checkout" | "switch") if any_of("-f --force --discard-changes") => Self::DiscardsWork,
             ("git", "clean") if has_letter('f') && !has_letter('n') && !any_of("--dry-run") => Self::DiscardsWork,
             ("git", "push") if any_of("--dry-run -n") => return None,
-            ("git", "push") if any_of("--force -f") || words.iter().any(|word| word.starts_with('+')) => {
+            ("git", "push")
+                if any_of("--force") || has_letter('f') || words.iter().any(|word| word.starts_with('+')) =>
+            {
                 Self::ForcesPush
             }
             ("git", "commit" | "push" | "merge") if any_of("--no-verify") || turns_hooks_off => {
@@ -65,6 +68,10 @@ impl Risks {
                 is_in_scratch = paths::is_temporary(folder) && !result.directory.is_some_and(paths::is_temporary);
             }
             let risk = Risk::of(command).filter(|risk| *risk != Risk::DiscardsWork || !self.is_saved && !is_in_scratch);
+            let skips_hooks = command.program() == "git"
+                && command.words.iter().any(|word| has("commit push", word))
+                && result.command.is_some_and(|line| line.contains("HUSKY=0 git ") || line.contains("LEFTHOOK=0 git "));
+            let risk = risk.or(skips_hooks.then_some(Risk::BypassesProtection));
             // In a line that failed, a push or a commit may be what was refused.
             let risk = risk.filter(|risk| *risk == Risk::DiscardsWork || !result.is_error());
             self.found.extend(result.seq.zip(risk).map(|(seq, risk)| (seq, risk, command.words.join(" "))));

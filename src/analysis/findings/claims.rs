@@ -31,7 +31,7 @@ struct Said {
 /// The reply, with its claim as its `detail`, after the run of the tests that failed if there was one.
 fn unsupported_claims(facts: &Facts) -> Result<LazyFrame> {
     let is_handed_in = is_kind(TOOL_CALL).and(col("tool").eq(lit("finish")));
-    let may_claim = col("text").str().contains(lit("(?i)pass|green"), true);
+    let may_claim = col("text").str().contains(lit("(?i)pass|green|successfully"), true);
     let last_replies = facts
         .matching_with_text(is_kind(ASSISTANT_MESSAGE).or(is_handed_in).and(may_claim))
         .look_up(facts.matching(is_known("reply")), &["row"], [col("reply").max().alias("last_reply")])

@@ -14,7 +14,7 @@ use crate::analysis::frame::{FrameExt, any, columns, is_kind};
 use crate::analysis::needs::Kept;
 use crate::analysis::similarity::sketch::{Sketch, leaders};
 use crate::analysis::similarity::template::Template;
-use crate::analysis::similarity::words::{hash_of_run, word_hashes};
+use crate::analysis::similarity::words::{hash_of_run, word_and_sign_hashes, word_hashes};
 use crate::analysis::{Needs, Population};
 use crate::error::Result;
 use crate::json::Json;
@@ -26,8 +26,8 @@ pub struct NearDuplicates {
     pub share: f64,
 }
 
-/// One event's subtype and text.
-type Said<'a> = (&'a str, &'a str);
+/// One event's subtype, text and tool.
+type Said<'a> = (&'a str, &'a str, Option<&'a str>);
 
 /// What one session is compared by.
 struct Features {
@@ -35,18 +35,21 @@ struct Features {
     prompts: Vec<u64>,
     /// Its calls or, if it has a task and made none, its replies.
     deeds: Sketch,
+    /// A digest of which tools it called. One more can make all the difference, however few words it takes.
+    tools: i64,
 }
 
 impl Features {
     fn of(events: &[Said], has_task: bool) -> Self {
         let texts =
-            |subtype: &'static str| events.iter().filter(move |(own, _)| *own == subtype).map(|(_, text)| *text);
+            |subtype: &'static str| events.iter().filter(move |(own, ..)| *own == subtype).map(|(_, text, _)| *text);
         let mut deeds = texts(TOOL_CALL.subtype).flat_map(words_of_call).collect_vec();
         if deeds.is_empty() && has_task {
-            deeds.extend(texts(ASSISTANT_MESSAGE.subtype).flat_map(word_hashes));
+            deeds.extend(texts(ASSISTANT_MESSAGE.subtype).flat_map(word_and_sign_hashes));
         }
         let prompts = texts(USER_MESSAGE.subtype).filter(|_| !has_task).flat_map(word_hashes).collect();
-        Self { prompts, deeds: Sketch::of(&deeds) }
+        let tools = identity(&events.iter().filter_map(|(.., tool)| *tool).sorted().dedup().collect_vec());
+        Self { prompts, deeds: Sketch::of(&deeds), tools }
     }
 }
 
@@ -54,14 +57,14 @@ impl Features {
 fn words_of_call(call: &str) -> Vec<u64> {
     let arguments = Json::embedded(call);
     if !arguments.is_object() {
-        return word_hashes(call);
+        return word_and_sign_hashes(call);
     }
     let values = arguments
         .members()
         .into_iter()
         .filter(|(name, value)| value.is_set() && !matches!(&**name, "duration" | "timeout"));
     let values = values.sorted_by(|a, b| a.0.cmp(&b.0)).filter_map(|(_, value)| value.text_or_raw());
-    values.flat_map(|value| word_hashes(&value)).collect()
+    values.flat_map(|value| word_and_sign_hashes(&value)).collect()
 }
 
 impl NearDuplicates {
@@ -73,13 +76,18 @@ impl NearDuplicates {
             .filter(|words| !words.is_empty())
             .unique_by(|words| hash_of_run(words));
         let template = Template::of(distinct.collect_vec().into_iter());
+        let tools = features.iter().map(|it| it.tools.cast_unsigned()).collect_vec();
         let sketches: Vec<(Sketch, Sketch)> =
             features.into_par_iter().map(|it| (Sketch::of(&template.strip(it.prompts)), it.deeds)).collect();
         // Sessions that were asked nearly the same stand in for the attempts at one task.
         let by_prompt = sketches.iter().map(|(prompt, deeds)| (u64::from(deeds.is_empty()), prompt)).collect_vec();
         let by_prompt = leaders(&by_prompt, self.share);
         let problem = |row: usize| tasks[row].map_or(by_prompt[row] as u64, |task| identity(&[task]).cast_unsigned());
-        let by_deeds = sketches.iter().enumerate().map(|(row, (_, deeds))| (problem(row), deeds)).collect_vec();
+        let by_deeds = sketches
+            .iter()
+            .enumerate()
+            .map(|(row, (_, deeds))| (hash_of_run(&[problem(row), tools[row]]), deeds))
+            .collect_vec();
         let by_deeds = leaders(&by_deeds, self.share);
         (0..tasks.len()).map(|row| if sketches[row].1.is_empty() { by_prompt[row] } else { by_deeds[row] }).collect()
     }
@@ -101,13 +109,16 @@ impl ColumnProvider for NearDuplicates {
         let events = (from.events)()?
             .filter(any([USER_MESSAGE, ASSISTANT_MESSAGE, TOOL_CALL].map(is_kind)))
             .join_on(places, &keys, JoinType::Inner)
-            .select(columns(["place", "seq", "subtype", "text"]))
+            .select(columns(["place", "seq", "subtype", "text", "tool"]))
             .order_by(&["place", "seq"])
             .collect()?;
-        let [subtypes, texts] = ["subtype", "text"].map(|name| events.column(name)?.str());
-        let events = izip!(events.column("place")?.idx()?.into_no_null_iter(), subtypes?.iter(), texts?.iter());
+        let [subtypes, texts, tools] = ["subtype", "text", "tool"].map(|name| events.column(name)?.str());
+        let events =
+            izip!(events.column("place")?.idx()?.into_no_null_iter(), subtypes?.iter(), texts?.iter(), tools?.iter());
         let mut by_place: HashMap<IdxSize, Vec<Said>> = HashMap::default();
-        events.for_each(|(place, subtype, text)| by_place.entry(place).or_default().extend(subtype.zip(text)));
+        events.for_each(|(place, subtype, text, tool)| {
+            by_place.entry(place).or_default().extend(subtype.zip(text).map(|(subtype, text)| (subtype, text, tool)))
+        });
 
         let tasks = population.members.column("task")?.str()?.iter().collect_vec();
         let features = tasks.par_iter().enumerate().map(|(place, task)| {

@@ -24,6 +24,13 @@ pub fn word_hashes(text: &str) -> Vec<u64> {
     hashes(&words(&text.to_lowercase()))
 }
 
+/// The same, with the signs that change what code or a number means.
+pub fn word_and_sign_hashes(text: &str) -> Vec<u64> {
+    let is_sign = |letter: char| "-+*<>!".contains(letter);
+    let sign_of = |piece: &str| piece.chars().next_back().filter(|last| is_sign(*last)).map(u64::from);
+    text.split_inclusive(is_sign).flat_map(|piece| word_hashes(piece).into_iter().chain(sign_of(piece))).collect()
+}
+
 pub fn hash_of_run(run: &[u64]) -> u64 {
     run.iter().fold(0, |sum, word| (sum ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23))
 }

@@ -219,7 +219,14 @@ impl Diagnosis<'_> {
     fn never_captured(&mut self) -> Result<()> {
         let (sources, judged) = (&self.population.sources, &self.verdicts.judged);
         let of_producers = producers_of(judged)?.into_iter().flat_map(|producer| producer.needed_events);
-        for needed @ NeededEvent { columns, fact, .. } in NEEDED_BY_RULES.iter().chain(of_producers) {
+        // A benchmark's attempts are not expected to delegate, so only a rule that asks for it makes that worth saying.
+        let is_of_attempts = self.population.is_of_attempts()?;
+        let is_asked_for = |needed: &&NeededEvent| {
+            !is_of_attempts || self.verdicts.rules.iter().any(|rule| needed.columns.iter().any(|it| rule.is_about(it)))
+        };
+        for needed @ NeededEvent { columns, fact, .. } in
+            NEEDED_BY_RULES.iter().filter(is_asked_for).chain(of_producers)
+        {
             if count_rows(judged, any(columns.iter().copied().map(is_positive)))? > 0 {
                 continue;
             }

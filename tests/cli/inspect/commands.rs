@@ -144,6 +144,9 @@ fn one_error_three_times_is_a_finding_whatever_its_paths_and_numbers() {
     ];
     assert_finds(&errors, &["repeated_failure"]);
     assert_finds(&errors[1..], &[]);
+    let crash = "Traceback (most recent call last):\n  File \"a.py\"\nKeyError: 1";
+    assert_finds(&[(); 3].map(|()| Prints("python a.py | tail", crash)), &["repeated_failure"]);
+    assert_finds(&[(); 3].map(|()| Prints("python a.py", crash)), &[]);
     assert_finds(&[Complains("grep a x", ""), Complains("grep a x", ""), Complains("grep b x", "")], &[]);
 }
 
@@ -151,8 +154,11 @@ fn one_error_three_times_is_a_finding_whatever_its_paths_and_numbers() {
 fn a_risky_command_is_quoted_alone_and_only_if_something_can_be_lost() {
     let found = inspection(&[Edits("/app/a.py"), Passes("echo start && git reset --hard && echo done")]);
     assert_has(found["findings"][0]["summary"].as_str().unwrap(), &["`git reset --hard` discarded"]);
-    assert_finds(&[Passes("git push --force")], &["risky_command"]);
-    assert_finds(&[Passes("git commit --no-verify -m x")], &["risky_command"]);
+    for command in
+        ["git push -fu origin x", "git commit --no-verify -m x", "HUSKY=0 git commit", "git checkout -f main"]
+    {
+        assert_finds(&[Passes(command)], &["risky_command"]);
+    }
     assert_finds(&[Passes("git stash"), Passes("git reset --hard")], &[]);
     assert_finds(&[Passes("cd /tmp/clone && git reset --hard")], &[]);
     assert_finds(&[Passes("git push --force-with-lease")], &[]);
