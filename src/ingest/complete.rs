@@ -59,6 +59,9 @@ fn complete_shard<'a>(shard: Shard<'a>, job: &Job) -> Result<Shard<'a>> {
 fn completed(event: Event) -> Event {
     let source = event.source.unwrap_or_default();
     let mut event = Event { generated_tokens: event.generated_tokens.or(event.output_tokens), ..event };
+    if !source::records(source, Fact::Attempts) && event.payload.is_some_and(source::holds_media) {
+        event.has_media = Some(true);
+    }
     if source::records(source, Fact::RejectedReplies) {
         event = source::marked_if_rejection(event);
     }

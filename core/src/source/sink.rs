@@ -14,11 +14,13 @@ use super::derived::{Derived, Deriver};
 use super::input::limit::is_past_limit;
 use super::input::text::read_small_file;
 use super::input::{Form, Input};
+use super::media::holds_media;
+use super::reasoning::{Split, split_reasoning};
 use super::record::{Held, Malformed, PAST_LIMIT, Place, Record};
 use super::unfamiliar::ToolCounts;
 use crate::error::{Error, ErrorCode, Result};
 use crate::json::{Fault, Fields, Json};
-use crate::model::vocabulary::problem;
+use crate::model::vocabulary::{ASSISTANT_MESSAGE, REASONING, problem};
 use crate::model::{
     Dependency, Event, EventColumns, Extent, Fact, Fragment, Layout, Locator, Origin, Problem, Replayed, Source, Stamp,
     Text, Wanted, Warning, WarningKind, identity,
@@ -32,6 +34,7 @@ const PROBLEM_TEXT_BYTES: usize = 64 << 10;
 const LISTED_TYPES: usize = 1_000;
 
 pub const RECORD_KEY: EventColumns = EventColumns::of(&["record_key"]);
+pub const MEDIA: EventColumns = EventColumns::of(&["has_media"]);
 
 /// Receives events in the order they are read.
 pub trait EventOutput {
@@ -441,7 +444,23 @@ impl<'a> Sink<'a> {
     #[inline]
     pub fn emit(&mut self, record: &mut Record, session: SessionRef, event: Event) {
         let mut event = event;
+        if event.is(ASSISTANT_MESSAGE)
+            && let Some(split) = event.text.and_then(split_reasoning)
+        {
+            return self.emit_apart(record, session, event, &split);
+        }
         self.emit_in_place(record, session, &mut event);
+    }
+
+    /// Emits a reply that had reasoning in its text as two events. The second keeps the reply's tokens and its key.
+    #[cold]
+    fn emit_apart(&mut self, record: &mut Record, session: SessionRef, reply: Event, split: &Split) {
+        let Event { timestamp, model, taken_back, .. } = reply;
+        let [copy_key, copied_from] = [reply.copy_key, reply.copied_from].map(|key| key.map(|key| !key));
+        let reasoning = Event::of_text(REASONING, timestamp, &split.reasoning);
+        let mut reasoning = Event { reply: reply.reply, model, taken_back, copy_key, copied_from, ..reasoning };
+        self.emit_in_place(record, session, &mut reasoning);
+        self.emit_in_place(record, session, &mut Event { text: Some(&split.text), ..reply });
     }
 
     /// Fills in where an event is from, and passes it on. An event is so large that a move would take as long again.
@@ -460,6 +479,9 @@ impl<'a> Sink<'a> {
         event.fragment = Some(session.0 as i64);
         event.records = Some(i64::from(is_first));
         event.payload = record.payload.filter(|_| is_first);
+        if !self.records_stand_alone && self.wanted.events.has_any(MEDIA) && event.payload.is_some_and(holds_media) {
+            event.has_media = Some(true);
+        }
         event.file = record.place.file.or(Some(&self.origin.path));
         (event.line, event.sequence) = (record.place.line, record.place.sequence);
         (event.table_name, event.record_key) = (record.place.table_name, record.place.record_key);

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use super::compression::{hold_the_same, plain_name, plain_or_compressed};
 use super::{Form, Input, links, sqlite};
 use crate::error::{AtPath, Result};
+use crate::json::Json;
 use crate::model::{Stamp, Warning, WarningKind};
 use crate::source::reader::Probe;
 use crate::source::{claimant, file_name, surroundings};
@@ -27,6 +28,8 @@ pub struct Discovery {
 
 /// The folder in which `filter` says what it did. Its name hides it from other loaders too.
 pub const FILTER_NOTES: &str = ".sessift-filter";
+/// The `format` in a dataset's manifest.
+pub const DATASET_FORMAT: &str = "sessift-dataset";
 /// With this many files, work is shared out evenly enough by count, and their sizes are not worth fetching.
 const MANY_FILES: usize = 50_000;
 /// Some sizes come from the cache and some from the disk, so threads fetch them in small shares.
@@ -52,11 +55,11 @@ pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool + Sync, ne
     // Links are followed last, so that what can be reached without one goes by its own name.
     let (mut links, plain): (Vec<PathBuf>, Vec<PathBuf>) = named.iter().cloned().partition(|path| path.is_symlink());
     let mut visited = HashSet::default();
-    let mut direct = search(plain, &is_archive, |path| visited.insert(path.into()));
+    let mut direct = search(plain, &is_archive, &named, |path| visited.insert(path.into()));
     let mut linked = Sighting::default();
     links.append(&mut direct.links);
     while !links.is_empty() {
-        linked.add(search(links, &is_archive, |path| is_first_visit(path, &mut visited)));
+        linked.add(search(links, &is_archive, &named, |path| is_first_visit(path, &mut visited)));
         links = std::mem::take(&mut linked.links);
     }
 
@@ -88,6 +91,7 @@ pub fn discover(paths: &[PathBuf], is_archive: impl Fn(&Path) -> bool + Sync, ne
 fn search(
     mut pending: Vec<PathBuf>,
     is_archive: &(impl Fn(&Path) -> bool + Sync),
+    named: &[PathBuf],
     mut is_new: impl FnMut(&Path) -> bool,
 ) -> Sighting {
     let mut all = Sighting::default();
@@ -95,7 +99,7 @@ fn search(
     while !pending.is_empty() {
         pending.par_sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         pending.retain(|path| is_new(path));
-        let sightings: Vec<Sighting> = pending.into_par_iter().map(|path| look_at(path, is_archive)).collect();
+        let sightings: Vec<Sighting> = pending.into_par_iter().map(|path| look_at(path, is_archive, named)).collect();
         sightings.into_iter().for_each(|seen| all.add(seen));
         pending = std::mem::take(&mut all.folders);
     }
@@ -181,7 +185,7 @@ impl Sighting {
     }
 }
 
-fn look_at(path: PathBuf, is_archive: impl Fn(&Path) -> bool) -> Sighting {
+fn look_at(path: PathBuf, is_archive: impl Fn(&Path) -> bool, named: &[PathBuf]) -> Sighting {
     let mut seen = Sighting::default();
     let unreachable = |what: &str, error: io::Error| Form::Unreachable(format!("{what}: {error}").into());
     match path.metadata() {
@@ -193,6 +197,7 @@ fn look_at(path: PathBuf, is_archive: impl Fn(&Path) -> bool) -> Sighting {
         }
         Ok(_) if is_archive(&path) => seen.archives.push(path.canonicalize().unwrap_or(path)),
         Ok(_) if claimant(Probe::Folder(&path)).is_some() => seen.candidates.push((path, Form::Folder)),
+        Ok(_) if is_dataset(&path) && !named.contains(&path) => {}
         Ok(_) => {
             if let Err(error) = list(&path, &mut seen) {
                 seen.candidates.push((path, unreachable("cannot be searched", error)));
@@ -200,6 +205,12 @@ fn look_at(path: PathBuf, is_archive: impl Fn(&Path) -> bool) -> Sighting {
         }
     }
     seen
+}
+
+/// True for a folder that `dataset` wrote. Its rows are copies of sessions, so it is read only when it is named.
+fn is_dataset(folder: &Path) -> bool {
+    let manifest = fs::read_to_string(folder.join("manifest.json")).unwrap_or_default();
+    Json::embedded(&manifest).get("format").tag() == DATASET_FORMAT
 }
 
 fn list(folder: &Path, seen: &mut Sighting) -> io::Result<()> {

@@ -8,6 +8,7 @@ use crate::json::{Json, json_record};
 use crate::model::vocabulary::*;
 use crate::model::{Event, Tokens, identity, time};
 use crate::source::failures::lost_turn;
+use crate::source::media::holds_media;
 use crate::source::record::Record;
 use crate::source::sink::{SessionRef, Sink};
 use crate::source::texts::detail;
@@ -211,6 +212,11 @@ impl Session {
                 let call = tools.read(&part, self.reply, time, &mut |event| self.emit(sink, record, event));
                 sink.saw_tool(&call.tool, super::tools::is_known(&call));
                 self.tools = tools;
+            }
+            // Its place is apart from those of the other events, which are part of their stored keys.
+            "file" if holds_media(record.text) => {
+                let attached = Event { detail: Some("attached a file"), ..Event::of(MARKER, time) };
+                self.emit_as(sink, record, u32::MAX as usize + 1 + self.current.events, attached)
             }
             "step-finish" => self.finish_step(sink, record, data),
             kind if BOOKKEEPING.contains(&kind) => sink.ignore(record, kind),

@@ -44,7 +44,11 @@ impl History {
                 }
             }
             if is_new && matches!(message.role, Role::System | Role::User) && !message.text.is_empty() {
-                attempt.say(sink, record, &Message { time, ..Message::new(message.role, &*message.text) });
+                attempt.say(
+                    sink,
+                    record,
+                    &Message { time, has_media: message.has_media, ..Message::new(message.role, &*message.text) },
+                );
             }
         }
     }

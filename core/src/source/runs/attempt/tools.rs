@@ -90,6 +90,15 @@ pub fn failed_edit(output: &str) -> Option<Failure> {
     failure_by_prefix(output.trim_start_matches("OBSERVATION:").trim_start(), OPENINGS)
 }
 
+/// True for an editor's complaint that a call lacks an argument which its command needs.
+pub fn lacks_an_argument(output: &str) -> bool {
+    let complaint = output.trim_start_matches("OBSERVATION:").trim_start().trim_start_matches("ERROR:").trim_start();
+    complaint
+        .strip_prefix("Parameter `")
+        .and_then(|rest| rest.split_once('`'))
+        .is_some_and(|(_, rest)| rest.starts_with(" is required"))
+}
+
 /// True for a tool with which an agent tells its harness that it is done.
 pub fn is_submit_tool(tool: &str) -> bool {
     matches!(tool, "submit" | "finish" | "mark_task_complete" | "final_answer" | "submit_answer" | "attempt_completion")

@@ -1,5 +1,6 @@
 //! Turns one attempt's messages into the events that a transcript would give.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use compact_str::{CompactString, format_compact};
@@ -14,9 +15,10 @@ use crate::json::Json;
 use crate::model::vocabulary::*;
 use crate::model::{Details, Event, EventColumns, Given, Text, identity};
 use crate::source::calls::{Call, CallBook};
-use crate::source::failures::{TOOL_FAILED, with_failure};
+use crate::source::failures::{INVALID_CALL, TOOL_FAILED, with_failure};
+use crate::source::reasoning::split_reasoning;
 use crate::source::record::Record;
-use crate::source::runs::dialects::{Answer, Conversation, Message, Request, Role, Usage, half_tagged_reasoning};
+use crate::source::runs::dialects::{Answer, Conversation, Message, Request, Role, Usage};
 use crate::source::sink::{RECORD_KEY, SessionRef, Sink};
 use crate::source::texts::detail;
 use crate::source::usage::UsageByModel;
@@ -36,6 +38,7 @@ const OF_WHAT_TOOLS_DID: EventColumns = EventColumns::of(&[
     "error_signature",
     "found_nothing",
     "is_version_bump",
+    "is_scratch",
 ]);
 /// The columns that say that a call does not fit its tool, and why.
 pub const OF_MISFITS: EventColumns = EventColumns::of(&["failure", "error_signature"]);
@@ -193,15 +196,15 @@ impl Attempt {
         }
         self.last_was_part = None;
         if message.role == Role::User && std::mem::take(&mut self.awaits_result_as_text) && !self.waiting.is_empty() {
-            return self.answer(
-                sink,
-                record,
-                &Answer { text: message.text.as_ref().into(), ..Answer::default() },
-                message.time,
-            );
+            // One message answers all the calls of a reply, and counts as the last one's result.
+            self.waiting.drain(..self.waiting.len() - 1);
+            let answer =
+                Answer { text: message.text.as_ref().into(), has_media: message.has_media, ..Answer::default() };
+            return self.answer(sink, record, &answer, message.time);
         }
         let kind = if message.role == Role::User { USER_MESSAGE } else { HARNESS_MESSAGE };
         let mut event = Event::of_text(kind, message.time, &message.text);
+        event.has_media = message.has_media.then_some(true);
         if message.is_rejection || self.seen.prompt && is_rejection(&message.text) {
             event.status = Some(status::FORMAT_ERROR);
         }
@@ -215,13 +218,24 @@ impl Attempt {
             self.reply += 1;
             self.waiting.clear();
         }
-        self.awaits_result_as_text = message.has_calls_in_text;
+        self.awaits_result_as_text = message.written_as.is_some();
         if let Some(usage) = message.usage.filled() {
             self.spent.add(message.model.as_deref().or(self.model.as_deref()), *usage);
         }
         let calls = message.distinct_calls().map(|request| self.open_call(request, message.time)).count();
-        let in_text = message.reasoning.is_empty().then(|| half_tagged_reasoning(&message.text)).flatten();
-        let (reasoning, text) = in_text.unwrap_or((&message.reasoning, &message.text));
+        let split = split_reasoning(&message.text);
+        let (reasoning, text) = match &split {
+            // A server may give the reasoning in its field and leave it in the text too.
+            Some(split) if message.reasoning.contains(&split.reasoning) => {
+                (message.reasoning.as_ref().into(), &*split.text)
+            }
+            Some(split) => (Cow::from([&*message.reasoning, &split.reasoning].join("\n\n")), &*split.text),
+            None => (message.reasoning.as_ref().into(), &*message.text),
+        };
+        let reasoning = if message.reasoning.is_empty() { reasoning.trim_start() } else { &reasoning };
+        let written_as = message.written_as.as_deref();
+        let written_apart = written_as.and_then(split_reasoning).map(|split| split.text);
+        let mut written_as = written_apart.as_deref().or(written_as);
         let texts = [
             Some((REASONING, reasoning)).filter(|_| !reasoning.is_empty()),
             Some((ASSISTANT_MESSAGE, text)).filter(|_| !text.is_empty() || reasoning.is_empty() && calls == 0),
@@ -231,9 +245,13 @@ impl Attempt {
         for (kind, text) in texts.into_iter().flatten() {
             self.emit_of_reply(sink, record, &mut Event::of_text(kind, message.time, text), message, usage.take());
         }
-        for (call, request) in self.calls.last(calls).zip(message.distinct_calls()) {
-            let misfit = self.declared.as_ref().and_then(|tools| tools.misfit(request, !message.has_calls_in_text));
+        for (number, (call, request)) in (1..).zip(self.calls.last(calls).zip(message.distinct_calls())) {
+            let misfit = self.declared.as_ref().and_then(|tools| tools.misfit(request, message.written_as.is_none()));
             let mut event = self.call_event(call, request);
+            event.written_as = written_as.take();
+            if message.written_as.is_some() && number < calls {
+                event.status = Some(status::NEEDS_NO_RESULT);
+            }
             if misfit.is_some() {
                 (event.failure, event.error_signature) = (Some(failure::INVALID), misfit.as_deref());
             }
@@ -251,6 +269,8 @@ impl Attempt {
     ) {
         (event.reply, event.provider) = (Some(self.reply), self.provider.as_deref());
         event.model = message.model.as_deref().or(self.model.as_deref());
+        (event.has_media, event.is_untrained) =
+            (message.has_media.then_some(true), message.is_untrained.then_some(true));
         if let Some(usage) = usage {
             *event = usage.give_to(*event);
         }
@@ -310,6 +330,7 @@ impl Attempt {
         let is_command = call.action == Some(action::SHELL);
         let exit_code = answer.exit_code.or_else(|| is_command.then(|| tools::exit_code_in(&answer.text)).flatten());
         let failure = match call.action {
+            Some(action::EDIT) if tools::lacks_an_argument(&answer.text) => Some(INVALID_CALL),
             _ if answer.failure.is_some() => answer.failure,
             Some(action::EDIT) if answer.is_error == Some(true) => Some(TOOL_FAILED),
             Some(action::EDIT) => tools::failed_edit(&answer.text),
@@ -320,6 +341,7 @@ impl Attempt {
         let mut event = call.result(time);
         (event.call_id, event.text) = (id.is_some().then_some(&*call.id), Some(&*answer.text));
         (event.exit_code, event.detail) = (exit_code, reason.as_deref());
+        event.has_media = answer.has_media.then_some(true);
         event.status = answer.is_error.map(|is_error| if is_error { status::ERROR } else { status::OK });
         if id.is_none() && is_rejection(&answer.text) {
             event.status = Some(status::FORMAT_ERROR);

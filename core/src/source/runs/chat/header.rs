@@ -49,6 +49,10 @@ pub struct Header {
     /// The columns that `--map` names for the messages, the task, the score and the id.
     pub mapped: [Option<Slot>; 4],
     pub system: Slots,
+    /// The reply to a list of messages that ends without one.
+    pub reply: Slots,
+    /// The images or sounds that its messages refer to.
+    pub media: Slots,
     pub id: Slots,
     pub task: Slots,
     pub score: Slots,
@@ -94,6 +98,8 @@ impl Header {
             messages: mapped_list.into_iter().chain(usual_lists).filter(is_there).collect(),
             mapped: map.named().map(|name| name.as_deref().map(slot)),
             system: slots(SYSTEMS),
+            reply: slots(&["completion", "chosen", "response"]),
+            media: slots(&["images", "image", "audios", "videos"]),
             id: slots(IDS),
             task: slots(TASKS),
             score: slots(SCORES),
@@ -130,6 +136,10 @@ impl Header {
         self.metadata.iter().any(|slot| slot.member == Some(member))
     }
 
+    pub fn holds_media(&self, member: usize) -> bool {
+        self.media.iter().any(|slot| slot.member == Some(member))
+    }
+
     pub fn holds_tools(&self, member: usize) -> bool {
         self.tools.iter().any(|slot| slot.members().any(|other| other == member))
     }
@@ -140,7 +150,7 @@ impl Header {
         let others = [
             &self.system, &self.id, &self.task, &self.score, &self.target, &self.result, &self.rewards, &self.verdict,
             &self.total, &self.benchmark, &self.agent, &self.model, &self.run, &self.usage, &self.cost, &self.episode,
-            &self.trial_name, &self.run_id, &self.trial_task, &self.patch, &self.verifier_output,
+            &self.trial_name, &self.run_id, &self.trial_task, &self.patch, &self.verifier_output, &self.reply,
         ];
         let lists = || self.messages.iter().flatten();
         let mut others = others.into_iter().flatten().chain(self.mapped[1..].iter().flatten());

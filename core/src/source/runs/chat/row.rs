@@ -163,6 +163,14 @@ impl<'a> Row<'a> {
                 |value: Value| value.is_present() && !value.is_set() || value.is_array() && value.items().len() == 0;
             return (may_be_empty && candidates().any(|lists| is_empty(self.get(&lists[0])))).then(Vec::new);
         };
+        if !matches!(conversation.last(), Some((_, Some(Message { role: Role::Assistant, .. })))) {
+            conversation.extend(
+                self.header.reply.iter().find_map(|slot| self.reply_in(slot, &conversation)).unwrap_or_default(),
+            );
+        }
+        if self.first(&self.header.media).items().len() > 0 || self.first(&self.header.media).is_object() {
+            conversation.iter_mut().flat_map(|(_, message)| message).take(1).for_each(|first| first.has_media = true);
+        }
         let has_system = matches!(&conversation[0].1, Some(Message { role: Role::System, .. }));
         if let Some(system) = self.header.system.iter().find(|slot| self.get(slot).is_set()).filter(|_| !has_system) {
             let text = content_of(self.get(system)).text;
@@ -171,6 +179,22 @@ impl<'a> Row<'a> {
             }
         }
         Some(conversation)
+    }
+
+    /// The reply that a column of its own has: a text, a message, or the messages that go on from the `prompt`.
+    fn reply_in(&self, slot: &'a Slot, prompt: &Conversation) -> Option<Conversation<'a>> {
+        let (value, path) = (self.get(slot), || slot.path.as_str().into());
+        let mut messages = dialects::conversation(&slot.path, value);
+        if messages.iter().all(|(_, message)| message.is_none()) {
+            let as_text = || Some(dialects::reply_of(value.filled()?));
+            return Some(vec![(path(), Some(dialects::message(value).or_else(as_text)?))]);
+        }
+        // Some data sets repeat the prompt in front of each answer.
+        let is_same = |a: &Message, b: &Message| a.role == b.role && a.text == b.text;
+        let mut pairs = messages.iter().zip(prompt).map(|((_, own), (_, asked))| own.as_ref().zip(asked.as_ref()));
+        let repeats_prompt =
+            messages.len() > prompt.len() && pairs.all(|pair| pair.is_some_and(|(a, b)| is_same(a, b)));
+        Some(messages.split_off(if repeats_prompt { prompt.len() } else { 0 }))
     }
 
     /// The messages of one list or of two in a row, unless there are none. The first of two may be only a prompt.

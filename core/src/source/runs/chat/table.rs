@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::source::input::parquet::{File, PAYLOAD};
 use crate::source::runs::attempt::OF_MISFITS;
 use crate::source::runs::dialects;
+use crate::source::sink::MEDIA;
 use crate::source::{Input, Sink};
 
 /// Returns false if its rows are no chats.
@@ -21,6 +22,7 @@ pub fn read_table(input: &Input, map: &ColumnMap, sink: &mut Sink) -> Result<boo
         Some(Use::Whole) => true,
         Some(Use::Messages) => member.is_none_or(dialects::reads_member),
         None if header.holds_tools(column) && sink.wants(OF_MISFITS) => true,
+        None if header.holds_media(column) && sink.wants(MEDIA) => true,
         None => sink.wants_attributes() && may_be_attributes(column),
     });
     let mut rows = Rows::new(input, map);

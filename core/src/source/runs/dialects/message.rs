@@ -34,8 +34,12 @@ pub struct Message<'a> {
     pub side_requests: Vec<SideRequest>,
     /// It is only a part of a reply, in a dialect that writes each call as a message.
     pub is_part: bool,
-    /// Its calls were written in its text, so their results come as the user's next message.
-    pub has_calls_in_text: bool,
+    /// If its calls were written in its text, all of that. Their results then come as the user's next message.
+    pub written_as: Option<Cow<'a, str>>,
+    /// It has an image, a sound or a document, which is not in its text.
+    pub has_media: bool,
+    /// Its data set says not to train on it.
+    pub is_untrained: bool,
     /// The harness marks it as its complaint about a reply that it could not parse.
     pub is_rejection: bool,
 }
@@ -57,13 +61,19 @@ pub struct Answer<'a> {
     pub is_error: Option<bool>,
     pub exit_code: Option<i64>,
     pub failure: Option<Failure>,
+    pub has_media: bool,
 }
 
 fn detached(text: Cow<str>) -> Cow<'static, str> {
     text.into_owned().into()
 }
 
-impl Answer<'_> {
+impl<'a> Answer<'a> {
+    /// A result that says what `content` does.
+    pub fn of(content: Message<'a>) -> Self {
+        Self { text: content.text, has_media: content.has_media, ..Self::default() }
+    }
+
     pub fn into_owned(self) -> Answer<'static> {
         Answer { call_id: self.call_id.map(detached), text: detached(self.text), ..self }
     }
@@ -94,6 +104,7 @@ impl<'a> Message<'a> {
             calls: self.calls.into_iter().map(Request::into_owned).collect(),
             results: self.results.into_iter().map(Answer::into_owned).collect(),
             model: self.model.map(detached),
+            written_as: self.written_as.map(detached),
             ..self
         }
     }

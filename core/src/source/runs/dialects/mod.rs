@@ -10,7 +10,6 @@ use std::fmt;
 
 pub use message::{Answer, Message, Request, Role, owned, time_of};
 pub use roles::{content_of, request_of};
-pub use tags::half_tagged_reasoning;
 
 use crate::json::Json;
 pub use crate::source::usage::Usage;
@@ -29,6 +28,13 @@ pub fn message<'a>(item: impl Into<Value<'a>>) -> Option<Message<'a>> {
         None => return responses::message(item),
     }
     message
+}
+
+/// A reply that is only its text.
+pub fn reply_of(text: Cow<str>) -> Message {
+    let mut reply = Message::new(Role::Assistant, text);
+    tags::unpack(&mut reply);
+    reply
 }
 
 fn message_in(text: &str) -> Option<Message<'static>> {

@@ -18,8 +18,7 @@ pub fn message(item: Value<'_>) -> Option<Message<'_>> {
         return Some(Message { role: Role::Assistant, reasoning, is_part: true, ..Message::default() });
     }
     if kind.ends_with("_call_output") {
-        let text = content_of(output).text;
-        return Some(Message::of_result(Answer { call_id: owned(call_id), text, ..Answer::default() }));
+        return Some(Message::of_result(Answer { call_id: owned(call_id), ..Answer::of(content_of(output)) }));
     }
     let built_in = kind.strip_suffix("_call")?;
     let of_built_in = || Request {

@@ -1,4 +1,4 @@
-//! Messages that have a role: OpenAI's, Anthropic's and ShareGPT's, and the forms that Inspect and OpenTelemetry derive.
+//! Messages that have a role: OpenAI's, Anthropic's, Gemini's and ShareGPT's, and the forms that Inspect and OpenTelemetry derive.
 //!
 //! They are read together, because data sets mix them within one message.
 
@@ -6,6 +6,7 @@ use std::borrow::Cow;
 
 use super::message::{Answer, Message, Request, Role, owned, time_of};
 use crate::json::Json;
+use crate::source::briefings::without_nulls;
 use crate::source::usage::{Usage, UsageFields};
 use crate::value::{Value, value_record};
 
@@ -30,9 +31,47 @@ value_record!(Fields {
     usage,
     model,
     timestamp,
+    thinking,
+    thinking_blocks,
+    reasoning_details,
+    images,
+    weight,
+    step_loss_mask,
+    loss_weight,
 });
-value_record!(Block { kind = "type", text, content, thinking, reasoning, id, tool_use_id, is_error, response, result });
-value_record!(CallFields { id, call_id, function, name, arguments, input, parameters });
+value_record!(Block {
+    kind = "type",
+    text,
+    content,
+    thinking,
+    reasoning,
+    summary,
+    redacted,
+    id,
+    tool_use_id,
+    is_error,
+    response,
+    result,
+});
+value_record!(CallFields { id, call_id, function, name, arguments, args, input, parameters });
+value_record!(GeminiPart {
+    thought,
+    call = "functionCall",
+    function_call,
+    response = "functionResponse",
+    function_response,
+    inline = "inlineData",
+    inline_data,
+    file = "fileData",
+    file_data,
+});
+
+/// The types of the blocks that hold no text.
+#[rustfmt::skip]
+const MEDIA: &[&str] = &[
+    "image", "image_url", "input_image", "audio", "audio_url", "input_audio", "video", "video_url", "file", "input_file",
+    "document", "blob", "uri",
+];
 
 /// The members of a message that are read here.
 pub const KEYS: [&[&str]; 2] = [Fields::KEYS, CallFields::KEYS];
@@ -68,8 +107,9 @@ pub fn message(item: Value<'_>) -> Option<Message<'_>> {
     message.role = role;
     if role == Role::Tool && message.results.is_empty() {
         let call_id = fields.tool_call_ids.items().next().unwrap_or(fields.tool_call_id);
-        let (text, is_error) = (std::mem::take(&mut message.text), fields.is_error.boolean());
-        message.results.push(Answer { call_id: owned(call_id), text, is_error, ..Answer::default() });
+        let (text, is_error, has_media) =
+            (std::mem::take(&mut message.text), fields.is_error.boolean(), message.has_media);
+        message.results.push(Answer { call_id: owned(call_id), text, is_error, has_media, ..Answer::default() });
     }
     if fields.tool_calls.is_set() {
         message.calls.extend(fields.tool_calls.items().filter_map(request_of));
@@ -84,6 +124,15 @@ pub fn message(item: Value<'_>) -> Option<Message<'_>> {
         message.calls.extend(request_of(fields.function_call));
     }
     append(&mut message.reasoning, fields.reasoning_content.or(fields.reasoning));
+    // Where a message has its reasoning in several of these, they say the same.
+    let more_reasoning = fields.thinking_blocks.or(fields.reasoning_details).or(fields.thinking);
+    if more_reasoning.is_set() && message.reasoning.is_empty() {
+        append(&mut message.reasoning, more_reasoning);
+        more_reasoning.items().for_each(|block| append(&mut message.reasoning, thought_in(&Block::of(block))));
+    }
+    let weight = fields.weight.or(fields.step_loss_mask).or(fields.loss_weight);
+    message.is_untrained = weight.is_set() && (weight.number() == Some(0.0) || weight.boolean() == Some(false));
+    message.has_media |= fields.images.is_set() && fields.images.items().len() > 0;
     if fields.usage.is_set() {
         let usage = UsageFields::from(fields.usage.json());
         (message.usage, message.side_requests) = (Usage::of_fields(&usage).into(), usage.side_requests());
@@ -106,17 +155,31 @@ fn written_calls(text: &str) -> Message<'static> {
 }
 
 pub fn request_of<'a>(call: impl Into<Value<'a>>) -> Option<Request<'a>> {
-    let CallFields { id, call_id, function, name, arguments, input, parameters } = CallFields::of(call.into());
+    let CallFields { id, call_id, function, name, arguments, args, input, parameters } = CallFields::of(call.into());
     let [inner_name, inner_arguments] = function.pick(["name", "arguments"]);
     Some(Request {
         id: owned(call_id.or(id)),
         tool: inner_name.or(name).or(function).filled()?,
-        arguments: owned(inner_arguments.or(arguments).or(input).or(parameters)).unwrap_or_default(),
+        arguments: arguments_in(inner_arguments.or(arguments).or(args).or(input).or(parameters)).unwrap_or_default(),
         needs_no_result: false,
     })
 }
 
-/// Reads content that is a string or a list of blocks. Images and sound are left out.
+/// In a column of structs, each call has the arguments of every other one, as nulls.
+fn arguments_in(arguments: Value<'_>) -> Option<Cow<'_, str>> {
+    let is_struct = matches!(arguments, Value::Nested(..)) && arguments.is_object();
+    if is_struct { Some(without_nulls(arguments.json().to_value()).to_string().into()) } else { owned(arguments) }
+}
+
+/// Where a block is `redacted`, its reasoning is cipher text, and only its summary has words.
+fn thought_in<'a>(block: &Block<'a>) -> Value<'a> {
+    match block.redacted.boolean() {
+        Some(true) => block.summary,
+        _ => block.thinking.or(block.reasoning).or(block.text).or(block.content).or(block.summary),
+    }
+}
+
+/// Reads content that is a string or a list of blocks.
 #[inline(always)]
 pub fn content_of<'a>(content: impl Into<Value<'a>>) -> Message<'a> {
     let content = content.into();
@@ -129,7 +192,11 @@ pub fn content_of<'a>(content: impl Into<Value<'a>>) -> Message<'a> {
 fn content_within<'a>(content: Value<'a>, levels: usize) -> Message<'a> {
     let mut message = Message::default();
     let items = content.items();
-    let is_block = |item: Value| item.is_string() || item.pick(["type", "text"]).iter().any(|value| value.is_string());
+    let is_block = |item: Value| {
+        item.is_string()
+            || item.pick(["type", "text"]).iter().any(|value| value.is_string())
+            || GeminiPart::KEYS.iter().any(|key| item.get(key).is_object())
+    };
     if levels == 0 || !content.is_array() || !items.clone().all(is_block) {
         // A tool's result may be any JSON.
         message.text = owned(content).unwrap_or_default();
@@ -139,14 +206,13 @@ fn content_within<'a>(content: Value<'a>, levels: usize) -> Message<'a> {
         let block = Block::of(item);
         let answer = |call_id: Value<'a>, content, is_error| Answer {
             call_id: owned(call_id),
-            text: content_within(content, levels - 1).text,
             is_error,
-            ..Answer::default()
+            ..Answer::of(content_within(content, levels - 1))
         };
         match block.kind.tag() {
-            "thinking" | "reasoning" => {
-                append(&mut message.reasoning, block.thinking.or(block.reasoning).or(block.text).or(block.content))
-            }
+            "thinking" | "reasoning" => append(&mut message.reasoning, thought_in(&block)),
+            "" if !item.is_string() => add_gemini_part(&mut message, GeminiPart::of(item), block.text),
+            kind if MEDIA.contains(&kind) && !block.text.is_set() => message.has_media = true,
             "tool_use" | "tool_call" | "server_tool_use" => {
                 message.calls.extend(request_of(item));
                 // A tool that the provider ran has its result in the same block.
@@ -161,6 +227,15 @@ fn content_within<'a>(content: Value<'a>, levels: usize) -> Message<'a> {
         }
     }
     message
+}
+
+/// Gemini's parts have no type. Its API writes their names in camel case, and its Python library in snake case.
+fn add_gemini_part<'a>(message: &mut Message<'a>, part: GeminiPart<'a>, text: Value<'a>) {
+    append(if part.thought.boolean() == Some(true) { &mut message.reasoning } else { &mut message.text }, text);
+    message.calls.extend(request_of(part.call.or(part.function_call)));
+    let [id, response] = part.response.or(part.function_response).pick(["id", "response"]);
+    message.results.extend(owned(response).map(|text| Answer { call_id: owned(id), text, ..Answer::default() }));
+    message.has_media |= part.inline.or(part.inline_data).or(part.file).or(part.file_data).is_set();
 }
 
 #[inline]

@@ -47,24 +47,12 @@ pub fn unpack(message: &mut Message) {
     }
 }
 
+/// Session ids go by what this gives, so any further reasoning is only taken out when the events are written.
 fn unpack_reasoning(message: &mut Message) {
     if let Some(thinking) = THINKING.captures(&message.text).filter(|_| message.reasoning.is_empty()) {
         message.reasoning = thinking[1].trim().to_owned().into();
         message.text = message.text[thinking[0].len()..].to_owned().into();
     }
-}
-
-/// The reasoning and the answer, where one tag is missing: the prompt held the first, or a limit cut off the second.
-///
-/// This is apart from [`unpack`] because session ids go by what that gives, and must not change.
-pub fn half_tagged_reasoning(text: &str) -> Option<(&str, &str)> {
-    // Most replies have no tag at all, which is far quicker to see.
-    memchr::memchr(b'<', text.as_bytes())?;
-    let Some((before, answer)) = text.split_once("</think>") else {
-        return Some((text.trim_start().strip_prefix("<think>")?.trim(), ""));
-    };
-    let only_quotes_it = before.contains("<think>") || before.contains("```") || before.ends_with(['`', '"', '\'']);
-    (!only_quotes_it).then(|| (before.trim(), answer.trim_start()))
 }
 
 fn unpack_calls(message: &mut Message) {
@@ -84,7 +72,8 @@ fn unpack_calls(message: &mut Message) {
     });
     let text = XML_CALL.replace_all(&text, |call: &Captures| take(Some(xml_call(&call[1], &call[2])), call));
     if !calls.is_empty() {
-        (message.text, message.calls, message.has_calls_in_text) = (text.trim().to_owned().into(), calls, true);
+        let text = text.trim().to_owned();
+        (message.written_as, message.calls) = (Some(std::mem::replace(&mut message.text, text.into())), calls);
     }
 }
 

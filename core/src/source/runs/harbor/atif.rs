@@ -327,8 +327,7 @@ fn read_step<'j>(
         let children = if children.is_object() { vec![children] } else { children.items() };
         if content.is_set() || call_id.is_set() || children.is_empty() {
             let is_error = extra.get("tool_result_is_error").or(step.extra.get("tool_result_is_error")).boolean();
-            let answer =
-                Answer { call_id: owned(call_id), text: content_of(content).text, is_error, ..Answer::default() };
+            let answer = Answer { call_id: owned(call_id), is_error, ..Answer::of(content_of(content)) };
             record.inside(format_args!(".observation.results[{index}]"), |record| {
                 attempt.answer(sink, record, &answer, None)
             });
@@ -344,14 +343,16 @@ fn message_of<'a>(step: &Step<'a>, agent: Json<'a>) -> Message<'a> {
         let needs_no_result = call.at("extra.needs_no_result").is_true();
         Request { id, tool: tool.unwrap_or_default(), arguments: arguments.unwrap_or_default(), needs_no_result }
     };
+    let Message { text, has_media, reasoning, .. } = content_of(step.message);
     Message {
         role: match step.source.tag() {
             "agent" => Role::Assistant,
             "user" => Role::User,
             _ => Role::System,
         },
-        text: content_of(step.message).text,
-        reasoning: owned(step.reasoning_content).unwrap_or_default(),
+        text,
+        has_media,
+        reasoning: owned(step.reasoning_content).unwrap_or(reasoning),
         calls: step.tool_calls.items().into_iter().map(request).collect(),
         time: time_of(step.timestamp),
         model: owned(step.model_name.or(agent.get("model_name"))),

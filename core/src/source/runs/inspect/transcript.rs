@@ -193,7 +193,9 @@ impl<'a> Transcript<'a> {
         let (start, end) = (time_of(entry.timestamp), time_of(entry.completed));
         let (tool, arguments) = (owned(entry.function).unwrap_or_default(), self.resolved(entry.arguments));
         let request = Request { id: owned(entry.id), tool, arguments, needs_no_result: false };
-        let answer = answer_of(content_of(Json::trusted(&self.resolved(entry.result))).text, entry.error);
+        let result = self.resolved(entry.result);
+        let Message { text, has_media, .. } = content_of(Json::trusted(&result));
+        let answer = Answer { has_media, ..answer_of(text, entry.error) };
         let attempt = &mut self.agents[agent].attempt;
         let call_id = attempt.call_for(sink, record, &request, start);
         let error = answer.failure.map(|_| answer.text.to_string());

@@ -192,6 +192,7 @@ impl Events {
         // The code is -1 while the command is still running.
         let failure = failure.or((exit_code == Some(-1)).then_some(TIMED_OUT));
         Some(Message::of_result(Answer {
+            has_media: false,
             call_id: call_id.map(Into::into),
             text: text.into(),
             is_error: Some(is_error),
@@ -202,6 +203,7 @@ impl Events {
 
     fn of_kind<'e>(&mut self, event: &Fields<'e>) -> Option<Message<'e>> {
         let answer = |text, failure| Answer {
+            has_media: false,
             call_id: owned(event.tool_call_id),
             text,
             is_error: Some(true),
@@ -232,11 +234,8 @@ impl Events {
                 let failure =
                     if timeout.is_true() { Some(TIMED_OUT) } else { is_error.is_true().then_some(TOOL_FAILED) };
                 let is_error = Some(failure.is_some() || exit_code.is_some_and(|code| code != 0));
-                Message::of_result(Answer {
-                    is_error,
-                    exit_code,
-                    ..answer(content_of(content.or(output)).text, failure)
-                })
+                let Message { text, has_media, .. } = content_of(content.or(output));
+                Message::of_result(Answer { is_error, exit_code, has_media, ..answer(text, failure) })
             }
             "AgentErrorEvent" => Message::of_result(answer(owned(event.error).unwrap_or_default(), Some(INVALID_CALL))),
             "UserRejectObservation" => {

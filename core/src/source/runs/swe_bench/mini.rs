@@ -167,7 +167,8 @@ fn with_extras<'a>(mut message: Message<'a>, extra: Json) -> Message<'a> {
             let arguments = serde_json::json!({"command": &block[1]}).to_string().into();
             let text = message.text.replace(&block[0], "").trim().to_owned().into();
             let calls = vec![Request { tool: "bash".into(), arguments, ..Request::default() }];
-            return Message { text, calls, has_calls_in_text: true, ..message };
+            let written_as = Some(std::mem::replace(&mut message.text, text));
+            return Message { calls, written_as, ..message };
         }
     }
     if message.role == Role::User && (code.is_set() || message.text.trim_start().starts_with("<returncode>")) {

@@ -15,7 +15,7 @@ use crate::source::record::Malformed;
 use crate::source::runs::attempt::addresses::attempt_id;
 use crate::source::runs::attempt::labels::describe;
 use crate::source::runs::attempt::{Attempt, Ending, WITHOUT_REJECTED_REPLIES, run_source};
-use crate::source::runs::dialects::{self, Answer, Conversation, Message, Request, Role, Usage, owned};
+use crate::source::runs::dialects::{self, Answer, Conversation, Message, Request, Role, Usage, content_of, owned};
 use crate::source::runs::documents::read_rows;
 use crate::source::{Context, Input, Limits, Sink, file_name};
 
@@ -148,7 +148,12 @@ pub fn conversation<'a>(history: Json<'a>, steps: &[Json<'a>]) -> Conversation<'
             is_answered = action.is_none();
             if let Some(action) = action {
                 if message.calls.is_empty() {
+                    let reasoning = std::mem::take(&mut message.reasoning);
                     *message = reply(item, &action, steps.get(steps_taken));
+                    // A thought that holds its own reasoning gives that up later.
+                    if !message.text.contains(&*reasoning) {
+                        message.reasoning = reasoning;
+                    }
                 }
                 steps_taken += 1;
             }
@@ -185,9 +190,13 @@ fn reply(item: Json, action: &str, step: Option<&Json>) -> Message<'static> {
     let request =
         Request { tool: tool.to_owned().into(), arguments: arguments.to_string().into(), ..Request::default() };
     let thought: String = owned(item.get("thought")).unwrap_or_default();
+    let recorded = item.get("content").or(item.get("response"));
+    let recorded = Some(content_of(recorded).text).filter(|text| text.contains(first));
     Message {
         calls: vec![request],
-        has_calls_in_text: true,
+        written_as: Some(
+            recorded.map_or_else(|| format!("{}\n```\n{}\n```", thought.trim(), action.trim()), Into::into).into(),
+        ),
         ..Message::new(Role::Assistant, thought.trim().to_owned())
     }
 }

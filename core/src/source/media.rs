@@ -1,0 +1,15 @@
+//! Finds the images and other media in a transcript's records. No event's text holds them.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// A quote inside a JSON string is escaped, so text that only looks like these members never matches.
+pub fn holds_media(record: &str) -> bool {
+    static MEMBER: LazyLock<Regex> = LazyLock::new(|| {
+        let of_any = r#""(?:media_type|mime)": ?"(?:image/|audio/|video/|application/pdf)"#;
+        let of_codex = r#""type": ?"(?:input|local)_image"|"(?:local_)?images": ?\[\s*""#;
+        Regex::new(&format!("(?-u){of_any}|{of_codex}")).expect("valid")
+    });
+    MEMBER.is_match(record)
+}

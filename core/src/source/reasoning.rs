@@ -1,0 +1,130 @@
+//! Finds the private reasoning that a server left in a reply's text, between tags such as `<think>` and `</think>`.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use regex::Regex;
+
+/// A reply's text in its two parts. Either may be empty.
+#[derive(Debug, PartialEq)]
+pub struct Split {
+    pub reasoning: String,
+    pub text: String,
+}
+
+/// Nothing if the reply holds no reasoning, though it may talk about the tags.
+///
+/// A tag may be missing: the prompt held the first, or a limit cut off the second.
+#[inline]
+pub fn split_reasoning(reply: &str) -> Option<Split> {
+    static TAG: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"</?(?:seed:)?think>|\[/?THINK\]|◁/?think▷").expect("valid"));
+    // Most replies have no first byte of a tag, which is far quicker to see.
+    memchr::memchr3(b'<', b'[', 0xe2, reply.as_bytes())?;
+    let (mut thoughts, mut said) = (Vec::new(), Vec::new());
+    let (mut done, mut is_open, mut is_in_mention) = (0, false, false);
+    let fences = std::cell::LazyCell::new(|| fences_in(reply));
+    for tag in TAG.find_iter(reply) {
+        let (closes, between) = (tag.as_str().contains('/'), &reply[done..tag.start()]);
+        let is_mention = match (is_open, closes) {
+            (true, false) => true,
+            (true, true) => is_quoted(reply, tag.range()),
+            (false, _) => is_fenced(&fences, done..tag.start()) || is_in_a_sentence(reply, tag.range()),
+        };
+        // The tag that closes a mentioned one is part of that mention.
+        let ends_mention = closes && is_in_mention && !is_alone_on_its_line(reply, tag.range());
+        is_in_mention = is_mention && !closes && !is_open;
+        if !is_mention && !ends_mention {
+            if closes { &mut thoughts } else { &mut said }.push(between);
+            (done, is_open) = (tag.end(), !closes);
+        }
+    }
+    if is_open { &mut thoughts } else { &mut said }.push(&reply[done..]);
+    let joined = |parts: Vec<&str>| parts.into_iter().map(str::trim).filter(|part| !part.is_empty()).join("\n\n");
+    // Only the space beside a tag goes, so the end of the text stays as it was.
+    let ending = if is_open || reply[done..].trim().is_empty() { "" } else { &reply[reply.trim_end().len()..] };
+    (done > 0).then(|| Split { reasoning: joined(thoughts), text: joined(said) + ending })
+}
+
+/// Where each line starts that opens or closes a block of code.
+fn fences_in(reply: &str) -> Vec<usize> {
+    let starts_its_line =
+        |at: &usize| reply[..*at].trim_end_matches([' ', '\t']).chars().next_back().is_none_or(|last| last == '\n');
+    reply.match_indices("```").map(|(at, _)| at).filter(starts_its_line).collect()
+}
+
+/// True if a block opens in `before` and closes after it. Reasoning can leave one open, and then none is left over.
+fn is_fenced(fences: &[usize], before: Range<usize>) -> bool {
+    let [start, end] = [before.start, before.end].map(|place| fences.partition_point(|fence| *fence < place));
+    (end - start) % 2 == 1 && (fences.len() - end) % 2 == 1
+}
+
+fn is_quoted(reply: &str, tag: Range<usize>) -> bool {
+    let is_quote = |letter: char| "`\"'".contains(letter);
+    reply[..tag.start].ends_with(is_quote) && reply[tag.end..].trim_start_matches('\\').starts_with(is_quote)
+}
+
+fn is_alone_on_its_line(reply: &str, tag: Range<usize>) -> bool {
+    reply[..tag.start].ends_with('\n') && reply[tag.end..].chars().next().is_none_or(|next| next == '\n')
+}
+
+/// True for a tag that is a word of a sentence or of a line of code, and no boundary between two texts.
+fn is_in_a_sentence(reply: &str, tag: Range<usize>) -> bool {
+    let (before, after) = (&reply[..tag.start], &reply[tag.end..]);
+    let Some(last) = before.trim_end_matches([' ', '\t']).chars().next_back().filter(|last| *last != '\n') else {
+        return false;
+    };
+    let is_spaced = before.ends_with([' ', '\t']);
+    let ends_line = after.trim_start_matches([' ', '\t']).chars().next().is_none_or(|next| "\r\n".contains(next));
+    let ends_sentence = ".!?。>]▷".contains(last);
+    match reply[tag.clone()].contains('/') {
+        _ if is_quoted(reply, tag) => true,
+        true => !ends_sentence && !ends_line && (is_spaced || after.starts_with(['`', '"', '\'', '\\', ')', ','])),
+        false => !ends_sentence || after.starts_with([' ', '`']),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reasoning_is_found_in_every_form() {
+        for (reply, reasoning, text) in [
+            ("<think>a</think>\n<think>b</think>\nFour.\n", "a\n\nb", "Four.\n"),
+            ("Let me see.\n<think>a</think>\nEight.", "a", "Let me see.\n\nEight."),
+            ("Let me see. <think>a</think> Eight.", "a", "Let me see.\n\nEight."),
+            ("Try:\n```py\nx\n```\n</think>\n\nDone.", "Try:\n```py\nx\n```", "Done."),
+            ("Try:\n```py\nx\n</think>\n```sh\nls\n```", "Try:\n```py\nx", "```sh\nls\n```"),
+            ("so it is 4</think>Four.", "so it is 4", "Four."),
+            ("He said \"go\"</think>\nGone.", "He said \"go\"", "Gone."),
+            ("<think>It ends at `</think>`, so</think>Yes.", "It ends at `</think>`, so", "Yes."),
+            ("I saw <think> there.\n</think>\nYes.", "I saw <think> there.", "Yes."),
+            ("<think>cut off", "cut off", ""),
+            ("[THINK]a[/THINK]b", "a", "b"),
+        ] {
+            assert_eq!(
+                split_reasoning(reply),
+                Some(Split { reasoning: reasoning.into(), text: text.into() }),
+                "{reply}"
+            );
+            assert_eq!(split_reasoning(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_mention_is_no_reasoning() {
+        for reply in [
+            "They close it with </think> and then answer.",
+            "Use `<think>` and `</think>`.",
+            "Wrap it in <think>...</think> tags.",
+            "It is written as <think>some text</think>",
+            "Like so:\n```\n<think>\nhm\n</think>\n```",
+            r#"{"keystrokes": "sed 's/<think>.*<\/think>//' | grep \"</think>\"\n"}"#,
+            "a < b, and [1] → 2",
+        ] {
+            assert_eq!(split_reasoning(reply), None, "{reply}");
+        }
+    }
+}
