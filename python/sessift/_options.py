@@ -167,6 +167,11 @@ class DatasetOptions(Scope, total=False):
     stratify: str
     steps: int
     max_tokens: int
+    tokenizer: AnyPath
+    truncate: bool
+    actions: Literal["recorded", "calls"]
+    mask_turns: str | Sequence[str]
+    mask_as: Literal["weight", "step_loss_mask", "loss_weight"]
     split: str | Mapping[str, float]
     split_by: str
     one_call_per_turn: bool
@@ -174,6 +179,8 @@ class DatasetOptions(Scope, total=False):
     borrow_prompt: bool
     reasoning: bool
     anonymize: bool
+    name: str | Sequence[str]
+    keep_name: str | Sequence[str]
     redact: Regex | Sequence[Regex]
 
 

@@ -4,7 +4,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use sessift::{Cases, DATASET_FORMATS, DatasetOptions, Result, Splits};
+use sessift::{Actions, Cases, DATASET_FORMATS, DatasetOptions, MaskKey, Result, Splits};
 
 use super::options::{Scope, any_of};
 use super::output::Output;
@@ -41,9 +41,24 @@ pub struct Args {
     /// With --cases step, take N steps of each session at random
     #[arg(long, value_name = "N")]
     steps: Option<NonZeroUsize>,
-    /// Drop rows of more tokens, as estimated from their bytes (the rule maxTokens)
+    /// Drop rows of more tokens (the rule maxTokens). Without --tokenizer they are estimated from bytes
     #[arg(long, value_name = "N")]
     max_tokens: Option<NonZeroU64>,
+    /// Count tokens with this Hugging Face tokenizer, in its chat template: a folder, or its tokenizer.json
+    #[arg(long, value_name = "PATH")]
+    tokenizer: Option<PathBuf>,
+    /// Cut a row that is over --max-tokens at the last whole turn that fits
+    #[arg(long)]
+    truncate: bool,
+    /// How to write the actions that a model wrote as text
+    #[arg(long, value_parser = any_of::<Actions>(), default_value = "recorded", value_name = "FORM")]
+    actions: Actions,
+    /// Do not train on a turn if one of its calls or results meets this condition over the events columns (repeatable)
+    #[arg(long, value_name = "SQL")]
+    mask_turns: Vec<String>,
+    /// The trainer's key for such a turn [default: weight, for --to chat]
+    #[arg(long, value_parser = any_of::<MaskKey>(), value_name = "KEY")]
+    mask_as: Option<MaskKey>,
     /// Divide, such as train=0.8,test=0.2; a family, a task's attempts and duplicates stay together
     #[arg(long, value_name = "SHARES")]
     split: Option<Splits>,
@@ -62,9 +77,15 @@ pub struct Args {
     /// Include the model's private reasoning
     #[arg(long, help_heading = "Privacy")]
     reasoning: bool,
-    /// Replace user names, email addresses and public IP addresses with consistent stand-ins
+    /// Replace names, email addresses and public IP addresses with consistent stand-ins
     #[arg(long, help_heading = "Privacy")]
     anonymize: bool,
+    /// With --anonymize, also replace this name (repeatable)
+    #[arg(long = "name", value_name = "TEXT", help_heading = "Privacy")]
+    replaced_names: Vec<String>,
+    /// With --anonymize, never replace this name (repeatable)
+    #[arg(long = "keep-name", value_name = "TEXT", help_heading = "Privacy")]
+    kept_names: Vec<String>,
     /// Also mask what this regular expression matches (repeatable)
     #[arg(long, value_name = "REGEX", help_heading = "Privacy")]
     redact: Vec<String>,
@@ -86,6 +107,9 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     options.sampling.steps = args.steps.map(NonZeroUsize::get);
     options.cases = args.cases;
     options.max_tokens = args.max_tokens.map(NonZeroU64::get);
+    (options.tokenizer, options.truncate, options.actions) = (args.tokenizer, args.truncate, args.actions);
+    (options.mask_turns, options.mask_as) = (args.mask_turns, args.mask_as);
+    (options.names, options.kept_names) = (args.replaced_names, args.kept_names);
     options.one_call_per_turn = args.one_call_per_turn;
     options.all_pairs = args.all_pairs;
     options.borrow_prompt = args.borrow_prompt;

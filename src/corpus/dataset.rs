@@ -6,11 +6,13 @@ use itertools::Itertools;
 
 use super::Selected;
 use super::prepared::Prepared;
+use crate::analysis::frame::{count_rows, is_known, is_unknown};
 use crate::analysis::{Filter, Needs, Rule, Verdicts};
 use crate::dataset::case::Case;
 use crate::dataset::choosing::plan::Plan;
 use crate::dataset::options::DatasetOptions;
 use crate::dataset::output::command;
+use crate::dataset::shape::{Cut, Shape};
 use crate::dataset::survey;
 use crate::dataset::writer::{DatasetReport, DatasetWriter};
 use crate::error::Result;
@@ -24,11 +26,18 @@ impl Selected<'_> {
         options.check_destination(out, &self.paths_read(&prepared)?.into_iter().chain(benchmark).collect_vec())?;
         let (events, observer, sampling) = (prepared.events()?, &self.corpus.options.observer, &options.sampling);
         let (mut population, mut rules) = (prepared.population, filter.rules());
-        let shape = options.shape()?;
+        let masked_replies = survey::masked_replies(&options.mask_conditions()?, events)?.into();
+        let shape = &Shape { masked_replies, ..options.shape()? };
+        // These come before the rules that choose among those left, so that they choose among those that have a row.
+        let choosing = rules.iter().position(|rule| rule.thinning.is_some());
+        let mut place = choosing.unwrap_or(rules.len());
+        let lacks_some = count_rows(&population.units, is_known("task").and(is_unknown("messages")))? > 0;
+        if choosing.is_some() && lacks_some && (shape.teaches || shape.cut != Cut::Whole) {
+            rules.insert(place, Rule::custom("hasTranscript", "messages IS NOT NULL")?);
+            place += 1;
+        }
         if let Some(most) = options.max_tokens {
-            survey::add_lengths(&mut population, events, shape)?;
-            // Before the rules that choose among those left, so that they choose among those that fit.
-            let place = rules.iter().position(|rule| rule.thinning.is_some()).unwrap_or(rules.len());
+            survey::add_lengths(&mut population, events, shape, &options.masker()?)?;
             rules.insert(place, Rule::max_tokens(most));
         }
         let verdicts = Verdicts::new(&population.units, rules)?;
@@ -39,14 +48,12 @@ impl Selected<'_> {
         let command = command::of(&self.corpus.inputs, options);
         let mut incomplete = self.corpus.incomplete().to_vec();
         incomplete.iter_mut().for_each(|it| it.file = report::short_path(&it.file).into());
-        let in_card = std::iter::once(&command).chain(incomplete.iter().map(|it| &it.file)).join(" ");
-        let user_names = options.anonymize.then(|| survey::user_names(&population, events, &in_card)).transpose()?;
 
-        let mut writer = DatasetWriter::begin(out, &plan, options, shape, user_names)?;
+        let mut writer = DatasetWriter::begin(out, &plan, options, shape)?;
         observer.began("writing", plan.cases.len() as u64);
-        events.for_each_light_group(&plan.members, Case::needs_payload, |index, events| {
-            observer.advanced(1);
-            writer.write(index, events)
+        events.for_each_light_load(&plan.members, Case::needs_payload, |load| {
+            observer.advanced(load.len() as u64);
+            writer.write(load)
         })?;
         let written = writer.finish(filter, &verdicts, &command, incomplete, report::dataset_card)?;
         written.warnings.iter().for_each(|warning| observer.warned(warning));

@@ -31,7 +31,7 @@ const OF_STATS: &[&str] = &[
 const OF_DATASET: &[&str] = &[
     "family_id", "parent_id", "housekeeping", "session_type", "start_time", "duration_ms", "events", "worker_spawns",
     "reviews", "inferred_reviews", "tool_calls", "tool_errors", "model", "agent", "agent_version", "project", "file",
-    "conversation_hash",
+    "conversation_hash", "outcome", "messages",
 ];
 #[rustfmt::skip]
 const OF_CHECKS: &[&str] = &[

@@ -5,17 +5,20 @@ use serde_json::{Value, json};
 
 use super::case::Case;
 use super::conversation::{
-    Conversation, Reference, Reply, Tools, Turn, Unanswered, alternating_turns, estimated_tokens, opening,
+    Conversation, Reference, Reply, Tools, Turn, Unanswered, Untrained, alternating_turns, estimated_tokens, opening,
     with_one_call_each,
 };
-use super::output::Output;
+use super::lengths::{Fit, Misfit};
+use super::output::checks::RowChecks;
 use super::output::ledger::{Label, Omission, Part, Reason};
-use super::shape::Cut;
+use super::shape::{Cut, Shape};
+use crate::choice::Choice;
 use crate::error::Result;
 use crate::masking::Masker;
 use crate::model::{Fact, Voice, identity};
 
 /// One context of one session, with the rows that are made of it. Steps share their turns, which are masked once.
+#[derive(Clone)]
 pub struct Draft {
     /// The session's, which may be a member of the case's family.
     pub label: Label,
@@ -32,6 +35,7 @@ struct Row {
     /// How many of the turns it has.
     turns: usize,
     tokens: u64,
+    is_truncated: bool,
 }
 
 /// One row, masked.
@@ -52,53 +56,72 @@ pub enum Goal<'a> {
 }
 
 impl Case<'_> {
-    /// The estimate for its shortest row, or 0 if it has none.
-    pub fn fewest_tokens(&self) -> u64 {
-        if self.shape.cut == Cut::Whole {
-            return self.label().tokens;
-        }
-        let drafts =
-            self.conversations_in_use().iter().flat_map(|conversation| self.cut_up(conversation, &mut |_, _| {}));
-        drafts.flat_map(|draft| draft.rows).map(|row| row.tokens).min().unwrap_or(0)
-    }
-
-    pub fn for_each_example(
-        self,
-        out: &mut Output,
-        mut write: impl FnMut(Example, &mut Output) -> Result<()>,
-    ) -> Result<()> {
-        let drafts = self.drafts(out);
-        // They have their own copy of every turn.
-        drop(self);
-        for mut draft in drafts {
-            draft.mask(&mut out.masker);
-            out.ledger.without_reference +=
-                u64::from(draft.reference.as_ref().is_some_and(|it| it.as_texts().is_empty()));
-            draft.rows.iter().try_for_each(|row| write(draft.example(*row), out))?;
-        }
-        Ok(())
-    }
-
-    /// Those that have a row, not masked yet. What they leave out goes into the ledger.
-    pub fn drafts(&self, out: &mut Output) -> Vec<Draft> {
+    /// Makes its drafts. A step's tokens are an estimate so far, and any other row's are not counted yet.
+    pub(super) fn cut_into_drafts(&mut self) {
         if self.conversations.is_empty() {
-            out.ledger.leave_out(self.plan.label(0).omitted(Reason::NoMessages));
+            self.omissions.push(self.plan.label(0).omitted(Reason::NoMessages));
         }
-        let mut kept = Vec::new();
+        let (mut drafts, mut omissions) = (Vec::new(), Vec::new());
         for conversation in self.conversations_in_use() {
             let label = self.label_of(conversation);
-            let mut leave_out = |reason, part| out.ledger.leave_out(Omission { part, ..label.omitted(reason) });
-            let mut drafts = self.cut_up(conversation, &mut leave_out);
-            let most = self.shape.max_tokens.unwrap_or(u64::MAX);
-            take_rows(&mut drafts, |row| row.tokens > most).for_each(|part| leave_out(Reason::TooLong, part));
-            if let Some(last_priority) = self.last_priority(&drafts) {
-                let unchosen =
-                    take_rows(&mut drafts, |row| self.priority_of(conversation.session_id, row) > last_priority);
-                unchosen.for_each(|part| leave_out(Reason::NotSampled, part));
-            }
-            kept.extend(drafts.into_iter().filter(|draft| !draft.rows.is_empty()));
+            let mut leave_out = |reason, part| omissions.push(Omission { part, ..label.omitted(reason) });
+            drafts.extend(self.cut_up(conversation, &mut leave_out));
         }
-        kept
+        self.omissions.append(&mut omissions);
+        // They have their own copy of every turn.
+        (self.drafts, self.conversations) = (drafts, Vec::new());
+    }
+
+    /// Counts the tokens of its rows, and keeps those that fit and, of steps, are sampled.
+    pub(super) fn keep_rows_that_fit(&mut self) {
+        let (shape, mut drafts) = (self.shape, std::mem::take(&mut self.drafts));
+        for drafts in drafts.chunk_by_mut(|a, b| a.label.session_id == b.label.session_id) {
+            let label = drafts[0].label.clone();
+            let rows = drafts
+                .iter_mut()
+                .enumerate()
+                .flat_map(|(place, draft)| draft.rows.drain(..).map(move |row| (place, row)));
+            // Counting is slow, so steps are tried in the order of the sample, and only until it is full.
+            let mut rows = rows.collect_vec();
+            rows.sort_by_cached_key(|(_, row)| shape.steps.map(|_| self.priority_of(&label.session_id, row)));
+            let (mut places_left, mut left_out) = (shape.steps.unwrap_or(usize::MAX), Vec::new());
+            let mut too_long_from = vec![usize::MAX; drafts.len()];
+            for (place, row) in rows {
+                let draft = &mut drafts[place];
+                let is_too_long = row.turns >= too_long_from[place];
+                if is_too_long || places_left == 0 {
+                    let is_too_long = is_too_long || shape.tokenizer.is_none() && shape.admit(row.tokens).is_err();
+                    left_out.push((if is_too_long { Reason::TooLong } else { Reason::NotSampled }, row.part));
+                    continue;
+                }
+                match draft.measured(row, shape) {
+                    Ok(row) => {
+                        self.saw_length(row.tokens);
+                        draft.rows.push(row);
+                        places_left -= 1;
+                    }
+                    Err(misfit) => {
+                        if misfit.reason == Reason::TooLong {
+                            too_long_from[place] = row.turns;
+                        }
+                        left_out.push((self.reason_for(misfit), row.part));
+                    }
+                }
+            }
+            left_out.sort_by_key(|(reason, part)| (*reason != Reason::TooLong, part.number()));
+            self.omissions
+                .extend(left_out.into_iter().map(|(reason, part)| Omission { part, ..label.omitted(reason) }));
+        }
+        drafts.retain(|draft| !draft.rows.is_empty());
+        for draft in &mut drafts {
+            draft.rows.sort_by_key(|row| row.turns);
+            draft.turns.truncate(draft.rows.last().map_or(0, |row| row.turns));
+        }
+        self.drafts = drafts;
+    }
+
+    pub fn examples(&self) -> impl Iterator<Item = Example<'_>> {
+        self.drafts.iter().flat_map(|draft| draft.rows.iter().map(|row| draft.example(*row, self.shape)))
     }
 
     /// A family has one request and is one attempt: its head's.
@@ -118,19 +141,12 @@ impl Case<'_> {
         identity(&[&seed, &self.plan.source, session_id, &number])
     }
 
-    /// The highest priority among the steps that are sampled, if there are more steps than that.
-    fn last_priority(&self, drafts: &[Draft]) -> Option<i64> {
-        let priorities =
-            drafts.iter().flat_map(|draft| draft.rows.iter().map(|row| self.priority_of(&draft.label.session_id, row)));
-        priorities.sorted().nth(self.shape.steps?.checked_sub(1)?)
-    }
-
     fn cut_up(&self, conversation: &Conversation, leave_out: &mut dyn FnMut(Reason, Part)) -> Vec<Draft> {
         let (contexts, tools) = (conversation.contexts(), conversation.tools());
         let (is_divided, mut drafts, mut steps) = (contexts.len() > 1, Vec::new(), 0);
         for (number, context) in (1..).zip(contexts) {
             let part = if is_divided { Part::Context(number) } else { Part::Whole };
-            let unanswered = if self.shape.cut == Cut::Steps { Unanswered::KeepLast } else { Unanswered::Drop };
+            let unanswered = if self.shape.is_for_templates { Unanswered::Keep } else { Unanswered::Drop };
             let mut turns = alternating_turns(context.turns, unanswered);
             if self.shape.one_call_per_turn {
                 turns = with_one_call_each(turns);
@@ -149,8 +165,8 @@ impl Case<'_> {
                 Cut::Opening => self.cut_to_opening(&mut draft, conversation).map_err(|reason| (reason, Part::Whole)),
                 Cut::Attempt if number > 1 => Err((Reason::LaterContext, part)),
                 _ if !context.is_recorded => Err((Reason::ContextNotRecorded, part)),
-                Cut::Steps => draft.cut_into_steps(&mut steps).map_err(|reason| (reason, part)),
-                _ => draft.cut_to_last_reply(part).map_err(|reason| (reason, part)),
+                Cut::Steps => draft.cut_into_steps(&mut steps, leave_out).map_err(|reason| (reason, part)),
+                _ => draft.cut_to_last_reply(part, self.shape).map_err(|reason| (reason, part)),
             };
             match outcome {
                 Ok(()) => drafts.push(draft),
@@ -164,6 +180,9 @@ impl Case<'_> {
         let (facts, is_dialogue) = (&self.plan.facts, conversation.briefing.has_simulated_user);
         let is_attempt = self.source.records(Fact::Attempts) && facts.task.is_some() && !is_dialogue;
         let reference = Reference::new(conversation, is_attempt, facts.success, facts.project.as_deref());
+        if draft.turns.iter().find_map(Turn::reply).is_some_and(|first| first.follows_media) {
+            return Err(Reason::Media);
+        }
         draft.turns = opening(std::mem::take(&mut draft.turns), !reference.targets.is_empty());
         if draft.turns.is_empty() {
             return Err(Reason::NoRequest);
@@ -172,9 +191,8 @@ impl Case<'_> {
         if reference.as_texts().is_empty() && !is_attempt {
             return Err(Reason::NoReference);
         }
-        let tokens = estimated_tokens(draft.turns.iter().map(Turn::bytes).sum());
         (draft.reference, draft.tools) = (Some(reference), Tools::default());
-        draft.rows.push(Row { part: Part::Whole, turns: draft.turns.len(), tokens });
+        draft.rows.push(Row::new(Part::Whole, draft.turns.len()));
         Ok(())
     }
 
@@ -195,64 +213,104 @@ impl Case<'_> {
                 ("git_commit", json!(commit)),
             ]);
         } else {
-            known.push(("context", context.into()));
+            known.extend([("context", context.into()), ("actions", json!(conversation.actions()))]);
         }
         known.into_iter().filter(|(_, value)| !value.is_null()).for_each(|(key, value)| metadata[key] = value);
         metadata
     }
 }
 
-fn take_rows(drafts: &mut [Draft], is_taken: impl Fn(&Row) -> bool) -> impl Iterator<Item = Part> {
-    let taken = drafts.iter_mut().flat_map(|draft| draft.rows.extract_if(.., |row| is_taken(row)).collect_vec());
-    taken.map(|row| row.part).collect_vec().into_iter()
+impl Row {
+    fn new(part: Part, turns: usize) -> Self {
+        Self { part, turns, tokens: 0, is_truncated: false }
+    }
+}
+
+/// Readies turns that are all to be trained on, or says why they cannot be.
+pub fn mark_for_training(turns: &mut [Turn], shape: &Shape) -> Result<(), Reason> {
+    let replies = || turns.iter().filter_map(Turn::reply);
+    if replies().any(|reply| reply.follows_media) {
+        return Err(Reason::Media);
+    }
+    let untrained = replies().find_map(|reply| reply.untrained);
+    if let Some(why) = untrained.filter(|_| shape.mask_as.is_none() || replies().all(|reply| reply.untrained.is_some()))
+    {
+        return Err(why.into());
+    }
+    let key = shape.mask_as.filter(|_| shape.always_has_key || untrained.is_some()).map(Choice::name);
+    turns.iter_mut().filter_map(Turn::reply_mut).for_each(|reply| reply.weight_key = key);
+    Ok(())
+}
+
+impl From<Untrained> for Reason {
+    fn from(why: Untrained) -> Self {
+        match why {
+            Untrained::Masked => Self::MaskedTurn,
+            Untrained::Malformed => Self::MalformedReply,
+        }
+    }
 }
 
 impl Draft {
     /// A prompt that got no reply teaches nothing.
-    fn cut_to_last_reply(&mut self, part: Part) -> Result<(), Reason> {
+    fn cut_to_last_reply(&mut self, part: Part, shape: &Shape) -> Result<(), Reason> {
         let last = self.turns.iter().rposition(|turn| turn.reply().is_some_and(|reply| reply.seq.is_some()));
         self.turns.truncate(last.ok_or(Reason::NoReply)? + 1);
         // Some templates refuse a row in which nothing was asked.
         self.turns.iter().find(|turn| turn.is_from(Voice::User)).ok_or(Reason::NoRequest)?;
-        let bytes = self.tools.bytes() + self.turns.iter().map(Turn::bytes).sum::<usize>();
-        self.rows.push(Row { part, turns: self.turns.len(), tokens: estimated_tokens(bytes) });
+        mark_for_training(&mut self.turns, shape)?;
+        self.rows.push(Row::new(part, self.turns.len()));
         Ok(())
     }
 
     /// `steps` counts on from the session's earlier contexts.
-    fn cut_into_steps(&mut self, steps: &mut usize) -> Result<(), Reason> {
-        let (mut bytes, mut is_asked) = (self.tools.bytes(), false);
+    fn cut_into_steps(&mut self, steps: &mut usize, leave_out: &mut dyn FnMut(Reason, Part)) -> Result<(), Reason> {
+        let (mut bytes, mut is_asked, mut has_media, earlier) = (self.tools.bytes(), false, false, *steps);
         for (index, turn) in self.turns.iter().enumerate() {
             bytes += turn.bytes();
             is_asked |= turn.is_from(Voice::User);
-            if let Some(reply) = turn.reply().filter(|reply| is_asked && !reply.is_altered) {
-                *steps += 1;
-                // A step ends before the results of its calls.
-                let results: usize = reply.calls.iter().map(|call| call.result_text().len()).sum();
-                self.rows.push(Row {
-                    part: Part::Step(*steps),
-                    turns: index + 1,
-                    tokens: estimated_tokens(bytes - results),
-                });
+            has_media |= turn.reply().is_some_and(|reply| reply.follows_media);
+            let Some(reply) = turn.reply().filter(|reply| is_asked && !reply.is_altered) else { continue };
+            *steps += 1;
+            if let Some(reason) = has_media.then_some(Reason::Media).or(reply.untrained.map(Reason::from)) {
+                leave_out(reason, Part::Step(*steps));
+                continue;
             }
+            // A step ends before the results of its calls.
+            let results: usize = reply.calls.iter().map(|call| call.result_text().len()).sum();
+            self.rows
+                .push(Row { tokens: estimated_tokens(bytes - results), ..Row::new(Part::Step(*steps), index + 1) });
         }
-        if self.rows.is_empty() { Err(Reason::NoReply) } else { Ok(()) }
+        if *steps == earlier { Err(Reason::NoReply) } else { Ok(()) }
     }
 
-    /// The estimate for its last row.
+    /// One of its rows with its tokens, cut short if that is wanted and needed.
+    fn measured(&self, row: Row, shape: &Shape) -> Result<Row, Misfit> {
+        let turns = &self.turns[..row.turns];
+        if let Part::Step(_) = row.part {
+            return Ok(Row { tokens: shape.admit(shape.tokens_of_step(turns, &self.tools, row.tokens)?)?, ..row });
+        }
+        let Fit { turns, tokens } = shape.fit(turns, &self.tools)?;
+        Ok(Row { turns, tokens, is_truncated: turns < row.turns, ..row })
+    }
+
+    pub fn lacks_reference(&self) -> bool {
+        self.reference.as_ref().is_some_and(|reference| reference.as_texts().is_empty())
+    }
+
+    /// Those of its last row.
     pub fn tokens(&self) -> u64 {
         self.rows.last().map_or(0, |row| row.tokens)
     }
 
     pub fn mask(&mut self, masker: &mut Masker) {
-        self.turns.truncate(self.rows.last().map_or(0, |row| row.turns));
         self.turns.iter_mut().for_each(|turn| turn.mask(masker));
         self.reference.iter_mut().for_each(|reference| reference.mask(masker));
         self.tools.mask(masker);
         masker.values_in(&mut self.metadata);
     }
 
-    fn example(&self, row: Row) -> Example<'_> {
+    fn example(&self, row: Row, shape: &Shape) -> Example<'_> {
         let (turns, mut metadata) = (&self.turns[..row.turns], self.metadata.clone());
         let (input, goal) = match (&self.reference, row.part, turns.split_last()) {
             (Some(reference), ..) => (turns, Goal::Outcome(reference)),
@@ -267,9 +325,17 @@ impl Draft {
         if self.reference.is_none() {
             metadata["tools_basis"] = self.tools.basis().into();
         }
-        metadata["estimated_tokens"] = row.tokens.into();
+        shape.note_tokens(&mut metadata, row.tokens);
+        if row.is_truncated {
+            metadata["truncated"] = true.into();
+        }
+        let checks = match goal {
+            Goal::None => RowChecks { truncated_rows: row.is_truncated.into(), ..RowChecks::of(turns) },
+            Goal::Reply(reply) => RowChecks { empty_results: 0, ..RowChecks::of_reply(reply) },
+            Goal::Outcome(_) => RowChecks::default(),
+        };
         Example {
-            label: Label { tokens: row.tokens, ..self.label.clone() },
+            label: Label { tokens: row.tokens, checks, ..self.label.clone() },
             id,
             metadata,
             input,

@@ -1,7 +1,13 @@
 //! What one row of a dataset is.
 
+use std::sync::Arc;
+
+use foldhash::HashSet;
 use serde::Serialize;
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
+
+use super::tokenizer::Tokenizer;
+use crate::model::{Event, identity_after};
 
 /// What each case of a dataset asks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray)]
@@ -18,6 +24,33 @@ pub enum Cases {
     Step,
 }
 
+/// How actions are written that the model wrote as text, as in Terminus and SWE-agent.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray)]
+#[serde(into = "&str")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Actions {
+    /// In the form that the prompt asks for: as recorded, or else rebuilt.
+    #[default]
+    Recorded,
+    /// As tool calls, whatever the prompt says.
+    Calls,
+}
+
+/// A trainer's key for whether a turn is trained on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray)]
+#[serde(into = "&str")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum MaskKey {
+    /// OpenAI's.
+    Weight,
+    /// slime's.
+    StepLossMask,
+    /// LLaMA-Factory's.
+    LossWeight,
+}
+
 /// How a format cuts a case into rows.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Cut {
@@ -31,7 +64,7 @@ pub enum Cut {
 }
 
 /// The options that decide what rows a case gives. `DatasetOptions` says what each means.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Shape {
     pub cases: Cases,
     pub cut: Cut,
@@ -42,4 +75,27 @@ pub struct Shape {
     pub seed: u64,
     pub all_pairs: bool,
     pub borrow_prompt: bool,
+    /// A model is to learn the rows' replies or be tested on them. Otherwise a row is a recording, to be read.
+    pub teaches: bool,
+    /// The rows go into a chat template, and not to an API.
+    pub is_for_templates: bool,
+    pub actions: Actions,
+    pub mask_as: Option<MaskKey>,
+    /// The user asked for a key, so every reply has it, and not only those of a row with a masked one.
+    pub always_has_key: bool,
+    /// The [`reply_key`] of each reply that `--mask-turns` marks.
+    pub masked_replies: Arc<HashSet<i64>>,
+    pub tokenizer: Option<Arc<Tokenizer>>,
+    pub truncate: bool,
+}
+
+impl Shape {
+    pub fn masks_reply_of(&self, event: &Event) -> bool {
+        let key = || Some(reply_key(event.source?, event.session_id?, event.reply?));
+        !self.masked_replies.is_empty() && key().is_some_and(|key| self.masked_replies.contains(&key))
+    }
+}
+
+pub fn reply_key(source: &str, session_id: &str, reply: i64) -> i64 {
+    identity_after(reply, &[source, session_id])
 }

@@ -1,25 +1,38 @@
 //! What has to be known of all the sessions before any is written. Each takes a pass over the events.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use itertools::izip;
 use polars::prelude::Column;
+use rayon::prelude::*;
 
 use super::case::Case;
 use super::choosing::plan::{Plan, PlannedCase};
-use super::shape::Shape;
+use super::shape::{Shape, reply_key};
 use crate::analysis::columns::added::ESTIMATED_TOKENS;
+use crate::analysis::expression::Expression;
+use crate::analysis::frame::{any, columns};
+use crate::analysis::providers::counts::matching;
 use crate::analysis::{Population, SessionKey};
 use crate::error::Result;
+use crate::guard::guarded;
 use crate::ingest::load::KeptEvents;
-use crate::masking::UserNames;
-use crate::model::identity;
+use crate::masking::Masker;
+use crate::model::{Event, identity};
 
 /// Adds the column that `maxTokens` judges: the length of each case's shortest row.
-pub fn add_lengths(population: &mut Population, events: &KeptEvents, shape: Shape) -> Result<()> {
+pub fn add_lengths(population: &mut Population, events: &KeptEvents, shape: &Shape, masker: &Masker) -> Result<()> {
     let (cases, members) = (PlannedCase::all(population)?, population.member_keys()?);
     let groups: Vec<Vec<SessionKey>> = cases.iter().map(|case| members[case.unit].clone()).collect();
-    let mut lengths = vec![0; cases.len()];
-    events.for_each_light_group(&groups, Case::needs_payload, |index, events| {
-        lengths[index] = Case::new(&cases[index], events, shape)?.fewest_tokens().cast_signed();
+    // One step that fits is enough, so no more need be counted.
+    let shape = &Shape { steps: Some(1), ..shape.clone() };
+    let mut lengths: Vec<i64> = Vec::new();
+    events.for_each_light_load(&groups, Case::needs_payload, |load| {
+        let fewest_tokens = |(index, events): (usize, &[Event])| {
+            let mut case = Case::new(&cases[index], events, shape, masker)?;
+            case.measure_rows();
+            Ok(case.fewest_tokens.unwrap_or(0).cast_signed())
+        };
+        lengths.extend(load.into_par_iter().map(fewest_tokens).collect::<Result<Vec<_>>>()?);
         Ok(())
     })?;
     population.units.with_column(Column::new(ESTIMATED_TOKENS.into(), lengths))?;
@@ -27,13 +40,13 @@ pub fn add_lengths(population: &mut Population, events: &KeptEvents, shape: Shap
 }
 
 /// By unit, a digest of the opening request of each case that names no task.
-pub fn requests(plan: &Plan, events: &KeptEvents, shape: Shape) -> Result<HashMap<usize, i64>> {
+pub fn requests(plan: &Plan, events: &KeptEvents, shape: &Shape) -> Result<HashMap<usize, i64>> {
     let without_task = plan.cases.iter().zip(&plan.members).filter(|(case, _)| case.facts.task.is_none());
     let (cases, groups): (Vec<&PlannedCase>, Vec<Vec<SessionKey>>) =
         without_task.map(|(case, members)| (case, members.clone())).unzip();
     let mut requests = HashMap::default();
     events.for_each_light_group(&groups, Case::needs_payload, |index, events| {
-        let case = Case::new(cases[index], events, shape)?;
+        let case = Case::new(cases[index], events, shape, &Masker::default())?;
         if let Some(request) = case.conversations.first().and_then(|head| head.request()) {
             requests.insert(case.plan.unit, identity(&[request]));
         }
@@ -42,18 +55,14 @@ pub fn requests(plan: &Plan, events: &KeptEvents, shape: Shape) -> Result<HashMa
     Ok(requests)
 }
 
-/// A name that one session's paths give away can stand alone in another, so all are learnt first.
-pub fn user_names(population: &Population, events: &KeptEvents, command: &str) -> Result<UserNames> {
-    let mut names = UserNames::default();
-    names.learn_from_text(command);
-    population.members.column("project")?.str()?.iter().flatten().for_each(|project| names.learn_from_path(project));
-    events.for_each_light_group(&population.member_keys()?, Case::needs_payload, |_, events| {
-        for event in events {
-            event.directory.into_iter().for_each(|directory| names.learn_from_path(directory));
-            event.paths.into_iter().flat_map(str::lines).for_each(|path| names.learn_from_path(path));
-            event.text.or(event.payload).into_iter().chain(event.command).for_each(|text| names.learn_from_text(text));
-        }
-        Ok(())
-    })?;
-    Ok(names)
+/// The [`reply_key`] of each reply of which a message, a call or a result meets one of the conditions.
+pub fn masked_replies(conditions: &[Expression], events: &KeptEvents) -> Result<HashSet<i64>> {
+    if conditions.is_empty() {
+        return Ok(HashSet::default());
+    }
+    let found = matching(events.scan()?, any(conditions.iter().map(Expression::to_polars)));
+    let found = guarded(|| Ok(found.select(columns(["source", "session_id", "reply"])).collect()?))?;
+    let [sources, ids] = ["source", "session_id"].map(|name| found.column(name)?.str());
+    let replies = izip!(sources?.iter(), ids?.iter(), found.column("reply")?.i64()?.iter());
+    Ok(replies.filter_map(|(source, id, reply)| Some(reply_key(source?, id?, reply?))).collect())
 }

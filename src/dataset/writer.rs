@@ -1,8 +1,9 @@
-//! Writes a plan's cases one at a time, so that only one is ever in memory, and then what describes them.
+//! Writes a plan's cases a few at a time, so that no more are ever in memory, and then what describes them.
 
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -12,12 +13,13 @@ use super::format::CaseWriter;
 use super::options::DatasetOptions;
 use super::output::Output;
 use super::output::about::About;
+use super::output::checks::RowChecks;
 use super::output::folder::{DATASET, Folder};
-use super::output::ledger::{Ledger, LeftOut, Pairing, Reason};
-use super::shape::{Cases, Shape};
+use super::output::ledger::{Ledger, LeftOut, Omission, Pairing, Part, Reason};
+use super::shape::{Cases, Cut, Shape};
 use crate::analysis::{Filter, Unit, Verdicts};
 use crate::error::{Error, Result};
-use crate::masking::{Masker, PeopleSeen, UserNames};
+use crate::masking::{PeopleSeen, ReplacedName};
 use crate::model::{Event, Fact, Incomplete, Warning, WarningKind};
 use crate::source;
 use crate::wording::counted;
@@ -48,6 +50,10 @@ pub struct DatasetReport {
     pub people: PeopleSeen,
     /// True if stand-ins replaced them.
     pub anonymized: bool,
+    /// The names that were replaced, the commonest first. No file of the dataset has these.
+    pub replaced_names: Vec<ReplacedName>,
+    /// What the checks of its rows found.
+    pub checks: RowChecks,
     /// The inputs that were skipped or only partly read.
     pub incomplete: Vec<Incomplete>,
     /// What to know before using it.
@@ -58,22 +64,15 @@ pub struct DatasetWriter<'a> {
     path: &'a Path,
     plan: &'a Plan,
     options: &'a DatasetOptions,
-    shape: Shape,
+    shape: &'a Shape,
     format: Box<dyn CaseWriter>,
     out: Output,
 }
 
 impl<'a> DatasetWriter<'a> {
-    /// With `user_names`, people are replaced.
-    pub fn begin(
-        path: &'a Path,
-        plan: &'a Plan,
-        options: &'a DatasetOptions,
-        shape: Shape,
-        user_names: Option<UserNames>,
-    ) -> Result<Self> {
+    pub fn begin(path: &'a Path, plan: &'a Plan, options: &'a DatasetOptions, shape: &'a Shape) -> Result<Self> {
         let out = Output {
-            masker: Masker::new(options.redact, options.own_patterns()?, user_names)?,
+            masker: options.masker()?,
             folder: Folder::begin(path, &DATASET, options.force)?,
             ledger: Ledger { omissions: plan.unchosen.clone(), ..Ledger::default() },
             front_matter: String::new(),
@@ -82,9 +81,27 @@ impl<'a> DatasetWriter<'a> {
         Ok(Self { path, plan, options, shape, format: (options.format.writer)(shape), out })
     }
 
-    /// `events` are those of the plan's case number `index`, by session and in order.
-    pub fn write(&mut self, index: usize, events: &[Event]) -> Result<()> {
-        self.format.write(Case::new(&self.plan.cases[index], events, self.shape)?, &mut self.out)
+    /// Each of `load` is the number of one of the plan's cases, with its events by session and in order.
+    pub fn write(&mut self, load: Vec<(usize, &[Event])>) -> Result<()> {
+        let (plan, shape, out) = (self.plan, self.shape, &mut self.out);
+        let masker = &out.masker;
+        let cases = load.into_par_iter().map(|(index, events)| Case::new(&plan.cases[index], events, shape, masker));
+        let mut cases = cases.collect::<Result<Vec<_>>>()?;
+        cases.iter_mut().for_each(|case| case.masker.number_people());
+        cases.par_iter_mut().for_each(Case::make_rows);
+        for mut case in cases {
+            let has_rows = case.has_rows();
+            out.ledger.omissions.append(&mut case.omissions);
+            out.ledger.refusal = out.ledger.refusal.take().or(case.refusal.take());
+            out.ledger.without_reference += case.drafts.iter().filter(|draft| draft.lacks_reference()).count() as u64;
+            if has_rows {
+                self.format.write(&mut case, out)?;
+            }
+            if out.ledger.units.contains(&case.plan.unit) {
+                out.masker.absorb(&case.masker);
+            }
+        }
+        Ok(())
     }
 
     /// `card` puts the description into words.
@@ -96,13 +113,15 @@ impl<'a> DatasetWriter<'a> {
         incomplete: Vec<Incomplete>,
         card: fn(&About) -> Result<String>,
     ) -> Result<DatasetReport> {
-        let Self { path, plan, options, format, mut out, .. } = self;
+        let Self { path, plan, options, shape, format, mut out } = self;
         format.finish(&mut out)?;
         if out.ledger.units.is_empty() {
             return Err(nothing_to_write(plan, &out.ledger));
         }
+        let replaced_names = out.masker.replaced_names();
+        out.masker.know_all_names(&incomplete.iter().map(|it| it.file.as_str()).chain([command]).join(" "))?;
         let about = About::new(&mut out, plan, options, filter, verdicts, command, incomplete.clone())?;
-        let mut doubts = doubts(&about, plan, &out);
+        let mut doubts = doubts(&about, plan, shape, &out);
         write_excluded(&mut out, verdicts)?;
         let front_matter =
             if out.front_matter.is_empty() { String::new() } else { format!("---\n{}---\n\n", out.front_matter) };
@@ -122,6 +141,8 @@ impl<'a> DatasetWriter<'a> {
             own_matches: (about.redaction.own_patterns > 0).then_some(about.redaction.own_matches),
             people: about.people,
             anonymized: about.anonymized,
+            replaced_names,
+            checks: about.checks,
             incomplete,
         })
     }
@@ -142,13 +163,14 @@ fn write_excluded(out: &mut Output, verdicts: &Verdicts) -> Result<()> {
 pub fn people_in_words(people: PeopleSeen) -> String {
     let kinds = [
         (people.user_names, "user name"),
+        (people.real_names, "real name"),
         (people.emails, "email address"),
         (people.ip_addresses, "public IP address"),
     ];
     kinds.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).join(", ")
 }
 
-fn doubts(about: &About, plan: &Plan, out: &Output) -> Vec<String> {
+fn doubts(about: &About, plan: &Plan, shape: &Shape, out: &Output) -> Vec<String> {
     // `datasets` escapes a row once more before it parses it, which can take one of this length past a megabyte.
     const LONG_ROW: u64 = 200_000;
     let mut doubts = Vec::new();
@@ -162,6 +184,13 @@ fn doubts(about: &About, plan: &Plan, out: &Output) -> Vec<String> {
         let tasks = counted(tasks, "case");
         doubts
             .push(format!("the starter's scorer cannot judge {tasks} with no reference; use the benchmark's verifier"));
+    }
+    if shape.tokenizer.as_ref().is_some_and(|tokenizer| !tokenizer.has_template) {
+        doubts.push("the tokenizer has no chat template beside it, so the rows were counted in ChatML".into());
+    }
+    doubts.extend(out.ledger.refusal.iter().map(|why| format!("the chat template refuses some rows: {why}")));
+    if is_missing_a_key(&out.ledger) && shape.mask_as.is_none() && shape.cut != Cut::Attempt {
+        doubts.push(format!("some rows are left out for one of their turns; {KEEPS_THEM}"));
     }
     let long_rows = out.ledger.tokens.iter().filter(|tokens| **tokens > LONG_ROW).count();
     if long_rows > 0 && out.is_loaded_as_json {
@@ -180,6 +209,13 @@ fn doubts(about: &About, plan: &Plan, out: &Output) -> Vec<String> {
     doubts
 }
 
+const KEEPS_THEM: &str = "--mask-as keeps such a row with that turn marked, and --cases step keeps its other turns";
+
+fn is_missing_a_key(ledger: &Ledger) -> bool {
+    let is_for_a_turn = |it: &Omission| matches!(it.reason, Reason::MaskedTurn | Reason::MalformedReply);
+    ledger.omissions.iter().any(|it| is_for_a_turn(it) && !matches!(it.part, Part::Step(_)))
+}
+
 fn nothing_to_write(plan: &Plan, ledger: &Ledger) -> Error {
     let silent = ledger.omissions.iter().filter(|omission| omission.reason == Reason::NoMessages).collect_vec();
     if silent.len() == plan.cases.len() {
@@ -192,11 +228,13 @@ fn nothing_to_write(plan: &Plan, ledger: &Ledger) -> Error {
     }
     let left_out = ledger.left_out(plan.unit.noun());
     let causes = left_out.iter().map(|left| format!("{} {}", counted(left.count, left.unit), left.meaning)).join("; ");
-    Error::input(format!("nothing is left to write: {causes}")).with_hint(match ledger.pairing {
+    let refusal = ledger.refusal.as_ref().map(|why| format!(" It says: {why}")).unwrap_or_default();
+    Error::input(format!("nothing is left to write: {causes}{refusal}")).with_hint(match ledger.pairing {
         Some(pairing) if pairing.tasks_without_shared_prompt > 0 => {
             "--borrow-prompt pairs attempts that open differently"
         }
         Some(_) => "a pair needs two attempts at one task with different scores; `sessift stats --by task` shows them",
+        None if is_missing_a_key(ledger) => KEEPS_THEM,
         None => "`sessift show SESSION` shows what one of them holds",
     })
 }

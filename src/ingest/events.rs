@@ -74,6 +74,18 @@ impl KeptEvents {
         needs_payload: fn(&Event) -> bool,
         mut visit: impl FnMut(usize, &[Event]) -> Result<()>,
     ) -> Result<()> {
+        self.for_each_light_load(groups, needs_payload, |load| {
+            load.into_iter().try_for_each(|(group, events)| visit(group, events))
+        })
+    }
+
+    /// The same, with all the groups that are in memory at one time, so that threads can share them.
+    pub fn for_each_light_load(
+        &self,
+        groups: &[Vec<SessionKey>],
+        needs_payload: fn(&Event) -> bool,
+        mut visit: impl FnMut(Vec<(usize, &[Event])>) -> Result<()>,
+    ) -> Result<()> {
         let mut places: HashMap<(&str, &str), (usize, usize, usize)> = HashMap::default();
         let (mut loads, mut events) = (vec![Vec::new()], 0);
         for (group, members) in groups.iter().enumerate() {
@@ -113,14 +125,14 @@ impl KeptEvents {
             let batches = batches?;
             let mut events = batches.iter().flat_map(|batch| EventRows::new(batch).events()).collect_vec();
             events.sort_by_cached_key(|event| (place_of(event), event.seq));
-            let mut rest = events.as_slice();
+            let (mut rest, mut load) = (events.as_slice(), Vec::new());
             for group in groups {
                 let (own, later) =
                     rest.split_at(rest.partition_point(|event| place_of(event).is_some_and(|place| place.1 == group)));
-                visit(group, own)?;
+                load.push((group, own));
                 rest = later;
             }
-            Ok(())
+            visit(load)
         })
     }
 }

@@ -102,7 +102,9 @@ fn secret_value(name: &str, sign: &str, rest: &str) -> Option<Range<usize>> {
                 let place = if sign.trim_end().ends_with(" =") { Place::Expression } else { Place::Bare };
                 // Only a query goes on after an ampersand.
                 let ends_it = |letter: char| ",;)}]<\\".contains(letter) || letter == '&' && sign == "=";
-                (place, word.split(ends_it).next()?)
+                let value = word.split(ends_it).next()?;
+                // One full stop ends a sentence, and three stand for what is left out.
+                (place, value.strip_suffix('.').filter(|rest| !rest.ends_with('.')).unwrap_or(value))
             }
         }
     };

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::bytes::{Regex, RegexSet};
 
+use super::made_up::is_made_up;
 use super::plain::Plain;
 use super::{assignments, private_keys, replaced};
 
@@ -62,6 +63,8 @@ pub fn find(text: &str) -> Vec<Secret> {
     let mut secrets = by_shape(&plain.text);
     secrets.extend(private_keys::find(&plain.text).into_iter().map(|span| Secret { span, kind: "private_key" }));
     secrets.extend(assignments::find(&plain.text).map(|span| Secret { span, kind: "secret" }));
+    // A key with a provider's own prefix is masked whatever it says.
+    secrets.retain(|it| !matches!(it.kind, "secret" | "url_password") || !is_made_up(&plain.text[it.span.clone()]));
     secrets.iter_mut().for_each(|secret| secret.span = plain.in_original(secret.span.clone()));
     merged(secrets)
 }

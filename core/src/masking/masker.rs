@@ -1,47 +1,118 @@
 //! Masks all the captured text of one dataset or report, and keeps count.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use regex::Regex;
+use itertools::Itertools;
+use regex::{Match, Regex, RegexBuilder};
 use serde_json::{Map, Value};
 
 use super::assignments::may_name_secret;
 use super::credentials::{self, Secret};
-use super::names::UserNames;
-use super::people::{People, PeopleSeen};
+use super::names::Names;
+use super::people::{People, PeopleSeen, ReplacedName};
+use super::plain::ends_a_word;
 use super::replaced;
 use crate::error::Result;
 
 /// The kind of what the user's own patterns match.
 pub const OWN_KIND: &str = "custom";
+/// A shorter value turns up in other words and numbers by chance.
+const SHORTEST_TO_SPREAD: usize = 6;
 
+#[derive(Default)]
 pub struct Masker {
     masks_credentials: bool,
-    own_patterns: Vec<Regex>,
+    own_patterns: Arc<[Regex]>,
     /// A dataset's people are counted even when they are not replaced. A report does not look for any.
     people: Option<People>,
-    replaces_people: bool,
+    /// If people are replaced: the user's corrections, and with them the names of the sessions written so far.
+    names: Option<[Names; 2]>,
     /// How often each kind of secret was masked.
     pub counts: BTreeMap<&'static str, u64>,
+    /// In a session's masker, the credentials that it has found, each with its kind.
+    found: Option<BTreeMap<String, &'static str>>,
+    /// While it masks only the other places where those stand, the pattern that finds them.
+    spreading: Option<Regex>,
 }
 
 impl Masker {
-    /// With `user_names`, which may be none, it replaces people too.
-    pub fn new(masks_credentials: bool, own_patterns: Vec<Regex>, user_names: Option<UserNames>) -> Result<Self> {
-        let (replaces_people, mut people) = (user_names.is_some(), People::default());
-        people.names = user_names.unwrap_or_default().into_finder()?;
-        Ok(Self { masks_credentials, own_patterns, people: Some(people), replaces_people, counts: BTreeMap::new() })
+    /// For a dataset. With `names`, which may be none, it replaces people too.
+    pub fn new(masks_credentials: bool, own_patterns: Vec<Regex>, names: Option<Names>) -> Result<Self> {
+        let people = Some(People::default().with_names(names.clone().unwrap_or_default().into_finder()?));
+        let names = names.map(|names| [names.clone(), names]);
+        Ok(Self { masks_credentials, own_patterns: own_patterns.into(), people, names, ..Self::default() })
     }
 
     /// A masker that looks for credentials and nothing else.
     pub fn of_credentials(masks_credentials: bool) -> Self {
-        Self {
-            masks_credentials,
-            own_patterns: Vec::new(),
-            people: None,
-            replaces_people: false,
-            counts: BTreeMap::new(),
+        Self { masks_credentials, ..Self::default() }
+    }
+
+    /// A masker for one of the dataset's sessions, which knows the names that its `texts` give away.
+    ///
+    /// `learn` adds those that its other fields do. It is only called if people are replaced.
+    pub fn for_session<'a>(
+        &self,
+        learn: impl FnOnce(&mut Names),
+        texts: impl Iterator<Item = &'a str> + Clone,
+    ) -> Result<Self> {
+        let mut people = self.people.as_ref().map(|people| people.with_names(Default::default()));
+        if let (Some(people), Some([given, _])) = (&mut people, &self.names) {
+            let mut names = given.clone();
+            learn(&mut names);
+            texts.clone().for_each(|text| names.learn_from_text(text));
+            people.names = names.into_finder()?;
+            texts.clone().for_each(|text| people.names.learn_words(text, given));
+            texts.for_each(|text| people.expect_those_in(text));
         }
+        let (own_patterns, names) = (self.own_patterns.clone(), self.names.as_ref().map(|_| Default::default()));
+        let found = Some(BTreeMap::new());
+        Ok(Self { masks_credentials: self.masks_credentials, own_patterns, people, names, found, ..Self::default() })
+    }
+
+    /// Numbers a session's people. Calling it for each in order keeps the numbers apart from how threads are run.
+    pub fn number_people(&mut self) {
+        self.people.iter_mut().for_each(People::number_expected);
+    }
+
+    /// Takes over the counts and the names of a session that has been written.
+    pub fn absorb(&mut self, session: &Self) {
+        session.counts.iter().for_each(|(kind, count)| *self.counts.entry(kind).or_default() += count);
+        if let (Some(people), Some(own)) = (&mut self.people, &session.people) {
+            people.add_uses_of(own);
+            self.names.iter_mut().for_each(|[_, all]| all.add_all(&own.names.names));
+        }
+    }
+
+    /// From now on it looks for the names of all those sessions, and for those in `text`.
+    pub fn know_all_names(&mut self, text: &str) -> Result<()> {
+        if let (Some(people), Some([_, all])) = (&mut self.people, &mut self.names) {
+            all.learn_from_text(text);
+            people.names = all.clone().into_finder()?;
+        }
+        Ok(())
+    }
+
+    /// Runs `mask` once more, to mask the credentials that were found so far where nothing gave them away.
+    pub fn spread(&mut self, mask: impl FnOnce(&mut Self)) {
+        let values = self.found.iter().flat_map(BTreeMap::keys).sorted_by_key(|value| Reverse(value.len()));
+        let pattern = values.map(|value| regex::escape(value)).join("|");
+        if !pattern.is_empty() {
+            self.spreading = RegexBuilder::new(&pattern).size_limit(1 << 30).build().ok();
+            mask(self);
+            self.spreading = None;
+        }
+    }
+
+    /// Runs `mask` to mask only those credentials, in text of another session. They are not counted.
+    pub fn mask_found(&self, mask: impl FnOnce(&mut Self)) {
+        Self { found: self.found.clone(), ..Self::default() }.spread(mask);
+    }
+
+    pub fn replaced_names(&self) -> Vec<ReplacedName> {
+        self.people.iter().filter(|_| self.names.is_some()).flat_map(People::replaced_names).collect()
     }
 
     pub fn credentials_masked(&self) -> u64 {
@@ -123,15 +194,34 @@ impl Masker {
 
     /// Masks a text that is the value of `name`, which can show that it is a credential.
     pub fn named_text(&mut self, name: &str, text: &mut String) {
-        let secrets = self.secrets_in(name, text);
-        secrets.iter().for_each(|secret| *self.counts.entry(secret.kind).or_default() += 1);
+        let secrets = match &self.spreading {
+            Some(pattern) => self.other_places(pattern, text),
+            None => self.secrets_in(name, text),
+        };
+        for Secret { span, kind } in &secrets {
+            *self.counts.entry(kind).or_default() += 1;
+            if let Some(found) = self.found.as_mut().filter(|_| *kind != OWN_KIND && span.len() >= SHORTEST_TO_SPREAD) {
+                found.entry(text[span.clone()].into()).or_insert(kind);
+            }
+        }
         if !secrets.is_empty() {
             *text = replaced(text, secrets.into_iter().map(Secret::replacement));
         }
-        let stand_ins = self.people.as_mut().map(|people| people.stand_ins(text)).unwrap_or_default();
-        if self.replaces_people && !stand_ins.is_empty() {
-            *text = replaced(text, stand_ins);
+        if let Some(people) = self.people.as_mut().filter(|_| self.spreading.is_none()) {
+            people.go_through(text, self.names.is_some());
         }
+    }
+
+    /// A value with a digit is itself also after a flag's letter, as in `-pVALUE`. Any other must be a whole word.
+    fn other_places(&self, pattern: &Regex, text: &str) -> Vec<Secret> {
+        let is_whole = |found: &Match| {
+            let starts_a_word = ends_a_word(&text[..found.start()]) || found.as_str().contains(char::is_numeric);
+            let is_in_a_mask = text[..found.start()].ends_with(credentials::MARK);
+            starts_a_word && !is_in_a_mask && !text[found.end()..].starts_with(char::is_alphanumeric)
+        };
+        let secret =
+            |found: Match| Some(Secret { span: found.range(), kind: self.found.as_ref()?.get(found.as_str())? });
+        pattern.find_iter(text).filter(is_whole).filter_map(secret).collect()
     }
 
     fn secrets_in(&self, name: &str, text: &str) -> Vec<Secret> {

@@ -3,17 +3,20 @@
 mod assignments;
 pub mod credentials;
 mod cued;
+mod homes;
+mod made_up;
 mod masker;
 mod names;
 mod people;
 mod plain;
 mod private_keys;
+mod real_names;
 #[cfg(test)]
 mod tests;
 
 pub use masker::{Masker, OWN_KIND};
-pub use names::UserNames;
-pub use people::PeopleSeen;
+pub use names::Names;
+pub use people::{PeopleSeen, ReplacedName};
 
 use std::ops::Range;
 

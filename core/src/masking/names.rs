@@ -1,144 +1,216 @@
-//! User names, which home folders give away and which then turn up anywhere: in listings, prompts and project names.
+//! The names that one session gives away, which then turn up anywhere in it: in listings, prompts and commits.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::{Regex, RegexBuilder};
+use regex::{Regex, RegexBuilder, bytes};
 
-use super::cued::Cued;
+use super::homes::{in_homes, is_nobody};
 use super::plain::{ends_a_word, last_bytes};
+use super::real_names::real_names;
 use crate::error::{Error, Result};
 
-/// Folders beside the homes, which are nobody's.
-const NOBODY: &[&str] = &["shared", "public", "default", "linuxbrew"];
-/// Accounts that are also everyday words of code or prose. They are replaced only in a home folder.
+/// Names that are also everyday words of code or prose. So is any of three letters or fewer.
 #[rustfmt::skip]
 const WORDS: &[&str] = &[
-    "user", "users", "username", "name", "you", "yourname", "root", "admin", "administrator", "test", "tester", "dev",
-    "developer", "demo", "example", "foo", "guest", "home", "work", "workspace", "app", "web", "www", "node", "runner",
-    "ubuntu", "debian", "docker", "vagrant", "vscode", "git", "build", "builder", "deploy", "data", "agent", "coder", "code",
-    "sandbox", "claude", "codex", "openhands", "postgres", "jenkins", "max", "min", "will", "mark", "bill", "rob", "art",
-    "main", "master", "project", "projects", "src", "lib", "bin", "local", "index", "api", "static", "assets", "components",
+    "will", "mark", "bill", "grant", "frank", "jack", "chase", "drew", "dean", "april", "june", "july", "august", "march",
+    "dawn", "rose", "ruby", "julia", "hope", "grace", "page", "long", "young", "white", "black", "green", "brown", "gray",
+    "field", "price", "read", "main", "master", "home", "code", "local", "index", "static", "assets", "components", "nick",
 ];
 
-/// The names to look for outside home folders too.
-#[derive(Default)]
-pub struct UserNames {
-    /// By each way to write a name, in lower case, the name.
-    spellings: BTreeMap<String, String>,
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum NameKind {
+    Account,
+    Real,
 }
 
-impl UserNames {
+/// Where one way to write a name stands for its person.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    Everywhere,
+    /// It is a part of a real name, and only a name with its capital.
+    Capitalised,
+    /// It is also a word, so only where an account belongs.
+    AsAnAccount,
+}
+
+#[derive(Clone)]
+struct Spelling {
+    name: String,
+    kind: NameKind,
+    reach: Reach,
+}
+
+/// The names to look for.
+#[derive(Clone, Default)]
+pub struct Names {
+    /// By each way to write one, in lower case.
+    spellings: BTreeMap<String, Spelling>,
+    /// In lower case.
+    kept: Vec<String>,
+}
+
+impl Names {
+    /// The user's corrections: names to replace wherever they are words, and names never to replace.
+    pub fn given(replaced: &[String], kept: &[String]) -> Self {
+        let mut names = Self { kept: kept.iter().map(|name| name.trim().to_lowercase()).collect(), ..Self::default() };
+        for name in replaced.iter().map(|name| name.trim()) {
+            let kind = if name.contains(' ') { NameKind::Real } else { NameKind::Account };
+            names.add(name, name, kind, Reach::Everywhere);
+        }
+        names
+    }
+
     /// Learns from a path that is known to be one.
     pub fn learn_from_path(&mut self, path: &str) {
-        in_homes(path).for_each(|span| self.learn(&path[span]));
+        in_homes(path).for_each(|span| self.learn_account(&path[span]));
     }
 
     /// In free text `/home/about` may be a route, or cut short. So the path must go on, or be used as a folder.
     pub fn learn_from_text(&mut self, text: &str) {
         static AS_FOLDER: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?:^|\n|\\n|cd |HOME=|PWD=)/(?:home|Users)/$").expect("valid"));
+        // Services own files and have ids too, but on macOS no group `staff`, and no id past 499.
+        static AS_ACCOUNT: LazyLock<Regex> = LazyLock::new(|| {
+            let name = "([a-z][a-z0-9._-]*)";
+            let shapes = [
+                format!(r"LOGNAME={name}"),
+                format!(r"uid=(?:[5-9]\d\d|\d{{4,}})\({name}\)"),
+                format!(r"\d {name} +staff "),
+            ];
+            Regex::new(&format!("(?-u){}", shapes.join("|"))).expect("valid")
+        });
         for span in in_homes(text) {
             let (before, after) = (last_bytes(&text[..span.start], 16), &text[span.end..]);
             if after.starts_with(['/', '\\']) || AS_FOLDER.is_match(before) && !after.starts_with('…') {
-                self.learn(&text[span]);
+                self.learn_account(&text[span]);
+            }
+        }
+        for found in AS_ACCOUNT.captures_iter(text) {
+            found.iter().skip(1).flatten().for_each(|name| self.learn_account(name.as_str()));
+        }
+        for name in real_names(text) {
+            if name.contains(' ') { self.learn_real(name) } else { self.learn_account(name) }
+        }
+    }
+
+    /// Learns from a name that is known to be an account's.
+    pub fn learn_account(&mut self, name: &str) {
+        let name = name.to_lowercase();
+        if name.contains(char::is_alphabetic) && !is_nobody(&name) {
+            let reach = if is_a_word(&name) { Reach::AsAnAccount } else { Reach::Everywhere };
+            // A project's name is its path with a dash for every other character.
+            let encoded = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
+            let spellings = [name.clone(), name.replace(' ', "%20"), encoded];
+            for spelling in spellings.iter().filter(|spelling| spelling.contains(char::is_alphabetic)) {
+                self.add(spelling, &name, NameKind::Account, reach);
             }
         }
     }
 
-    fn learn(&mut self, name: &str) {
-        let name = name.to_lowercase();
-        if name.chars().count() >= 3 && name.contains(char::is_alphabetic) && !WORDS.contains(&name.as_str()) {
-            // A project's name is its path with a dash for every other character.
-            let encoded = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
-            if encoded.contains(char::is_alphabetic) {
-                self.spellings.entry(encoded).or_insert_with(|| name.clone());
-            }
-            self.spellings.entry(name.replace(' ', "%20")).or_insert_with(|| name.clone());
-            self.spellings.insert(name.clone(), name);
+    fn learn_real(&mut self, name: &str) {
+        self.add(name, name, NameKind::Real, Reach::Everywhere);
+        for part in name.split(' ').filter(|part| !is_a_word(&part.to_lowercase())) {
+            self.add(part, name, NameKind::Real, Reach::Capitalised);
         }
+    }
+
+    fn add(&mut self, spelling: &str, name: &str, kind: NameKind, reach: Reach) {
+        if !spelling.is_empty() && !self.is_kept(name) && !self.is_kept(spelling) {
+            let new = Spelling { name: name.into(), kind, reach };
+            let known = self.spellings.entry(spelling.to_lowercase()).or_insert_with(|| new.clone());
+            if known.reach == Reach::Capitalised && reach == Reach::Everywhere {
+                *known = new;
+            }
+        }
+    }
+
+    fn is_kept(&self, name: &str) -> bool {
+        !self.kept.is_empty() && self.kept.contains(&name.to_lowercase())
+    }
+
+    pub(super) fn add_all(&mut self, other: &Self) {
+        other.spellings.iter().for_each(|(spelling, it)| self.add(spelling, &it.name, it.kind, it.reach));
     }
 
     pub(super) fn into_finder(self) -> Result<NameFinder> {
-        let longest_first = self.spellings.keys().sorted_by_key(|name| std::cmp::Reverse(name.len()));
+        let longest_first = self.spellings.keys().sorted_by_key(|name| Reverse(name.len()));
         let pattern = longest_first.map(|name| regex::escape(name)).join("|");
         let build = || RegexBuilder::new(&pattern).case_insensitive(true).size_limit(1 << 30).build();
         let pattern = (!pattern.is_empty()).then(build).transpose();
-        let pattern = pattern.map_err(|error| Error::input(format!("cannot look for so many user names: {error}")))?;
-        Ok(NameFinder { pattern, spellings: self.spellings })
+        let pattern = pattern.map_err(|error| Error::input(format!("cannot look for so many names: {error}")))?;
+        Ok(NameFinder { pattern, names: self })
     }
 }
 
-#[derive(Default)]
+fn is_a_word(name: &str) -> bool {
+    name.chars().count() <= 3 && name.is_ascii() || WORDS.contains(&name)
+}
+
+#[derive(Clone, Default)]
 pub struct NameFinder {
     pattern: Option<Regex>,
-    spellings: BTreeMap<String, String>,
+    pub(super) names: Names,
 }
 
 impl NameFinder {
-    /// The names in home folders, and the known ones wherever they are words. Some may overlap.
-    pub fn find(&self, text: &str) -> Vec<Range<usize>> {
+    /// Notes the learnt names that this text of their session uses as ordinary words. Those that were `given` stay.
+    pub(super) fn learn_words(&mut self, text: &str, given: &Names) {
+        static ARTICLE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?i-u)\b(?:an?|each|every|another|per) $").expect("valid"));
+        for span in self.words_in(text).collect_vec() {
+            let (before, written, after) = (&text[..span.start], &text[span.clone()], &text[span.end..]);
+            let is_in_prose = before.ends_with(' ') && after.starts_with([' ', ',']);
+            let Some(spelling) = self.names.spellings.get_mut(written).filter(|_| is_in_prose) else { continue };
+            let is_a_noun = ARTICLE.is_match(last_bytes(before, 10)) && !given.spellings.contains_key(written);
+            if spelling.reach == Reach::Capitalised || is_a_noun {
+                spelling.reach = Reach::AsAnAccount;
+            }
+        }
+    }
+
+    fn words_in(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
         let known = self.pattern.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range());
-        let is_word = |span: &Range<usize>| {
-            ends_a_word(&text[..span.start]) && !text[span.end..].starts_with(char::is_alphanumeric)
-        };
-        known.filter(is_word).chain(in_homes(text)).collect()
+        known.filter(|span| ends_a_word(&text[..span.start]) && !text[span.end..].starts_with(char::is_alphanumeric))
     }
 
-    /// What all the spellings of one name share.
-    pub fn identity(&self, spelling: &str) -> String {
-        let spelling = spelling.to_lowercase();
-        self.spellings.get(&spelling).cloned().unwrap_or(spelling)
+    /// The names in home folders, and the known ones where they stand for their person. Some may overlap.
+    pub fn find(&self, text: &str) -> Vec<(Range<usize>, NameKind, String)> {
+        let known = self.words_in(text).filter_map(|span| {
+            let Spelling { name, kind, reach } = self.names.spellings.get(&text[span.clone()].to_lowercase())?;
+            let is_the_person = match reach {
+                Reach::Everywhere => true,
+                Reach::Capitalised => text[span.start..].starts_with(char::is_uppercase),
+                Reach::AsAnAccount => is_an_account(&text[..span.start], &text[span.end..]),
+            };
+            is_the_person.then(|| (span, *kind, name.clone()))
+        });
+        let at_home = in_homes(text).filter(|span| !self.is_kept(&text[span.clone()])).map(|span| {
+            let written = text[span.clone()].to_lowercase();
+            let account = self.names.spellings.get(&written).filter(|it| it.kind == NameKind::Account);
+            (span, NameKind::Account, account.map_or(written, |it| it.name.to_lowercase()))
+        });
+        known.chain(at_home).collect()
+    }
+
+    pub fn is_kept(&self, written: &str) -> bool {
+        self.names.is_kept(written)
     }
 }
 
-/// The name in each home folder, whether that is written as a path, in a URL's encoding, or as a project's name.
-fn in_homes(text: &str) -> impl Iterator<Item = Range<usize>> {
-    const SLASH: &str = r"(?:\\*/|\\+|%2[Ff]|%5[Cc])";
-    static HOMES: LazyLock<Cued> = LazyLock::new(|| {
-        Cued::new("home|[Uu]sers", &format!(r"{SLASH}(?:home|Users){SLASH}|:{SLASH}users{SLASH}|-(?:home|Users)-"))
+/// True for the places of an account: in a prompt, a listing, a setting or a profile's address.
+fn is_an_account(before: &str, after: &str) -> bool {
+    static LEAD: LazyLock<bytes::Regex> = LazyLock::new(|| {
+        let listing = r"[-dl][-rwxsStT]{9}[@+.]? +\d+ +(?:\S+ +)?";
+        let setting = r#"(?:USER|LOGNAME|USERNAME|[Uu]ser(?:name)?|Author|[Oo]wner)\\?"?(?:=|: +)\\?"?"#;
+        let command = r"(?:chown (?:-R )?(?:\w+:)?|sudo -u |su (?:- )?)";
+        bytes::Regex::new(&format!(r"(?-u)(?:{listing}|{setting}|{command}|git(?:hub|lab)\.com[/:]|[ug]id=\d+\(|~)$"))
+            .expect("valid")
     });
-    HOMES.find_iter(text).filter_map(|homes| {
-        let (before, rest) = (&text[..homes.start()], &text[homes.end()..]);
-        let name = match homes.as_str().starts_with('-') {
-            true => encoded_name(before, rest)?,
-            false => name_in_path(rest).filter(|_| homes.as_str().starts_with(':') || starts_a_path(before))?,
-        };
-        let is_nobody = name.is_empty() || NOBODY.contains(&name.to_lowercase().as_str());
-        (!is_nobody).then(|| homes.end()..homes.end() + name.len())
-    })
-}
-
-/// False for a folder called `home` inside a project or a URL.
-fn starts_a_path(before: &str) -> bool {
-    static MOUNT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?:^|[^A-Za-z0-9_.])(?:[A-Za-z]|var|export|usr|Data|host|mnt|Ubuntu)$").expect("valid")
-    });
-    let is_relative = before.ends_with(['.', '~', '@', '_', '}', '*']) && !before.ends_with("...");
-    ends_a_word(before) && !is_relative || MOUNT.is_match(last_bytes(before, 8))
-}
-
-fn name_in_path(rest: &str) -> Option<&str> {
-    const PAGES: [&str; 9] = [".html", ".js", ".jsx", ".ts", ".tsx", ".css", ".php", ".md", ".json"];
-    let word = |text: &str| {
-        text.find(|letter: char| !letter.is_alphanumeric() && !"._-".contains(letter)).unwrap_or(text.len())
-    };
-    let mut end = word(rest);
-    // A Windows account can have a first and a last name.
-    if let Some(second) = rest[end..].strip_prefix(' ').filter(|second| second.starts_with(char::is_uppercase))
-        && second[word(second)..].starts_with(['\\', '/'])
-    {
-        end += 1 + word(second);
-    }
-    let name = rest[..end].trim_end_matches('.');
-    (name.starts_with(char::is_alphanumeric) && !PAGES.iter().any(|page| name.ends_with(page))).then_some(name)
-}
-
-/// In `-Users-name-project` or `C--Users-name-project`, and not in a flag such as `--home-dir`.
-fn encoded_name<'t>(before: &str, rest: &'t str) -> Option<&'t str> {
-    let is_after_drive = before.strip_suffix('-').is_some_and(|drive| drive.ends_with(char::is_uppercase));
-    let is_at_start = is_after_drive || before.ends_with("-mnt-c") || ends_a_word(before) && !before.ends_with('-');
-    rest.split(|letter: char| !letter.is_alphanumeric()).next().filter(|_| is_at_start)
+    let is_at_a_host = after.strip_prefix('@').is_some_and(|host| host.starts_with(char::is_alphanumeric));
+    // `whoami` prints nothing else.
+    is_at_a_host || before.is_empty() && after.trim().is_empty() || LEAD.is_match(last_bytes(before, 64).as_bytes())
 }

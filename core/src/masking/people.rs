@@ -1,9 +1,10 @@
-//! What points at a person: user names, email addresses and public IP addresses. Each gets a numbered stand-in.
+//! What points at a person: names, email addresses and public IP addresses. Each gets a numbered stand-in.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use foldhash::HashMap;
 use itertools::{Itertools, chain};
@@ -11,8 +12,9 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::cued::Cued;
-use super::names::NameFinder;
+use super::names::{NameFinder, NameKind};
 use super::plain::{ends_a_word, last_bytes};
+use super::replaced;
 
 /// Stand-ins for IPv4 addresses come from this block, 198.18.0.0/15, which is reserved for benchmarks.
 const STAND_IN_BLOCK: u32 = Ipv4Addr::new(198, 18, 0, 0).to_bits();
@@ -22,62 +24,124 @@ const NO_DOMAINS: &[&str] = &[
     "patch",
 ];
 
+const NOBODYS_MAILBOXES: [&str; 3] = ["git", "noreply", "no-reply"];
+
 /// How many different ones a dataset's text had.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PeopleSeen {
     /// The names of home folders.
     pub user_names: u64,
+    /// People's own names. They are only looked for when they are to be replaced.
+    pub real_names: u64,
     /// Email addresses.
     pub emails: u64,
     /// Public IP addresses.
     pub ip_addresses: u64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// A name that was replaced. It is for the curator's eyes, and is in no file of the dataset.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ReplacedName {
+    /// As it was learnt or given.
+    pub name: String,
+    /// What took its place.
+    pub stand_in: String,
+    /// How often.
+    pub times: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Trace {
     Email,
-    UserName,
+    Name(NameKind),
     Address,
 }
+
+/// A kind of trace, and what all the ways to write this one share.
+type Identity = (Trace, String);
 
 #[derive(Default)]
 pub struct People {
     pub names: NameFinder,
     /// For each kind of trace, the number of each one so far. A number, unlike a hash, cannot be guessed back.
-    numbers: [HashMap<String, u32>; 3],
+    numbers: Arc<Mutex<HashMap<Trace, HashMap<String, u32>>>>,
+    /// Those that are to be numbered, in order.
+    expected: Vec<Identity>,
+    uses: BTreeMap<Identity, u64>,
 }
 
 impl People {
-    pub fn seen(&self) -> PeopleSeen {
-        let [emails, user_names, ip_addresses] = self.numbers.each_ref().map(|numbers| numbers.len() as u64);
-        PeopleSeen { user_names, emails, ip_addresses }
+    /// For one session of the same dataset, with its own names.
+    pub fn with_names(&self, names: NameFinder) -> Self {
+        Self { names, numbers: self.numbers.clone(), ..Self::default() }
     }
 
-    /// The traces in `text`, in order, each with its stand-in.
-    pub fn stand_ins(&mut self, text: &str) -> Vec<(Range<usize>, String)> {
-        let traces = chain!(
-            emails(text).map(|span| (span, Trace::Email)),
-            self.names.find(text).into_iter().map(|span| (span, Trace::UserName)),
-            ipv4_addresses(text).chain(ipv6_addresses(text)).map(|span| (span, Trace::Address)),
+    pub fn expect_those_in(&mut self, text: &str) {
+        self.expected.extend(self.traces(text).into_iter().map(|(_, identity)| identity));
+    }
+
+    pub fn number_expected(&mut self) {
+        std::mem::take(&mut self.expected).iter().for_each(|identity| drop(self.stand_in(identity)));
+    }
+
+    pub fn add_uses_of(&mut self, other: &Self) {
+        other.uses.iter().for_each(|(identity, uses)| *self.uses.entry(identity.clone()).or_default() += uses);
+    }
+
+    pub fn seen(&self) -> PeopleSeen {
+        let kinds = [Trace::Name(NameKind::Account), Trace::Name(NameKind::Real), Trace::Email, Trace::Address];
+        let [user_names, real_names, emails, ip_addresses] =
+            kinds.map(|kind| self.uses.keys().filter(|(trace, _)| *trace == kind).count() as u64);
+        PeopleSeen { user_names, real_names, emails, ip_addresses }
+    }
+
+    /// The commonest first.
+    pub fn replaced_names(&self) -> Vec<ReplacedName> {
+        let names = self.uses.iter().filter(|((trace, _), _)| matches!(trace, Trace::Name(_)));
+        let names =
+            names.map(|(it, times)| ReplacedName { name: it.1.clone(), stand_in: self.stand_in(it), times: *times });
+        names.sorted_by_key(|name| Reverse(name.times)).collect()
+    }
+
+    /// Counts the traces in `text`, and with `replaces` puts their stand-ins in their place.
+    pub fn go_through(&mut self, text: &mut String, replaces: bool) {
+        let traces = self.traces(text);
+        if replaces && !traces.is_empty() {
+            *text = replaced(text, traces.iter().map(|(span, identity)| (span.clone(), self.stand_in(identity))));
+        }
+        traces.into_iter().for_each(|(_, identity)| *self.uses.entry(identity).or_default() += 1);
+    }
+
+    /// In order, and without those that lie in an earlier one.
+    fn traces(&self, text: &str) -> Vec<(Range<usize>, Identity)> {
+        let as_written = |trace| move |span: Range<usize>| (span.clone(), (trace, text[span].to_lowercase()));
+        let all = chain!(
+            emails(text).map(as_written(Trace::Email)),
+            self.names.find(text).into_iter().map(|(span, kind, name)| (span, (Trace::Name(kind), name))),
+            ipv4_addresses(text).chain(ipv6_addresses(text)).map(as_written(Trace::Address)),
         );
-        let mut stand_ins: Vec<(Range<usize>, String)> = Vec::new();
-        for (span, trace) in traces.sorted_by_key(|(span, trace)| (span.start, Reverse(span.end), *trace)) {
-            if stand_ins.last().is_none_or(|(last, _)| last.end <= span.start) {
-                stand_ins.push((span.clone(), self.stand_in(trace, &text[span])));
+        let mut traces: Vec<(Range<usize>, Identity)> = Vec::new();
+        for (span, identity) in all.sorted_by_key(|(span, (trace, _))| (span.start, Reverse(span.end), *trace)) {
+            if traces.last().is_none_or(|(last, _)| last.end <= span.start) {
+                traces.push((span, identity));
             }
         }
-        stand_ins
+        traces.retain(|(span, _)| !self.names.is_kept(&text[span.clone()]));
+        traces
     }
 
-    fn stand_in(&mut self, trace: Trace, written: &str) -> String {
-        let numbers = &mut self.numbers[trace as usize];
+    fn stand_in(&self, (trace, identity): &Identity) -> String {
+        let mut numbers = self.numbers.lock().unwrap_or_else(PoisonError::into_inner);
+        let numbers = numbers.entry(*trace).or_default();
         let next = numbers.len() as u32 + 1;
-        let number = *numbers.entry(self.names.identity(written)).or_insert(next);
+        let number = *numbers.entry(identity.to_lowercase()).or_insert(next);
         match trace {
             Trace::Email => format!("person{number}@example.invalid"),
-            Trace::UserName => format!("user{number}"),
-            Trace::Address if written.contains(':') => {
+            Trace::Name(NameKind::Account) => format!("user{number}"),
+            Trace::Name(NameKind::Real) => format!("Person{number}"),
+            Trace::Address if identity.contains(':') => {
                 Ipv6Addr::from_bits(0x2001_0db8 << 96 | u128::from(number)).to_string()
             }
             Trace::Address => Ipv4Addr::from_bits(STAND_IN_BLOCK.wrapping_add(number)).to_string(),
@@ -100,9 +164,16 @@ fn emails(text: &str) -> impl Iterator<Item = Range<usize>> {
         let is_file = domain.as_str().rsplit('.').next().is_some_and(|last| NO_DOMAINS.contains(&last));
         // Python multiplies matrices with this sign.
         let is_code = text[domain.end()..].starts_with('(') || domain.as_str().starts_with("@self.");
-        let is_address = !mailbox.is_empty() && mailbox != "git" && !is_file && !is_code;
+        let is_nobodys = NOBODYS_MAILBOXES.contains(&mailbox) || is_for_examples(&domain.as_str()[1..]);
+        let is_address = !mailbox.is_empty() && !is_nobodys && !is_file && !is_code;
         is_address.then(|| domain.start() - mailbox.len()..domain.end())
     })
+}
+
+/// RFC 2606 keeps these domains for examples.
+fn is_for_examples(domain: &str) -> bool {
+    let domain = format!(".{}", domain.to_lowercase());
+    [".example.com", ".example.org", ".example.net"].iter().any(|ending| domain.ends_with(ending))
 }
 
 /// How much of `word` is really the end of an escape or a colour code that began in `before`.

@@ -122,9 +122,7 @@ fn a_password_that_a_person_chose_is_masked_whole() {
 
 #[test]
 fn a_name_is_learnt_from_a_folder_and_not_from_a_route() {
-    let mut names = UserNames::default();
-    names.learn_from_text("cd /home/jquill && curl GET /home/about");
-    let mut masker = Masker::new(true, Vec::new(), Some(names)).unwrap();
+    let mut masker = having_read("cd /home/jquill && curl GET /home/about");
     assert_eq!(masker.copy_of("jquill@laptop asks about it"), "user1@laptop asks about it");
 }
 
@@ -161,10 +159,70 @@ fn code_hashes_and_placeholders_are_left_alone() {
     }
 }
 
+fn for_a_dataset() -> Masker {
+    Masker::new(true, Vec::new(), Some(Names::default())).unwrap()
+}
+
 fn anonymous(paths: &[&str]) -> Masker {
-    let mut names = UserNames::default();
-    paths.iter().for_each(|path| names.learn_from_path(path));
-    Masker::new(true, Vec::new(), Some(names)).unwrap()
+    for_a_dataset()
+        .for_session(|names| paths.iter().for_each(|path| names.learn_from_path(path)), [].into_iter())
+        .unwrap()
+}
+
+fn having_read(text: &str) -> Masker {
+    for_a_dataset().for_session(|_| {}, [text].into_iter()).unwrap()
+}
+
+#[test]
+fn a_name_that_is_a_word_is_replaced_only_where_it_is_an_account() {
+    for (text, expected) in [
+        (
+            "/home/worker/x: spawn a worker, mail ops@example.com",
+            "/home/worker/x: spawn a worker, mail ops@example.com",
+        ),
+        ("/home/jan/x jan@box [jan, feb]", "/home/user1/x user1@box [jan, feb]"),
+        ("/home/mark/x\n-rw-r--r-- 1 mark mark 0 mark it", "/home/user1/x\n-rw-r--r-- 1 user1 user1 0 mark it"),
+        ("/home/scout/x USER=scout sends a scout out", "/home/user1/x USER=user1 sends a scout out"),
+    ] {
+        assert_eq!(having_read(text).copy_of(text), expected);
+    }
+}
+
+#[test]
+fn a_real_name_is_learnt_from_a_fixed_shape() {
+    for (text, expected) in [
+        ("Author: Ilse Quorra <iq@shop.dev>\nask Ilse", "Author: Person1 <person1@example.invalid>\nask Person1"),
+        ("git config user.name \"Ilse van Quorra\"", "git config user.name \"Person1\""),
+        ("Copyright (c) 2024 Ilse Quorra\n", "Copyright (c) 2024 Person1\n"),
+        ("Git user: Ilse Stone\nStone age, a stone here", "Git user: Person1\nStone age, a stone here"),
+        ("Co-Authored-By: Claude Opus <noreply@shop.dev>", "Co-Authored-By: Claude Opus <noreply@shop.dev>"),
+        ("Copyright 2024 Shop Software Foundation\n", "Copyright 2024 Shop Software Foundation\n"),
+    ] {
+        assert_eq!(having_read(text).copy_of(text), expected);
+    }
+}
+
+#[test]
+fn a_value_that_is_plainly_made_up_stays() {
+    for value in
+        ["test-secret-key", "dummy", "fake_token_123", "postgres", "mysecretpassword", "testpass123", "changeme"]
+    {
+        let text = format!("SECRET_KEY='{value}' DB_PASSWORD={value} db://app:{value}@host");
+        assert_eq!(mask(&text), text);
+    }
+    for value in ["test-9f3aB7c1d2", "Testing2024!", "sunshine", "contest2019", "dev_4417829"] {
+        assert_eq!(mask(&format!("DB_PASSWORD={value}")), "DB_PASSWORD=[REDACTED:secret]");
+    }
+}
+
+#[test]
+fn a_credential_is_masked_everywhere_in_its_session() {
+    let (mut masker, mut texts) =
+        (anonymous(&[]), ["I use Kq7vLm2x, not xKq7vLm2xx", "DB_PASSWORD=Kq7vLm2x"].map(String::from));
+    let mut mask_all = |masker: &mut Masker| texts.iter_mut().for_each(|text| masker.text(text));
+    mask_all(&mut masker);
+    masker.spread(mask_all);
+    assert_eq!(texts, ["I use [REDACTED:secret], not xKq7vLm2xx", "DB_PASSWORD=[REDACTED:secret]"]);
 }
 
 #[test]
@@ -192,7 +250,7 @@ fn a_person_has_one_stand_in_however_the_name_is_written() {
     ] {
         assert_eq!(masker.copy_of(text), text);
     }
-    assert_eq!(masker.people_seen(), PeopleSeen { user_names: 3, emails: 2, ip_addresses: 3 });
+    assert_eq!(masker.people_seen(), PeopleSeen { user_names: 3, real_names: 0, emails: 2, ip_addresses: 3 });
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 pub mod counter;
 pub mod counts;
+mod credentials;
 pub mod measures;
 mod near_duplicates;
 pub mod overlap;
@@ -13,6 +14,7 @@ use itertools::Itertools;
 use polars::prelude::{Expr, LazyFrame};
 
 use self::counts::{Count, NAMED_COUNTS};
+use self::credentials::Credentials;
 use self::near_duplicates::NearDuplicates;
 use self::scores::Scores;
 use super::{Needs, Population, Tables};
@@ -61,7 +63,7 @@ pub struct Materials<'a> {
 /// The providers whose columns any rule can name without defining them.
 pub fn built_in() -> Vec<Arc<dyn ColumnProvider>> {
     let counts = NAMED_COUNTS.iter().map(|count| Arc::new(Count::from(count)) as _);
-    [Arc::new(Scores) as _].into_iter().chain(counts).collect()
+    [Arc::new(Scores) as _, Arc::new(Credentials) as _].into_iter().chain(counts).collect()
 }
 
 /// The columns of those providers.

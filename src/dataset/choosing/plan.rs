@@ -14,6 +14,7 @@ use crate::analysis::columns::tables::{column_named, names_in};
 use crate::analysis::filter::built_in::MAX_TOKENS;
 use crate::analysis::frame::{rows, typed};
 use crate::analysis::{Population, Row, SessionKey, Unit, Verdicts};
+use crate::dataset::output::checks::RowChecks;
 use crate::dataset::output::ledger::{Label, Omission, Part, Reason};
 use crate::dataset::shape::Cut;
 use crate::error::{Error, ErrorCode, Result};
@@ -80,6 +81,7 @@ pub struct Facts {
     pub task: Option<String>,
     pub score: Option<f64>,
     pub success: Option<bool>,
+    pub outcome: Option<String>,
     pub model: Option<String>,
     pub agent: Option<String>,
     pub agent_version: Option<String>,
@@ -87,7 +89,7 @@ pub struct Facts {
     pub git_branch: Option<String>,
 }
 
-const FACTS: [&str; 7] = ["task", "score", "success", "model", "agent", "agent_version", "project"];
+const FACTS: [&str; 8] = ["task", "score", "success", "outcome", "model", "agent", "agent_version", "project"];
 const BRANCH: &str = "attr_git_branch";
 
 pub struct Plan {
@@ -164,14 +166,14 @@ impl PlannedCase {
 
     pub fn label(&self, tokens: u64) -> Label {
         let (source, session_id, split) = (self.source.clone(), self.session_id.clone(), self.split.clone());
-        Label { unit: self.unit, source, session_id, split, tokens }
+        Label { unit: self.unit, source, session_id, split, tokens, checks: RowChecks::default() }
     }
 }
 
 fn nothing_passes(unit: Unit, verdicts: &Verdicts) -> Result<Error> {
     let worst = verdicts.cascade()?.into_iter().rev().max_by_key(|step| step.dropped);
     let hint = match &worst {
-        Some(step) if step.rule == MAX_TOKENS => "raise --max-tokens, or cut sessions up with --cases step",
+        Some(step) if step.rule == MAX_TOKENS => "raise --max-tokens, or cut sessions with --truncate or --cases step",
         _ => "`sessift sweep --target N` finds the smallest relaxation that passes N",
     };
     let worst = worst.map(|step| format!(": {} drops the most ({})", step.rule, grouped(step.dropped)));

@@ -13,12 +13,13 @@ pub struct Context {
     pub is_recorded: bool,
 }
 
-/// What to do with a call that has no result.
+/// What to do with a reply whose calls have no result, where a prompt follows it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unanswered {
+    /// Chat APIs refuse such a call.
     Drop,
-    /// In the last turn it is still what the model did next.
-    KeepLast,
+    /// Chat templates take it.
+    Keep,
 }
 
 impl Conversation<'_> {
@@ -31,7 +32,7 @@ impl Conversation<'_> {
                 contexts.last_mut().into_iter().for_each(|context| context.turns.push(turn.clone()));
                 continue;
             };
-            let mut later = self.turns[index + 1..].iter().filter(|turn| !turn.reply().is_some_and(is_silent));
+            let mut later = self.turns[index + 1..].iter().filter(|turn| !turn.reply().is_some_and(Reply::is_silent));
             let summary_follows = later.next().is_none_or(|next| next.reply().is_none());
             let is_recorded = history.as_ref().is_some_and(|history| !history.is_empty() || summary_follows);
             // A history with instructions of its own keeps only those that no message had.
@@ -45,10 +46,6 @@ impl Conversation<'_> {
     }
 }
 
-fn is_silent(reply: &Reply) -> bool {
-    reply.text.is_empty() && reply.calls.is_empty()
-}
-
 /// At most one system message, which is first; after it, the user and the model take turns.
 pub fn alternating_turns(turns: Vec<Turn>, unanswered: Unanswered) -> Vec<Turn> {
     let last_reply = turns.iter().rposition(|turn| turn.reply().is_some());
@@ -59,13 +56,16 @@ pub fn alternating_turns(turns: Vec<Turn>, unanswered: Unanswered) -> Vec<Turn> 
         instructions = instructions.saturating_sub(1);
     }
     let mut folded: Vec<Turn> = Vec::new();
-    for (index, turn) in turns.into_iter().enumerate() {
+    let mut turns = turns.into_iter().enumerate().peekable();
+    while let Some((index, turn)) = turns.next() {
         match turn {
             Turn::Prompt(prompt) => add_prompt(&mut folded, prompt, index < instructions),
             Turn::Reply(mut reply) => {
-                if unanswered == Unanswered::Drop || Some(index) != last_reply {
-                    reply.is_altered |= reply.calls.extract_if(.., |call| !call.is_answered()).count() > 0;
+                let is_before_a_request = turns.peek().is_some_and(|(_, next)| next.is_from(Voice::User));
+                if Some(index) == last_reply || unanswered == Unanswered::Keep && is_before_a_request {
+                    reply.leave_calls_open();
                 }
+                reply.is_altered |= reply.calls.extract_if(.., |call| !call.is_answered() && !call.is_open).count() > 0;
                 add_reply(&mut folded, reply);
             }
             Turn::Compaction(_) => {}
@@ -80,7 +80,7 @@ fn add_prompt(folded: &mut Vec<Turn>, prompt: Prompt, is_instruction: bool) {
     let joined = match folded.last_mut() {
         Some(Turn::Prompt(last)) if last.voice == voice => Some(&mut last.text),
         Some(Turn::Reply(last)) if is_of_harness => {
-            last.calls.last_mut().map(|call| call.result.get_or_insert_default())
+            last.calls.last_mut().filter(|call| !call.is_open).map(|call| call.result.get_or_insert_default())
         }
         _ => None,
     };
@@ -92,12 +92,15 @@ fn add_prompt(folded: &mut Vec<Turn>, prompt: Prompt, is_instruction: bool) {
 
 fn add_reply(folded: &mut Vec<Turn>, reply: Reply) {
     match folded.last_mut() {
-        _ if is_silent(&reply) => {}
-        Some(Turn::Reply(last)) if last.calls.is_empty() => {
+        Some(Turn::Reply(last)) if last.calls.is_empty() && !reply.is_silent() => {
+            last.untrained = last.untrained.or(reply.untrained);
+            last.follows_media |= reply.follows_media;
+            last.is_against_prompt |= reply.is_against_prompt;
             append(&mut last.text, &reply.text);
             append(&mut last.reasoning, &reply.reasoning);
             (last.calls, last.is_altered) = (reply.calls, last.is_altered || reply.is_altered);
         }
+        _ if reply.is_silent() => {}
         _ => folded.push(Turn::Reply(reply)),
     }
 }

@@ -2,14 +2,15 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::tools::Tools;
-use super::turn::{Call, Prompt, Reply, Spent, Turn};
+use super::turn::{Call, Prompt, Reply, Spent, Turn, Untrained};
+use crate::dataset::shape::Shape;
 use crate::json::Json;
 use crate::model::vocabulary::*;
-use crate::model::{Briefing, Event, Seen, Voice};
-use crate::source::Reader;
+use crate::model::{Briefing, Event, Seen, Tool, Voice};
+use crate::source::{Reader, split_reasoning};
 
 pub struct Conversation<'a> {
     pub session_id: &'a str,
@@ -18,11 +19,13 @@ pub struct Conversation<'a> {
     pub turns: Vec<Turn>,
     /// Before these turns the model saw history that counts in another session.
     pub has_inherited: bool,
+    /// Its actions are in the text of its replies.
+    pub has_text_actions: bool,
 }
 
 impl<'a> Conversation<'a> {
     /// `events` are those of one session. Nothing if neither a person nor the model said anything in it.
-    pub fn read(events: &'a [Event<'a>], reader: &dyn Reader, with_reasoning: bool) -> Option<Self> {
+    pub fn read(events: &'a [Event<'a>], reader: &dyn Reader, shape: &Shape) -> Option<Self> {
         let standing = events.iter().filter(|event| !event.is_taken_back()).collect_vec();
         standing.iter().find(|event| event.is(USER_MESSAGE) || event.is(ASSISTANT_MESSAGE) || event.is(TOOL_CALL))?;
         let results = standing.iter().rev().filter(|event| event.is(TOOL_RESULT));
@@ -41,7 +44,7 @@ impl<'a> Conversation<'a> {
             let (event, seen) = &parts[0];
             if is_reply(event) {
                 command = None;
-                turns.extend(reply(&parts.iter().map(|(event, _)| *event).collect_vec(), &results, with_reasoning));
+                turns.extend(reply(&parts.iter().map(|(event, _)| *event).collect_vec(), &results, shape));
                 continue;
             }
             let is_command = matches!(seen, Seen::Command(_));
@@ -55,10 +58,19 @@ impl<'a> Conversation<'a> {
         turns.iter().find(|turn| !matches!(turn, Turn::Compaction(_)))?;
         turns.splice(..0, briefing.instructions.clone().map(|text| Turn::message(Voice::System, text)));
         add_usage(&mut turns, &standing);
+        mark_media(&mut turns, &standing);
+        drop_foreign_nulls(&mut turns, &briefing.tools);
         // `position` counts the copies in its file, and `seq` does not. One copy is only a harness's opening note.
         let copies_before = spoken.first().and_then(|(first, _)| Some(first.position? - first.seq?));
         let has_inherited = briefing.is_fork || copies_before > Some(1);
-        Some(Self { session_id: events.first()?.session_id?, events, briefing, turns, has_inherited })
+        Some(Self {
+            session_id: events.first()?.session_id?,
+            events,
+            briefing,
+            turns,
+            has_inherited,
+            has_text_actions: false,
+        })
     }
 
     /// The first thing that was asked, unless it goes on from something earlier.
@@ -93,7 +105,8 @@ fn prompt(event: &Event, seen: &Seen) -> Option<Turn> {
         Seen::AsRecorded if event.is(HARNESS_MESSAGE) => (Voice::System, recorded),
         _ => (Voice::Harness, recorded),
     };
-    (!text.is_empty()).then(|| Turn::Prompt(Prompt { voice, text: text.into(), seq: event.seq, time: event.timestamp }))
+    let (seq, time, is_complaint) = (event.seq, event.timestamp, event.status == Some(status::FORMAT_ERROR));
+    (!text.is_empty()).then(|| Turn::Prompt(Prompt { voice, text: text.into(), seq, time, is_complaint }))
 }
 
 fn compaction(event: &Event, seen: &Seen) -> Turn {
@@ -107,7 +120,7 @@ fn compaction(event: &Event, seen: &Seen) -> Turn {
     })
 }
 
-fn reply(parts: &[&Event], results: &HashMap<&str, &Event>, with_reasoning: bool) -> Option<Turn> {
+fn reply(parts: &[&Event], results: &HashMap<&str, &Event>, shape: &Shape) -> Option<Turn> {
     let joined = |kind: Kind| {
         parts
             .iter()
@@ -117,15 +130,24 @@ fn reply(parts: &[&Event], results: &HashMap<&str, &Event>, with_reasoning: bool
             .join("\n\n")
     };
     let calls = parts.iter().filter(|part| part.is(TOOL_CALL));
+    let (mut text, mut reasoning) = (joined(ASSISTANT_MESSAGE), joined(REASONING));
+    // An archive may have been written by a reader that left some reasoning in the text.
+    if let Some(split) = split_reasoning(&text) {
+        (text, reasoning) = (split.text, [reasoning, split.reasoning].join("\n\n").trim().into());
+    }
+    let is_masked = parts.iter().any(|part| part.is_untrained == Some(true)) || shape.masks_reply_of(parts[0]);
     let reply = Reply {
-        text: joined(ASSISTANT_MESSAGE),
-        reasoning: if with_reasoning { joined(REASONING) } else { String::new() },
+        text,
+        has_lost_reasoning: !shape.reasoning && !reasoning.is_empty(),
+        reasoning: if shape.reasoning { reasoning } else { String::new() },
+        written_as: parts.iter().find_map(|part| part.written_as).map(Into::into),
+        untrained: is_masked.then_some(Untrained::Masked),
         calls: calls.map(|event| call(event, event.call_id.and_then(|id| results.get(id).copied()))).collect(),
         seq: parts[0].seq,
         time: parts[0].timestamp,
         model: parts.iter().find_map(|part| part.model).map(Into::into),
         spent: parts.iter().map(|part| Spent::of(part)).fold(Spent::default(), Spent::plus),
-        is_altered: false,
+        ..Reply::default()
     };
     (!reply.text.is_empty() || !reply.reasoning.is_empty() || !reply.calls.is_empty()).then_some(Turn::Reply(reply))
 }
@@ -143,6 +165,48 @@ fn call(event: &Event, result: Option<&Event>) -> Call {
         result: result.map(|result| result.text.unwrap_or_default().into()),
         is_error: result.and_then(|result| result.status).map(|status| status == status::ERROR),
         needs_no_result: event.status == Some(status::NEEDS_NO_RESULT),
+        is_open: false,
+    }
+}
+
+/// Marks the first reply that was given with each image or the like in view, or that holds one.
+fn mark_media(turns: &mut [Turn], events: &[&Event]) {
+    for media in events.iter().filter(|event| event.has_media == Some(true)) {
+        let replies = turns.iter_mut().filter_map(Turn::reply_mut).filter(|reply| !reply.is_silent());
+        let (mut earlier, mut later): (Vec<_>, Vec<_>) = replies.partition(|reply| reply.seq <= media.seq);
+        let marked = if is_reply(media) { earlier.last_mut() } else { later.first_mut() };
+        marked.into_iter().for_each(|reply| reply.follows_media = true);
+    }
+}
+
+/// A data set that has been through Parquet gives each call the arguments of every other tool, as nulls.
+fn drop_foreign_nulls(turns: &mut [Turn], declared: &[Tool]) {
+    let mut calls = turns.iter_mut().filter_map(Turn::reply_mut).flat_map(|reply| &mut reply.calls).collect_vec();
+    let members = |call: &Call| {
+        call.arguments
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (key.clone(), value.is_null()))
+            .collect_vec()
+    };
+    if !calls.iter().any(|call| call.arguments.as_object().is_some_and(|all| all.values().any(Value::is_null))) {
+        return;
+    }
+    let given = calls.iter().flat_map(|call| {
+        members(call).into_iter().filter(|(_, is_null)| !is_null).map(|(key, _)| (key, call.tool.clone()))
+    });
+    let given_to = given.into_group_map();
+    for call in &mut calls {
+        let schema = declared.iter().find(|tool| tool.name == call.tool).and_then(|tool| tool.parameters.as_ref());
+        let is_foreign = |key: &String| match schema.and_then(|schema| schema.get("properties")) {
+            Some(properties) => properties.get(key).is_none(),
+            None => given_to.get(key).is_some_and(|tools| !tools.contains(&call.tool)),
+        };
+        call.arguments
+            .as_object_mut()
+            .into_iter()
+            .for_each(|all| all.retain(|key, value| !value.is_null() || !is_foreign(key)));
     }
 }
 
@@ -153,10 +217,7 @@ fn add_usage(turns: &mut [Turn], events: &[&Event]) {
         event.is(USAGE) && event.status != Some(status::TOTAL) && (event.detail.is_none() || is_step(event))
     };
     let usages = events.iter().filter(is_for_a_reply).collect_vec();
-    let mut replies = turns
-        .iter_mut()
-        .filter_map(|turn| if let Turn::Reply(reply) = turn { Some(reply) } else { None })
-        .collect_vec();
+    let mut replies = turns.iter_mut().filter_map(Turn::reply_mut).collect_vec();
     let comes_first = usages.first().zip(replies.first()).is_some_and(|(usage, reply)| usage.seq < reply.seq);
     for usage in usages {
         let earlier = replies.partition_point(|reply| reply.seq < usage.seq);
@@ -174,8 +235,13 @@ pub fn with_one_call_each(turns: Vec<Turn>) -> Vec<Turn> {
         match turn {
             Turn::Reply(mut reply) if reply.calls.len() > 1 => {
                 let further = reply.calls.split_off(1);
-                let blank =
-                    Reply { text: String::new(), reasoning: String::new(), spent: Spent::default(), ..reply.clone() };
+                let blank = Reply {
+                    text: String::new(),
+                    reasoning: String::new(),
+                    spent: Spent::default(),
+                    has_lost_reasoning: false,
+                    ..reply.clone()
+                };
                 divided.push(Turn::Reply(reply));
                 divided
                     .extend(further.into_iter().map(|call| Turn::Reply(Reply { calls: vec![call], ..blank.clone() })));

@@ -11,13 +11,12 @@ use crate::model::vocabulary::{TOOL_CALL, TOOL_STEP};
 use crate::model::{Event, Voice};
 use crate::paths;
 use crate::shell::is_unnamed;
+use crate::source::is_submit_tool;
 
-/// The tools with which agents hand in their work, and the arguments that then hold the answer.
-const FINISHERS: [&str; 6] =
-    ["finish", "submit", "final_answer", "final_result", "attempt_completion", "mark_task_complete"];
+/// The arguments that hold the answer, in a call that hands in the work.
 const ANSWERS: [&str; 4] = ["answer", "message", "final_thought", "result"];
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Reference {
     /// The benchmark's own.
     pub targets: Vec<String>,
@@ -30,7 +29,7 @@ pub struct Reference {
     pub later: Option<Outcome>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Outcome {
     pub answer: Option<String>,
     pub files_edited: Vec<String>,
@@ -116,7 +115,7 @@ impl Outcome {
 fn answer_in(last: &Reply) -> Option<String> {
     let answer = match last.calls.last() {
         None => last.text.as_str(),
-        Some(call) if FINISHERS.contains(&call.tool.as_str()) || call.needs_no_result => {
+        Some(call) if is_submit_tool(&call.tool) || call.needs_no_result => {
             ANSWERS.iter().find_map(|key| call.arguments[key].as_str()).unwrap_or(&last.text)
         }
         Some(_) => "",

@@ -64,12 +64,14 @@ impl Tools {
     }
 
     pub fn mask(&mut self, masker: &mut Masker) {
-        for (tool, _) in &mut self.tools {
-            masker.text(&mut tool.name);
-            masker.text(&mut tool.description);
-            tool.parameters.iter_mut().for_each(|schema| masker.value(schema));
-        }
+        self.tools.iter_mut().for_each(|(tool, _)| mask_tool(tool, masker));
     }
+}
+
+pub fn mask_tool(tool: &mut Tool, masker: &mut Masker) {
+    masker.text(&mut tool.name);
+    masker.text(&mut tool.description);
+    tool.parameters.iter_mut().for_each(|schema| masker.value(schema));
 }
 
 /// The narrowest simple schema that all these arguments meet.

@@ -25,6 +25,17 @@ pub struct Prompt {
     pub text: String,
     pub seq: Option<i64>,
     pub time: Option<i64>,
+    /// With it the harness rejects a reply that it could not parse.
+    pub is_complaint: bool,
+}
+
+/// Why no model should learn to give a reply.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Untrained {
+    /// Its data set or the user says so.
+    Masked,
+    /// It is not in the form that its prompt asks for.
+    Malformed,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -38,6 +49,19 @@ pub struct Reply {
     pub spent: Spent,
     /// It is a copy that a compaction kept, or has lost a call. No model should be asked to repeat it.
     pub is_altered: bool,
+    /// Its text with its calls in it, if that is how the model wrote them.
+    pub written_as: Option<String>,
+    /// Its text was made from its calls.
+    pub is_rebuilt: bool,
+    /// It has calls, where its prompt asks for actions as text.
+    pub is_against_prompt: bool,
+    /// It had reasoning, which is left out.
+    pub has_lost_reasoning: bool,
+    /// Since the reply before, or in this one, there is an image or the like that the turns lack.
+    pub follows_media: bool,
+    pub untrained: Option<Untrained>,
+    /// The key under which its message says whether it is trained on.
+    pub weight_key: Option<&'static str>,
 }
 
 #[derive(Debug, Clone)]
@@ -50,6 +74,8 @@ pub struct Call {
     pub is_error: Option<bool>,
     /// It ends the session, or the result of a later call answers it too.
     pub needs_no_result: bool,
+    /// It is kept although no result follows it.
+    pub is_open: bool,
 }
 
 /// The sums of [`Event::TOKENS`] and of the recorded cost.
@@ -70,7 +96,7 @@ pub fn estimated_tokens(bytes: usize) -> u64 {
     (bytes as f64 / BYTES_PER_TOKEN).ceil() as u64
 }
 
-/// Each call is directly followed by its result. One that got none is left out, since chat APIs refuse it.
+/// Each call is directly followed by its result. One that got none is left out unless it is open, since chat APIs refuse it.
 pub fn messages(turns: &[Turn]) -> Vec<Message<'_>> {
     let mut messages = Vec::new();
     for turn in turns {
@@ -81,10 +107,10 @@ pub fn messages(turns: &[Turn]) -> Vec<Message<'_>> {
             }
             Turn::Prompt(prompt) => messages.push(Message::User(&prompt.text)),
             Turn::Reply(reply) => {
-                let calls: Vec<&Call> = reply.calls.iter().filter(|call| call.is_answered()).collect();
+                let calls: Vec<&Call> = reply.calls.iter().filter(|call| call.is_answered() || call.is_open).collect();
                 if !reply.text.is_empty() || !reply.reasoning.is_empty() || !calls.is_empty() {
                     messages.push(Message::Assistant(reply, calls.clone()));
-                    messages.extend(calls.into_iter().map(Message::Tool));
+                    messages.extend(calls.into_iter().filter(|call| !call.is_open).map(Message::Tool));
                 }
             }
         }
@@ -96,11 +122,15 @@ impl Turn {
     pub fn message(voice: Voice, text: String) -> Self {
         match voice {
             Voice::Model => Self::Reply(Reply { text, is_altered: true, ..Reply::default() }),
-            _ => Self::Prompt(Prompt { voice, text, seq: None, time: None }),
+            _ => Self::Prompt(Prompt { voice, text, seq: None, time: None, is_complaint: false }),
         }
     }
 
     pub fn reply(&self) -> Option<&Reply> {
+        if let Self::Reply(reply) = self { Some(reply) } else { None }
+    }
+
+    pub fn reply_mut(&mut self) -> Option<&mut Reply> {
         if let Self::Reply(reply) = self { Some(reply) } else { None }
     }
 
@@ -143,7 +173,23 @@ impl Turn {
     }
 }
 
+impl Reply {
+    pub fn is_silent(&self) -> bool {
+        self.text.is_empty() && self.calls.is_empty()
+    }
+
+    /// Keeps its calls that have no result, unless a later one has, which answers them too.
+    pub fn leave_calls_open(&mut self) {
+        self.calls.iter_mut().rev().take_while(|call| call.result.is_none()).for_each(|call| call.is_open = true);
+    }
+}
+
 impl Call {
+    /// True if its message of a result is empty only because the source has none.
+    pub fn has_made_up_result(&self) -> bool {
+        self.result.is_none() && self.needs_no_result && !self.is_open
+    }
+
     pub fn is_answered(&self) -> bool {
         self.result.is_some() || self.needs_no_result
     }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use crate::dataset::case::Case;
 use crate::dataset::conversation::{Call, Prompt, Reply, Spent, Turn, estimated_tokens};
-use crate::dataset::format::{CaseWriter, DatasetFormat};
+use crate::dataset::format::{CaseWriter, DatasetFormat, Purpose};
 use crate::dataset::output::Output;
 use crate::dataset::output::ledger::Reason;
 use crate::dataset::shape::{Cases, Cut};
@@ -16,6 +16,7 @@ pub const FORMAT: DatasetFormat = DatasetFormat {
     name: "atif",
     description: "Harbor's trajectories, one JSON file a session",
     cuts: &[(Cases::Session, Cut::Whole)],
+    purpose: Purpose::Reading,
     usage: "python -m harbor.utils.trajectory_validator trajectories/FILE.json\nsessift sessions trajectories",
     writer: |_| Box::new(Atif::default()),
 };
@@ -29,12 +30,12 @@ struct Atif {
 }
 
 impl CaseWriter for Atif {
-    fn write(&mut self, mut case: Case, out: &mut Output) -> Result<()> {
+    fn write(&mut self, case: &mut Case, out: &mut Output) -> Result<()> {
         let (plan, facts) = (case.plan, &case.plan.facts);
         if case.conversations.is_empty() {
             out.ledger.leave_out(plan.label(0).omitted(Reason::NoMessages));
         }
-        for mut conversation in std::mem::take(&mut case.conversations) {
+        for conversation in std::mem::take(&mut case.conversations) {
             let label = plan.label(estimated_tokens(conversation.turns.iter().map(Turn::bytes).sum()));
             let is_head = conversation.session_id == plan.session_id;
             let mut about = json!({
@@ -50,10 +51,8 @@ impl CaseWriter for Atif {
                 "version": facts.agent_version.as_deref().unwrap_or("unknown"),
                 "model_name": facts.model.as_ref().filter(|_| is_head),
             });
-            let mut tools = conversation.tools();
-            tools.mask(&mut out.masker);
-            [&mut about, &mut agent].into_iter().for_each(|value| out.masker.values_in(value));
-            conversation.turns.iter_mut().for_each(|turn| turn.mask(&mut out.masker));
+            let tools = conversation.tools();
+            [&mut about, &mut agent].into_iter().for_each(|value| case.masker.values_in(value));
             agent["tool_definitions"] = json!(Some(tools.recorded()).filter(|tools| !tools.is_empty()));
 
             let (mut extra, steps) = (known(about), steps(&conversation.turns));

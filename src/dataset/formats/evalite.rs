@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::openai;
 use crate::dataset::case::Case;
-use crate::dataset::format::{CaseWriter, DatasetFormat, FOR_EVALS};
+use crate::dataset::conversation::openai::for_api;
+use crate::dataset::format::{CaseWriter, DatasetFormat, FOR_EVALS, Purpose};
 use crate::dataset::output::Output;
 use crate::dataset::output::ledger::Label;
 use crate::dataset::shape::Cases;
@@ -16,6 +17,7 @@ pub const FORMAT: DatasetFormat = DatasetFormat {
     name: "evalite",
     description: "cases.json and a .eval.ts that runs it",
     cuts: FOR_EVALS,
+    purpose: Purpose::Reading,
     usage: "EVAL_MODEL=NAME OPENAI_API_KEY=KEY npx evalite run",
     writer: |shape| Box::new(Evalite { cases: shape.cases, files: BTreeSet::new() }),
 };
@@ -26,12 +28,12 @@ struct Evalite {
 }
 
 impl CaseWriter for Evalite {
-    fn write(&mut self, mut case: Case, out: &mut Output) -> Result<()> {
+    fn write(&mut self, case: &mut Case, out: &mut Output) -> Result<()> {
         if self.cases == Cases::Session {
-            let (label, row) = (case.label(), recording(&mut case, out));
+            let (label, row) = (case.label(), recording(case));
             return self.add(&label, &row, out);
         }
-        case.for_each_example(out, |example, out| {
+        case.examples().try_for_each(|example| {
             // evalite shows only the input and what is expected, so the input says where it is from too.
             let mut input = openai::request(&example);
             input["metadata"] = example.metadata.clone();
@@ -62,9 +64,9 @@ impl Evalite {
     }
 }
 
-fn recording(case: &mut Case, out: &mut Output) -> Value {
-    let (events, recording) = (case.coordination(&mut out.masker), case.recording(&mut out.masker, openai::message));
-    let (plan, session_id) = (case.plan, out.masker.copy_of(&case.plan.session_id));
+fn recording(case: &mut Case) -> Value {
+    let (events, recording) = (std::mem::take(&mut case.coordination), case.recording(for_api));
+    let (plan, session_id) = (case.plan, case.masker.copy_of(&case.plan.session_id));
     let field = |event: Option<&Value>, key: &str| event?.get(key).cloned().filter(|value| !value.is_null());
     let epic_id = field(events.first(), "epic_id").unwrap_or("unknown".into());
     let mut input = json!({

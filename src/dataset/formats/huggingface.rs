@@ -15,11 +15,11 @@ use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::SchemaDescriptor;
 use serde_json::Value;
 
-use super::openai;
 use crate::analysis::columns::definitions::SESSION_COLUMNS;
 use crate::dataset::case::Case;
+use crate::dataset::conversation::openai::{for_api, for_templates};
 use crate::dataset::conversation::{Unanswered, alternating_turns};
-use crate::dataset::format::{CaseWriter, DatasetFormat};
+use crate::dataset::format::{CaseWriter, DatasetFormat, Purpose};
 use crate::dataset::output::Output;
 use crate::dataset::shape::{Cases, Cut};
 use crate::error::Result;
@@ -31,6 +31,7 @@ pub const FORMAT: DatasetFormat = DatasetFormat {
     name: "huggingface",
     description: "Parquet splits and a dataset card",
     cuts: &[(Cases::Session, Cut::Whole)],
+    purpose: Purpose::Training(None),
     usage: "import datasets\n\n\
         # messages, workers and coordination are JSON text. conversation is typed, and ends at the first compaction.\n\
         rows = datasets.load_dataset(\".\", split=\"train\")\n\
@@ -48,8 +49,8 @@ fn file_of(split: Option<&str>) -> String {
 }
 
 impl CaseWriter for HuggingFace {
-    fn write(&mut self, mut case: Case, out: &mut Output) -> Result<()> {
-        let (label, row) = (case.label(), row(&mut case, out)?);
+    fn write(&mut self, case: &mut Case, out: &mut Output) -> Result<()> {
+        let (label, row) = (case.label(), row(case)?);
         let writer = match self.splits.entry(label.split.clone()) {
             Entry::Occupied(open) => open.into_mut(),
             Entry::Vacant(new) => {
@@ -71,15 +72,14 @@ impl CaseWriter for HuggingFace {
     }
 }
 
-fn row(case: &mut Case, out: &mut Output) -> Result<RecordBatch> {
-    let mut tools = case.conversations.first().map(|head| head.tools()).unwrap_or_default();
-    tools.mask(&mut out.masker);
-    let recording = case.recording(&mut out.masker, openai::message);
+fn row(case: &mut Case) -> Result<RecordBatch> {
+    let tools = case.conversations.first().map(|head| head.tools()).unwrap_or_default();
+    let recording = case.recording(for_api);
     let first_context = case.conversations.iter().take(1).flat_map(|head| head.contexts().into_iter().take(1));
-    let turns = alternating_turns(first_context.flat_map(|context| context.turns).collect(), Unanswered::Drop);
+    let turns = alternating_turns(first_context.flat_map(|context| context.turns).collect(), Unanswered::Keep);
 
     let mut columns: Vec<(String, ArrayRef)> = Vec::new();
-    for (name, value) in case.metadata(&mut out.masker, Vec::new()).as_object().into_iter().flatten() {
+    for (name, value) in case.metadata(Vec::new()).as_object().into_iter().flatten() {
         columns.push(
             match SESSION_COLUMNS.iter().any(|column| column.name == name && column.kind() == ColumnType::Integer) {
                 true => (name.clone(), Arc::new(Int64Array::from(vec![value.as_i64()]))),
@@ -87,13 +87,13 @@ fn row(case: &mut Case, out: &mut Output) -> Result<RecordBatch> {
             },
         );
     }
-    let coordination = case.coordination(&mut out.masker);
+    let coordination = std::mem::take(&mut case.coordination);
     for (name, list) in
         [("messages", recording.messages), ("workers", recording.workers), ("coordination", coordination)]
     {
         columns.push((name.into(), Arc::new(StringArray::from(vec![Value::from(list).to_string()]))));
     }
-    for (name, list) in [("conversation", openai::for_templates(&turns)), ("tools", tools.declarations())] {
+    for (name, list) in [("conversation", for_templates(&turns)), ("tools", tools.declarations())] {
         let mut items = ListBuilder::new(StringBuilder::new()).with_field(Field::new("element", DataType::Utf8, true));
         items.append_value(list.iter().map(|item| Some(item.to_string())));
         columns.push((name.into(), Arc::new(items.finish())));

@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 
 use super::openai;
 use crate::dataset::case::Case;
+use crate::dataset::conversation::openai::for_api;
 use crate::dataset::conversation::{Message, messages};
 use crate::dataset::drafts::{Example, Goal};
-use crate::dataset::format::{CaseWriter, DatasetFormat, FOR_EVALS};
+use crate::dataset::format::{CaseWriter, DatasetFormat, FOR_EVALS, Purpose};
 use crate::dataset::output::Output;
 use crate::dataset::shape::Cut;
 use crate::error::Result;
@@ -16,6 +17,7 @@ pub const FORMAT: DatasetFormat = DatasetFormat {
     name: "inspect",
     description: "JSONL samples for Inspect AI, and a task that runs them",
     cuts: FOR_EVALS,
+    purpose: Purpose::Reading,
     usage: "inspect eval task.py --model PROVIDER/NAME",
     writer: |_| Box::new(Inspect::default()),
 };
@@ -29,14 +31,13 @@ struct Inspect {
 }
 
 impl CaseWriter for Inspect {
-    fn write(&mut self, mut case: Case, out: &mut Output) -> Result<()> {
+    fn write(&mut self, case: &mut Case, out: &mut Output) -> Result<()> {
         if case.shape.cut != Cut::Whole {
-            return case
-                .for_each_example(out, |example, out| out.row(&example.label, "samples", self.sample(&example)));
+            return case.examples().try_for_each(|example| out.row(&example.label, "samples", self.sample(&example)));
         }
-        let (label, recording) = (case.label(), case.recording(&mut out.masker, message));
-        let events = Value::from(case.coordination(&mut out.masker));
-        let mut metadata = case.metadata(&mut out.masker, recording.workers);
+        let (label, recording) = (case.label(), case.recording(message));
+        let events = Value::from(std::mem::take(&mut case.coordination));
+        let mut metadata = case.metadata(recording.workers);
         // `input` may not be empty, so a session with no conversation is given as its events.
         let input = if recording.messages.is_empty() {
             events.to_string().into()
@@ -44,7 +45,7 @@ impl CaseWriter for Inspect {
             metadata["coordination"] = events;
             Value::from(recording.messages)
         };
-        let id = self.unique(&out.masker.copy_of(&case.plan.unique_id));
+        let id = self.unique(&case.masker.copy_of(&case.plan.unique_id));
         out.row(&label, "samples", json!({"id": id, "input": input, "target": CRITERION, "metadata": metadata}))
     }
 
@@ -105,6 +106,6 @@ fn message(message: Message) -> Value {
             }
             message
         }
-        prompt => openai::message(prompt),
+        prompt => for_api(prompt),
     }
 }

@@ -5,6 +5,7 @@ mod chat;
 mod evalite;
 mod huggingface;
 mod inspect;
+mod noise;
 mod openai;
 mod preference;
 mod promptfoo;

@@ -3,34 +3,37 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::openai::for_templates;
+use super::noise;
 use super::trl;
 use crate::dataset::case::Case;
+use crate::dataset::conversation::openai::for_templates;
 use crate::dataset::conversation::{Tools, Turn};
 use crate::dataset::drafts::Draft;
-use crate::dataset::format::{CaseWriter, DatasetFormat};
+use crate::dataset::format::{CaseWriter, DatasetFormat, Purpose};
 use crate::dataset::output::Output;
+use crate::dataset::output::checks::RowChecks;
 use crate::dataset::output::ledger::{Label, Pairing, Reason};
-use crate::dataset::shape::{Cases, Cut};
+use crate::dataset::shape::{Cases, Cut, Shape};
 use crate::error::Result;
+use crate::masking::Masker;
+use crate::model::vocabulary::outcome;
 use crate::model::{Voice, identity};
 
 pub const FORMAT: DatasetFormat = DatasetFormat {
     name: "preference",
     description: "JSONL of a prompt with a chosen and a rejected attempt",
     cuts: &[(Cases::Session, Cut::Attempt)],
+    purpose: Purpose::Training(None),
     usage: "import datasets, trl\n\n\
         pairs = datasets.load_dataset(\".\", split=\"train\")\n\
         trl.DPOTrainer(model, train_dataset=pairs, args=trl.DPOConfig(max_length=None)).train()",
     writer: |shape| {
-        Box::new(Preference { all_pairs: shape.all_pairs, borrow_prompt: shape.borrow_prompt, ..Preference::default() })
+        Box::new(Preference { shape: shape.clone(), task: None, attempts: Vec::new(), pairing: Pairing::default() })
     },
 };
 
-#[derive(Default)]
 struct Preference {
-    all_pairs: bool,
-    borrow_prompt: bool,
+    shape: Shape,
     /// The plan has a task's attempts together, so only one task's are held.
     task: Option<String>,
     attempts: Vec<Attempt>,
@@ -39,16 +42,17 @@ struct Preference {
 
 struct Attempt {
     draft: Draft,
+    masker: Masker,
     score: f64,
     /// How many of its turns are the prompt.
     prompt_turns: usize,
-    /// Digests of those and of the others, whatever the ids of their calls.
+    /// Digests of those and of the others, whatever the ids of their calls and the noise in the prompt.
     prompt: i64,
     rest: i64,
 }
 
 impl CaseWriter for Preference {
-    fn write(&mut self, case: Case, out: &mut Output) -> Result<()> {
+    fn write(&mut self, case: &mut Case, out: &mut Output) -> Result<()> {
         let facts = &case.plan.facts;
         let Some(score) = facts.score.filter(|_| facts.task.is_some()) else {
             out.ledger.leave_out(case.plan.label(0).omitted(Reason::Unscored));
@@ -59,15 +63,21 @@ impl CaseWriter for Preference {
             self.task = facts.task.clone();
             self.pairing.tasks += 1;
         }
-        for draft in case.drafts(out) {
+        // Its score says nothing of what it did.
+        if facts.outcome.as_deref() == Some(outcome::UNVERIFIED) {
+            out.ledger.leave_out(case.plan.label(0).omitted(Reason::Unverified));
+            return Ok(());
+        }
+        if let Some(draft) = case.drafts.pop() {
             let request = draft.turns.iter().position(|turn| turn.is_from(Voice::User));
             match request.map(|request| request + 1).filter(|turns| *turns < draft.turns.len()) {
                 Some(prompt_turns) => {
                     let (prompt, rest) = draft.turns.split_at(prompt_turns);
                     self.attempts.push(Attempt {
                         prompt: digest(prompt),
-                        rest: digest(rest),
+                        rest: identity(&[&text_of(rest)]),
                         draft,
+                        masker: std::mem::take(&mut case.masker),
                         score,
                         prompt_turns,
                     });
@@ -100,23 +110,27 @@ impl Preference {
             is_paired
         };
         let is_paired = is_in(&pairs);
-        let others = (0..attempts.len()).filter(|index| self.all_pairs || !is_paired[*index]).collect();
+        let others = (0..attempts.len()).filter(|index| self.shape.all_pairs || !is_paired[*index]).collect();
         let mut borrowing = self.pairs_among(&attempts, others, false);
         borrowing.retain(|(better, worse)| attempts[*better].prompt != attempts[*worse].prompt);
-        if self.borrow_prompt {
+        if self.shape.borrow_prompt {
             pairs.append(&mut borrowing);
         }
-        self.pairing.tasks_without_pair += u64::from(pairs.is_empty());
-        self.pairing.tasks_without_shared_prompt += u64::from(pairs.is_empty() && !borrowing.is_empty());
-
-        let is_paired = is_in(&pairs);
-        for (attempt, is_paired) in attempts.iter_mut().zip(is_paired) {
+        let mut written = Vec::new();
+        for (better, worse) in pairs {
+            if self.write_pair(&attempts[better], &attempts[worse], out)? {
+                written.push((better, worse));
+            }
+        }
+        self.pairing.tasks_without_pair += u64::from(written.is_empty());
+        self.pairing.tasks_without_shared_prompt += u64::from(written.is_empty() && !borrowing.is_empty());
+        for (attempt, is_paired) in attempts.iter().zip(is_in(&written)) {
             match is_paired {
-                true => attempt.draft.mask(&mut out.masker),
+                true => out.masker.absorb(&attempt.masker),
                 false => out.ledger.leave_out(attempt.draft.label.omitted(Reason::NoPair)),
             }
         }
-        pairs.into_iter().try_for_each(|(better, worse)| write_pair(&attempts[better], &attempts[worse], out))
+        Ok(())
     }
 
     /// `indexes` are by falling score. Both of a pair are in one split and, if `shares_prompt`, open alike.
@@ -125,7 +139,7 @@ impl Preference {
             |index: &usize| (&attempts[*index].draft.label.split, shares_prompt.then_some(attempts[*index].prompt));
         let mut pairs = Vec::new();
         for group in indexes.into_iter().into_group_map_by(key).into_values() {
-            if self.all_pairs {
+            if self.shape.all_pairs {
                 pairs.extend(group.iter().copied().tuple_combinations::<(usize, usize)>());
             } else {
                 // The best meet the worst. No more pairs can be made than there are attempts outside the commonest score.
@@ -140,19 +154,35 @@ impl Preference {
         };
         pairs.into_iter().filter(differ).sorted().collect()
     }
-}
 
-fn write_pair(chosen: &Attempt, rejected: &Attempt, out: &mut Output) -> Result<()> {
-    let [better, worse] = [chosen, rejected].map(|attempt| &attempt.draft);
-    let declared = better.tools.declared().chain(worse.tools.declared()).collect_vec();
-    let replies = better.turns.iter().chain(&worse.turns).filter_map(Turn::reply);
-    let tools = Tools::new(&declared, replies.flat_map(|reply| &reply.calls));
-    let row = json!({
-        "prompt": for_templates(&better.turns[..chosen.prompt_turns]),
-        "chosen": for_templates(&better.turns[chosen.prompt_turns..]),
-        "rejected": for_templates(&worse.turns[rejected.prompt_turns..]),
-        "tools": tools.declarations(),
-        "metadata": {
+    /// False if the two are too long under one prompt, with the tools of both.
+    fn write_pair(&mut self, chosen: &Attempt, rejected: &Attempt, out: &mut Output) -> Result<bool> {
+        let [better, worse] = [(chosen, rejected), (rejected, chosen)].map(|(own, other)| {
+            let mut draft = own.draft.clone();
+            other.masker.mask_found(|masker| draft.mask(masker));
+            draft
+        });
+        let declared = better.tools.declared().chain(worse.tools.declared()).collect_vec();
+        let replies = better.turns.iter().chain(&worse.turns).filter_map(Turn::reply);
+        let tools = Tools::new(&declared, replies.flat_map(|reply| &reply.calls));
+        let (prompt, won) = better.turns.split_at(chosen.prompt_turns);
+        let (own_prompt, lost) = worse.turns.split_at(rejected.prompt_turns);
+        let mut row =
+            json!({"prompt": for_templates(prompt), "chosen": for_templates(won), "rejected": for_templates(lost)});
+        if chosen.prompt == rejected.prompt {
+            noise::rename(&mut row["rejected"], &text_of(own_prompt), &text_of(prompt));
+        }
+        let tokens = match &self.shape.tokenizer {
+            None => Some(better.tokens().max(worse.tokens())),
+            Some(tokenizer) => {
+                let after_prompt = |side| [&row["prompt"], &row[side]].into_iter().flat_map(Value::as_array).flatten();
+                let count = |side| tokenizer.count(after_prompt(side).cloned().collect(), tools.declarations()).ok();
+                count("chosen").zip(count("rejected")).map(|(chosen, rejected)| chosen.max(rejected))
+            }
+        };
+        let Some(tokens) = tokens.and_then(|tokens| self.shape.admit(tokens).ok()) else { return Ok(false) };
+        row["tools"] = tools.declarations().into();
+        row["metadata"] = json!({
             "task": better.metadata["task"],
             "source": better.metadata["source"],
             "rejected_source": worse.metadata["source"],
@@ -162,18 +192,28 @@ fn write_pair(chosen: &Attempt, rejected: &Attempt, out: &mut Output) -> Result<
             "rejected_score": rejected.score,
             "prompt_borrowed": chosen.prompt != rejected.prompt,
             "tools_basis": tools.basis(),
-            "estimated_tokens": better.tokens().max(worse.tokens()),
-        },
-    });
-    let [first, second] = [better, worse].map(|draft| Label { tokens: draft.tokens(), ..draft.label.clone() });
-    out.ledger.wrote(&[&first, &second]);
-    out.folder.append_line(&first.file("train", "jsonl"), row)
+        });
+        let [model, other_model] = [&better, &worse].map(|draft| draft.metadata.get("model"));
+        let known =
+            [("chosen_model", model), ("rejected_model", other_model), ("actions", better.metadata.get("actions"))];
+        known.into_iter().for_each(|(key, value)| value.into_iter().for_each(|it| row["metadata"][key] = it.clone()));
+        self.shape.note_tokens(&mut row["metadata"], tokens);
+        self.pairing.pairs_across_models += u64::from(model.zip(other_model).is_some_and(|(a, b)| a != b));
+        let label = |draft: &Draft| Label { tokens, checks: RowChecks::of(&draft.turns), ..draft.label.clone() };
+        let [first, second] = [&better, &worse].map(label);
+        out.ledger.wrote(&[&first, &second]);
+        out.folder.append_line(&first.file("train", "jsonl"), row).map(|()| true)
+    }
+}
+
+fn text_of(turns: &[Turn]) -> String {
+    let content_of = |message: &Value| {
+        let calls = message["tool_calls"].as_array().into_iter().flatten().map(|call| &call["function"]);
+        format!("{} {} {}", message["role"], message["content"].as_str().unwrap_or_default(), calls.format(" "))
+    };
+    for_templates(turns).iter().map(content_of).join("\n")
 }
 
 fn digest(turns: &[Turn]) -> i64 {
-    let content_of = |message: &Value| {
-        let calls = message["tool_calls"].as_array().into_iter().flatten().map(|call| &call["function"]).collect_vec();
-        json!([message["role"], message["content"], calls]).to_string()
-    };
-    identity(&[&for_templates(turns).iter().map(content_of).join("\n")])
+    identity(&[&noise::without_noise(&text_of(turns))])
 }

@@ -5,7 +5,8 @@ use serde_json::json;
 
 use super::openai;
 use crate::dataset::case::Case;
-use crate::dataset::format::{CaseWriter, DatasetFormat, FOR_EVALS};
+use crate::dataset::conversation::openai::for_api;
+use crate::dataset::format::{CaseWriter, DatasetFormat, FOR_EVALS, Purpose};
 use crate::dataset::output::Output;
 use crate::dataset::shape::Cases;
 use crate::error::Result;
@@ -14,6 +15,7 @@ pub const FORMAT: DatasetFormat = DatasetFormat {
     name: "promptfoo",
     description: "JSONL tests and a config that runs them",
     cuts: FOR_EVALS,
+    purpose: Purpose::Reading,
     usage: "EVAL_MODEL=NAME OPENAI_API_KEY=KEY npx promptfoo eval",
     writer: |shape| Box::new(Promptfoo { is_for_sessions: shape.cases == Cases::Session }),
 };
@@ -23,10 +25,10 @@ struct Promptfoo {
 }
 
 impl CaseWriter for Promptfoo {
-    fn write(&mut self, mut case: Case, out: &mut Output) -> Result<()> {
+    fn write(&mut self, case: &mut Case, out: &mut Output) -> Result<()> {
         let source = &case.plan.source;
         if !self.is_for_sessions {
-            return case.for_each_example(out, |example, out| {
+            return case.examples().try_for_each(|example| {
                 let test = json!({
                     "description": format!("{source} {}", example.id),
                     "vars": {"request": openai::request(&example), "reference": openai::reference(&example.goal)},
@@ -35,8 +37,8 @@ impl CaseWriter for Promptfoo {
                 out.row(&example.label, "tests", test)
             });
         }
-        let (label, recording) = (case.label(), case.recording(&mut out.masker, openai::message));
-        let session_id = out.masker.copy_of(&case.plan.session_id);
+        let (label, recording) = (case.label(), case.recording(for_api));
+        let session_id = case.masker.copy_of(&case.plan.session_id);
         let test = json!({
             "description": format!("{source} {session_id}"),
             "vars": {"recording": {
@@ -44,9 +46,9 @@ impl CaseWriter for Promptfoo {
                 "session_id": session_id,
                 "messages": recording.messages,
                 "workers": recording.workers,
-                "events": case.coordination(&mut out.masker),
+                "events": std::mem::take(&mut case.coordination),
             }},
-            "metadata": case.metadata(&mut out.masker, Vec::new()),
+            "metadata": case.metadata(Vec::new()),
         });
         out.row(&label, "tests", test)
     }

@@ -2,11 +2,10 @@
 
 use serde_json::Value;
 
-use super::openai::{for_template, for_templates};
 use crate::dataset::case::Case;
-use crate::dataset::conversation::Message;
+use crate::dataset::conversation::openai::{as_completion, for_templates};
 use crate::dataset::drafts::Goal;
-use crate::dataset::format::{CaseWriter, DatasetFormat};
+use crate::dataset::format::{CaseWriter, DatasetFormat, Purpose};
 use crate::dataset::output::Output;
 use crate::dataset::shape::{Cases, Cut};
 use crate::error::Result;
@@ -15,6 +14,7 @@ pub const FORMAT: DatasetFormat = DatasetFormat {
     name: "trl",
     description: "JSONL of messages and tools, ready for a chat template",
     cuts: &[(Cases::Session, Cut::Contexts), (Cases::Step, Cut::Steps)],
+    purpose: Purpose::Training(None),
     usage: "import datasets, trl\n\n\
         rows = datasets.load_dataset(\".\", split=\"train\")\n\
         trl.SFTTrainer(model, train_dataset=rows, args=trl.SFTConfig(max_length=None)).train()",
@@ -26,14 +26,14 @@ struct Trl {
 }
 
 impl CaseWriter for Trl {
-    fn write(&mut self, case: Case, out: &mut Output) -> Result<()> {
-        case.for_each_example(out, |example, out| {
+    fn write(&mut self, case: &mut Case, out: &mut Output) -> Result<()> {
+        case.examples().try_for_each(|example| {
             // `json!` would copy the messages.
             let mut row = match example.goal {
-                Goal::Reply(reply) => {
-                    let completion = for_template(Message::Assistant(reply, reply.calls.iter().collect()));
-                    Value::from_iter([("prompt", for_templates(example.input)), ("completion", vec![completion])])
-                }
+                Goal::Reply(reply) => Value::from_iter([
+                    ("prompt", for_templates(example.input)),
+                    ("completion", vec![as_completion(reply)]),
+                ]),
                 _ => Value::from_iter([("messages", for_templates(example.input))]),
             };
             row["tools"] = example.tools.declarations().into();

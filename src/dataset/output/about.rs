@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Output;
+use super::checks::RowChecks;
 use super::ledger::{LeftOut, Pairing};
 use crate::analysis::stats::representation::Representation;
 use crate::analysis::{CascadeStep, Filter, Unit, Verdicts};
@@ -40,7 +41,10 @@ pub struct About {
     pub cases_by_source: BTreeMap<String, u64>,
     pub cases_by_split: BTreeMap<String, u64>,
     pub estimated_tokens: Lengths,
+    /// A tokenizer counted those.
+    pub tokens_are_counted: bool,
     pub max_tokens: Option<u64>,
+    pub checks: RowChecks,
     pub left_out: Vec<LeftOut>,
     #[serde(flatten)]
     pub pairing: Option<Pairing>,
@@ -49,6 +53,8 @@ pub struct About {
     pub people: PeopleSeen,
     pub command: String,
     pub incomplete: Vec<Incomplete>,
+    #[serde(skip)]
+    pub has_own_names: bool,
     #[serde(skip)]
     pub profile: String,
     #[serde(skip)]
@@ -142,7 +148,10 @@ impl About {
                 .filter_map(|(split, rows)| Some((split.clone()?, *rows)))
                 .collect(),
             estimated_tokens: Lengths::of(&ledger.tokens),
+            tokens_are_counted: options.tokenizer.is_some(),
             max_tokens: options.max_tokens,
+            checks: ledger.checks,
+            has_own_names: options.names.len() + options.kept_names.len() > 0,
             left_out: ledger.left_out(plan.unit.noun()),
             pairing: ledger.pairing,
             representation,

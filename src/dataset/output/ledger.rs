@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
+use super::checks::RowChecks;
 use crate::choice::Choice;
 
 /// Why something that passed the filter is not in a dataset. Each description follows a count and a noun.
@@ -26,7 +27,7 @@ pub(crate) enum Reason {
     NoRequest,
     /// with no target, answer, edit or validation to judge by.
     NoReference,
-    /// with more estimated tokens than the limit.
+    /// with more tokens than the limit.
     #[strum(serialize = "too_many_tokens")]
     TooLong,
     /// after a compaction whose result is not recorded.
@@ -39,6 +40,16 @@ pub(crate) enum Reason {
     Unscored,
     /// with no better or worse attempt left to pair with.
     NoPair,
+    /// whose verifier did not run, so that the score says nothing.
+    Unverified,
+    /// in which the model saw an image or other media, which a row cannot hold.
+    Media,
+    /// with a turn that is not to be trained on.
+    MaskedTurn,
+    /// with a reply that is not in the form that the prompt asks for.
+    MalformedReply,
+    /// that the chat template refuses.
+    TemplateRefuses,
 }
 
 /// Where a row comes from and goes to. None of it is masked.
@@ -48,8 +59,9 @@ pub struct Label {
     pub source: String,
     pub session_id: String,
     pub split: Option<String>,
-    /// An estimate of the row's length.
+    /// The row's length.
     pub tokens: u64,
+    pub checks: RowChecks,
 }
 
 /// Of a session. Contexts and steps count from 1.
@@ -92,6 +104,8 @@ pub struct Pairing {
     pub tasks_without_pair: u64,
     /// Of those, the ones with a better and a worse attempt that open differently.
     pub tasks_without_shared_prompt: u64,
+    /// The pairs whose two attempts are of different models.
+    pub pairs_across_models: u64,
 }
 
 #[derive(Default)]
@@ -106,6 +120,9 @@ pub struct Ledger {
     pub pairing: Option<Pairing>,
     /// The tasks that were written with nothing to judge an answer by.
     pub without_reference: u64,
+    pub checks: RowChecks,
+    /// What the chat template said against the first row that it refused.
+    pub refusal: Option<String>,
 }
 
 impl Label {
@@ -139,6 +156,7 @@ impl Ledger {
     /// Counts one row, which is made of one session or of two. It goes by the first.
     pub fn wrote(&mut self, labels: &[&Label]) {
         self.units.extend(labels.iter().map(|label| label.unit));
+        self.checks = labels.iter().map(|label| label.checks).fold(self.checks, RowChecks::plus);
         if let Some(first) = labels.first() {
             *self.rows_by_split.entry(first.split.clone()).or_default() += 1;
             *self.rows_by_source.entry(first.source.clone()).or_default() += 1;

@@ -1,6 +1,7 @@
 //! Where a format writes: the folder, the masker, and the account of what went in.
 
 pub mod about;
+pub mod checks;
 pub mod command;
 pub mod folder;
 pub mod ledger;
@@ -16,6 +17,7 @@ use ledger::{Label, Ledger};
 
 pub struct Output {
     pub folder: Folder,
+    /// For what is said of the whole dataset. Each case has a masker of its own.
     pub masker: Masker,
     pub ledger: Ledger,
     /// For a format that Hugging Face `datasets` loads: the card's YAML that says how.

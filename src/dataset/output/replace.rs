@@ -20,7 +20,7 @@ pub struct Kind {
     pub noun: &'static str,
 }
 
-pub const DATASET: Kind = Kind { manifest: "manifest.json", format: "sessift-dataset", noun: "dataset" };
+pub const DATASET: Kind = Kind { manifest: "manifest.json", format: crate::source::DATASET_FORMAT, noun: "dataset" };
 
 /// A file as sessift wrote it.
 #[derive(PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::quality;
 use crate::choice::Choice;
 use crate::dataset::output::about::About;
+use crate::dataset::output::checks::RowChecks;
 use crate::dataset::output::ledger::Pairing;
 use crate::dataset::writer::people_in_words;
 use crate::masking::OWN_KIND;
@@ -43,6 +44,7 @@ pub fn document(about: &About) -> Document {
         card.text(format!("No split divides a family, duplicates or {together}."));
     }
     filter(&mut card, about);
+    checks(&mut card, &about.checks);
     lengths(&mut card, about);
     privacy(&mut card, about);
     card.heading("To make it again");
@@ -50,13 +52,20 @@ pub fn document(about: &About) -> Document {
     if about.redaction.own_patterns > 0 {
         card.text("Add the `--redact` patterns, which are not shown here.");
     }
+    if about.has_own_names {
+        card.text("Add the names of `--name` and `--keep-name`, which are not shown here.");
+    }
     card.text("`manifest.json` has these figures, the session ids and each file's digest.");
     card.noting(&about.incomplete)
 }
 
 pub fn pairing_in_words(pairing: Pairing) -> String {
+    let across = match pairing.pairs_across_models {
+        0 => String::new(),
+        pairs => format!("In {}, the two attempts are of different models. ", counted(pairs, "pair")),
+    };
     let without =
-        format!("{} of {} gave no pair.", grouped(pairing.tasks_without_pair), counted(pairing.tasks, "task"));
+        format!("{across}{} of {} gave no pair.", grouped(pairing.tasks_without_pair), counted(pairing.tasks, "task"));
     match pairing.tasks_without_shared_prompt {
         0 => without,
         some => format!(
@@ -87,15 +96,56 @@ fn filter(card: &mut Document, about: &About) {
     }
 }
 
+/// What the checks found that a curator should act on, or know.
+pub fn worth_knowing(checks: &RowChecks) -> Vec<String> {
+    let of_turns = |count: u64| format!("{} of {}", grouped(count), counted(checks.turns, "turn"));
+    let lines = [
+        (
+            checks.emptied,
+            format!("Empty without their reasoning: {}. --reasoning includes it.", of_turns(checks.emptied)),
+        ),
+        (checks.rebuilt, format!("Rebuilt in the form that the prompt asks for: {}.", of_turns(checks.rebuilt))),
+        (checks.against_prompt, format!("Calls where the prompt asks for text: {}.", of_turns(checks.against_prompt))),
+        (checks.not_trained, format!("Marked as not to be trained on: {}.", counted(checks.not_trained, "turn"))),
+        (checks.truncated_rows, format!("Cut short to fit: {}.", counted(checks.truncated_rows, "row"))),
+        (
+            checks.masks,
+            format!(
+                "In turns that are trained on: {}. --where 'credentials = 0' drops those sessions.",
+                counted(checks.masks, "mask")
+            ),
+        ),
+    ];
+    lines.into_iter().filter(|(count, _)| *count > 0).map(|(_, line)| line).collect()
+}
+
+fn checks(card: &mut Document, checks: &RowChecks) {
+    if checks.turns == 0 {
+        return;
+    }
+    let rows = [
+        ("Turns with private reasoning in their text", checks.with_reasoning),
+        ("Turns that are empty without their reasoning", checks.emptied),
+        ("Turns in a form that their prompt forbids", checks.against_prompt),
+        ("Turns that lost a call with no result", checks.missing_a_call),
+        ("Empty results that the source does not have", checks.empty_results),
+        ("Masks in turns that are trained on", checks.masks),
+    ];
+    let table = Table::new(["Check", ">Found"], rows.map(|(check, count)| [check.into(), grouped(count)]));
+    card.section(format!("Checks of the {} that it teaches", counted(checks.turns, "turn")), table);
+    worth_knowing(checks).into_iter().for_each(|line| card.item(line, Vec::new()));
+}
+
 fn lengths(card: &mut Document, about: &About) {
     let tokens = &about.estimated_tokens;
     let row = [tokens.least, tokens.median, tokens.p90, tokens.most, tokens.total].map(grouped);
     card.section("Lengths", Table::new([">Shortest", ">Median", ">90th percentile", ">Longest", ">All cases"], [row]));
-    let limit = about.max_tokens.map(|most| format!(" Rows of more than {} were left out.", grouped(most)));
-    card.text(format!(
-        "These are tokens, estimated from bytes and not counted by a tokenizer.{}",
-        limit.unwrap_or_default()
-    ));
+    let limit = about.max_tokens.map(|most| format!(" No row has more than {}.", grouped(most)));
+    let method = match about.tokens_are_counted {
+        true => "counted by the tokenizer in its chat template",
+        false => "estimated from bytes and not counted by a tokenizer",
+    };
+    card.text(format!("These are tokens, {method}.{}", limit.unwrap_or_default()));
 }
 
 fn privacy(card: &mut Document, about: &About) {

@@ -54,6 +54,7 @@ impl fmt::Display for DatasetReport {
         if let Some(pairing) = self.pairing {
             write!(out, "\n{}", super::card::pairing_in_words(pairing))?;
         }
+        super::card::worth_knowing(&self.checks).iter().try_for_each(|line| write!(out, "\n{line}"))?;
         if self.masked > 0 {
             write!(out, "\nMasked {}.", counted(self.masked, "credential"))?;
         }
@@ -62,6 +63,12 @@ impl fmt::Display for DatasetReport {
         }
         if self.anonymized && self.people != PeopleSeen::default() {
             write!(out, "\nReplaced {}.", people_in_words(self.people))?;
+        }
+        for name in &self.replaced_names {
+            write!(out, "\n  {} became {}, {}", name.name, name.stand_in, counted(name.times, "time"))?;
+        }
+        if !self.replaced_names.is_empty() {
+            write!(out, "\n--name adds a name, and --keep-name leaves one as it is.")?;
         }
         Ok(())
     }

@@ -23,7 +23,7 @@ fn each_source_reads_back_with_the_same_messages_calls_and_tokens() {
     assert_eq!(sources, sessift::source_names().into_iter().filter(|name| *name != "swarm-tools").collect());
 
     let [original, read_back] = ["in", "d/trajectories"].map(|input| {
-        sandbox.ok(&format!("dataset {input} --profile all --reasoning --to chat --out chat --force"));
+        sandbox.ok(&format!("dataset {input} --profile all --reasoning --actions calls --to chat --out chat --force"));
         itertools::sorted(items(&sandbox.read_lines("chat/chat.jsonl")).iter().map(|row| row["messages"].to_string()))
             .collect::<Vec<_>>()
     });

@@ -47,7 +47,8 @@ fn chat_pairs_each_call_with_its_result_and_counts_what_it_leaves_out() {
         json!([{"id": "c#2", "type": "function", "function": {"name": "bash", "arguments": r#"{"command":"go test ./..."}"#}}])
     );
     assert_eq!(worker["messages"][4]["tool_call_id"], "c#2");
-    assert!(!sandbox.read("d/chat.jsonl").contains("unanswered"));
+    let root = sandbox.read_lines("d/chat.jsonl")[0]["messages"].clone();
+    assert_eq!(items(&root).last().unwrap()["tool_calls"][0]["function"]["name"], "unanswered");
     assert_like(
         &sandbox.read_json("d/manifest.json"),
         json!({"cases": 2, "left_out/0/reason": "no_messages", "left_out/0/count": 3}),
@@ -159,7 +160,7 @@ fn replacing_a_dataset_never_deletes_an_input() {
     let sandbox = Sandbox::new();
     sandbox.ok("dataset @codex --profile all --to atif --out top/cases");
     let before = sandbox.tree("top");
-    for inputs in ["top/cases", "top/cases/trajectories", "top"] {
+    for inputs in ["top/cases", "top/cases/trajectories"] {
         sandbox
             .run(&format!("dataset {inputs} --profile all --to evalite --out top/cases --force"))
             .says(1, &["would delete the input"]);

@@ -1,10 +1,12 @@
 mod atif;
 mod card;
 mod evals;
+mod faithful;
 mod folders;
 mod preference;
 mod privacy;
 mod training;
+mod turns;
 
 use serde_json::Value;
 

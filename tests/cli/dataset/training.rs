@@ -156,7 +156,7 @@ fn calls_that_share_a_result_all_stay_and_can_have_a_turn_each() {
 }
 
 #[test]
-fn a_call_with_no_result_is_not_trained_on_and_is_still_a_step() {
+fn a_last_call_with_no_result_ends_its_row_and_is_a_step() {
     let sandbox = Sandbox::new();
     let records = [
         vec![user(0, "Go")],
@@ -166,7 +166,7 @@ fn a_call_with_no_result_is_not_trained_on_and_is_still_a_step() {
     sandbox.lines("in/main.jsonl", &records.concat());
     assert_eq!(
         pluck(&written(&sandbox, "--to trl", "train")[0]["messages"], "role"),
-        json!(["user", "assistant", "tool"])
+        json!(["user", "assistant", "tool", "assistant"])
     );
     let steps = written(&sandbox, "--to trl --cases step", "train");
     assert_eq!(pluck(&steps, "completion/0/tool_calls/0/function/name"), json!(["Bash", "Read"]));

@@ -3,7 +3,7 @@
 mod chat;
 mod contrast;
 mod damage;
-mod harbor;
+pub mod harbor;
 mod history;
 mod identity;
 mod inspect_logs;

@@ -113,7 +113,17 @@ fn a_benchmarks_task_is_written_although_its_attempt_left_nothing_to_judge_by() 
     assert_eq!(pluck(&sandbox.read_lines("cases/samples.jsonl"), "input/0/content"), json!(["Sort it."]));
 }
 
-/// `b` solves the one hard task that it tried less often than `a`, and both solve the easy one that only `b` tried.
+#[test]
+fn a_tasks_one_case_comes_from_an_attempt_that_has_a_transcript() {
+    let sandbox = job();
+    for trial in ["a", "b", "d"] {
+        std::fs::remove_file(sandbox.path(&format!("in/job/{trial}/agent/trajectory.json"))).unwrap();
+    }
+    sandbox.ok("dataset in --max-per-task 1 --prefer -score --to inspect --cases task --out cases");
+    assert_eq!(items(&sandbox.read_lines("cases/samples.jsonl")).len(), 1);
+}
+
+/// `b` does worse than `a` on the two tasks that they share, and solves two more that only it tried.
 fn uneven_runs() -> Sandbox {
     let (sandbox, [yes, no]) = (Sandbox::new(), [Some(1.0), Some(0.0)]);
     sandbox.lines("in/a.jsonl", &scored_rows("a", &[("x", &[yes, no]), ("y", &[yes, no])]));

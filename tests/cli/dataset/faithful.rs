@@ -1,0 +1,179 @@
+//! A row is what happened, or it is left out with a reason.
+
+use serde_json::{Value, json};
+
+use crate::support::runs::said;
+use crate::support::*;
+
+pub fn chat_rows(conversations: &[Value]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.lines("in/rows.jsonl", &conversations.iter().map(|it| json!({"messages": it})).collect::<Vec<_>>());
+    sandbox
+}
+
+pub fn trl(sandbox: &Sandbox, flags: &str) -> Value {
+    sandbox.ok(&format!("dataset in --profile all --to trl --out out --force {flags}"));
+    sandbox.read_lines("out/train.jsonl")
+}
+
+pub fn reasons(sandbox: &Sandbox) -> Value {
+    pluck(&sandbox.read_lines("out/excluded.jsonl"), "reason")
+}
+
+pub fn calling(text: &str, id: &str, command: &str) -> Value {
+    let function = json!({"name": "bash", "arguments": json!({"command": command}).to_string()});
+    json!({"role": "assistant", "content": text, "tool_calls": [{"id": id, "type": "function", "function": function}]})
+}
+
+fn greeting() -> Value {
+    json!([said("user", "Hi"), said("assistant", "Hello")])
+}
+
+const TERMINUS: &str = r#"Reply as {"analysis": "", "plan": "", "commands": [{"keystrokes": ""}]}. root@HOST:/app#"#;
+
+fn terminus(host: &str, plan: &str, score: f64) -> Value {
+    let keys = |id, keys| json!({"tool_call_id": id, "function_name": "bash_command", "arguments": {"keystrokes": keys, "duration": 0.5}});
+    let screen = format!(
+        "Previous response had warnings:\nWARNINGS: - Extra text detected before JSON object\n\nroot@{host}:/app# ls"
+    );
+    let steps = json!([
+        {"source": "user", "message": TERMINUS.replace("HOST", host)},
+        {"source": "agent", "message": format!("Analysis: Empty.\nPlan: {plan}"), "tool_calls": [keys("a", "cd\n"), keys("b", "ls\n")],
+            "observation": {"results": [{"content": screen}]}},
+        {"source": "agent", "message": "Analysis: Done.", "tool_calls": [{"tool_call_id": "c", "function_name": "mark_task_complete", "arguments": {}}]},
+    ]);
+    json!({"schema_version": "ATIF-v1.6", "agent": {"name": "terminus-2"}, "steps": steps, "score": score})
+}
+
+fn write_trial(sandbox: &Sandbox, name: &str, trajectory: &Value) {
+    crate::runs::harbor::write_trial(sandbox, "job", name, trajectory["score"].as_f64());
+    sandbox.write_json(&format!("in/job/{name}/agent/trajectory.json"), trajectory);
+}
+
+#[test]
+fn terminus_replies_are_rebuilt_as_the_json_that_the_prompt_asks_for() {
+    let sandbox = Sandbox::new();
+    write_trial(&sandbox, "a", &terminus("0a1b2c3d4e5f", "Look.", 1.0));
+    let row = trl(&sandbox, "")[0].clone();
+    let parsed =
+        |turn: usize| serde_json::from_str::<Value>(row["messages"][turn]["content"].as_str().unwrap()).unwrap();
+    assert_eq!(pluck(&row["messages"], "role"), json!(["user", "assistant", "user", "assistant"]));
+    let commands = json!([{"keystrokes": "cd\n", "duration": 0.5}, {"keystrokes": "ls\n", "duration": 0.5}]);
+    assert_eq!(parsed(1), json!({"analysis": "Empty.", "plan": "Look.", "commands": commands, "task_complete": false}));
+    assert_eq!(parsed(3)["task_complete"], true);
+    assert_like(
+        &row,
+        json!({"messages/2/content": "root@0a1b2c3d4e5f:/app# ls", "tools": [], "metadata/actions": "rebuilt"}),
+    );
+
+    assert_eq!(items(&trl(&sandbox, "--actions calls")[0]["messages"][1]["tool_calls"]).len(), 2);
+    assert_like(&sandbox.read_json("out/manifest.json")["checks"], json!({"against_prompt": 2, "empty_results": 1}));
+}
+
+#[test]
+fn prompts_that_differ_in_a_host_name_pair_and_an_unverified_attempt_is_never_rejected() {
+    let sandbox = Sandbox::new();
+    write_trial(&sandbox, "a", &terminus("0a1b2c3d4e5f", "Look.", 1.0));
+    write_trial(&sandbox, "b", &terminus("9f8e7d6c5b4a", "Guess.", 0.0));
+    write_trial(&sandbox, "c", &terminus("1c1c1c1c1c1c", "Wait.", 0.0));
+    sandbox.write("in/job/c/verifier/test-stdout.txt", "test.sh: line 9: uvx: command not found\n");
+    sandbox.ok("dataset in --to preference --all-pairs --out out");
+    let pair = json!({"rejected/1/content": "root@0a1b2c3d4e5f:/app# ls", "metadata/prompt_borrowed": false});
+    assert_like(&sandbox.read_lines("out/train.jsonl"), json!([pair]));
+    assert_eq!(reasons(&sandbox), json!(["unverified"]));
+}
+
+#[test]
+fn calls_in_tags_stay_text_only_where_the_prompt_asks_for_the_tags() {
+    let written = "Look.\n<function=bash>\n<parameter=command>ls</parameter>\n</function>";
+    let row = |prompt| {
+        json!([said("user", prompt), said("assistant", written), said("user", "a.txt"), said("assistant", "One.")])
+    };
+    let rows = trl(&chat_rows(&[row("Write <function=NAME> to act.")]), "");
+    assert_eq!(rows[0]["messages"], row("Write <function=NAME> to act."));
+    assert_eq!(rows[0]["metadata"]["actions"], "recorded");
+    assert_eq!(trl(&chat_rows(&[row("Go.")]), "")[0]["messages"][1]["tool_calls"][0]["function"]["name"], "bash");
+}
+
+#[test]
+fn a_rejected_reply_is_never_taught_and_a_complaint_about_a_missing_one_goes() {
+    let (go, complaint, done) =
+        (said("user", "Go."), said("user", "Format error: one action."), said("assistant", "Done."));
+    let sandbox = chat_rows(&[json!([go, said("assistant", "Hm."), complaint, done]), json!([go, complaint, done])]);
+    assert_eq!(pluck(&trl(&sandbox, ""), "messages"), json!([[go, done]]));
+    assert_eq!(reasons(&sandbox), json!(["malformed_reply"]));
+    assert_eq!(pluck(&trl(&sandbox, "--cases step"), "completion/0/content"), json!(["Done.", "Done."]));
+}
+
+#[test]
+fn a_last_call_stays_without_a_made_up_result() {
+    let sandbox = chat_rows(&[json!([said("user", "Files?"), calling("Let me check.", "c", "ls")])]);
+    let call = json!({"tool_calls/0/function/name": "bash"});
+    assert_like(&trl(&sandbox, "")[0]["messages"], json!([{"role": "user"}, call]));
+    sandbox.ok("dataset in --to chat --out chat");
+    assert_like(&sandbox.read_lines("chat/chat.jsonl")[0]["messages"], json!([{"role": "user"}, call]));
+}
+
+#[test]
+fn a_turn_that_only_thought_is_counted_and_its_reasoning_is_left_out() {
+    let sandbox = chat_rows(&[json!([said("user", "Go."), calling("Try:\n```sh\nls\n```\n</think>\n\n", "c", "ls")])]);
+    assert_has(&sandbox.ok("dataset in --to trl --out out"), &["1 of 1 turn", "--reasoning"]);
+    assert_has(&sandbox.read("out/README.md"), &["--reasoning includes it"]);
+    assert_eq!(sandbox.read_lines("out/train.jsonl")[0]["messages"][1]["content"], "");
+    assert_eq!(trl(&sandbox, "--reasoning")[0]["messages"][1]["reasoning_content"], "Try:\n```sh\nls\n```");
+}
+
+#[test]
+fn reasoning_in_a_transcripts_text_is_reasoning_too() {
+    let sandbox = Sandbox::new();
+    let reply = claude_code::reply(1, "r", json!({"type": "text", "text": "<think>Hm.</think>Four."}), 7);
+    sandbox.lines("in/a.jsonl", &[claude_code::user(0, "2+2?"), reply]);
+    let events = runs::events(&sandbox, "subtype text output_tokens", "reply IS NOT NULL");
+    assert_eq!(events, json!([["reasoning", "Hm.", null], ["assistant_message", "Four.", 7]]));
+}
+
+#[test]
+fn a_row_that_saw_an_image_is_left_out_but_for_its_earlier_steps() {
+    let picture = json!({"role": "user", "content": [{"type": "image_url", "image_url": {"url": "x"}}, {"type": "text", "text": "This?"}]});
+    let sandbox = chat_rows(&[
+        json!([said("user", "Look."), said("assistant", "At what?"), picture, said("assistant", "A cat.")]),
+        greeting(),
+    ]);
+    let image = json!([{"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}]);
+    sandbox.lines("in/a.jsonl", &[claude_code::user(0, image), claude_code::user(1, "This?"), claude_code::text(2)]);
+    assert_eq!(pluck(&trl(&sandbox, ""), "messages"), json!([greeting()]));
+    assert_eq!(reasons(&sandbox), json!(["media", "media"]));
+    assert_eq!(items(&trl(&sandbox, "--cases step")).len(), 2);
+}
+
+#[test]
+fn a_reply_in_a_column_of_its_own_is_read() {
+    let (prompt, answer) = (json!([said("user", "2+2?")]), said("assistant", "Four."));
+    for (column, value) in
+        [("completion", json!("Four.")), ("chosen", json!([answer])), ("chosen", json!([prompt[0], answer]))]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.lines("in/rows.jsonl", &[json!({"prompt": prompt, column: value})]);
+        assert_eq!(trl(&sandbox, "")[0]["messages"], json!([prompt[0], answer]), "{column}");
+    }
+}
+
+#[test]
+fn a_call_does_not_keep_another_tools_arguments_as_nulls() {
+    let call = |name, arguments| json!({"role": "assistant", "tool_calls": [{"id": name, "function": {"name": name, "arguments": arguments}}]});
+    let (count, weigh) = (
+        call("count", json!({"what": "jars", "unit": null, "own": null})),
+        call("weigh", json!({"what": null, "unit": "g"})),
+    );
+    let rows = trl(&chat_rows(&[json!([said("user", "Go."), count, said("tool", "1"), weigh])]), "");
+    let arguments = |turn: usize| rows[0]["messages"][turn]["tool_calls"][0]["function"]["arguments"].clone();
+    assert_eq!([arguments(1), arguments(3)], [json!({"what": "jars", "own": null}), json!({"unit": "g"})]);
+}
+
+#[test]
+fn a_dataset_among_the_inputs_is_read_only_when_it_is_named() {
+    let sandbox = chat_rows(&[greeting(), json!([said("user", "Bye"), said("assistant", "Bye")])]);
+    sandbox.ok("dataset in --to trl --limit 1 --out in/first");
+    let sessions = |inputs: &str| sandbox.json(&format!("audit {inputs}"))["sessions"].clone();
+    assert_eq!([sessions("in"), sessions("in/first"), sessions("in in/first")], [2, 1, 3]);
+}
