@@ -48,10 +48,15 @@ FILTERS = [["--profile", profile] for profile in PROFILES] + [
 QUERIES = sorted((REPOSITORY / "queries").glob("*.sql"))
 
 
-def one_call(session, tool, arguments):
+def named(archives, flags):
+    """A measure that goes by `seq` is refused where two archives each have a part of one session."""
+    return archives[:1] if MEASURES[0] in flags else archives
+
+
+def one_call(session, tool, arguments, is_error=False):
     blocks = {
         "assistant": {"type": "tool_use", "id": session, "name": tool, "input": arguments},
-        "user": {"type": "tool_result", "tool_use_id": session, "content": "ok"},
+        "user": {"type": "tool_result", "tool_use_id": session, "content": "ok", "is_error": is_error},
     }
     return [
         {"type": role, "uuid": session + role, "sessionId": session, "message": {"content": [block]}}
@@ -72,6 +77,7 @@ def archives(tmp_path_factory):
         write_lines(root / machine / "grown.jsonl", [spawn_line("grown", second, {}) for second in range(len(seconds))])
     for number, (tool, arguments) in enumerate(RISKY):
         write_lines(root / f"a/risky-{number}.jsonl", one_call(f"risky-{number}", tool, arguments))
+        write_lines(root / f"a/failing-{number}.jsonl", one_call(f"failing-{number}", "Read", {}, is_error=True))
     with (root / "a/grown.jsonl").open("a") as grown:
         grown.write("{torn")
     for machine in "ab":
@@ -104,7 +110,7 @@ def test_duckdb_counts_the_cascade_from_the_plain_globs(tmp_path):
 
 @pytest.mark.parametrize("flags", FILTERS, ids=" ".join)
 def test_duckdb_gives_the_binarys_verdicts(archives, flags):
-    connection = duckdb.connect()
+    connection, archives = duckdb.connect(), named(archives, flags)
     connection.execute(sessift("sql", "--dialect", "duckdb", *archives, *flags)).fetchall()
     assert verdicts(fetch(connection, "FROM session_verdicts")) == verdicts(sessift_json("sessions", *archives, *flags))
     steps = fetch(connection, "FROM filter_cascade ORDER BY step")
@@ -144,16 +150,16 @@ SPARK |= {name: os.environ[name] for name in ["JAVA_HOME"] if name in os.environ
 def test_spark_executors_give_the_binarys_verdicts_and_run_the_named_queries(archives, tmp_path):
     # The default filter is number 0, runs last, and so is the one that the named queries see.
     for number, flags in enumerate(FILTERS):
-        (tmp_path / f"{number}.sql").write_text(sessift("sql", "--dialect", "spark", *archives, *flags))
+        (tmp_path / f"{number}.sql").write_text(sessift("sql", "--dialect", "spark", *named(archives, flags), *flags))
     arguments = json.dumps([list(map(str, archives)), list(map(str, QUERIES))])
     offline(
         [sys.executable, "-B", "-c", SPARK_DRIVER, arguments], tmp_path, PYTHONPATH=str(REPOSITORY / "scripts"), **SPARK
     )
     for number, flags in enumerate(FILTERS):
         written = fetch(duckdb, f"FROM '{tmp_path}/{number}/*.parquet'")
-        assert verdicts(written) == verdicts(sessift_json("sessions", *archives, *flags)), flags
+        assert verdicts(written) == verdicts(sessift_json("sessions", *named(archives, flags), *flags)), flags
         steps = json.loads((tmp_path / f"{number}.json").read_text())
-        assert cascade(steps) == cascade(sessift_json("audit", *archives, *flags)["cascade"]), flags
+        assert cascade(steps) == cascade(sessift_json("audit", *named(archives, flags), *flags)["cascade"]), flags
     answered = json.loads((tmp_path / "answers.json").read_text())
     assert answered["executors"] == 2
     assert answered["answers"] == {query.stem: sessift_json("query", query.stem, *archives) for query in QUERIES}

@@ -59,13 +59,15 @@ def test_no_row_has_reasoning_a_made_up_turn_or_a_reply_that_its_prompt_forbids(
                     assert "tool_calls" not in reply and re.search("```|<command>", reply["content"])
     checks = json.loads((tmp_path / "rows/manifest.json").read_text())["checks"]
     assert rows and checks["turns"] >= len(rows)
-    assert [checks[name] for name in ["with_reasoning", "against_prompt", "empty_results"]] == [0, 0, 0]
+    assert checks["with_reasoning"] == checks["against_prompt"] == 0
+    # The fixture's two trials each have one result for two calls, and no prompt that asks for text.
+    assert checks["empty_results"] == (0 if "step" in flags else 2)
 
 
 @pytest.mark.parametrize("form", PROMPTS)
 def test_terminus_parses_a_rebuilt_reply_into_the_calls_that_it_came_from(tmp_path, form):
     prompt = terminus_file(f"templates/{PROMPTS[form]}").read_text().format(instruction="Go.", terminal_state="$")
-    keys = ['echo "a<b" && printf \'é\\n\'\n', "C-c"]
+    keys = ["echo \"a<b\" && printf 'é\\n'\n", "C-c"]
     calls = [
         {"tool_call_id": str(n), "function_name": "bash_command", "arguments": {"keystrokes": k, "duration": 0.5}}
         for n, k in enumerate(keys)

@@ -101,6 +101,9 @@ fn environment() -> Environment<'static> {
     environment.set_trim_blocks(true);
     environment.set_lstrip_blocks(true);
     environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    // In Python, none cannot be iterated over, and a text or a mapping is a sequence.
+    environment.add_test("iterable", |value: Jinja| !value.is_none() && value.try_iter().is_ok());
+    environment.add_test("sequence", |value: Jinja| value.len().is_some());
     environment.add_filter("tojson", to_json);
     environment.add_function("raise_exception", |message: String| -> Result<String, minijinja::Error> {
         Err(minijinja::Error::new(ErrorKind::InvalidOperation, message))
