@@ -17,7 +17,7 @@ const NOBODY: &[&str] = &[
     "debian", "ec2-user", "azureuser", "docker", "vagrant", "vscode", "codespace", "gitpod", "jovyan", "git", "build",
     "builder", "ci", "circleci", "travis", "jenkins", "deploy", "agent", "coder", "sandbox", "claude", "codex", "openhands",
     "opencode", "postgres", "mysql", "redis", "airflow", "spark", "hadoop", "conda", "workspace", "work", "project",
-    "projects", "data", "backup", "bot", "ops", "operator", "analyst", "student", "ftp", "mail", "fixme", "todo",
+    "projects", "data", "backup", "bot", "ops", "operator", "analyst", "student", "ftp", "mail", "fixme", "todo", "daemon", "bin", "sys", "man", "list", "news", "syslog", "postfix", "mailman", "nginx", "apache", "sshd", "wheel", "tomcat", "mongodb", "elasticsearch",
 ];
 
 pub fn is_nobody(account: &str) -> bool {
@@ -51,6 +51,9 @@ fn starts_a_path(before: &str) -> bool {
     static MOUNT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?:^|[^A-Za-z0-9_.])(?:[A-Za-z]|var|export|usr|Data|host|mnt|Ubuntu)$").expect("valid")
     });
+    if ["GET ", "POST ", "PUT ", "DELETE "].iter().any(|method| before.ends_with(method)) {
+        return false;
+    }
     let is_relative = before.ends_with(['.', '~', '@', '_', '}', '*']) && !before.ends_with("...");
     ends_a_word(before) && !is_relative || MOUNT.is_match(last_bytes(before, 8))
 }

@@ -83,6 +83,9 @@ impl Names {
             ];
             Regex::new(&format!("(?-u){}", shapes.join("|"))).expect("valid")
         });
+        static OWNER: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?-u)rw[-rwxsStT]{7}[+.]? +\d+ ([a-z][\w.-]*) +([a-z][\w.-]*) ").expect("valid")
+        });
         for span in in_homes(text) {
             let (before, after) = (last_bytes(&text[..span.start], 16), &text[span.end..]);
             if after.starts_with(['/', '\\']) || AS_FOLDER.is_match(before) && !after.starts_with('…') {
@@ -91,6 +94,10 @@ impl Names {
         }
         for found in AS_ACCOUNT.captures_iter(text) {
             found.iter().skip(1).flatten().for_each(|name| self.learn_account(name.as_str()));
+        }
+        // The owner of a file may be a service that no list has, so nothing else is taken for its name.
+        for found in OWNER.captures_iter(text).filter(|found| found[1] == found[2] && !is_nobody(&found[1])) {
+            self.add(&found[1], &found[1], NameKind::Account, Reach::AsAnAccount);
         }
         for name in real_names(text) {
             if name.contains(' ') { self.learn_real(name) } else { self.learn_account(name) }
@@ -122,7 +129,7 @@ impl Names {
         if !spelling.is_empty() && !self.is_kept(name) && !self.is_kept(spelling) {
             let new = Spelling { name: name.into(), kind, reach };
             let known = self.spellings.entry(spelling.to_lowercase()).or_insert_with(|| new.clone());
-            if known.reach == Reach::Capitalised && reach == Reach::Everywhere {
+            if reach == Reach::Everywhere {
                 *known = new;
             }
         }

@@ -206,7 +206,7 @@ fn is_version(number: Ipv4Addr, before: &str, after: &str) -> bool {
     let ([first, second, third, _], before) = (number.octets(), last_bytes(before, 16));
     let has_port = after.strip_prefix(':').is_some_and(|port| port.starts_with(|first: char| first.is_ascii_digit()));
     // The well-known ones repeat a number, as 8.8.4.4 does.
-    let is_small = first != second && [first, second, third].iter().all(|part| *part < 32);
+    let is_small = (first != second || first == 1) && [first, second, third].iter().all(|part| *part < 32);
     OF_VERSION.is_match(before) || is_small && !has_port && !OF_ADDRESS.is_match(before)
 }
 

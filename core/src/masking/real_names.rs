@@ -12,7 +12,7 @@ const NO_PERSON: &[&str] = &[
     "test", "user", "your", "name", "example", "author", "authors", "developer", "developers", "dev", "team", "project",
     "contributors", "community", "maintainers", "foundation", "software", "inc", "llc", "ltd", "gmbh", "corp",
     "corporation", "company", "labs", "university", "institute", "group", "the", "all", "free", "admin", "support",
-    "system", "systems", "build", "ci", "unknown", "doe", "technologies", "swe", "bench", "setup", "root", "ubuntu",
+    "system", "systems", "build", "ci", "unknown", "doe", "technologies", "swe", "bench", "setup", "root", "ubuntu", "google", "microsoft", "apple", "amazon", "meta", "facebook", "intel", "nvidia", "oracle", "research", "open", "source", "red", "hugging",
 ];
 
 const WORD: &str = r"\p{Lu}[\p{L}'’-]*\p{Ll}";
@@ -24,13 +24,14 @@ pub fn real_names(text: &str) -> impl Iterator<Item = &str> {
     static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         let name = format!(r"{WORD}(?: (?:(?:\p{{Lu}}\.|van|von|de|der|da|di|la) )*{WORD}){{1,3}}");
         let (address, start) = (r"<[\w.+-]+@[\w.-]+>", r#"(?:^|\\n|[\n"'(\[,:|]) *"#);
-        let signed = r"(?:Author|Commit|Committer|Tagger|-[Bb]y|From): +";
+        let signed = r"(?:(?:Author|Commit|Committer|Tagger|-[Bb]y|From):|(?:^|\n)(?:author|committer|tagger)) +";
         let set = r#"(?:user\.name|Git user|AUTHOR_NAME|(?-u:\b)[Aa]uthor|__author__)\\?["']? *[ =:] *\\?["']?"#;
         let owned = r"Copyright (?:\([cC]\) |© )?\d{4}(?:[-, ]+\d{4})*,? ";
         let shapes = [
             format!(r"{signed}([^<>\n\\]{{2,60}}?) +{address}"),
             format!(r"{start}({name}) +{address}"),
             format!(r#"{set}({name})(?: *(?:$|[\n\r"'\\<,;&]))"#),
+            format!(r#"(?:Authors?: +|name *= *\\?")({name})(?:\\?", *email| \([\w.+-]+@)"#),
             format!(r#"{owned}({name})(?: *(?:$|[\n\r"\\<.]))"#),
         ];
         Regex::new(&shapes.join("|")).expect("valid")

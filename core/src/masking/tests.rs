@@ -182,6 +182,10 @@ fn a_name_that_is_a_word_is_replaced_only_where_it_is_an_account() {
         ),
         ("/home/jan/x jan@box [jan, feb]", "/home/user1/x user1@box [jan, feb]"),
         ("/home/mark/x\n-rw-r--r-- 1 mark mark 0 mark it", "/home/user1/x\n-rw-r--r-- 1 user1 user1 0 mark it"),
+        (
+            "-rw-r--r-- 1 quorra quorra 0 a\nGET /home/settings 1.1.1.2",
+            "-rw-r--r-- 1 user1 user1 0 a\nGET /home/settings 1.1.1.2",
+        ),
         ("/home/scout/x USER=scout sends a scout out", "/home/user1/x USER=user1 sends a scout out"),
     ] {
         assert_eq!(having_read(text).copy_of(text), expected);
@@ -193,6 +197,8 @@ fn a_real_name_is_learnt_from_a_fixed_shape() {
     for (text, expected) in [
         ("Author: Ilse Quorra <iq@shop.dev>\nask Ilse", "Author: Person1 <person1@example.invalid>\nask Person1"),
         ("git config user.name \"Ilse van Quorra\"", "git config user.name \"Person1\""),
+        (r#"{ name = "Ilse Quorra", email = "" }"#, r#"{ name = "Person1", email = "" }"#),
+        ("tree 1\nauthor Ilse Quorra <iq@example.com> 1", "tree 1\nauthor Person1 <iq@example.com> 1"),
         ("Copyright (c) 2024 Ilse Quorra\n", "Copyright (c) 2024 Person1\n"),
         ("Git user: Ilse Stone\nStone age, a stone here", "Git user: Person1\nStone age, a stone here"),
         ("Co-Authored-By: Claude Opus <noreply@shop.dev>", "Co-Authored-By: Claude Opus <noreply@shop.dev>"),
