@@ -181,7 +181,10 @@ impl Diagnosis<'_> {
             Unit::Session => {
                 let judging = self.verdicts.rules.iter().filter(|rule| rule.thinning.is_none());
                 let observed = judging.flat_map(|rule| &rule.observes).map(String::as_str);
-                let needed = observed.chain(["source", "session_id", "task", "conversation_hash"]).unique();
+                let grouped_by = self.verdicts.rules.iter().filter_map(|rule| Some(rule.thinning?.group_column()));
+                let preferred = self.verdicts.rules.iter().flat_map(|rule| &rule.prefer);
+                let chosen_by = preferred.map(|key| key.trim_start_matches('-')).chain(grouped_by);
+                let needed = observed.chain(chosen_by).chain(["source", "session_id", "task"]).unique();
                 families_with(members, &needed.collect_vec())?.collect()?
             }
             // A rule about a family's size must still run, so each session is a family of one.

@@ -72,6 +72,14 @@ fn prefer_keeps_the_best_of_a_task_and_of_its_near_duplicates() {
 }
 
 #[test]
+fn an_audit_of_families_and_attempts_together_takes_these_rules_and_any_added_column() {
+    let flags = format!("{LOOKED_FIRST} --max-per-task 1 --prefer -score,measure_looked --exclude-near-duplicates");
+    let rules = format!("--where 'coalesce(credentials, 0) + coalesce(count_answer_access, 0) = 0' {flags}");
+    let audit = Sandbox::new().json(&format!("audit @runs @claude-code --profile all {rules}"));
+    assert_eq!(pluck(&audit["cascade"], "rule")[2], "maxPerTask");
+}
+
+#[test]
 fn a_shared_template_makes_no_duplicate_and_no_overlap() {
     let (sandbox, template) = (Sandbox::new(), words("rule", 300));
     let prompt = |stem: &str| format!("{template}{}", words(stem, 20));
