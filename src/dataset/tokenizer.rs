@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use minijinja::value::{Kwargs, Value as Jinja};
 use minijinja::{Environment, ErrorKind};
@@ -24,6 +25,8 @@ pub struct Tokenizer {
     /// What a template calls `bos_token` and so on.
     special_tokens: Map<String, Value>,
     pub has_template: bool,
+    /// Its template has rendered a row without the calls in it.
+    pub has_dropped_calls: AtomicBool,
 }
 
 impl fmt::Debug for Tokenizer {
@@ -69,13 +72,17 @@ impl Tokenizer {
         let text_of = |token: &Value| Some(token.get("content").unwrap_or(token).as_str()?.into());
         let special = config.iter().filter(|(name, _)| name.ends_with("_token"));
         let special_tokens = special.filter_map(|(name, token)| Some((name.clone(), text_of(token)?))).collect();
-        Ok(Self { encoder, templates, special_tokens, has_template })
+        Ok(Self { encoder, templates, special_tokens, has_template, has_dropped_calls: false.into() })
     }
 
     /// An error is the template's reason for refusing the row.
     pub fn count(&self, messages: Vec<Value>, tools: Vec<Value>) -> Result<u64, String> {
         let for_tools = self.templates.get_template("tool_use").ok().filter(|_| !tools.is_empty());
         let template = for_tools.map_or_else(|| self.templates.get_template("default"), Ok);
+        let ignores_calls = template.as_ref().is_ok_and(|it| !it.source().contains("tool_calls"));
+        if ignores_calls && messages.iter().any(|message| message["tool_calls"].is_array()) {
+            self.has_dropped_calls.store(true, Ordering::Relaxed);
+        }
         let mut context = self.special_tokens.clone();
         context.insert("messages".into(), messages.into());
         context.insert("tools".into(), if tools.is_empty() { Value::Null } else { tools.into() });

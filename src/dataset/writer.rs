@@ -1,6 +1,7 @@
 //! Writes a plan's cases a few at a time, so that no more are ever in memory, and then what describes them.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -187,6 +188,11 @@ fn doubts(about: &About, plan: &Plan, shape: &Shape, out: &Output) -> Vec<String
     }
     if shape.tokenizer.as_ref().is_some_and(|tokenizer| !tokenizer.has_template) {
         doubts.push("the tokenizer has no chat template beside it, so the rows were counted in ChatML".into());
+    }
+    if shape.tokenizer.as_ref().is_some_and(|tokenizer| tokenizer.has_dropped_calls.load(Ordering::Relaxed)) {
+        doubts.push(
+            "the chat template leaves tool calls out, so they are not counted, and would not be trained on".into(),
+        );
     }
     doubts.extend(out.ledger.refusal.iter().map(|why| format!("the chat template refuses some rows: {why}")));
     if is_missing_a_key(&out.ledger) && shape.mask_as.is_none() && shape.cut != Cut::Attempt {

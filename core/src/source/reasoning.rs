@@ -18,15 +18,19 @@ pub struct Split {
 /// A tag may be missing: the prompt held the first, or a limit cut off the second.
 #[inline]
 pub fn split_reasoning(reply: &str) -> Option<Split> {
-    static TAG: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"</?(?:seed:)?think>|\[/?THINK\]|◁/?think▷").expect("valid"));
+    static TAG: LazyLock<Regex> = LazyLock::new(|| {
+        let of_gpt_oss =
+            r"<\|channel\|>analysis<\|message\|>|<\|end\|><\|start\|>assistant<\|channel\|>final<\|message\|>";
+        Regex::new(&format!(r"</?(?:seed:)?think>|\[/?THINK\]|◁/?think▷|<\|(?:begin|end)_of_thought\|>|{of_gpt_oss}"))
+            .expect("valid")
+    });
     // Most replies have no first byte of a tag, which is far quicker to see.
     memchr::memchr3(b'<', b'[', 0xe2, reply.as_bytes())?;
     let (mut thoughts, mut said) = (Vec::new(), Vec::new());
     let (mut done, mut is_open, mut is_in_mention) = (0, false, false);
     let fences = std::cell::LazyCell::new(|| fences_in(reply));
     for tag in TAG.find_iter(reply) {
-        let (closes, between) = (tag.as_str().contains('/'), &reply[done..tag.start()]);
+        let (closes, between) = (is_closing(tag.as_str()), &reply[done..tag.start()]);
         let is_mention = match (is_open, closes) {
             (true, false) => true,
             (true, true) => is_quoted(reply, tag.range()),
@@ -45,6 +49,10 @@ pub fn split_reasoning(reply: &str) -> Option<Split> {
     // Only the space beside a tag goes, so the end of the text stays as it was.
     let ending = if is_open || reply[done..].trim().is_empty() { "" } else { &reply[reply.trim_end().len()..] };
     (done > 0).then(|| Split { reasoning: joined(thoughts), text: joined(said) + ending })
+}
+
+fn is_closing(tag: &str) -> bool {
+    tag.contains('/') || tag.starts_with("<|end")
 }
 
 /// Where each line starts that opens or closes a block of code.
@@ -73,12 +81,13 @@ fn is_alone_on_its_line(reply: &str, tag: Range<usize>) -> bool {
 fn is_in_a_sentence(reply: &str, tag: Range<usize>) -> bool {
     let (before, after) = (&reply[..tag.start], &reply[tag.end..]);
     let Some(last) = before.trim_end_matches([' ', '\t']).chars().next_back().filter(|last| *last != '\n') else {
-        return false;
+        // An indented line is an example.
+        return before.ends_with("\n    ") || before.ends_with("\n\t");
     };
     let is_spaced = before.ends_with([' ', '\t']);
     let ends_line = after.trim_start_matches([' ', '\t']).chars().next().is_none_or(|next| "\r\n".contains(next));
     let ends_sentence = ".!?。>]▷".contains(last);
-    match reply[tag.clone()].contains('/') {
+    match is_closing(&reply[tag.clone()]) {
         _ if is_quoted(reply, tag) => true,
         true => !ends_sentence && !ends_line && (is_spaced || after.starts_with(['`', '"', '\'', '\\', ')', ','])),
         false => !ends_sentence || after.starts_with([' ', '`']),
@@ -102,6 +111,7 @@ mod tests {
             ("<think>It ends at `</think>`, so</think>Yes.", "It ends at `</think>`, so", "Yes."),
             ("I saw <think> there.\n</think>\nYes.", "I saw <think> there.", "Yes."),
             ("<think>cut off", "cut off", ""),
+            ("<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>b", "a", "b"),
             ("[THINK]a[/THINK]b", "a", "b"),
         ] {
             assert_eq!(
@@ -122,6 +132,7 @@ mod tests {
             "It is written as <think>some text</think>",
             "Like so:\n```\n<think>\nhm\n</think>\n```",
             r#"{"keystrokes": "sed 's/<think>.*<\/think>//' | grep \"</think>\"\n"}"#,
+            "Use this format:\n\n    <think>your steps</think>",
             "a < b, and [1] → 2",
         ] {
             assert_eq!(split_reasoning(reply), None, "{reply}");

@@ -77,9 +77,7 @@ impl Conversation<'_> {
 
     /// A prompt may only quote a form, so one counts only where nothing shows that the model could call tools.
     fn prompt_and_form(&self) -> (String, Option<Form>) {
-        let opening =
-            self.turns.iter().map_while(|turn| if let Turn::Prompt(it) = turn { Some(&it.text) } else { None });
-        let prompt = opening.into_iter().join("\n");
+        let prompt = opening_of(&self.turns);
         let is_demanded = |form: &Form| match form {
             Form::FunctionTags => true,
             Form::TerminusJson | Form::TerminusXml => {
@@ -91,6 +89,11 @@ impl Conversation<'_> {
         let form = Form::asked_in(&prompt).filter(is_demanded);
         (prompt, form)
     }
+}
+
+/// All the text before the first reply.
+pub fn opening_of(turns: &[Turn]) -> String {
+    turns.iter().map_while(|turn| if let Turn::Prompt(prompt) = turn { Some(&prompt.text) } else { None }).join("\n")
 }
 
 /// Tags that the prompt does not speak of are a chat template's own way to write calls, which the next one must choose.

@@ -2,6 +2,8 @@
 
 use itertools::Itertools;
 
+use super::actions::opening_of;
+use super::forms::Form;
 use super::reading::Conversation;
 use super::turn::{Prompt, Reply, Turn};
 use crate::model::Voice;
@@ -29,6 +31,11 @@ impl Conversation<'_> {
         let mut contexts = vec![Context { turns: Vec::new(), is_recorded: true }];
         for (index, turn) in self.turns.iter().enumerate() {
             let Turn::Compaction(history) = turn else {
+                let has_replied =
+                    || contexts.last().is_some_and(|it| it.turns.iter().any(|turn| turn.reply().is_some()));
+                if self.briefing.may_restart && turn.is_from(Voice::System) && has_replied() {
+                    contexts.push(Context { turns: Vec::new(), is_recorded: false });
+                }
                 contexts.last_mut().into_iter().for_each(|context| context.turns.push(turn.clone()));
                 continue;
             };
@@ -41,6 +48,11 @@ impl Conversation<'_> {
             let kept = if has_own { usize::from(self.briefing.instructions.is_some()) } else { instructions.len() };
             let turns = instructions[..kept].iter().copied().chain(history).cloned().collect();
             contexts.push(Context { turns, is_recorded });
+        }
+        // Replies in a form that their context does not ask for show that its prompt is missing.
+        let asks_for_a_form = |context: &Context| Form::asked_in(&opening_of(&context.turns)).is_some();
+        if contexts.len() > 1 && self.has_text_actions && asks_for_a_form(&contexts[0]) {
+            contexts.iter_mut().for_each(|context| context.is_recorded &= asks_for_a_form(context));
         }
         contexts
     }

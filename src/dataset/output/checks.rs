@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::dataset::conversation::{Reply, Turn};
 use crate::masking::credentials::MARK;
+use crate::model::Voice;
 use crate::source::split_reasoning;
 
 /// Counts over the model's turns that a dataset teaches: all those of a session's row, and the target of a step.
@@ -23,6 +24,8 @@ pub struct RowChecks {
     pub rebuilt: u64,
     /// Those that lost a call which had no result.
     pub missing_a_call: u64,
+    /// Those that a compaction kept from an earlier context, without their calls.
+    pub repeated: u64,
     /// The empty results that stand for one that the source does not have.
     pub empty_results: u64,
     /// The masks in their text and their calls, which a model would learn to write.
@@ -31,11 +34,16 @@ pub struct RowChecks {
     pub not_trained: u64,
     /// The rows that were cut short to fit.
     pub truncated_rows: u64,
+    /// The conversations that have no request, or no reply.
+    pub one_sided_rows: u64,
 }
 
 impl RowChecks {
     pub(crate) fn of(turns: &[Turn]) -> Self {
-        turns.iter().filter_map(Turn::reply).map(Self::of_reply).fold(Self::default(), Self::plus)
+        let is_asked = turns.iter().any(|turn| turn.reply().is_none() && !turn.is_from(Voice::System));
+        let is_one_sided = !is_asked || turns.iter().all(|turn| turn.reply().is_none());
+        let of_row = Self { one_sided_rows: is_one_sided.into(), ..Self::default() };
+        turns.iter().filter_map(Turn::reply).map(Self::of_reply).fold(of_row, Self::plus)
     }
 
     pub(crate) fn of_reply(reply: &Reply) -> Self {
@@ -50,6 +58,7 @@ impl RowChecks {
             against_prompt: reply.is_against_prompt.into(),
             rebuilt: reply.is_rebuilt.into(),
             missing_a_call: (reply.is_altered && reply.seq.is_some()).into(),
+            repeated: reply.seq.is_none().into(),
             empty_results: reply.calls.iter().filter(|call| call.has_made_up_result()).count() as u64,
             masks: (reply.text.matches(MARK).count() + reply.reasoning.matches(MARK).count() + in_calls) as u64,
             ..Self::default()
@@ -64,6 +73,8 @@ impl RowChecks {
             against_prompt: self.against_prompt + other.against_prompt,
             rebuilt: self.rebuilt + other.rebuilt,
             missing_a_call: self.missing_a_call + other.missing_a_call,
+            repeated: self.repeated + other.repeated,
+            one_sided_rows: self.one_sided_rows + other.one_sided_rows,
             empty_results: self.empty_results + other.empty_results,
             masks: self.masks + other.masks,
             not_trained: self.not_trained + other.not_trained,

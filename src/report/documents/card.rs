@@ -106,6 +106,17 @@ pub fn worth_knowing(checks: &RowChecks) -> Vec<String> {
         ),
         (checks.rebuilt, format!("Rebuilt in the form that the prompt asks for: {}.", of_turns(checks.rebuilt))),
         (checks.against_prompt, format!("Calls where the prompt asks for text: {}.", of_turns(checks.against_prompt))),
+        (
+            checks.repeated,
+            format!("Repeated from before a compaction: {}. --mask-as marks them.", of_turns(checks.repeated)),
+        ),
+        (
+            checks.one_sided_rows,
+            format!(
+                "With no request or no reply: {}. --to trl leaves those out.",
+                counted(checks.one_sided_rows, "row")
+            ),
+        ),
         (checks.not_trained, format!("Marked as not to be trained on: {}.", counted(checks.not_trained, "turn"))),
         (checks.truncated_rows, format!("Cut short to fit: {}.", counted(checks.truncated_rows, "row"))),
         (

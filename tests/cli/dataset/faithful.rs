@@ -177,3 +177,18 @@ fn a_dataset_among_the_inputs_is_read_only_when_it_is_named() {
     let sessions = |inputs: &str| sandbox.json(&format!("audit {inputs}"))["sessions"].clone();
     assert_eq!([sessions("in"), sessions("in/first"), sessions("in in/first")], [2, 1, 3]);
 }
+
+#[test]
+fn the_step_with_which_swe_agent_stops_an_attempt_is_not_the_models() {
+    let step = |text: &str, action| json!({"role": "assistant", "content": text, "thought": text, "action": action});
+    let history = [
+        said("user", "Go."),
+        step("Look.\n```\nls\n```", "ls"),
+        said("user", "a"),
+        step("Exit due to cost limit", "exit_cost"),
+    ];
+    let sandbox = Sandbox::new();
+    sandbox
+        .write_json("in/t.traj", &json!({"trajectory": [], "history": history, "info": {"exit_status": "exit_cost"}}));
+    assert_eq!(pluck(&trl(&sandbox, "")[0]["messages"], "content"), json!(["Go.", "Look.\n```\nls\n```"]));
+}

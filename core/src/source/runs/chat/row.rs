@@ -168,7 +168,11 @@ impl<'a> Row<'a> {
                 self.header.reply.iter().find_map(|slot| self.reply_in(slot, &conversation)).unwrap_or_default(),
             );
         }
-        if self.first(&self.header.media).items().len() > 0 || self.first(&self.header.media).is_object() {
+        let media = self.first(&self.header.media);
+        // A text there may also be the name of a container's image.
+        let is_referred_to =
+            || conversation.iter().flat_map(|(_, message)| message).any(|it| it.text.contains("<image>"));
+        if media.is_set() && (media.items().len() > 0 || media.is_object() || is_referred_to()) {
             conversation.iter_mut().flat_map(|(_, message)| message).take(1).for_each(|first| first.has_media = true);
         }
         let has_system = matches!(&conversation[0].1, Some(Message { role: Role::System, .. }));

@@ -38,6 +38,7 @@ value_record!(Fields {
     weight,
     step_loss_mask,
     loss_weight,
+    train,
 });
 value_record!(Block {
     kind = "type",
@@ -130,7 +131,7 @@ pub fn message(item: Value<'_>) -> Option<Message<'_>> {
         append(&mut message.reasoning, more_reasoning);
         more_reasoning.items().for_each(|block| append(&mut message.reasoning, thought_in(&Block::of(block))));
     }
-    let weight = fields.weight.or(fields.step_loss_mask).or(fields.loss_weight);
+    let weight = fields.weight.or(fields.step_loss_mask).or(fields.loss_weight).or(fields.train);
     message.is_untrained = weight.is_set() && (weight.number() == Some(0.0) || weight.boolean() == Some(false));
     message.has_media |= fields.images.is_set() && fields.images.items().len() > 0;
     if fields.usage.is_set() {

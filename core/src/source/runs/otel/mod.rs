@@ -111,7 +111,7 @@ impl Surroundings for Otel {
 impl Payloads for Otel {
     fn briefing(&self, events: &[Event]) -> Briefing {
         let requests = payloads(events).map(Span::new).filter(|span| span.kind() == span::Kind::Model);
-        Briefing { tools: requests.flat_map(|span| span.tools()).collect(), ..Briefing::default() }
+        Briefing { tools: requests.flat_map(|span| span.tools()).collect(), may_restart: true, ..Briefing::default() }
     }
 }
 

@@ -7,10 +7,10 @@ use serde_json::json;
 use super::reports::{address_of, is_report, own_folder, report_files, run_folder, score_from_reports, task_in_name};
 use crate::error::Result;
 use crate::json::Json;
-use crate::model::vocabulary::ending;
-use crate::model::{Details, Given, Source};
+use crate::model::vocabulary::{ASSISTANT_MESSAGE, ending};
+use crate::model::{Details, Event, Given, Seen, Source};
 use crate::source::input::compression::{plain_name, plain_or_compressed};
-use crate::source::reader::{Belongings, Content, Probe, Reader, Surroundings};
+use crate::source::reader::{Belongings, Content, Payloads, Probe, Reader, Surroundings};
 use crate::source::record::Malformed;
 use crate::source::runs::attempt::addresses::attempt_id;
 use crate::source::runs::attempt::labels::describe;
@@ -99,6 +99,19 @@ impl Reader for SweAgent {
 
     fn belongings(&self) -> &dyn Belongings {
         self
+    }
+
+    fn payloads(&self) -> &dyn Payloads {
+        self
+    }
+}
+
+impl Payloads for SweAgent {
+    /// When the harness stops an attempt, it writes a last step in the model's name.
+    fn seen(&self, event: &Event) -> Seen {
+        let is_stop = event.tool.is_some_and(|tool| tool.starts_with("exit_") && tool != "exit_forfeit")
+            || event.is(ASSISTANT_MESSAGE) && event.text.is_some_and(|text| text.starts_with("Exit due to "));
+        if is_stop { Seen::Nothing } else { Seen::AsRecorded }
     }
 }
 
