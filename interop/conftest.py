@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 REPOSITORY = Path(__file__).parent.parent
 SAMPLES = REPOSITORY / "data-samples"
@@ -36,6 +38,12 @@ def write_lines(path, records):
 def spawn_line(session, second, payload):
     head = {"session_id": session, "epic_id": session, "timestamp": f"2026-01-01T00:00:{second:02}.000Z"}
     return {**head, "event_type": "DECISION", "decision_type": "worker_spawned", "payload": payload}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
 
 
 @pytest.fixture

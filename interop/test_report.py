@@ -2,11 +2,9 @@
 
 import json
 import shlex
-import shutil
 
 import pytest
 from conftest import REPOSITORY, SAMPLES, sessift, spawn_line, write_lines
-from playwright.sync_api import sync_playwright
 
 import sessift as module
 
@@ -15,12 +13,6 @@ SHOWN = "#sessions tbody tr:visible"
 LONG_RULES = [f"events + worker_spawns + worker_spawns + worker_spawns + events > {least}" for least in (2, 12)]
 WHERE = [f"--where={rule}" for rule in LONG_RULES]
 CONTRAST = ["contrast", "run = 'baseline'", "run = 'candidate'"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
 
 
 @pytest.fixture(scope="module")
@@ -137,9 +129,37 @@ def test_the_session_with_most_errors_and_what_it_was_about(visit, transcripts):
 
 def test_show_folds_long_output(visit, transcripts):
     page = visit("show", "s2", transcripts)
-    assert "Move the database" in page.inner_text("#timeline") and "line 299" not in page.inner_text("#timeline")
+    assert "Move the database" in page.inner_text(".person") and "line 150" not in page.inner_text("#timeline")
     page.locator("#timeline summary").last.click()
-    assert "line 299" in page.inner_text("#timeline")
+    assert "line 150" in page.inner_text("#timeline")
+
+
+def test_show_jumps_from_failure_to_failure(visit, transcripts):
+    page = visit("show", "s2", transcripts)
+    for key, failure in [("j", 1), ("j", 2), ("k", 1)]:
+        page.keyboard.press(key)
+        assert page.evaluate("document.activeElement.id") == f"step-failure-{failure}"
+
+
+def test_an_audit_of_runs_varies_its_own_rules_and_lists_what_it_loses(visit):
+    page = visit("audit", SAMPLES / "runs", "--where", "tool_calls < 2", "--against", "success")
+    assert page.locator("#sweep").count() == 0 and page.inner_text("#filter") == "Filter: tool_calls < 2"
+    assert all(page.locator(f"{plot} .bar").count() > 1 for plot in ["#what-ifs", "#trade-offs", "#lost-tasks"])
+    for bar in page.locator(".bar").all():
+        bar.dispatch_event("click")
+        assert page.locator(SHOWN).count() == int(bar.get_attribute("data-count"))
+
+
+def test_the_search_covers_a_card_which_can_be_closed_and_a_link_skips_to_the_list(visit, transcripts):
+    page = visit("audit", transcripts)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert page.locator("#sessions h2:focus").count() == 1
+    page.fill("input[type=search]", "validation_failed")
+    assert page.locator(SHOWN).count() == 1
+    page.locator(SHOWN).locator("summary").click()
+    page.get_by_role("button", name="Close").click()
+    assert page.locator("details[open]").count() == 0
 
 
 def test_long_rules_leave_room_and_stay_apart(visit, audit):
@@ -161,6 +181,7 @@ def test_long_rules_leave_room_and_stay_apart(visit, audit):
         ["audit", SAMPLES / "runs", "--profile", "clean", "--against", "success"],
         ["stats", SAMPLES / "runs", "--by", "run"],
         [*CONTRAST, SAMPLES / "runs"],
+        ["sweep", SAMPLES / "runs", "--vary", "tool_calls", "--against", "success"],
         ["inspect", SAMPLES / "polly"],
         ["show", "fix-login", SAMPLES / "polly"],
     ],
@@ -276,3 +297,6 @@ def test_scores_are_drawn_and_each_square_opens_its_session(browser, tmp_path, c
     page.locator("tr:has(td:text-is('fix/3')) button").last.click()
     card = page.locator("[popover]:visible").inner_text()
     assert "Make test_3 pass." in card and "sessift show candidate-03-4" in card
+    assert page.locator("[popover]:visible .steps li").count() > 2
+    page.locator("[popover]:visible").get_by_role("button", name="Close").click()
+    assert page.locator("[popover]:visible").count() == 0

@@ -100,16 +100,18 @@ pub mod results {
         Category, EventCount, IgnoredType, KindCount, Passing, ProfileCount, RuleCount, TypeCount,
     };
     pub use crate::analysis::stats::diagnosis::Statement;
-    pub use crate::analysis::stats::overview::SourceOverview;
     pub use crate::analysis::stats::representation::{HardHit, Representation};
     pub use crate::analysis::stats::scores::ScoreSummary;
     pub use crate::analysis::stats::scoring::{
         Conclusion, Contrast, Difference, GroupStats, Measure, Paired, Stats, TaskList,
     };
+    pub use crate::analysis::stats::strata::{Estimated, Stratum};
     pub use crate::analysis::stats::suggestion::{Misfit, Suggestion};
     pub use crate::analysis::what_if::comparison::{Comparison, Flip};
+    pub use crate::analysis::what_if::held_out::HeldOut;
     pub use crate::analysis::what_if::sweep::{Cell, Relaxation, Sweep};
     pub use crate::analysis::what_if::thresholds::{Cut, Known, Threshold, Thresholds};
+    pub use crate::analysis::what_if::variations::Variation;
     pub use crate::analysis::{Command, Note};
     pub use crate::archive::Verification;
     pub use crate::dataset::output::checks::RowChecks;

@@ -93,12 +93,16 @@ class Corpus:
         """What other settings, or each threshold on the column `vary`, would pass."""
         return self._report("sweep", [], options)
 
-    def explain(self, session: str, **options: Unpack[takes.ExplainOptions]) -> Report:
+    def explain(self, session: str, **options: Unpack[takes.Scope]) -> Report:
         """One session's verdict, down to the file and line."""
         return self._report("explain", [session], options)
 
+    def show(self, session: str, **options: Unpack[takes.ShowOptions]) -> Report:
+        """Every prompt, reply, call and result of a session. Its `timeline` has each text whole."""
+        return self._report("show", [session], options)
+
     def inspect(self, **options: Unpack[takes.InspectOptions]) -> Report:
-        """What went wrong in each run."""
+        """What went wrong in each session."""
         return self._report("inspect", [], options)
 
     def export(self, out: AnyPath, **options: Unpack[takes.ExportOptions]) -> dict[str, Any]:

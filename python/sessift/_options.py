@@ -48,6 +48,7 @@ class Selection(Extras, total=False):
     latest: int
     since: str | date
     until: str | date
+    matching: Texts
 
 
 class Switches(TypedDict, total=False):
@@ -80,8 +81,10 @@ class Scope(Selection, Filter, total=False):
     pass
 
 
-class ExplainOptions(Extras, Filter, total=False):
-    pass
+class ShowOptions(Extras, total=False):
+    full: bool
+    reasoning: bool
+    mail: bool
 
 
 class SessionsOptions(Scope, total=False):
@@ -92,7 +95,8 @@ class SessionsOptions(Scope, total=False):
     not_recorded: bool
     type: str
     has_event: str
-    matching: str
+    sample: int
+    stratify: str
     sort: Texts
     columns: Texts
     limit: int
@@ -134,7 +138,6 @@ class StatsOptions(Counting, total=False):
 
 class TasksOptions(Counting, total=False):
     by: Texts
-    matching: str
     sort: Texts
 
 

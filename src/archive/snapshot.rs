@@ -1,7 +1,7 @@
 //! One version of an archive, kept whole for as long as it is being read.
 
-use std::fs::File;
-use std::io::Read;
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::Manifest;
@@ -15,7 +15,7 @@ pub struct Snapshot {
     pub name: Text,
     pub manifest: Manifest,
     /// A shared lock on this version's manifest. A writer waits for it before removing what it replaced.
-    _guard: File,
+    guard: File,
 }
 
 /// Whether an archive's files are what its manifest says.
@@ -45,6 +45,17 @@ impl Snapshot {
         super::commit::unlisted(&self.root, Some(&self.manifest))
     }
 
+    /// Gives up the lock, so that its files may go at any time.
+    pub fn release(&self) {
+        let _ = self.guard.unlock();
+    }
+
+    /// True if a commit has put another manifest in the place of this version's.
+    pub fn is_outdated(&self) -> bool {
+        let stamp = |metadata: io::Result<Metadata>| metadata.and_then(|it| Ok((it.modified()?, it.len()))).ok();
+        stamp(self.guard.metadata()) != stamp(self.root.join(MANIFEST).metadata())
+    }
+
     pub fn open_unchecked(root: &Path) -> Result<Self> {
         let path = root.join(MANIFEST);
         if !path.is_file() {
@@ -63,7 +74,7 @@ impl Snapshot {
                     root: root.to_owned(),
                     name: root.to_string_lossy().into(),
                     manifest: Manifest::parse(&bytes, root)?,
-                    _guard: guard,
+                    guard,
                 });
             }
         }

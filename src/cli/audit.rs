@@ -47,6 +47,9 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     options.interactive = args.format == Format::Html;
     options.command_flags = args.scope.flags();
     let (filter, corpus) = args.scope.open(args.scores.then(Needs::scores).unwrap_or_default().and(&options))?;
+    if filter.thins() {
+        options.command_flags.extend(args.scope.matching_as_rules());
+    }
     let mut selected = corpus.select(&args.scope.selection())?;
     if args.scores {
         selected = selected.with_scores()?;

@@ -2,7 +2,7 @@
 
 use sessift::{Format, Needs, Result};
 
-use super::options::{Inputs, Judge, one_of};
+use super::options::{Scope, one_of};
 use super::output::{DOCUMENTS, Output};
 
 /// Explain one session's verdict, down to the file and line
@@ -16,13 +16,10 @@ pub struct Args {
     #[arg(long, default_value = "table", value_parser = one_of(DOCUMENTS))]
     format: Format,
     #[command(flatten)]
-    inputs: Inputs,
-    #[command(flatten)]
-    judge: Judge,
+    scope: Scope,
 }
 
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
-    let selection = args.judge.overrides.selection();
-    let (filter, corpus) = args.judge.open(&args.inputs, Needs::explanation(&args.session).and(&selection))?;
-    out.report(&corpus.explain(&args.session, &selection, &filter)?, args.format)
+    let (filter, corpus) = args.scope.open(Needs::explanation(&args.session))?;
+    out.report(&corpus.explain(&args.session, &args.scope.selection(), &filter)?, args.format)
 }

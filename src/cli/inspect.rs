@@ -11,7 +11,7 @@ use super::{Status, console};
 
 const ANY: &str = "any";
 
-/// Find what went wrong in each run: faults of the harness, and of the agents' process
+/// Find what went wrong in each session: faults of the harness, and of the agents' process
 #[derive(clap::Args)]
 #[command(after_help = "\
 --session and --latest select a root session with its whole family.
@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME|any", value_delimiter = ',', hide_possible_values = true,
           value_parser = PossibleValuesParser::new([check_names(), vec![ANY]].concat()))]
     fail_on: Vec<String>,
-    /// Show every run and every finding, not only the worst
+    /// Show every session and every finding, not only the worst
     #[arg(long)]
     all: bool,
     #[arg(long, default_value = "table", value_parser = one_of(DOCUMENTS))]

@@ -16,6 +16,7 @@ mod flag_errors;
 mod forget;
 mod inspect;
 mod man;
+mod misplaced;
 mod options;
 mod output;
 mod profile;
@@ -33,7 +34,7 @@ mod verify;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use sessift::{Error, ErrorKind, Result};
 
 use console::{MessageFormat, Settings};
@@ -55,7 +56,7 @@ Examples:
   sessift explain ses_4aa1 captures/         Why was this one dropped?
   sessift stats jobs/ --by run               How did each run score?
   sessift export captures/ --out archive/    Keep them as Parquet
-  sessift inspect --source codex --latest 1  What went wrong in the last run?
+  sessift inspect --source codex --latest 1  What went wrong in the last session?
 
 Exit codes: 0 done, 1 failed, 2 usage, 3 a gate (--fail-under, --fail-on, --strict) was not met."
 )]
@@ -115,13 +116,12 @@ enum Status {
 
 /// Runs the `sessift` command with this process's arguments.
 pub fn run() -> ExitCode {
-    let Cli { command, quiet, no_redact, message_format } = match Cli::try_parse() {
-        Ok(cli) => cli,
-        Err(error) if error.use_stderr() && flag_errors::are_wanted_as_json() => {
-            console::set_up(Settings { format: MessageFormat::Json, ..Settings::default() });
-            return fail(&flag_errors::convert(error));
-        }
-        Err(error) => error.exit(),
+    let (mut program, words) = (Cli::command(), Vec::from_iter(std::env::args_os().skip(1)));
+    let parsed = program.try_get_matches_from_mut(std::env::args_os());
+    let parsed = parsed.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let (Cli { command, quiet, no_redact, message_format }, matches) = match parsed {
+        Ok(parsed) => parsed,
+        Err(error) => return refuse(error, misplaced::before_command(&program, &words)),
     };
     sessift::silence_caught_panics();
     let mut out = Output::new(!no_redact);
@@ -135,8 +135,21 @@ pub fn run() -> ExitCode {
         Ok(Status::Done) => ExitCode::SUCCESS,
         Ok(Status::Failed) => ExitCode::FAILURE,
         Ok(Status::GateNotMet) => ExitCode::from(3),
-        Err(error) => fail(&error),
+        Err(error) => {
+            fail(&misplaced::before_argument(&program, &matches, &words).into_iter().fold(error, Error::with_hint))
+        }
     }
+}
+
+/// Reports a command line that cannot be parsed, or prints the help that it asks for.
+fn refuse(error: clap::Error, hint: Option<String>) -> ExitCode {
+    let is_json = flag_errors::are_wanted_as_json();
+    if !error.use_stderr() || !is_json && hint.is_none() {
+        error.exit();
+    }
+    let format = if is_json { MessageFormat::Json } else { MessageFormat::Text };
+    console::set_up(Settings { format, ..Settings::default() });
+    fail(&hint.into_iter().fold(flag_errors::convert(error), Error::with_hint))
 }
 
 fn fail(error: &Error) -> ExitCode {

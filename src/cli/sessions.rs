@@ -1,5 +1,7 @@
 //! `sessift sessions`.
 
+use std::num::NonZeroUsize;
+
 use clap::builder::PossibleValuesParser;
 use sessift::{Format, Listing, Needs, Result};
 
@@ -8,10 +10,12 @@ use super::output::{Output, ROWS};
 
 /// List every session with its verdict, or the sessions behind one of the audit's totals
 #[derive(clap::Args)]
+#[command(mut_arg("matching", |flag| flag.help("Only those that meet this SQL condition; unlike --where, it changes no verdict (repeatable)")))]
 #[command(after_help = "\
 Examples:
   sessift sessions captures/ --passed --sort -events
   sessift sessions captures/ --dropped-by requireReview
+  sessift sessions jobs/ --profile clean --sample 30 --stratify dropped_by
   sessift sessions captures/ --matching 'events = 1' --has-event review_completed
   sessift sessions transcripts/ --since 7d --sort -cost_usd --columns first_prompt,cost_usd --limit 10
   sessift sessions captures/ --scores --format csv > sessions.csv")]
@@ -37,9 +41,12 @@ pub struct Args {
     /// Only those with an event of this type or subtype
     #[arg(long, value_name = "KIND")]
     has_event: Option<String>,
-    /// Only those that meet this SQL condition; unlike --where, it changes no verdict
-    #[arg(long, value_name = "SQL")]
-    matching: Option<String>,
+    /// Take N of those at random
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZeroUsize>,
+    /// Sample in proportion from each value of this column, such as run or dropped_by
+    #[arg(long, value_name = "COLUMN", requires = "sample")]
+    stratify: Option<String>,
     /// Sort by these columns; a leading - sorts downwards [default: source,session_id]
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', allow_hyphen_values = true)]
     sort: Vec<String>,
@@ -58,7 +65,7 @@ pub struct Args {
     scope: Scope,
 }
 
-pub fn run(args: Args, out: &mut Output) -> Result<()> {
+pub fn run(mut args: Args, out: &mut Output) -> Result<()> {
     let mut listing = Listing::default();
     listing.passed = args.passed;
     listing.dropped_by = args.dropped_by;
@@ -67,7 +74,9 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     listing.not_recorded = args.not_recorded;
     listing.session_type = args.session_type;
     listing.has_event = args.has_event;
-    listing.matching = args.matching;
+    listing.matching = args.scope.take_matching();
+    listing.sample = args.sample.map(NonZeroUsize::get);
+    listing.stratify = args.stratify;
     listing.sort = args.sort;
     listing.columns = args.columns;
     listing.limit = args.limit;

@@ -5,17 +5,21 @@ use sessift::{Error, ErrorKind, Format, Needs, Result};
 use super::options::{Inputs, one_of};
 use super::output::{DOCUMENTS, Output};
 
-/// Show a family's timeline, its mail, or one record
+/// Show every prompt, reply, call and result of a session and its workers; or their mail, or one record
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   sessift show fix-login
+  sessift show fix-login --full --format html > session.html
   sessift show fix-login --mail
   sessift show fix-login --seq 12
   sessift show fix-login --artifact sha256:9f86d0 > output.txt")]
 pub struct Args {
     /// An id, a unique prefix of one, or a name
     session: String,
+    /// Clip no text. JSON is never clipped
+    #[arg(long, conflicts_with_all = ["mail", "seq", "artifact"])]
+    full: bool,
     /// Show the mail between the family's sessions
     #[arg(long, conflicts_with_all = ["seq", "artifact"])]
     mail: bool,
@@ -45,6 +49,10 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
         (Some(artifact), _) => family.write_artifact(&artifact, out),
         (_, Some(seq)) => out.report(&family.record(seq, args.reasoning)?, Format::Json),
         _ if args.mail => out.report(&family.mail()?, args.format),
-        _ => out.report(&family.timeline(args.reasoning)?, args.format),
+        _ => {
+            let mut timeline = family.timeline(args.reasoning)?;
+            timeline.is_full = args.full;
+            out.report(&timeline, args.format)
+        }
     }
 }

@@ -5,9 +5,13 @@ use sessift::{Format, Result, TasksOptions, Unscored};
 use super::options::{Scope, any_of, one_of, profile_help};
 use super::output::{Output, ROWS};
 
+const MATCHING: &str = "Only the rows that meet a condition over task, attempts, successes, success_rate, unverified, \
+                        verified_success_rate and flag (repeatable)";
+
 /// List each task with its attempts and its success rate, and flag the broken and the trivial ones
 #[derive(clap::Args)]
 #[command(mut_arg("profile", |flag| flag.help(profile_help("all"))))]
+#[command(mut_arg("matching", |flag| flag.help(MATCHING)))]
 #[command(after_help = "\
 Every session counts unless a filter is given.
 
@@ -18,9 +22,6 @@ pub struct Args {
     /// Give a task a row for each value of this column of sessions (repeatable)
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
     by: Vec<String>,
-    /// Only the rows that meet a condition over task, attempts, successes, success_rate, unverified, verified_success_rate and flag
-    #[arg(long, value_name = "SQL")]
-    matching: Option<String>,
     /// Sort by these columns; a - in front sorts downwards [default: task]
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', allow_hyphen_values = true)]
     sort: Vec<String>,
@@ -33,9 +34,10 @@ pub struct Args {
     scope: Scope,
 }
 
-pub fn run(args: Args, out: &mut Output) -> Result<()> {
+pub fn run(mut args: Args, out: &mut Output) -> Result<()> {
     let mut options = TasksOptions::default();
-    (options.by, options.matching, options.sort, options.unscored) = (args.by, args.matching, args.sort, args.unscored);
+    options.matching = args.scope.take_matching();
+    (options.by, options.sort, options.unscored) = (args.by, args.sort, args.unscored);
     let (filter, corpus) = args.scope.open_from_all(&options)?;
     out.report(&corpus.select(&args.scope.selection())?.tasks(&filter, &options)?, args.format)
 }

@@ -1,14 +1,15 @@
 //! One family, up close.
 
+use std::collections::HashSet;
 use std::io::Write;
 
 use itertools::Itertools;
 
 use super::Corpus;
 use crate::analysis::findings::timeline::{self, Correspondence, Participant, Story, Timeline};
-use crate::analysis::{Needs, Population, Selection, SessionKey, Unit, find_member};
+use crate::analysis::{Needs, SessionKey, Unit, find_member};
 use crate::error::{Error, Result};
-use crate::ingest::load::KeptEvents;
+use crate::ingest::load::{KeptEvents, Loaded};
 use crate::model::vocabulary::ARTIFACT;
 use crate::model::{Event, Fact};
 use crate::source;
@@ -25,14 +26,28 @@ pub struct Family<'a> {
 impl<'a> Family<'a> {
     pub(super) fn new(corpus: &'a Corpus, session: &str) -> Result<Self> {
         let loaded = corpus.reading_for(&Needs::family(session))?;
-        let tables = &loaded.tables;
-        let named = find_member(&tables.sessions, session, Unit::Family)?;
-        let selection = Selection { sessions: vec![session.into()], unit: Unit::Family, ..Selection::default() };
-        let participants = timeline::participants(&Population::select(tables, &selection)?.members)?;
+        Self::of(corpus, loaded, find_member(&loaded.tables.sessions, session, Unit::Family)?)
+    }
+
+    pub(crate) fn of(corpus: &'a Corpus, loaded: &'a Loaded, named: SessionKey) -> Result<Self> {
+        let participants = timeline::participants(loaded.tables.family_of(&named))?;
         Ok(Self { corpus, events: loaded.events()?, named, participants })
     }
 
-    /// What was asked, handed out, reported, reviewed and checked, in order.
+    /// Only the session that it was asked for by, and those that it spawned.
+    pub(crate) fn below_named(mut self) -> Self {
+        if self.named.session_id != self.named.family_id {
+            let mut kept = HashSet::from([self.named.session_id.clone()]);
+            // They are in order of their start, so a parent comes before its children.
+            self.participants.retain(|member| {
+                kept.extend(member.parent_id.iter().any(|id| kept.contains(id)).then(|| member.session_id.clone()));
+                kept.contains(&member.session_id)
+            });
+        }
+        self
+    }
+
+    /// Every prompt, reply, call and result, in order, with each worker's where it was spawned.
     pub fn timeline(&self, with_reasoning: bool) -> Result<Timeline> {
         self.with_events(|events| {
             Ok(Story::new(&self.participants, events).timeline(with_reasoning, self.corpus.reading()))

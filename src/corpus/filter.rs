@@ -29,7 +29,7 @@ impl Selected<'_> {
             cascade: verdicts.cascade()?,
             written: None,
             rules: verdicts.rules.clone(),
-            reading: corpus.reading(),
+            reading: corpus.reading_under(filter),
         };
         if let Some(out) = &options.out {
             let fates = Fates::new(&loaded.tables.sessions, &population, &verdicts)?;

@@ -24,12 +24,13 @@ pub use portable::{SqlArchives, portable_sql};
 pub use selected::{AuditOptions, Selected};
 
 use crate::analysis::filter::explain::Explanation;
+use crate::analysis::producers::producers_of;
 use crate::analysis::{Filter, Needs, Population, Selection, Verdicts};
+use crate::archive::Snapshot;
 use crate::error::{Error, ErrorCode, Result};
 use crate::ingest::load::{Loaded, load};
 use crate::ingest::options::ReadOptions;
-use crate::model::{Fact, Incomplete, Ledger, Reading, SourceRead, Warning, WarningKind};
-use crate::source;
+use crate::model::{Incomplete, Ledger, Reading, SourceRead, Warning, WarningKind};
 
 /// The sessions of some captures and archives, each counted once.
 pub struct Corpus {
@@ -86,11 +87,10 @@ impl Corpus {
         &self.loaded.incomplete
     }
 
-    /// The filter for when none is named: `all` if only benchmark runs were read, and else `full-cycle`.
+    /// The filter for when none is named: `full-cycle` if a swarm-tools or Polly session was read, and else `all`.
     pub fn default_filter(&self) -> Result<Filter> {
-        let sources = self.loaded.tables.sessions.column("source")?.unique()?;
-        let are_attempts = sources.str()?.iter().flatten().all(|name| source::records(name, Fact::Attempts));
-        if are_attempts { Filter::profile("all") } else { Ok(Filter::default()) }
+        let has_swarms = !producers_of(&self.loaded.tables.sessions)?.is_empty();
+        if has_swarms { Ok(Filter::default()) } else { Filter::profile("all") }
     }
 
     /// Judges every session by `filter`.
@@ -121,16 +121,41 @@ impl Corpus {
         Family::new(self, session)
     }
 
-    fn reading(&self) -> Reading {
+    pub(crate) fn reading(&self) -> Reading {
         Reading {
             inputs: itertools::sorted(&self.inputs).map(|input| input.to_string_lossy().into()).collect(),
             sources: self.sources(),
             incomplete: self.incomplete().to_vec(),
+            filter: None,
         }
     }
 
+    /// What a result was made from, with the filter that it is about.
+    fn reading_under(&self, filter: &Filter) -> Reading {
+        Reading { filter: Some(filter.to_string()), ..self.reading() }
+    }
+
+    /// Lets an export replace the archives that were read. See [`Self::has_outdated_archive`] before each question then.
+    pub(crate) fn release_archives(&self) {
+        self.archives().for_each(Snapshot::release);
+    }
+
+    pub(crate) fn has_outdated_archive(&self) -> bool {
+        self.archives().any(Snapshot::is_outdated)
+    }
+
+    fn archives(&self) -> impl Iterator<Item = &Snapshot> {
+        let readings = [&self.loaded].into_iter().chain(self.reloaded.get());
+        readings.flat_map(Loaded::events).flat_map(|events| &events.found.archives)
+    }
+
+    /// The same inputs, as they are now.
+    pub(crate) fn reopened(&self) -> Result<Self> {
+        Self::open_with(&self.inputs, self.options.clone())
+    }
+
     /// The first reading if it has what is needed, and else one that has everything.
-    fn reading_for(&self, needs: &Needs) -> Result<&Loaded> {
+    pub(crate) fn reading_for(&self, needs: &Needs) -> Result<&Loaded> {
         if self.loaded.covers(needs) {
             return Ok(&self.loaded);
         }

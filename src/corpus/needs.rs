@@ -37,6 +37,7 @@ const OF_DATASET: &[&str] = &[
 const OF_CHECKS: &[&str] = &[
     "name", "parent_id", "family_id", "session_type", "start_time", "end_time", "duration_ms", "events", "tool_calls",
     "problems", "invalid_lines", "is_child", "housekeeping", "in_progress", "project", "spawn_call_id", "file",
+    "first_prompt",
 ];
 const OF_TIMELINE: [&str; 5] = ["parent_id", "spawn_call_id", "session_type", "housekeeping", "start_time"];
 
@@ -68,7 +69,8 @@ impl Needs {
 
     /// For [`Selected::vary`](super::Selected::vary).
     pub fn vary(column: &str, options: &VaryOptions) -> Self {
-        Self::columns([column]).and(conditions(&options.against))
+        Self::columns([column].into_iter().chain(options.against.as_ref().map(|_| "family_id")))
+            .and(conditions(&options.against))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::ingest::load::{KeptEvents, Loaded};
 use crate::model::{Warning, WarningKind};
 
-pub(super) struct Prepared<'a> {
+pub(crate) struct Prepared<'a> {
     /// The reading that has what the question needs.
     pub loaded: &'a Loaded,
     pub population: Population,

@@ -7,10 +7,10 @@ use itertools::Itertools;
 use polars::prelude::{DataFrame, IntoLazy, JoinType, LazyFrame};
 
 use super::Corpus;
+use super::browse::add_outlines;
 use super::prepared::Prepared;
 use crate::analysis::columns::catalogue::{self, ColumnInfo};
 use crate::analysis::columns::tables::names_in;
-use crate::analysis::filter::evidence;
 use crate::analysis::filter::explain::Explanation;
 use crate::analysis::filter::listing::{Listing, SessionList};
 use crate::analysis::findings::{self, InspectOptions, Inspection};
@@ -28,7 +28,7 @@ use crate::analysis::stats::suggestion::Suggestion;
 use crate::analysis::what_if::comparison::Comparison;
 use crate::analysis::what_if::sweep::Sweep;
 use crate::analysis::what_if::thresholds::{Thresholds, VaryOptions};
-use crate::analysis::{Filter, Population, Selection, SessionKey, Verdicts};
+use crate::analysis::{Filter, Population, Selection, Verdicts};
 use crate::error::{Error, Result};
 use crate::ingest::load::Loaded;
 use crate::model::{Summary, Warning, WarningKind};
@@ -72,7 +72,7 @@ impl<'a> Selected<'a> {
     }
 
     /// Those that were chosen, with all that a question needs.
-    pub(super) fn prepare(&self, needs: impl Into<Needs>) -> Result<Prepared<'a>> {
+    pub(crate) fn prepare(&self, needs: impl Into<Needs>) -> Result<Prepared<'a>> {
         let scores = self.shows_scores.then(Needs::scores).unwrap_or_default();
         let needs = needs.into().and(&self.selection).and(scores);
         let loaded = if self.loaded.covers(&needs) { self.loaded } else { self.corpus.reading_for(&needs)? };
@@ -81,7 +81,12 @@ impl<'a> Selected<'a> {
             false => Population::select(&loaded.tables, &self.selection)?,
         };
         population.shows_scores = self.shows_scores;
-        Prepared::new(self.corpus, loaded, population, &needs)
+        let mut prepared = Prepared::new(self.corpus, loaded, population, &needs)?;
+        // Only now, since a condition may name a column that a provider adds.
+        for condition in &self.selection.matching {
+            prepared.population.keep_matching(condition).map_err(|error| error.during("in --matching"))?;
+        }
+        Ok(prepared)
     }
 
     fn judged(&self, filter: &Filter, question: impl Into<Needs>) -> Result<(Prepared<'a>, Verdicts)> {
@@ -123,22 +128,14 @@ impl<'a> Selected<'a> {
     pub(super) fn explain(&self, session: &str, filter: &Filter) -> Result<Explanation> {
         let prepared = self.prepare(Needs::explanation(session).and(filter))?;
         let events = prepared.events()?;
-        let cite = |members: Vec<SessionKey>| {
-            let mut cited = Vec::new();
-            events.for_each_group(&[members], |_, events| {
-                cited = evidence::cited(events);
-                Ok(())
-            })?;
-            Ok(cited)
-        };
         Explanation::new(
             &prepared.loaded.tables,
             &prepared.population,
             session,
             filter,
             |sessions| events.scan_of(sessions),
-            cite,
-            self.corpus.reading(),
+            |members| events.cite(members),
+            self.corpus.reading_under(filter),
         )
     }
 
@@ -148,7 +145,7 @@ impl<'a> Selected<'a> {
         let (by, against) = (by.as_deref(), options.against.as_deref());
         let (prepared, verdicts) = self.judged(filter, options)?;
         let (population, summary) = (&prepared.population, &prepared.loaded.summary);
-        let mut audit = Audit::new(population, filter, &verdicts, summary, by, self.corpus.reading())?;
+        let mut audit = Audit::new(population, filter, &verdicts, summary, by, self.corpus.reading_under(filter))?;
         audit.against = against.map(|against| Against::new(against, &verdicts, &mut audit.cascade)).transpose()?;
         audit.command_flags = options.command_flags.clone();
         if options.suggest {
@@ -156,7 +153,7 @@ impl<'a> Selected<'a> {
         }
         audit.diagnosis = diagnose(&audit, population, &verdicts, summary, &options.command_flags)?;
         if options.interactive {
-            audit.browse = Some(self.browse(&prepared, filter, &verdicts)?);
+            audit.browse = Some(self.browse(&prepared, &audit, filter, &verdicts)?);
         }
         Ok(audit)
     }
@@ -164,13 +161,19 @@ impl<'a> Selected<'a> {
     /// Lists them with their verdicts, or lists those behind one of an audit's totals.
     pub fn list(&self, filter: &Filter, listing: &Listing) -> Result<SessionList> {
         let (Prepared { population, .. }, verdicts) = self.judged(filter, listing)?;
-        SessionList::new(&population, verdicts, listing, self.corpus.reading())
+        SessionList::new(&population, verdicts, listing, filter.seed, self.corpus.reading_under(filter))
     }
 
     /// Finds the events of those that pass whose text matches.
     pub fn search(&self, search: &Search, filter: &Filter) -> Result<Matches> {
         let (prepared, verdicts) = self.judged(filter, search)?;
-        Matches::new(search, &prepared.population, verdicts.lazy(), prepared.events()?.scan()?, self.corpus.reading())
+        Matches::new(
+            search,
+            &prepared.population,
+            verdicts.lazy(),
+            prepared.events()?.scan()?,
+            self.corpus.reading_under(filter),
+        )
     }
 
     /// What other settings would pass, and the smallest relaxations that pass `target`.
@@ -182,14 +185,14 @@ impl<'a> Selected<'a> {
             filter,
             thresholds,
             target,
-            self.corpus.reading(),
+            self.corpus.reading_under(filter),
         )
     }
 
     /// What each threshold on a column would pass, on top of `filter`.
     pub fn vary(&self, filter: &Filter, column: &str, options: &VaryOptions) -> Result<Thresholds> {
         let population = self.prepare(Needs::vary(column, options).and(filter))?.population;
-        Thresholds::new(&population, filter, column, options, self.corpus.reading())
+        Thresholds::new(&population, filter, column, options, self.corpus.reading_under(filter))
     }
 
     /// Compares two filters, each with the name that the result calls it by.
@@ -203,14 +206,14 @@ impl<'a> Selected<'a> {
     pub fn stats(&self, filter: &Filter, options: &StatsOptions) -> Result<Stats> {
         let (prepared, verdicts) = self.judged(filter, options)?;
         let attempts = attempts(&prepared, &verdicts, options)?;
-        Stats::new(&attempts, options, &prepared.loaded.tables, self.corpus.reading())
+        Stats::new(&attempts, options, &prepared.loaded.tables, self.corpus.reading_under(filter))
     }
 
     /// A row for each task of those that pass.
     pub fn tasks(&self, filter: &Filter, options: &TasksOptions) -> Result<TaskList> {
         let (prepared, verdicts) = self.judged(filter, options)?;
         let attempts = Attempts::new(&prepared.loaded.tables, &prepared.population, &verdicts, options.unscored, None)?;
-        TaskList::new(&attempts, options, self.corpus.reading())
+        TaskList::new(&attempts, options, self.corpus.reading_under(filter))
     }
 
     /// Compares those that pass and meet the SQL condition `a` with those that meet `b`. It takes no `by`.
@@ -221,10 +224,10 @@ impl<'a> Selected<'a> {
         let (prepared, verdicts) = self.judged(filter, Needs::contrast(a, b, options))?;
         let mut attempts = attempts(&prepared, &verdicts, options)?;
         attempts.notes = notes_on_sides([a, b], &prepared.loaded.tables, &prepared.population, &verdicts, &attempts)?;
-        Contrast::new(&attempts, [a, b], self.corpus.reading())
+        Contrast::new(&attempts, [a, b], self.corpus.reading_under(filter))
     }
 
-    /// Finds what went wrong in each run. The selection is always applied to whole families.
+    /// Finds what went wrong in each session. The selection is always applied to whole families.
     pub fn inspect(&self, options: &InspectOptions) -> Result<Inspection> {
         let prepared = self.prepare(options)?;
         let families = prepared.families(&self.selection)?;
@@ -272,5 +275,10 @@ impl<'a> Selected<'a> {
 
 fn attempts(prepared: &Prepared, verdicts: &Verdicts, options: &StatsOptions) -> Result<Attempts> {
     let events = options.interactive.then(|| prepared.events()?.scan()).transpose()?;
-    Attempts::new(&prepared.loaded.tables, &prepared.population, verdicts, options.unscored, events)
+    let mut attempts =
+        Attempts::new(&prepared.loaded.tables, &prepared.population, verdicts, options.unscored, events)?;
+    if options.interactive {
+        add_outlines(&mut attempts, prepared.events()?)?;
+    }
+    Ok(attempts)
 }

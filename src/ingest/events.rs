@@ -13,6 +13,8 @@ use super::load::{Index, KeptEvents};
 use super::parallel::{for_each_made_ahead, in_parallel};
 use super::spool::Spool;
 use crate::analysis::SessionKey;
+use crate::analysis::behaviour::citations::Topic;
+use crate::analysis::filter::evidence::{self, Evidence};
 use crate::analysis::frame::{TIME, is_among};
 use crate::archive::{Part, PartIndex, read_derived};
 use crate::error::{Error, Result};
@@ -38,6 +40,16 @@ impl KeptEvents {
         }
         let ids = Series::new("ids".into(), ids.into_iter().collect_vec());
         Ok(scan(holders)?.filter(is_among("session_id", ids)))
+    }
+
+    /// The events that the followed columns of some sessions rest on.
+    pub fn cite(&self, sessions: Vec<SessionKey>) -> Result<Vec<(Topic, Evidence)>> {
+        let mut cited = Vec::new();
+        self.for_each_group(&[sessions], |_, events| {
+            cited = evidence::cited(events);
+            Ok(())
+        })?;
+        Ok(cited)
     }
 
     /// The parts that have an event of any of these sessions.

@@ -26,6 +26,27 @@ pub enum Block {
     Table(Table),
     /// Lines that are shown as they are, to be copied.
     Code(String),
+    /// A caption over captured text, which keeps its line breaks. The number is how far it is indented.
+    Passage(usize, String, String),
+    /// Only a page draws it, so a table must have the same figures.
+    Chart(LineChart),
+}
+
+/// Shares from 0 to 1, over an axis on which every place is from 0 to 1 too.
+#[derive(Clone, Serialize)]
+pub struct LineChart {
+    pub title: String,
+    pub ticks: Vec<Tick>,
+    /// Each line's label and its points.
+    pub lines: Vec<(String, Vec<[f64; 2]>)>,
+    /// Where an upright line stands.
+    pub mark: Option<f64>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Tick {
+    pub at: f64,
+    pub label: String,
 }
 
 #[derive(Serialize)]
@@ -38,6 +59,8 @@ pub struct Table {
 pub struct Column {
     pub title: String,
     pub is_numeric: bool,
+    /// Its cells are to be copied, so they are never wrapped.
+    pub is_id: bool,
 }
 
 impl Block {
@@ -47,14 +70,15 @@ impl Block {
 }
 
 impl Table {
-    /// A title that starts with `>` marks a column of numbers.
+    /// A title that starts with `>` marks a column of numbers, and one that starts with `#` a column of ids.
     pub fn new<T: AsRef<str>>(
         titles: impl IntoIterator<Item = T>,
         rows: impl IntoIterator<Item = impl Into<Vec<String>>>,
     ) -> Self {
         let column = |title: T| {
             let title = title.as_ref();
-            Column { title: title.strip_prefix('>').unwrap_or(title).into(), is_numeric: title.starts_with('>') }
+            let [is_numeric, is_id] = ['>', '#'].map(|mark| title.starts_with(mark));
+            Column { title: title.strip_prefix(['>', '#']).unwrap_or(title).into(), is_numeric, is_id }
         };
         Self { columns: titles.into_iter().map(column).collect(), rows: rows.into_iter().map(Into::into).collect() }
     }
@@ -81,6 +105,8 @@ impl Document {
                 rows: rows.iter().map(each).collect(),
             }),
             Block::Code(text) => Block::Code(change(text)),
+            Block::Passage(depth, caption, text) => Block::Passage(*depth, change(caption), change(text)),
+            Block::Chart(chart) => Block::Chart(chart.clone()),
         });
         Self { blocks: blocks.collect() }
     }

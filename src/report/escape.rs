@@ -21,6 +21,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     replace(text, is_active, |character| character.escape_default().collect())
 }
 
+/// The lines of a passage, each safe for a terminal, with its tabs as spaces.
+pub fn printable_lines(text: &str) -> impl Iterator<Item = String> {
+    text.lines().map(|line| printable(&line.replace('\t', "    ")).into_owned())
+}
+
 /// serde_json escapes only the controls that JSON requires; terminals act on others too.
 pub fn json(text: &str) -> Cow<'_, str> {
     replace(

@@ -2,11 +2,12 @@
 
 mod destination;
 mod document;
-mod documents;
-mod escape;
+pub mod documents;
+pub mod escape;
 mod frames;
-mod html;
+pub mod html;
 mod incomplete;
+mod passages;
 mod rows;
 mod text;
 mod wording;
@@ -14,6 +15,7 @@ mod write;
 
 use crate::model::places;
 pub use crate::model::short_path;
-use document::{Document, Table};
+pub use document::Document;
+use document::Table;
 pub use escape::{masked, printable};
 pub use write::{Format, Report, dataset_card};

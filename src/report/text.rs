@@ -2,14 +2,18 @@
 
 use std::io::Write;
 
-use comfy_table::{CellAlignment, ContentArrangement, LineStyle, TableStyle};
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, LineStyle, TableStyle};
 use itertools::Itertools;
 
 use super::document::{Block, Document, Table};
-use super::escape::{markdown, printable};
+use super::escape::{markdown, printable, printable_lines};
 use crate::error::Result;
 
 pub const WIDTH: usize = 100;
+/// A longer id has a line of its own, above the rest of its row.
+pub const LONGEST_ID: usize = 50;
+/// Holds the place of such an id. No cell has it otherwise, since it is not printable.
+const BELOW_ITS_ID: &str = "\u{1}";
 
 pub fn write_terminal(out: &mut dyn Write, document: &Document, is_styled: bool) -> Result<()> {
     let wrapped = |text: &str, first: &str, rest: &str| {
@@ -23,10 +27,11 @@ pub fn write_terminal(out: &mut dyn Write, document: &Document, is_styled: bool)
     };
     let bold = |text: String| if is_styled { format!("\u{1b}[1m{text}\u{1b}[0m") } else { text };
     let mut previous: Option<&Block> = None;
-    for block in &document.blocks {
+    for block in document.blocks.iter().filter(|block| !matches!(block, Block::Chart(_))) {
         let follows_closely = match previous {
             None => true,
             Some(Block::Heading(_)) => block.is_bullet() || matches!(block, Block::Text(_) | Block::Table(_)),
+            Some(Block::Passage(..)) => matches!(block, Block::Passage(..)),
             Some(previous) => block.is_bullet() && (previous.is_bullet() || matches!(previous, Block::Text(_))),
         };
         if !follows_closely {
@@ -47,6 +52,12 @@ pub fn write_terminal(out: &mut dyn Write, document: &Document, is_styled: bool)
             }
             Block::Code(text) => text.lines().try_for_each(|line| writeln!(out, "    {}", printable(line)))?,
             Block::Table(table) => writeln!(out, "{}", terminal_table(table))?,
+            Block::Passage(depth, caption, text) => {
+                let (margin, indent) = ("· ".repeat(*depth), " ".repeat(2 * depth + 4));
+                writeln!(out, "{}", bold(wrapped(caption, &margin, &indent[2..])))?;
+                printable_lines(text).try_for_each(|line| writeln!(out, "{}", wrapped(&line, &indent, &indent)))?;
+            }
+            Block::Chart(_) => {}
         }
         previous = Some(block);
     }
@@ -75,12 +86,23 @@ fn terminal_table(table: &Table) -> String {
     drawn.load_style(TableStyle::new().header_separator(LineStyle::none().fill('─').junction('─')));
     drawn.set_content_arrangement(ContentArrangement::Dynamic).set_width(WIDTH as u16);
     drawn.set_header(table.columns.iter().map(|column| printable(&column.title)));
-    drawn.add_rows(table.rows.iter().map(|row| row.iter().map(|cell| printable(cell))));
+    let has_long_id = |row: &&Vec<String>| table.columns[0].is_id && row[0].chars().count() > LONGEST_ID;
+    for row in &table.rows {
+        let mut cells = row.iter().map(|cell| printable(cell)).collect_vec();
+        if has_long_id(&row) {
+            cells[0] = BELOW_ITS_ID.into();
+        }
+        drawn.add_row(cells);
+    }
     for (index, (drawn, column)) in drawn.column_iter_mut().zip(&table.columns).enumerate() {
         drawn.set_padding((u16::from(index > 0), 0));
         drawn.set_cell_alignment(if column.is_numeric { CellAlignment::Right } else { CellAlignment::Left });
+        if column.is_id {
+            drawn.set_constraint(ColumnConstraint::ContentWidth);
+        }
     }
-    drawn.trim_fmt()
+    let long_ids = table.rows.iter().filter(has_long_id).map(|row| format!("{}\n↳", printable(&row[0])));
+    drawn.trim_fmt().split(BELOW_ITS_ID).map(String::from).interleave(long_ids).collect()
 }
 
 pub fn write_markdown(out: &mut dyn Write, document: &Document) -> Result<()> {
@@ -96,11 +118,10 @@ pub fn write_markdown(out: &mut dyn Write, document: &Document) -> Result<()> {
                 writeln!(out, "- {}", markdown(text))?;
                 details.iter().try_for_each(|detail| writeln!(out, "  - {}", markdown(&format!("`{detail}`"))))?;
             }
-            Block::Code(text) => {
-                // No run of backticks in the text can close a longer one.
-                let fence = "`".repeat(text.matches('`').count() + 3);
-                writeln!(out, "{fence}\n{}\n{fence}", text.lines().map(printable).join("\n"))?;
-            }
+            Block::Code(text) => writeln!(out, "{}", fenced(text))?,
+            Block::Passage(_, caption, text) if text.is_empty() => writeln!(out, "**{}**", markdown(caption))?,
+            Block::Passage(_, caption, text) => writeln!(out, "**{}**\n\n{}", markdown(caption), fenced(text))?,
+            Block::Chart(_) => {}
             Block::Table(table) => {
                 writeln!(out, "| {} |", table.columns.iter().map(|column| markdown(&column.title)).join(" | "))?;
                 writeln!(
@@ -116,4 +137,11 @@ pub fn write_markdown(out: &mut dyn Write, document: &Document) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn fenced(text: &str) -> String {
+    // No run of backticks in the text can close a longer one.
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", printable_lines(text).join("\n"))
 }

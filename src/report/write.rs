@@ -8,7 +8,7 @@ use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::destination::Destination;
 use super::documents::{
-    audit, card, explain, filter, inspect, lookup, outcomes, scores, tasks, thresholds, timeline, what_if,
+    audit, card, explain, filter, inspect, lookup, outcomes, scores, sessions, tasks, thresholds, timeline, what_if,
 };
 use super::{Document, Table, escape, frames, html, rows, text};
 use crate::analysis::Row;
@@ -161,7 +161,10 @@ impl Render for Timeline {
         match format {
             Format::Json => write_json(out, self),
             Format::Html => html::write_timeline(out, self),
-            _ => write_document(out, format, "Timeline", &timeline::timeline(self).noting(&self.reading.incomplete)),
+            _ => {
+                let document = timeline::timeline(self, out).noting(&self.reading.incomplete);
+                write_document(out, format, "Timeline", &document)
+            }
         }
     }
 }
@@ -235,7 +238,7 @@ impl Render for SessionList {
         write_rows(out, format, &header, self.rows()?, &self.reading.incomplete, |listed| {
             match self.has_chosen_columns {
                 true => Ok(rows::chosen_table(&header, listed)),
-                false => rows::sessions_table(self, listed),
+                false => sessions::table(self, listed),
             }
         })
     }

@@ -9,5 +9,6 @@ mod shapes;
 mod table;
 
 pub use benchmark::read_benchmark;
+pub use cells::boolean;
 pub use labels::Labels;
 pub use prices::read_prices;

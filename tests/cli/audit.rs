@@ -187,5 +187,8 @@ fn what_did_not_happen_is_not_called_unrecorded() {
     use crate::support::codex::{exchange, meta, rollout};
     let sandbox = Sandbox::new();
     let lines = [vec![meta("a", json!({}))], exchange("1", "exec_command", json!({"cmd": "ls"}), "a.txt")];
-    assert_has(&sandbox.lines(&rollout("a"), &lines.concat()).ok("audit in"), &["passes none of these sessions"]);
+    assert_has(
+        &sandbox.lines(&rollout("a"), &lines.concat()).ok("audit in @polly --matching \"source = 'codex'\""),
+        &["passes none of these sessions"],
+    );
 }

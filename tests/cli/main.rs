@@ -30,6 +30,7 @@ mod properties;
 mod query;
 mod rules;
 mod runs;
+mod selection;
 mod sessions;
 mod show;
 mod snapshots;

@@ -3,10 +3,18 @@ use serde_json::json;
 use crate::support::polly::*;
 use crate::support::*;
 
+fn without_plain_calls(shown: &serde_json::Value) -> serde_json::Value {
+    items(&shown["timeline"])
+        .iter()
+        .filter(|entry| entry["kind"] != "call" && entry["kind"] != "result")
+        .cloned()
+        .collect()
+}
+
 #[test]
 fn workers_stand_under_their_spawn() {
     assert_like(
-        &Sandbox::new().json("show agent-a1 @claude-code")["timeline"],
+        &without_plain_calls(&Sandbox::new().json("show agent-a1 @claude-code")),
         json!([
             {"depth": 0, "kind": "user"},
             {"depth": 0, "kind": "spawn"},
@@ -76,7 +84,7 @@ fn each_edit_says_whether_it_took_effect_and_failures_are_marked() {
         vec![call(10, "w", "Write", json!({"file_path": "/app/c.rs"}))],
     ];
     assert_like(
-        &Sandbox::new().lines("main.jsonl", &lines.concat()).json("show main main.jsonl")["timeline"],
+        &without_plain_calls(&Sandbox::new().lines("main.jsonl", &lines.concat()).json("show main main.jsonl")),
         json!([
             {"kind": "edit", "text": "applied: /app/a.rs"},
             {"kind": "edit", "text": "not applied: /app/b.rs: String not found"},
@@ -124,4 +132,47 @@ fn reasoning_that_gives_no_event_is_private_too() {
         assert!(!sandbox.ok(&format!("show it rows.jsonl --seq {seq}")).contains("secret"));
         assert_has(&sandbox.ok(&format!("show it rows.jsonl --seq {seq} --reasoning")), &["secret"]);
     }
+}
+
+#[test]
+fn every_call_and_result_is_there_and_only_full_has_a_long_one_whole() {
+    use crate::support::claude_code::shell;
+    let long: String = (0..500).map(|line| format!("line {line}\n")).collect();
+    let sandbox = Sandbox::new();
+    sandbox.lines(
+        "main.jsonl",
+        &[shell(0, "git commit -m done", 0, "1 file changed"), shell(2, "cat log", 0, &long)].concat(),
+    );
+    let clipped = sandbox.ok("show main main.jsonl");
+    assert_has(
+        &clipped,
+        &["git commit -m done", "1 file changed", "line 0", "line 499", "of 4,389 characters", "--full"],
+    );
+    assert!(!clipped.contains("line 250"));
+    for flags in ["--full", "--format json", "--full --format markdown", "--format html"] {
+        assert_has(&sandbox.ok(&format!("show main main.jsonl {flags}")), &["line 250"]);
+    }
+}
+
+#[test]
+fn a_clip_leaves_no_half_of_a_credential() {
+    use crate::support::claude_code::shell;
+    let key = format!("ghp_{}", "aB3dE5fG7hI9jK1lM2nO4pQ6rS8tU0vW1xY2");
+    let sandbox = Sandbox::new();
+    sandbox.lines("main.jsonl", &shell(0, "env", 0, &format!("{} {key} {}", "x".repeat(180), "y".repeat(900))));
+    assert!(
+        ["table", "html"]
+            .iter()
+            .all(|format| !sandbox.ok(&format!("show main main.jsonl --format {format}")).contains("aB3d"))
+    );
+}
+
+#[test]
+fn the_verifier_comes_last_and_a_lack_of_transcript_is_said() {
+    use crate::support::runs::said;
+    let row =
+        json!({"id": "it", "test_output": "3 passed", "messages": [said("user", "Go."), said("assistant", "Done.")]});
+    let timeline = Sandbox::new().lines("rows.jsonl", &[row]).json("show it rows.jsonl")["timeline"].clone();
+    assert_like(&timeline[2], json!({"kind": "verifier output", "text": "3 passed"}));
+    assert_has(&Sandbox::new().ok("show ses_4aa1 @audit102"), &["has no transcript"]);
 }

@@ -20,7 +20,7 @@ const WORD: &str = r"\p{Lu}[\p{L}'’-]*\p{Ll}";
 /// Names of several words, and the lone word that an author may give in their place.
 pub fn real_names(text: &str) -> impl Iterator<Item = &str> {
     static CUE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"@|[Aa]uthor|user\.name|Git user|Copyright|AUTHOR").expect("valid"));
+        LazyLock::new(|| Regex::new(r", *email|@|[Aa]uthor|user\.name|Git user|Copyright|AUTHOR").expect("valid"));
     static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         let name = format!(r"{WORD}(?: (?:(?:\p{{Lu}}\.|van|von|de|der|da|di|la) )*{WORD}){{1,3}}");
         let (address, start) = (r"<[\w.+-]+@[\w.-]+>", r#"(?:^|\\n|[\n"'(\[,:|]) *"#);

@@ -13,6 +13,9 @@ pub struct Reading {
     #[serde(skip)]
     pub sources: Vec<SourceRead>,
     pub incomplete: Vec<Incomplete>,
+    /// The filter in words, if the result has one.
+    #[serde(skip)]
+    pub filter: Option<String>,
 }
 
 /// A file that was skipped or only partly read, so that a result may lack some sessions, events or scores.

@@ -8,8 +8,8 @@ use strum::{EnumMessage, IntoStaticStr, VariantArray};
 use super::definitions::REVIEWS_WITH_INFERRED;
 use super::roll_up::{compile, families, head_first, with_derived, with_task_figures, with_task_figures_among};
 use super::tables::{Tables, can_record};
-use crate::analysis::Needs;
 use crate::analysis::frame::{FrameExt, all, any, columns, count_rows, is, numbered};
+use crate::analysis::{Needs, Rule};
 use crate::choice::Choice;
 use crate::error::{Error, ErrorCode, Result};
 use crate::masking::credentials;
@@ -46,6 +46,8 @@ pub struct Selection {
     pub since: Option<Timestamp>,
     /// Only those that start before this.
     pub until: Option<Timestamp>,
+    /// Only those that meet each of these SQL conditions. Unlike a rule's drops, the others are not counted at all.
+    pub matching: Vec<String>,
     /// Whether sessions or families are chosen and judged.
     pub unit: Unit,
     /// Count a finished worker whose type or task names a review as a review.
@@ -54,13 +56,21 @@ pub struct Selection {
 
 impl Default for Selection {
     fn default() -> Self {
-        Self { sessions: Vec::new(), latest: None, since: None, until: None, unit: Unit::Session, infer_reviews: false }
+        Self {
+            sessions: Vec::new(),
+            latest: None,
+            since: None,
+            until: None,
+            matching: Vec::new(),
+            unit: Unit::Session,
+            infer_reviews: false,
+        }
     }
 }
 
 impl From<&Selection> for Needs {
     fn from(selection: &Selection) -> Self {
-        let Selection { sessions, latest, since, until, unit, infer_reviews } = selection;
+        let Selection { sessions, latest, since, until, matching, unit, infer_reviews } = selection;
         let by_part: [(bool, &[&str]); 5] = [
             (!sessions.is_empty(), &NAMED_BY),
             (latest.is_some(), &["last_activity", "start_time"]),
@@ -68,7 +78,8 @@ impl From<&Selection> for Needs {
             (*unit == Unit::Family, &["family_id", "housekeeping"]),
             (*infer_reviews, &["reviews", "inferred_reviews"]),
         ];
-        Self::columns(by_part.into_iter().filter(|(is_used, _)| *is_used).flat_map(|(_, columns)| columns))
+        let used = by_part.into_iter().filter(|(is_used, _)| *is_used).flat_map(|(_, columns)| columns);
+        matching.iter().map(|sql| Self::condition(sql)).fold(Self::columns(used), Self::and)
     }
 }
 
@@ -162,6 +173,17 @@ impl Population {
         Ok(())
     }
 
+    /// Keeps the units that meet a condition, and numbers them again.
+    pub fn keep_matching(&mut self, condition: &str) -> Result<()> {
+        let meets = Rule::custom(condition, condition)?.evaluate(&self.units)?;
+        let kept = numbered(self.units.filter(meets.bool()?)?.lazy(), "kept").collect()?;
+        let members =
+            self.members.clone().lazy().join_on(kept.select(["unit", "kept"])?.lazy(), &["unit"], JoinType::Inner);
+        let renumber = |frame: LazyFrame| frame.with_column(col("kept").alias("unit")).collect()?.drop("kept");
+        (self.units, self.members) = (renumber(kept.lazy())?, renumber(members)?);
+        Ok(())
+    }
+
     /// Only the unit of one session, which keeps its number.
     pub fn narrowed_to(&self, session: &SessionKey) -> Result<Self> {
         let id_column = if self.unit == Unit::Family { "family_id" } else { "session_id" };
@@ -249,6 +271,11 @@ impl Population {
     pub fn own(&self, events: LazyFrame) -> LazyFrame {
         let members = self.counted_members().select(columns(["source", "session_id", "unit"]));
         events.join_on(members, &["source", "session_id"], JoinType::Inner)
+    }
+
+    /// The counted members of all its units, each head first.
+    pub fn all_member_keys(&self) -> Result<Vec<SessionKey>> {
+        head_first(self.counted_members()).select(columns(SessionKey::COLUMNS)).records()
     }
 
     /// By `unit`, its counted members, the head first.

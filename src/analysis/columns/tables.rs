@@ -12,10 +12,10 @@ use super::origins::SessionOrigins;
 use super::roll_up::{MEMBERS, with_derived};
 use super::totals::{Numbered, Totals, kinds_table};
 use super::{added, attributes};
-use crate::analysis::Needs;
 use crate::analysis::behaviour::follower::Behaviour;
-use crate::analysis::frame::{FrameExt, is_known, is_one_of, is_unknown, is_zero, numbered, quoted};
+use crate::analysis::frame::{FrameExt, is, is_known, is_one_of, is_unknown, is_zero, numbered, quoted};
 use crate::analysis::providers::counter;
+use crate::analysis::{Needs, SessionKey};
 use crate::error::{Error, Result};
 use crate::model::{Fact, Origin, Problem, Source};
 
@@ -75,6 +75,11 @@ impl Tables {
             sources,
         };
         Ok((tables, families.map(|families| families.hubs).unwrap_or_default()))
+    }
+
+    /// The rows of a session's family.
+    pub fn family_of(&self, key: &SessionKey) -> LazyFrame {
+        self.sessions.clone().lazy().filter(is("source", &key.source).and(is("family_id", &key.family_id)))
     }
 
     /// Keeps the named sources, or all if none is named.

@@ -170,6 +170,10 @@ impl BuiltInRule {
         self.test == Test::IsNoNearDuplicate
     }
 
+    pub(crate) fn thins(&self) -> bool {
+        matches!(self.test, Test::IsNoDuplicate | Test::IsNoNearDuplicate | Test::IsWithinCap)
+    }
+
     pub(crate) fn off(&self) -> Setting {
         if self.has_threshold() { Setting::Threshold(0) } else { Setting::Switch(false) }
     }

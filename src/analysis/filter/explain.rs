@@ -14,7 +14,7 @@ use super::rule::Rule;
 use super::settings::Filter;
 use super::verdicts::Verdicts;
 use crate::analysis::behaviour::citations::Topic;
-use crate::analysis::frame::{FrameExt, Row, columns, is, rows, typed};
+use crate::analysis::frame::{FrameExt, Row, columns, rows, typed};
 use crate::analysis::{Population, SessionKey, Tables, Unit, find_member};
 use crate::error::{Error, Result};
 use crate::model::{Event, Fact, Locator, Reading};
@@ -152,7 +152,6 @@ struct Subject {
     test_reason: Option<String>,
     is_child: bool,
     housekeeping: bool,
-    invalid_lines: u64,
     inferred_reviews: u64,
     coordinator_decisions: u64,
     subtask_successes: u64,
@@ -176,39 +175,18 @@ impl Explanation {
     ) -> Result<Self> {
         let key = find_member(&tables.sessions, query, all.unit)?;
         let population = all.narrowed_to(&key)?;
-        let Some(unit) = population.units.column("unit")?.i64()?.first() else {
-            return Err(
-                Error::input(format!("`{query}` is not in the selection")).with_hint("widen --since and --until")
-            );
+        let Some(unit) = population.units.column("unit")?.i64()?.iter().next().flatten() else {
+            return Err(Error::input(format!("`{query}` is not in the selection"))
+                .with_hint("widen --since, --until, --latest or --matching"));
         };
         let verdicts = Verdicts::new(&all.units, filter.rules())?;
         let verdicts = Verdicts { judged: verdicts.judged.slice(unit, 1), ..verdicts };
         // The whole family's, since they show what links its members.
-        let family =
-            tables.sessions.clone().lazy().filter(is("source", &key.source).and(is("family_id", &key.family_id)));
+        let family = tables.family_of(&key);
         let events = events_of(&family.clone().select(columns(SessionKey::COLUMNS)).records()?)?;
         let row = rows(verdicts.judged.clone()).next().unwrap_or_default();
-        let needs_following = verdicts.rules.iter().any(|rule| !evidence::topics_of(rule).is_empty());
-        let cited = if needs_following { cite(population.member_keys()?.concat())? } else { Vec::new() };
         let subject: Subject = typed(&row)?;
-        let problems = problems(tables, &population)?;
-
-        let mut rules = Vec::new();
-        for (rule, verdict) in verdicts.rules.iter().zip(verdicts.of_row(&verdicts.judged, 0)?) {
-            let providers = filter.providers();
-            let by_unit =
-                evidence::counted_by(rule, &providers, &population, events.clone(), verdicts.lazy(), MOST_EVIDENCE)?;
-            let topics = evidence::topics_of(rule);
-            let followed =
-                cited.iter().filter(|(topic, _)| topics.contains(topic)).map(|(_, evidence)| evidence.clone());
-            let evidence = by_unit.into_values().flatten().chain(followed);
-            let mut evidence =
-                evidence.unique_by(|it| (it.session_id.clone(), it.seq)).take(MOST_EVIDENCE).collect_vec();
-            if rule.is_about("invalid_lines") && subject.invalid_lines > 0 || rule.is_about("problems") {
-                evidence.extend(problems.iter().map(SessionProblem::as_evidence));
-            }
-            rules.push(RuleVerdict::new(rule, verdict, &row, evidence));
-        }
+        let rules = rule_verdicts(tables, &population, &verdicts, filter, events.clone(), cite)?;
         let mut profiles = Vec::new();
         for (profile, passes) in PROFILES.iter().zip(passing_each_profile(&all.units)?) {
             profiles.push(ProfileVerdict { profile: profile.name, passed: passes.get(unit as usize) == Some(true) });
@@ -237,9 +215,37 @@ impl Explanation {
             members: members(tables, family, events, &key)?,
             source: key.source,
             family_id: key.family_id,
-            problems,
+            problems: problems(tables, &population)?,
         })
     }
+}
+
+/// Each rule's verdict, with its evidence, on the one unit that `population` and `verdicts` have.
+pub(crate) fn rule_verdicts(
+    tables: &Tables,
+    population: &Population,
+    verdicts: &Verdicts,
+    filter: &Filter,
+    events: LazyFrame,
+    cite: impl FnOnce(Vec<SessionKey>) -> Result<Vec<(Topic, Evidence)>>,
+) -> Result<Vec<RuleVerdict>> {
+    let row = rows(verdicts.judged.clone()).next().unwrap_or_default();
+    let needs_following = verdicts.rules.iter().any(|rule| !evidence::topics_of(rule).is_empty());
+    let cited = if needs_following { cite(population.all_member_keys()?)? } else { Vec::new() };
+    let (providers, mut rules) = (filter.providers(), Vec::new());
+    for (rule, verdict) in verdicts.rules.iter().zip(verdicts.of_row(&verdicts.judged, 0)?) {
+        let by_unit =
+            evidence::counted_by(rule, &providers, population, events.clone(), verdicts.lazy(), MOST_EVIDENCE)?;
+        let topics = evidence::topics_of(rule);
+        let followed = cited.iter().filter(|(topic, _)| topics.contains(topic)).map(|(_, evidence)| evidence.clone());
+        let evidence = by_unit.into_values().flatten().chain(followed);
+        let mut evidence = evidence.unique_by(|it| (it.session_id.clone(), it.seq)).take(MOST_EVIDENCE).collect_vec();
+        if rule.is_about("invalid_lines") && row["invalid_lines"] != 0 || rule.is_about("problems") {
+            evidence.extend(problems(tables, population)?.iter().map(SessionProblem::as_evidence));
+        }
+        rules.push(RuleVerdict::new(rule, verdict, &row, evidence));
+    }
+    Ok(rules)
 }
 
 impl RuleVerdict {

@@ -3,13 +3,19 @@
 use polars::prelude::*;
 
 use super::rule::Rule;
+use crate::analysis::stats::strata::Rating;
 use crate::error::Result;
+
+/// The label that says how many sessions a rating stands for.
+const SAMPLE_WEIGHT: &str = "label_sample_weight";
 
 pub struct Goodness {
     /// As SQL that `sessions --matching` takes.
     pub condition: String,
     /// By unit. Null is unknown.
     pub verdicts: BooleanChunked,
+    /// By unit, how many it stands for, where the labels say.
+    pub weights: Vec<Option<f64>>,
 }
 
 impl Goodness {
@@ -25,6 +31,20 @@ impl Goodness {
         let condition = if is_binary { format!("{} = 1", condition.trim()) } else { condition.to_owned() };
         let verdicts = Rule::custom(&condition, &condition).and_then(|rule| rule.evaluate(units));
         let verdicts = verdicts.map_err(|error| error.during("in --against"))?.bool()?.clone();
-        Ok(Self { condition, verdicts })
+        Ok(Self { condition, verdicts, weights: sample_weights(units)? })
     }
+
+    /// `strata` has each unit's stratum.
+    pub fn ratings(&self, strata: &[u32]) -> Vec<Rating> {
+        let rating = |(is_good, stratum, weight): (Option<bool>, &u32, &Option<f64>)| {
+            Some(Rating { stratum: *stratum as usize, is_good: is_good?, weight: *weight })
+        };
+        itertools::izip!(self.verdicts.iter(), strata, &self.weights).filter_map(rating).collect()
+    }
+}
+
+fn sample_weights(units: &DataFrame) -> Result<Vec<Option<f64>>> {
+    let Ok(weights) = units.column(SAMPLE_WEIGHT) else { return Ok(vec![None; units.height()]) };
+    let weights = weights.cast(&DataType::Float64)?;
+    Ok(weights.f64()?.iter().map(|weight| weight.filter(|weight| weight.is_finite() && *weight > 0.0)).collect())
 }

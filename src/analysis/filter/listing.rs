@@ -4,12 +4,14 @@ use itertools::Itertools;
 use polars::prelude::*;
 
 use super::rule::Rule;
+use super::sample::sample;
 use super::verdicts::{FAILED_RULES, Verdicts};
 use crate::analysis::columns::added;
 use crate::analysis::columns::definitions::SESSION_COLUMNS;
 use crate::analysis::columns::roll_up::MEMBERS;
 use crate::analysis::columns::tables::{column_named, names_in, sort_key};
 use crate::analysis::frame::{FrameExt, Row, any, is, lists_of_text};
+use crate::analysis::producers::are_swarms_in_question;
 use crate::analysis::providers::scores::SCORES;
 use crate::analysis::{Needs, Population, Unit};
 use crate::error::Result;
@@ -35,6 +37,10 @@ pub struct Listing {
     pub has_event: Option<String>,
     /// Only those that meet this SQL condition, which changes no verdict.
     pub matching: Option<String>,
+    /// Only so many of those, at random by the filter's seed.
+    pub sample: Option<usize>,
+    /// Sample in proportion from each value of this column.
+    pub stratify: Option<String>,
     /// Columns to sort by. One that starts with `-` sorts downwards.
     pub sort: Vec<String>,
     /// Only these columns, in this order.
@@ -51,6 +57,8 @@ pub struct SessionList {
     pub(crate) has_chosen_columns: bool,
     pub(crate) has_scores: bool,
     pub(crate) is_of_attempts: bool,
+    pub(crate) is_about_swarms: bool,
+    pub(crate) has_rules: bool,
     pub(crate) infer_reviews: bool,
     pub(crate) reading: Reading,
     listed: Verdicts,
@@ -61,6 +69,7 @@ impl SessionList {
         population: &Population,
         verdicts: Verdicts,
         listing: &Listing,
+        seed: u64,
         reading: Reading,
     ) -> Result<Self> {
         let has_scores = population.shows_scores;
@@ -82,12 +91,14 @@ impl SessionList {
             let chosen: Vec<&str> = chosen.collect::<Result<_>>().map_err(|error| error.during("in --columns"))?;
             columns = chosen.into_iter().unique().map(String::from).collect();
         }
-        let judged = listing.apply(population, &verdicts)?.limit(listing.limit.unwrap_or(u32::MAX)).collect()?;
+        let judged = listing.apply(population, &verdicts, seed)?.limit(listing.limit.unwrap_or(u32::MAX)).collect()?;
         Ok(Self {
             reading,
             columns,
             has_chosen_columns: !listing.columns.is_empty(),
             is_of_attempts: population.is_of_attempts()?,
+            is_about_swarms: are_swarms_in_question(&population.units, &verdicts.rules)?,
+            has_rules: !verdicts.rules.is_empty(),
             has_scores,
             infer_reviews: population.infer_reviews,
             listed: Verdicts { judged, ..verdicts },
@@ -134,14 +145,16 @@ impl From<&Listing> for Needs {
     fn from(listing: &Listing) -> Self {
         let shown = if listing.columns.is_empty() { Self::sessions() } else { Self::columns(&listing.columns) };
         let keys = listing.sort.iter().map(|key| key.trim().trim_start_matches('-'));
-        let others = Self::columns(keys.chain(listing.session_type.as_ref().map(|_| "session_type")));
+        let others = Self::columns(
+            keys.chain(listing.stratify.as_deref()).chain(listing.session_type.as_ref().map(|_| "session_type")),
+        );
         let matching: Self = listing.matching.iter().map(|sql| Self::condition(sql)).collect();
         Self { kinds: listing.has_event.is_some(), places: false, ..shown }.and(others).and(matching)
     }
 }
 
 impl Listing {
-    fn apply(&self, population: &Population, verdicts: &Verdicts) -> Result<LazyFrame> {
+    fn apply(&self, population: &Population, verdicts: &Verdicts, seed: u64) -> Result<LazyFrame> {
         let mut judged = verdicts.judged.clone();
         if let Some(condition) = &self.matching {
             judged = judged.filter(Rule::custom(condition, condition)?.evaluate(&judged)?.bool()?)?;
@@ -152,6 +165,12 @@ impl Listing {
             listed = listed.join_on(holders, &["unit"], JoinType::Semi);
         }
         let known = known_columns(verdicts);
+        if let Some(size) = self.sample {
+            let stratify = self.stratify.as_deref().map(|name| column_named(name, &known)).transpose();
+            let all = listed.collect()?;
+            let (taken, _) = sample(&all, size, seed, stratify.map_err(|error| error.during("in --stratify"))?)?;
+            listed = all.take(&IdxCa::from_iter_values("".into(), taken.into_iter().map(|row| row as IdxSize)))?.lazy();
+        }
         let keys = self.sort.iter().map(|key| sort_key(key, &known));
         let keys: Vec<String> = keys.collect::<Result<_>>().map_err(|error| error.during("in --sort"))?;
         Ok(if keys.is_empty() { listed } else { listed.order_by(&keys.iter().map(String::as_str).collect_vec()) })

@@ -1,5 +1,6 @@
 //! Rules, and the verdicts that they give.
 
+pub mod bound;
 pub mod built_in;
 pub mod evidence;
 pub mod explain;
@@ -8,6 +9,7 @@ pub mod listing;
 pub mod passing;
 pub mod profile_file;
 pub mod rule;
+pub mod sample;
 pub mod settings;
 pub mod survivors;
 pub mod thinning;

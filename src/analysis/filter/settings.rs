@@ -24,12 +24,12 @@ pub struct Filter {
     /// In the order of [`BUILT_IN_RULES`].
     settings: Vec<Setting>,
     custom: Vec<Rule>,
-    counts: Vec<Count>,
+    pub(crate) counts: Vec<Count>,
     pub(crate) measures: Vec<Measure>,
     /// Keys of `--sort`.
-    prefer: Vec<String>,
+    pub(crate) prefer: Vec<String>,
     pub(crate) benchmark: Option<Arc<Benchmark>>,
-    seed: u64,
+    pub(crate) seed: u64,
 }
 
 impl Default for Filter {
@@ -139,6 +139,11 @@ impl Filter {
         self.is_on(MAX_PER_TASK) || self.is_on(EXCLUDE_NEAR_DUPLICATES)
     }
 
+    /// True if it has a rule whose verdict on one session depends on which others are left, as with duplicates.
+    pub fn thins(&self) -> bool {
+        self.rules().iter().any(|rule| rule.thinning.is_some())
+    }
+
     fn near_duplicate_share(&self) -> Option<f64> {
         match self.setting(EXCLUDE_NEAR_DUPLICATES).filter(|setting| setting.is_on())? {
             Setting::Share(share) => Some(share),
@@ -167,6 +172,10 @@ impl Filter {
 
     /// The filter as a profile file that stands on its own.
     pub fn to_toml(&self) -> String {
+        self.to_table().to_string()
+    }
+
+    pub(crate) fn to_table(&self) -> toml::Table {
         let mut table = toml::Table::new();
         for (name, setting) in rule_names().zip(&self.settings) {
             let value = match *setting {
@@ -198,7 +207,7 @@ impl Filter {
             let rules = self.custom.iter().map(|rule| (rule.name.clone(), rule.condition.as_str().into()));
             table.insert("rules".into(), rules.collect::<toml::Table>().into());
         }
-        table.to_string()
+        table
     }
 
     pub(crate) fn of(profile: &Profile) -> Self {
@@ -211,6 +220,12 @@ impl Filter {
         Self { settings: all_off, custom, counts, measures, prefer, benchmark: None, seed: 0 }.with(profile.settings)
     }
 
+    /// The same counts, measures, preference and seed, with every rule off.
+    pub(crate) fn without_rules(&self) -> Self {
+        let settings = BUILT_IN_RULES.iter().map(|rule| rule.off()).collect();
+        Self { settings, custom: Vec::new(), benchmark: None, ..self.clone() }
+    }
+
     pub(crate) fn with(mut self, settings: &[(&str, Setting)]) -> Self {
         for (name, current) in rule_names().zip(&mut self.settings) {
             if let Some((_, setting)) = settings.iter().find(|(wanted, _)| *wanted == name) {
@@ -220,7 +235,7 @@ impl Filter {
         self
     }
 
-    fn setting(&self, name: &str) -> Option<Setting> {
+    pub(crate) fn setting(&self, name: &str) -> Option<Setting> {
         rule_names().position(|other| other == name).map(|index| self.settings[index])
     }
 

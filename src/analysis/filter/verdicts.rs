@@ -19,7 +19,7 @@ pub const FAILED_RULES: &str = "failed_rules";
 
 /// What one rule did.
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct CascadeStep {
     /// The rule's name.
@@ -153,13 +153,30 @@ impl Verdicts {
     }
 
     /// Whether each would pass with some rules `off` and a `further` condition.
-    pub(crate) fn passes_what_if(&self, off: &[usize], further: Expr) -> Result<Vec<bool>> {
+    pub(crate) fn passes_what_if(&self, off: &[usize], further: Expr) -> Result<BooleanChunked> {
         let candidates = self.meeting(self.passes_before_thinning(off).and(further))?;
-        Ok(self.left_of(&candidates, off).iter().flatten().collect())
+        Ok(self.left_of(&candidates, off))
+    }
+
+    /// Whether each would pass with one rule off.
+    pub(crate) fn passing_without(&self, index: usize) -> Result<BooleanChunked> {
+        Ok(BooleanChunked::from_bitmap(PlSmallStr::EMPTY, self.meeting(self.passes_without(index))?))
+    }
+
+    /// For each row, the number of the rule that drops it, or the number of rules if it passes.
+    pub(crate) fn strata(&self) -> Result<Vec<u32>> {
+        let mut strata = vec![self.rules.len() as u32; self.judged.height()];
+        for index in (0..self.rules.len()).rev() {
+            self.meeting(Self::passes(index).not())?.true_idx_iter().for_each(|row| strata[row] = index as u32);
+        }
+        Ok(strata)
     }
 
     /// Which of the `candidates` the rules that thin would leave.
     fn left_of(&self, candidates: &Bitmap, off: &[usize]) -> BooleanChunked {
+        if !self.thins() {
+            return BooleanChunked::from_bitmap(PlSmallStr::EMPTY, candidates.clone());
+        }
         let mut survivors = self.survivors_of(&[], off);
         candidates.true_idx_iter().for_each(|row| survivors.admit(row));
         let is_left = candidates.iter().enumerate().map(|(row, is_candidate)| is_candidate && survivors.is_left(row));
@@ -321,9 +338,7 @@ impl Verdicts {
                 fails_alone,
                 passed_without,
                 not_recorded,
-                tasks_remaining: None,
-                good_dropped: None,
-                bad_dropped: None,
+                ..CascadeStep::default()
             })
             .collect()
     }

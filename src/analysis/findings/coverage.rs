@@ -1,4 +1,4 @@
-//! The rest of a verdict on a run: what worked, and how much the checks were able to see.
+//! The rest of a verdict on a session: what worked, and how much the checks were able to see.
 
 use itertools::Itertools;
 use polars::prelude::*;
@@ -26,6 +26,10 @@ pub struct Root {
     pub session_id: String,
     /// The name of its root.
     pub name: Option<String>,
+    /// The start of its first prompt.
+    pub first_prompt: Option<String>,
+    /// Its benchmark run, if it is an attempt.
+    pub run: Option<String>,
     /// What was found.
     pub outcome: Remark,
     /// The sessions in the family.
@@ -76,6 +80,8 @@ struct Totals {
     source: String,
     session_id: String,
     name: Option<String>,
+    first_prompt: Option<String>,
+    run: Option<String>,
     members: u64,
     start_time: Option<String>,
     end_time: Option<String>,
@@ -111,6 +117,8 @@ fn totals(facts: &Facts) -> Result<Vec<Totals>> {
             "source",
             "session_id",
             "name",
+            "first_prompt",
+            "run",
             "members",
             "start_time",
             "end_time",
@@ -241,6 +249,8 @@ fn root(totals: &Totals, findings: &[&Finding], coverage: Vec<Remark>, gaps: Gap
         source: totals.source.clone(),
         session_id: totals.session_id.clone(),
         name: totals.name.clone(),
+        first_prompt: totals.first_prompt.clone(),
+        run: totals.run.clone(),
         outcome,
         sessions: totals.members,
         start_time: totals.start_time.clone(),

@@ -1,5 +1,6 @@
-//! What went wrong in a run: checks over the neutral tables, for every source that records their facts.
+//! What went wrong in a session: checks over the neutral tables, for every source that records their facts.
 
+mod calls;
 pub mod check;
 mod claims;
 mod collisions;
@@ -10,10 +11,11 @@ pub mod finding;
 pub mod gaps;
 mod harness;
 mod original;
+pub mod outline;
 pub mod phrase;
 mod process;
 pub mod remark;
-mod steps;
+pub mod steps;
 mod story_order;
 pub mod timeline;
 mod walk;
@@ -66,7 +68,7 @@ impl InspectOptions {
     }
 }
 
-/// What went wrong in each run, and how much the checks could see.
+/// What went wrong in each session, and how much the checks could see.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Inspection {
@@ -80,7 +82,7 @@ pub struct Inspection {
     /// Transcript rows written to a live store since it was read, if a store was looked at again.
     #[serde(skip_serializing_if = "is_nothing")]
     pub rows_after_cutoff: Option<i64>,
-    /// Documents show every run and finding, and not only the worst.
+    /// Documents show every session and finding, and not only the worst.
     #[serde(skip)]
     pub show_all: bool,
     /// The records of files that are too damaged to tell whose they are.

@@ -1,4 +1,4 @@
-//! A family's story in order: what was asked, handed out, reported, reviewed and checked.
+//! A family's story in order: every prompt, reply, call and result, and what was handed out and reviewed.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::original::original_of;
-use super::steps::{self, Step};
+use super::steps::{self, ONE_LINE, Role, Step};
 use super::story_order::in_story_order;
 use super::workers::Workers;
 use crate::analysis::frame::{FrameExt, columns};
@@ -17,8 +17,6 @@ use crate::error::{Error, Result};
 use crate::model::vocabulary::*;
 use crate::model::{Event, Reading, time};
 use crate::wording::preview;
-
-const PREVIEW: usize = 160;
 
 /// A session of a family.
 #[derive(Debug, Serialize, Deserialize, Clone)]
@@ -60,15 +58,26 @@ pub struct Entry {
     pub timestamp: Option<String>,
     /// How many spawns lie between the root and this session.
     pub depth: usize,
-    /// What it is, such as `spawn` or `final answer`.
+    /// What it is, such as `user`, `call`, `result`, `spawn` or `final answer`.
     pub kind: &'static str,
-    /// The start of what was said or done.
+    /// The tool, for a call.
+    pub tool: Option<String>,
+    /// What was said, or a call's arguments. For a result or an event, one line about it.
     pub text: String,
-    /// All of it, with a tool's output, where that is more than `text`.
+    /// What a tool printed.
+    pub output: Option<String>,
+    /// Something went wrong in it.
+    #[serde(rename = "failed")]
+    pub is_trouble: bool,
     #[serde(skip)]
-    pub(crate) whole: Option<String>,
+    pub(crate) role: Role,
     #[serde(skip)]
-    pub(crate) is_trouble: bool,
+    pub(crate) is_diff: bool,
+    #[serde(skip)]
+    pub(crate) has_media: bool,
+    /// The `seq` of its event, which evidence goes by.
+    #[serde(skip)]
+    pub(crate) event: Option<i64>,
 }
 
 /// A message from one session to another.
@@ -104,6 +113,11 @@ pub struct Timeline {
     /// The steps, in order.
     #[serde(rename = "timeline")]
     pub entries: Vec<Entry>,
+    /// False if no message or call was recorded.
+    pub has_transcript: bool,
+    /// A report gives every text whole. Otherwise it clips the long ones.
+    #[serde(skip)]
+    pub is_full: bool,
     #[serde(flatten)]
     pub(crate) reading: Reading,
 }
@@ -126,11 +140,9 @@ pub struct Story<'a> {
     events: BTreeMap<&'a str, &'a [Event<'a>]>,
 }
 
-pub fn participants(members: &DataFrame) -> Result<Vec<Participant>> {
+pub fn participants(members: LazyFrame) -> Result<Vec<Participant>> {
     let listed = columns(["session_id", "name", "parent_id", "spawn_call_id", "session_type", "housekeeping"]);
     members
-        .clone()
-        .lazy()
         .with_column(col("session_id").eq(col("family_id")).alias("is_head"))
         .order_by(&["-is_head", "start_time"])
         .select(listed)
@@ -160,7 +172,9 @@ impl<'a> Story<'a> {
     }
 
     pub fn timeline(&self, with_reasoning: bool, reading: Reading) -> Timeline {
-        Timeline { sessions: self.participants.to_vec(), entries: self.entries(with_reasoning), reading }
+        let has_transcript = self.all().any(|event| matches!(event.event_type, Some(MESSAGE | TOOL)));
+        let (sessions, entries) = (self.participants.to_vec(), self.entries(with_reasoning));
+        Timeline { sessions, entries, has_transcript, is_full: false, reading }
     }
 
     pub fn entries(&self, with_reasoning: bool) -> Vec<Entry> {
@@ -178,9 +192,11 @@ impl<'a> Story<'a> {
         let (told, entries) = Default::default();
         let mut walk = Walk { family: self, with_reasoning, workers, children, told, entries };
         // Sessions that no spawn points to follow the root.
-        for participant in self.participants.iter().filter(|participant| !participant.housekeeping) {
+        for participant in self.participants.iter().sorted_by_key(|participant| participant.housekeeping) {
             walk.tell(&participant.session_id, usize::from(!walk.told.is_empty()));
         }
+        // A verifier has the last word, wherever its source keeps that.
+        walk.entries.sort_by_key(|entry| entry.role == Role::Verifier);
         walk.entries
     }
 
@@ -244,7 +260,8 @@ fn describe_mail(mail: &Event, state: &str, delivery: Option<&Delivery>) -> Mail
     let next_action = delivery.and_then(|delivery| {
         let next = delivery.next?;
         let (kind, lead) = next.tool.map_or(("update", String::new()), |tool| ("tool call", format!("{tool} ")));
-        Some(entry(next, delivery.number, 0, Step::plain(kind, lead + next.text.unwrap_or_default())))
+        let start = preview(&(lead + next.text.unwrap_or_default()), ONE_LINE);
+        Some(entry(next, delivery.number, 0, Step::new(Role::Event, kind, start)))
     });
     Mail {
         id: mail.call_id.unwrap_or_default().into(),
@@ -253,7 +270,7 @@ fn describe_mail(mail: &Event, state: &str, delivery: Option<&Delivery>) -> Mail
         class: mail.action.map(Into::into),
         timestamp: mail.timestamp.map(time::format),
         state: state.into(),
-        text: preview(mail.text.unwrap_or_default(), PREVIEW),
+        text: preview(mail.text.unwrap_or_default(), ONE_LINE),
         reply_to: mail.reply_to.map(Into::into),
         next_action,
     }
@@ -282,10 +299,9 @@ impl<'a> Walk<'a> {
             events.iter().filter(|event| event.is(TOOL_RESULT)).map(|event| event.call_id).collect();
         for stretch in in_story_order(events).chunk_by(|a, b| a.is_taken_back() && b.is_taken_back()) {
             let event = stretch[0];
-            let steps = match event.event_type {
-                _ if event.is_taken_back() => vec![steps::taken_back(stretch)],
-                Some(TOOL) => steps::of_tool(event, answered.contains(&event.call_id)),
-                _ => Vec::from_iter(steps::of_other(event, is_worker, self.with_reasoning)),
+            let steps = match event.is_taken_back() {
+                true => vec![steps::taken_back(stretch, self.with_reasoning)],
+                false => steps::of(event, answered.contains(&event.call_id), is_worker, self.with_reasoning),
             };
             self.entries.extend(steps.into_iter().map(|step| entry(event, number, depth, step)));
             if event.is(WORKER_SPAWNED)
@@ -299,13 +315,7 @@ impl<'a> Walk<'a> {
 }
 
 fn entry(event: &Event, number: fn(&Event) -> Option<i64>, depth: usize, step: Step) -> Entry {
-    let Step { kind, text, is_trouble } = step;
-    let start = preview(&text, PREVIEW);
-    let is_output = event.is(TOOL_RESULT) && kind != "edit";
-    let whole = match event.text.filter(|output| is_output && !text.contains(output.trim())) {
-        Some(output) => Some(format!("{text}\n\n{output}")),
-        None => (start != text.trim()).then_some(text),
-    };
+    let Step { kind, role, text, output, is_trouble, is_diff } = step;
     Entry {
         session_id: event.session_id.unwrap_or_default().into(),
         seq: number(event),
@@ -313,8 +323,13 @@ fn entry(event: &Event, number: fn(&Event) -> Option<i64>, depth: usize, step: S
         timestamp: event.timestamp.map(time::format),
         depth,
         kind,
-        text: start,
-        whole,
+        tool: event.tool.filter(|_| role == Role::Call).map(Into::into),
+        text,
+        output,
         is_trouble,
+        role,
+        is_diff,
+        has_media: event.has_media == Some(true),
+        event: event.seq,
     }
 }

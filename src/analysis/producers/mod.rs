@@ -6,6 +6,7 @@ mod swarm_tools;
 use itertools::Itertools;
 use polars::prelude::*;
 
+use super::Rule;
 use super::findings::check::Check;
 use super::frame::is_one_of;
 use super::stats::diagnosis::NeededEvent;
@@ -40,6 +41,12 @@ pub fn producers_of(sessions: &DataFrame) -> Result<Vec<&'static Producer>> {
     let sources = sessions.column("source")?.unique()?;
     let sources = sources.str()?.iter().flatten().collect_vec();
     Ok(PRODUCERS.iter().filter(|producer| sources.contains(&producer.source)).collect())
+}
+
+/// True if these are an orchestrator's sessions, or if a rule asks for what an orchestrator does.
+pub fn are_swarms_in_question(sessions: &DataFrame, rules: &[Rule]) -> Result<bool> {
+    const OF_SWARMS: [&str; 3] = ["coordinator_decisions", "worker_spawns", "reviews"];
+    Ok(rules.iter().any(|rule| OF_SWARMS.iter().any(|name| rule.is_about(name))) || !producers_of(sessions)?.is_empty())
 }
 
 pub fn sources_that_audit_turns() -> Vec<&'static str> {

@@ -4,6 +4,8 @@
 
 use crate::analysis::columns::tables::can_record_sql;
 use crate::analysis::expression::Dialect;
+use crate::analysis::frame::quoted;
+use crate::analysis::producers::PRODUCERS;
 use crate::model::{Fact, Source};
 
 const MERGE: &str = "merge them with sessift export, or name them to sessift sql as local folders";
@@ -29,11 +31,9 @@ impl Checks<'_> {
         let (mut checks, selected) = (Vec::new(), self.selected);
         let is_of_run = can_record_sql(self.sources, Fact::Attempts);
         if self.assumes_profile {
-            let others = format!("(SELECT count(*) FROM {selected} WHERE NOT {is_of_run}) = 0");
-            checks.push((
-                "these are benchmark runs, whose default profile is all; give sessift sql a --profile".into(),
-                others,
-            ));
+            let swarms = PRODUCERS.iter().map(|producer| quoted(producer.source)).collect::<Vec<_>>().join(", ");
+            let others = format!("(SELECT count(*) FROM {selected} WHERE source IN ({swarms})) = 0");
+            checks.push(("the default profile of these sessions is all; give sessift sql a --profile".into(), others));
         }
         let too_old = "an archive is too old to be judged as it is stored; upgrade it with sessift export";
         if self.archives > 0 {

@@ -1,13 +1,15 @@
 //! Whether a filter drops the right sessions, judged against what is known to be good.
 
 use itertools::Itertools;
-use polars::prelude::*;
 use serde::Serialize;
+use statrs::distribution::{DiscreteCDF, Hypergeometric};
 
+use super::scoring::LEVEL;
+use super::shares::Estimate;
+use super::strata::{Estimated, Rating, Stratum};
 use crate::analysis::filter::built_in::EXCLUDE_OVERLAP;
 use crate::analysis::filter::goodness::Goodness;
-use crate::analysis::frame::counts;
-use crate::analysis::{CascadeStep, Verdicts};
+use crate::analysis::{CascadeStep, Rule, Verdicts};
 use crate::error::Result;
 
 /// A filter, judged against a condition that is true for the good sessions.
@@ -20,7 +22,7 @@ pub struct Against {
     pub good: u64,
     /// Those for which it is false.
     pub bad: u64,
-    /// Those for which it is null. No share counts them.
+    /// Those for which it is null. Only `estimated` counts them.
     pub unknown: u64,
     /// The good ones that pass.
     pub good_passed: u64,
@@ -30,11 +32,13 @@ pub struct Against {
     pub precision: Option<f64>,
     /// The share of the good that pass.
     pub recall: Option<f64>,
-    /// The rules that do more harm than good, the worst first.
+    /// The same for all the sessions, with intervals.
+    pub estimated: Estimated,
+    /// The rules that are shown to do more harm than good, the worst first.
     pub harmful_rules: Vec<HarmfulRule>,
 }
 
-/// A rule that drops a larger share of the good sessions that reach it than of the bad.
+/// A rule whose drops are good more often than those that it lets through, by more than chance explains.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct HarmfulRule {
@@ -48,48 +52,76 @@ pub struct HarmfulRule {
     pub bad_entered: u64,
     /// Of those, the ones that it drops.
     pub bad_dropped: u64,
-}
-
-impl HarmfulRule {
-    fn harm(&self) -> f64 {
-        let share = |part: u64, whole: u64| part as f64 / whole.max(1) as f64;
-        share(self.good_dropped, self.good_entered) - share(self.bad_dropped, self.bad_entered)
-    }
+    /// The share of the good among those that it drops.
+    pub good_share_dropped: f64,
+    /// The share of the good among those that it lets through.
+    pub good_share_kept: f64,
 }
 
 impl Against {
     /// Also gives each step of `cascade` the good and the bad that it drops.
     pub(crate) fn new(condition: &str, verdicts: &Verdicts, cascade: &mut [CascadeStep]) -> Result<Self> {
         let goodness = Goodness::new(condition, &verdicts.judged)?;
-        let judged = verdicts.judged.hstack(&[goodness.verdicts.clone().with_name("is_good".into()).into_column()])?;
-        let after =
-            |rules: usize| [col("is_good"), col("is_good").not()].map(|side| side.and(Verdicts::passes_all(0..rules)));
-        let left: Vec<(u64, u64)> =
-            counts(&judged, (0..=cascade.len()).flat_map(after))?.into_iter().tuples().collect();
+        let ratings = goodness.ratings(&verdicts.strata()?);
+        Self::of_ratings(goodness.condition, &ratings, verdicts, cascade)
+    }
 
-        let mut harmful_rules = Vec::new();
-        for (index, step) in cascade.iter_mut().enumerate() {
-            let ((good_entered, bad_entered), (good_left, bad_left)) = (left[index], left[index + 1]);
-            let (good_dropped, bad_dropped) = (good_entered - good_left, bad_entered - bad_left);
-            (step.good_dropped, step.bad_dropped) = (Some(good_dropped), Some(bad_dropped));
-            // Duplicates, caps and overlap are not there to tell good from bad.
-            let judges = verdicts.rules[index].thinning.is_none() && step.rule != EXCLUDE_OVERLAP;
-            let rule = HarmfulRule { rule: step.rule.clone(), good_entered, good_dropped, bad_entered, bad_dropped };
-            harmful_rules.extend(Some(rule).filter(|rule| judges && rule.harm() > 0.0));
+    pub(crate) fn of_ratings(
+        condition: String,
+        ratings: &[Rating],
+        verdicts: &Verdicts,
+        cascade: &mut [CascadeStep],
+    ) -> Result<Self> {
+        let estimated = Estimated::new(cascade, verdicts.passed()?, ratings);
+        for (step, stratum) in cascade.iter_mut().zip(&estimated.strata) {
+            (step.good_dropped, step.bad_dropped) = (Some(stratum.good), Some(stratum.bad));
         }
-        harmful_rules.sort_by(|a, b| b.harm().total_cmp(&a.harm()));
-        let ((good, bad), (good_passed, bad_passed)) = (left[0], left[cascade.len()]);
+        let [good, bad] = rated(&estimated.strata);
+        let [good_passed, bad_passed] = rated(&estimated.strata[cascade.len()..]);
         let share = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
         Ok(Self {
-            condition: goodness.condition,
+            condition,
             good,
             bad,
-            unknown: judged.height() as u64 - good - bad,
+            unknown: verdicts.judged.height() as u64 - good - bad,
             good_passed,
             bad_passed,
             precision: share(good_passed, good_passed + bad_passed),
             recall: share(good_passed, good),
-            harmful_rules,
+            harmful_rules: harmful_rules(&verdicts.rules, &estimated),
+            estimated,
         })
     }
+}
+
+/// The good and the bad ratings in some strata.
+fn rated(strata: &[Stratum]) -> [u64; 2] {
+    strata.iter().fold([0, 0], |[good, bad], stratum| [good + stratum.good, bad + stratum.bad])
+}
+
+fn harmful_rules(rules: &[Rule], estimated: &Estimated) -> Vec<HarmfulRule> {
+    // Duplicates, caps and overlap are not there to tell good from bad.
+    let judges = |rule: &Rule| rule.thinning.is_none() && rule.name != EXCLUDE_OVERLAP;
+    let tested = rules.iter().positions(judges).filter(|index| estimated.strata[*index].sessions > 0).collect_vec();
+    let harmful = |index: &usize| {
+        let stratum = &estimated.strata[*index];
+        let (dropped, kept) = (stratum.share()?, estimated.good_share_after(*index)?);
+        let [good, bad] = rated(&estimated.strata[*index..]);
+        // Fisher's exact test, with Bonferroni's correction, guards against few ratings.
+        let draws = Hypergeometric::new(good + bad, bad, stratum.good + stratum.bad).ok()?;
+        let is_significant = draws.cdf(stratum.bad) < LEVEL / tested.len() as f64;
+        // The weighted difference guards against a sample that favours some strata.
+        let is_worse = Estimate::sum([dropped, kept.times(-1.0)]).low > 0.0;
+        (is_significant && is_worse).then(|| HarmfulRule {
+            rule: rules[*index].name.clone(),
+            good_entered: good,
+            good_dropped: stratum.good,
+            bad_entered: bad,
+            bad_dropped: stratum.bad,
+            good_share_dropped: dropped.value,
+            good_share_kept: kept.value,
+        })
+    };
+    let harm = |rule: &HarmfulRule| rule.good_share_dropped - rule.good_share_kept;
+    tested.iter().filter_map(harmful).sorted_by(|a, b| harm(b).total_cmp(&harm(a))).collect()
 }

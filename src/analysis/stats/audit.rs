@@ -16,6 +16,8 @@ use super::suggestion::Suggestion;
 use crate::analysis::columns::tables::names_in;
 use crate::analysis::filter::verdicts::Group;
 use crate::analysis::frame::{FrameExt, columns};
+use crate::analysis::producers::are_swarms_in_question;
+use crate::analysis::what_if::variations::{self, Variation};
 use crate::analysis::{CascadeStep, Filter, Population, Rule, Unit, Verdicts};
 use crate::error::{Error, Result};
 use crate::model::{Ledger, Reading, Summary};
@@ -73,6 +75,8 @@ pub struct Audit {
     pub cascade: Vec<CascadeStep>,
     /// For each rule, those that fail it alone.
     pub near_misses: Vec<RuleCount>,
+    /// The filter with each of its rules off, or at another threshold.
+    pub what_ifs: Vec<Variation>,
     /// The sessions of each type.
     pub session_types: Vec<TypeCount>,
     /// The events of each kind, the commonest first.
@@ -108,6 +112,9 @@ pub struct Audit {
     pub scores: Vec<ScoreSummary>,
     #[serde(skip)]
     pub(crate) rules: Vec<Rule>,
+    /// The tables about spawns, reviews and kinds of event have something to say.
+    #[serde(skip)]
+    pub(crate) is_about_swarms: bool,
     /// The flags that make another command judge alike.
     #[serde(skip)]
     pub(crate) command_flags: Vec<String>,
@@ -171,6 +178,8 @@ impl Audit {
             categories: breakdowns::categories(verdicts)?,
             cascade: verdicts.cascade()?,
             near_misses: breakdowns::by_rule(verdicts, |index| verdicts.passes_all_but(index))?,
+            what_ifs: variations::of(verdicts)?,
+            is_about_swarms: are_swarms_in_question(&population.units, &verdicts.rules)?,
             session_types: breakdowns::session_types(verdicts)?,
             event_types: Vec::new(),
             single_event_sessions: Vec::new(),

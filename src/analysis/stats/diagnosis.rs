@@ -132,8 +132,10 @@ pub fn diagnose(
     diagnosis.overused_ids(summary);
     diagnosis.never_captured()?;
     diagnosis.test_data()?;
-    diagnosis.strict_or_poor();
-    diagnosis.bias()?;
+    if audit.is_about_swarms {
+        diagnosis.strict_or_poor();
+        diagnosis.bias()?;
+    }
     Ok(diagnosis.statements)
 }
 
@@ -221,11 +223,12 @@ impl Diagnosis<'_> {
 
     fn never_captured(&mut self) -> Result<()> {
         let (sources, judged) = (&self.population.sources, &self.verdicts.judged);
-        let of_producers = producers_of(judged)?.into_iter().flat_map(|producer| producer.needed_events);
-        // A benchmark's attempts are not expected to delegate, so only a rule that asks for it makes that worth saying.
-        let is_of_attempts = self.population.is_of_attempts()?;
+        let producers = producers_of(judged)?;
+        let of_producers = producers.iter().flat_map(|producer| producer.needed_events);
+        // Only an orchestrator is expected to delegate. For the rest, a rule must ask for it to be worth saying.
         let is_asked_for = |needed: &&NeededEvent| {
-            !is_of_attempts || self.verdicts.rules.iter().any(|rule| needed.columns.iter().any(|it| rule.is_about(it)))
+            let is_ruled_on = |column: &&str| self.verdicts.rules.iter().any(|rule| rule.is_about(column));
+            !producers.is_empty() || needed.columns.iter().any(is_ruled_on)
         };
         for needed @ NeededEvent { columns, fact, .. } in
             NEEDED_BY_RULES.iter().filter(is_asked_for).chain(of_producers)

@@ -9,4 +9,6 @@ pub mod overview;
 pub mod representation;
 pub mod scores;
 pub mod scoring;
+pub mod shares;
+pub mod strata;
 pub mod suggestion;

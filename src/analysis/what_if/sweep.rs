@@ -5,11 +5,12 @@ use polars::prelude::*;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
+use super::variations::{self, Variation};
 use crate::analysis::filter::built_in::{IS_COORDINATOR, MIN_EVENTS, REQUIRE_REVIEW, REQUIRE_SPAWN, Setting};
-use crate::analysis::filter::passing::passing;
 use crate::analysis::filter::settings::Filter;
 use crate::analysis::filter::verdicts::Verdicts;
 use crate::analysis::frame::every_row;
+use crate::analysis::producers::are_swarms_in_question;
 use crate::analysis::{Note, Population, Unit};
 use crate::error::{Error, Result};
 use crate::model::Reading;
@@ -40,6 +41,11 @@ pub struct Sweep {
     pub fixed_rules: Vec<String>,
     /// One cell for each combination.
     pub grid: Vec<Cell>,
+    /// Spawns, reviews or thresholds on events are in question, which is what the grid is of.
+    #[serde(skip)]
+    pub(crate) shows_grid: bool,
+    /// The active filter with each of its own rules changed.
+    pub what_ifs: Vec<Variation>,
     /// The number of passes that was asked for.
     pub target: Option<u64>,
     /// The smallest changes that reach it.
@@ -108,7 +114,9 @@ impl Sweep {
         target: Option<u64>,
         reading: Reading,
     ) -> Result<Self> {
-        let passed = passing(&population.units, std::slice::from_ref(filter))?[0].num_trues() as u64;
+        let own = Verdicts::without_displacers(&population.units, filter.rules())?;
+        let passed = own.passed()?;
+        let shows_grid = !thresholds.is_empty() || are_swarms_in_question(&population.units, &own.rules)?;
         let active = Cell::new(filter.threshold(MIN_EVENTS), SWITCHES.map(|rule| filter.is_on(rule)), passed);
         let thresholds = match thresholds {
             [] => thresholds_from_data(population, active.min_events)?,
@@ -129,6 +137,8 @@ impl Sweep {
             filter: filter.to_json(),
             active,
             grid,
+            shows_grid,
+            what_ifs: variations::of(&own)?,
             fixed_rules: names.filter(|name| !SWITCHES.contains(&name.as_str())).collect(),
             target,
             relaxations: target.map(|target| relaxations(population, filter, target)).transpose()?,
@@ -137,7 +147,7 @@ impl Sweep {
     }
 
     /// For each cell of the grid, whether each unit passes in it.
-    pub(crate) fn passes_by_cell(&self, population: &Population, filter: &Filter) -> Result<Vec<Vec<bool>>> {
+    pub(crate) fn passes_by_cell(&self, population: &Population, filter: &Filter) -> Result<Vec<BooleanChunked>> {
         let verdicts = with_every_switch(population, filter)?;
         let what_ifs = self.grid.iter().map(|cell| cell.what_if(&verdicts));
         what_ifs.map(|(off, further)| verdicts.passes_what_if(&off, further)).collect()

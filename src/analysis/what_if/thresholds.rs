@@ -6,9 +6,10 @@ use serde::Serialize;
 use serde_json::Number;
 use serde_with::skip_serializing_none;
 
+use super::held_out::HeldOut;
+use super::trial::{Outcome, Sample, Trial};
 use crate::analysis::columns::tables::names_in;
 use crate::analysis::filter::goodness::Goodness;
-use crate::analysis::filter::survivors::Tally;
 use crate::analysis::frame::every_row;
 use crate::analysis::{Filter, Population, Unit, Verdicts};
 use crate::error::{Error, Result};
@@ -50,6 +51,8 @@ pub struct Thresholds {
     pub thresholds: Vec<Threshold>,
     /// The one that keeps the largest share of the good less the share of the bad, if any gains something.
     pub best: Option<Cut>,
+    /// How a threshold that is chosen in that way does on other tasks.
+    pub held_out: Option<HeldOut>,
     /// The number of passes that was asked for.
     pub target: Option<u64>,
     /// In each direction, the strictest threshold that keeps that many.
@@ -106,6 +109,8 @@ pub struct Cut {
     pub good_passed: Option<u64>,
     /// The bad ones.
     pub bad_passed: Option<u64>,
+    #[serde(skip)]
+    pub(crate) is_upper: bool,
 }
 
 impl Thresholds {
@@ -122,60 +127,28 @@ impl Thresholds {
         let goodness = options.against.as_deref().map(|against| Goodness::new(against, units)).transpose()?;
         let is_good = goodness.iter().flat_map(|goodness| goodness.verdicts.iter()).collect_vec();
         let candidates = verdicts.candidates(&[], every_row())?;
-        let mut rising = candidates.iter().filter_map(|row| Some((values[*row]?, *row))).collect_vec();
-        rising.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let tried = if options.values.is_empty() {
-            rising.iter().map(|(value, _)| *value).collect()
-        } else {
-            options.values.clone()
-        };
-        let tried = tried.into_iter().filter(|value| value.is_finite()).sorted_by(f64::total_cmp).dedup().collect_vec();
-
-        // Each looser threshold admits more rows to those that the one before it did.
-        let nobody = || verdicts.survivors_of(&[], &[]).tallying(&is_good);
-        let loosen = |rows: &mut dyn Iterator<Item = &(f64, usize)>, bounds: Vec<f64>, fits: fn(&f64, &f64) -> bool| {
-            let (mut survivors, mut rows) = (nobody(), rows.peekable());
-            let tally_at = |bound: f64| {
-                rows.peeking_take_while(|(value, _)| fits(value, &bound)).for_each(|(_, row)| survivors.admit(*row));
-                survivors.tally
-            };
-            bounds.into_iter().map(tally_at).collect_vec()
-        };
-        let at_most = loosen(&mut rising.iter(), tried.clone(), f64::le);
-        let mut at_least = loosen(&mut rising.iter().rev(), tried.iter().rev().copied().collect(), f64::ge);
-        at_least.reverse();
-        let mut unbounded = nobody();
-        candidates.iter().for_each(|row| unbounded.admit(*row));
-        let whole = unbounded.tally;
+        let sample = Sample { verdicts: &verdicts, values: &values, is_good: &is_good, thresholds: &options.values };
+        let trial = sample.try_on(&candidates);
 
         let if_known = |count: u64| goodness.is_some().then_some(count);
         let number = |value: f64| match Number::from_f64(value) {
             Some(number) if !is_whole || value.fract() != 0.0 => number,
             _ => Number::from(value as i64),
         };
-        let cut = |(sign, value, tally): (&str, &f64, &Tally)| Cut {
-            condition: format!("{column} {sign} {}", number(*value)),
-            value: number(*value),
+        let cut = |Outcome { is_upper, value, tally }| Cut {
+            condition: format!("{column} {} {}", if is_upper { "<=" } else { ">=" }, number(value)),
+            value: number(value),
             passed: tally.all,
             good_passed: if_known(tally.good),
             bad_passed: if_known(tally.bad),
+            is_upper,
         };
-        // Both from the strictest to the loosest.
-        let upper = || tried.iter().zip(&at_most).map(|(value, tally)| ("<=", value, tally));
-        let lower = || tried.iter().zip(&at_least).rev().map(|(value, tally)| (">=", value, tally));
-        // Youden's J, times both totals so that it is exact.
-        let gain = |tally: &Tally| {
-            i128::from(tally.good) * i128::from(whole.bad) - i128::from(tally.bad) * i128::from(whole.good)
-        };
-        let best = lower()
-            .chain(upper())
-            .filter(|(.., tally)| gain(tally) > 0)
-            .max_by_key(|(.., tally)| (gain(tally), tally.all));
         let keeping = |target: u64| {
-            let is_enough = |(.., tally): &(&str, &f64, &Tally)| tally.all >= target;
-            [lower().find(is_enough), upper().find(is_enough)].into_iter().flatten().map(cut).collect()
+            let is_enough = |outcome: &Outcome| outcome.tally.all >= target;
+            [trial.lower().find(is_enough), trial.upper().find(is_enough)].into_iter().flatten().map(cut).collect()
         };
-        let thresholds = itertools::izip!(&tried, &at_least, &at_most).map(|(value, least, most)| Threshold {
+        let Trial { tried, at_least, at_most, whole } = &trial;
+        let thresholds = itertools::izip!(tried, at_least, at_most).map(|(value, least, most)| Threshold {
             value: number(*value),
             at_least: least.all,
             at_most: most.all,
@@ -190,7 +163,7 @@ impl Thresholds {
             unit: population.unit,
             sessions: units.height() as u64,
             passed: whole.all,
-            not_recorded: (candidates.len() - rising.len()) as u64,
+            not_recorded: candidates.iter().filter(|row| values[**row].is_none()).count() as u64,
             filter: filter.to_json(),
             against: goodness.as_ref().map(|it| Known {
                 condition: it.condition.clone(),
@@ -198,7 +171,8 @@ impl Thresholds {
                 bad: whole.bad,
             }),
             thresholds: thresholds.collect(),
-            best: best.map(cut),
+            best: trial.best().map(cut),
+            held_out: if goodness.is_some() { HeldOut::new(&sample, &candidates)? } else { None },
             target: options.target,
             for_target: options.target.map(keeping),
             column: column.clone(),

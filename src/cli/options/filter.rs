@@ -15,7 +15,7 @@ const COUNT_HINT: &str = "write NAME=SQL, or one of the counts that `sessift col
 #[derive(Args)]
 #[command(next_help_heading = "Filter")]
 pub struct Judge {
-    #[arg(long, value_name = "NAME-OR-FILE", help = profile_help("$SESSIFT_PROFILE, else full-cycle; all for benchmark runs"))]
+    #[arg(long, value_name = "NAME-OR-FILE", help = profile_help("$SESSIFT_PROFILE; else full-cycle for swarm-tools and Polly, and all for the rest"))]
     pub profile: Option<String>,
     #[command(flatten)]
     pub overrides: Overrides,
@@ -44,7 +44,7 @@ pub struct Overrides {
     // A filter that has read that file. It may be a pipe, which cannot be read again for a second filter.
     #[arg(skip)]
     benchmark: OnceCell<Filter>,
-    /// The seed of --max-per-task, and of a dataset's --sample and --steps [default: 0]
+    /// The seed of --max-per-task, of --sample, and of a dataset's --steps [default: 0]
     #[arg(long, value_name = "S")]
     pub seed: Option<u64>,
     /// Judge each session, or each coordinator together with everything that belongs to it
@@ -101,8 +101,8 @@ impl Judge {
             prefer,
             exclude_overlap,
             seed,
-            unit,
-            infer_reviews,
+            unit: _,
+            infer_reviews: _,
             benchmark: _,
         } = &self.overrides;
         let (mut thresholds, mut switches) = (Vec::new(), Vec::new());
@@ -114,12 +114,10 @@ impl Judge {
                 _ => switches.push(format!("--{}=false", rule.flag())),
             }
         }
-        switches.extend(infer_reviews.then(|| "--infer-reviews".into()));
-        let unit = flags("unit", (*unit != Unit::Session).then(|| unit.name()));
         let overlap = flags("exclude-overlap", exclude_overlap.iter().map(|path| path.display()));
         let defined = [flags("count", counts), flags("measure", measures)].concat();
         let own = [defined, flags("where", conditions), overlap, flags("prefer", prefer), flags("seed", seed)].concat();
-        [flags("profile", &self.profile), thresholds, own, unit, switches].concat()
+        [flags("profile", &self.profile), thresholds, own, self.overrides.unit_flags(), switches].concat()
     }
 }
 
@@ -156,6 +154,11 @@ impl Overrides {
         }
         filter = self.seed.into_iter().fold(filter, Filter::seed);
         self.conditions.iter().try_fold(filter, |filter, condition| filter.rule(condition, condition))
+    }
+
+    pub fn unit_flags(&self) -> Vec<String> {
+        let unit = flags("unit", (self.unit != Unit::Session).then(|| self.unit.name()));
+        unit.into_iter().chain(self.infer_reviews.then(|| "--infer-reviews".into())).collect()
     }
 
     pub fn selection(&self) -> Selection {

@@ -41,6 +41,25 @@ impl Scope {
         self.select.narrow(self.judge.overrides.selection())
     }
 
+    /// For a command that applies `--matching` to its own rows, and not to the selection.
+    pub fn take_matching(&mut self) -> Option<String> {
+        match &std::mem::take(&mut self.select.matching)[..] {
+            [] => None,
+            [only] => Some(only.clone()),
+            several => Some(format!("({})", several.join(") AND ("))),
+        }
+    }
+
+    /// `sessions` judges before it matches. These rules make it thin among the same sessions as another command does.
+    pub fn matching_as_rules(&self) -> Vec<String> {
+        flags("where", &self.select.matching)
+    }
+
+    /// The flags that say what is read and selected, without those of the filter.
+    pub fn flags_but_filter(&self) -> Vec<String> {
+        [self.inputs.flags(), self.select.flags(), self.judge.overrides.unit_flags()].concat()
+    }
+
     /// The inputs, and the profile in case it is a file.
     pub fn named_paths(&self) -> Vec<PathBuf> {
         self.inputs.named.iter().cloned().chain(self.judge.profile.iter().map(PathBuf::from)).collect()

@@ -20,6 +20,9 @@ pub struct Select {
     /// Only those that start before this date or time
     #[arg(long, value_name = "TIME")]
     until: Option<Timestamp>,
+    /// Only those that meet this SQL condition; unlike --where, it is no rule, and the rest are not counted (repeatable)
+    #[arg(long, value_name = "SQL")]
+    pub matching: Vec<String>,
 }
 
 impl Select {
@@ -28,6 +31,7 @@ impl Select {
         selection.latest = self.latest;
         selection.since = self.since;
         selection.until = self.until;
+        selection.matching = self.matching.clone();
         selection
     }
 
@@ -37,6 +41,7 @@ impl Select {
             flags("latest", self.latest),
             flags("since", self.since),
             flags("until", self.until),
+            flags("matching", &self.matching),
         ]
         .concat()
     }

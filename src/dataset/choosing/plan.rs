@@ -1,6 +1,5 @@
 //! The cases of a dataset, before their events are read.
 
-use std::cmp::Reverse;
 use std::iter::repeat;
 
 use foldhash::HashMap;
@@ -12,13 +11,13 @@ use super::groups;
 use super::splits::Splits;
 use crate::analysis::columns::tables::{column_named, names_in};
 use crate::analysis::filter::built_in::MAX_TOKENS;
+use crate::analysis::filter::sample::sample;
 use crate::analysis::frame::{rows, typed};
 use crate::analysis::{Population, Row, SessionKey, Unit, Verdicts};
 use crate::dataset::output::checks::RowChecks;
 use crate::dataset::output::ledger::{Label, Omission, Part, Reason};
 use crate::dataset::shape::Cut;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{identity, identity_after};
 use crate::wording::{counted, grouped};
 
 /// The columns of `sessions` that travel with each case.
@@ -190,10 +189,7 @@ fn choose(units: &DataFrame, sampling: &Sampling, stratify: Option<&str>) -> Res
     let key = |row: usize| [sources, ids].map(|texts| texts.get(row).unwrap_or_default());
     let (mut taken, mut not_sampled) = ((0..units.height()).collect_vec(), Vec::new());
     if let Some(size) = sampling.sample {
-        let values =
-            units.clone().lazy().with_column(stratify.map_or(lit(true), col).alias("stratum")).select([col("stratum")]);
-        let strata = rows(values.collect()?).map(|row| row["stratum"].to_string()).zip(0..).into_group_map();
-        (taken, not_sampled) = sample(strata.into_iter().collect(), size, sampling.seed, key);
+        (taken, not_sampled) = sample(units, size, sampling.seed, stratify)?;
     }
     let past_limit = taken.split_off(sampling.limit.unwrap_or(usize::MAX).min(taken.len()));
     let omitted = |(row, reason): (usize, Reason)| {
@@ -203,31 +199,4 @@ fn choose(units: &DataFrame, sampling: &Sampling, stratify: Option<&str>) -> Res
     let unchosen = not_sampled.into_iter().zip(repeat(Reason::NotSampled));
     let unchosen = unchosen.chain(past_limit.into_iter().zip(repeat(Reason::PastLimit)));
     Ok((taken.into_iter().map(|row| row as IdxSize).collect(), unchosen.map(omitted).collect()))
-}
-
-/// Takes `size` rows, from each stratum in proportion, with the leftover places going to the largest remainders.
-///
-/// `key` gives a row's source and id. Returns the rows that are taken, and the rest.
-fn sample<'a>(
-    mut strata: Vec<(String, Vec<usize>)>,
-    size: usize,
-    seed: u64,
-    key: impl Fn(usize) -> [&'a str; 2],
-) -> (Vec<usize>, Vec<usize>) {
-    let total: usize = strata.iter().map(|(_, stratum)| stratum.len()).sum();
-    let (size, seed) = (size.min(total), seed.to_string());
-    let quota = |stratum: &[usize]| stratum.len() * size / total;
-    let remainder = |stratum: &[usize]| stratum.len() * size % total;
-    strata.sort_by_key(|(name, stratum)| (Reverse(remainder(stratum)), identity(&[&seed, name])));
-    let leftover = size - strata.iter().map(|(_, stratum)| quota(stratum)).sum::<usize>();
-
-    let (mut chosen, mut rest) = (Vec::new(), Vec::new());
-    for (rank, (_, mut stratum)) in strata.into_iter().enumerate() {
-        stratum.sort_by_cached_key(|row| identity_after(identity(&[&seed]), &key(*row)));
-        rest.extend(stratum.split_off(quota(&stratum) + usize::from(rank < leftover)));
-        chosen.extend(stratum);
-    }
-    chosen.sort_unstable();
-    rest.sort_unstable();
-    (chosen, rest)
 }

@@ -12,6 +12,7 @@ const WRAPPING_BYTES: usize = 24;
 const COMPACTION_NOTE: &str = "[The context was compacted here: the model no longer saw the messages above.]";
 
 #[derive(Debug, Clone)]
+#[allow(clippy::large_enum_variant, reason = "most turns are replies")]
 pub enum Turn {
     Prompt(Prompt),
     Reply(Reply),

@@ -4,7 +4,7 @@ use std::slice;
 
 use itertools::Itertools;
 
-use super::quality;
+use super::{quality, what_if};
 use crate::analysis::filter::built_in::PROFILES;
 use crate::analysis::stats::audit::Audit;
 use crate::analysis::stats::breakdowns::{EventCount, KindCount};
@@ -12,7 +12,7 @@ use crate::analysis::{CascadeStep, Command, Rule, Unit};
 use crate::report::destination::Destination;
 use crate::report::wording::ANY_INPUT;
 use crate::report::{Document, Table};
-use crate::wording::{capitalised, counted, duration, grouped, percent, plural, preview};
+use crate::wording::{capitalised, counted, duration, grouped, percent, plural};
 
 const BAR_WIDTH: u64 = 40;
 const MOST_BUCKETS: usize = 24;
@@ -43,14 +43,22 @@ pub fn document(audit: &Audit, out: &Destination) -> Document {
     }
     quality::suggestion(&mut document, audit, ANY_INPUT);
     cascade(&mut document, audit);
-    near_misses(&mut document, audit);
+    if audit.is_about_swarms {
+        near_misses(&mut document, audit);
+    } else {
+        // The cascade has what each rule turned off would pass.
+        what_if::variations(&mut document, audit.what_ifs.iter().filter(|it| it.condition.is_some()), audit.passed);
+    }
     groups(&mut document, audit, out);
     quality::against(&mut document, audit, ANY_INPUT);
     quality::representation(&mut document, audit);
-    data_sections(&mut document, audit);
-    distribution(&mut document, audit);
-    passing(&mut document, audit);
-    other_profiles_and_scores(&mut document, audit);
+    if audit.is_about_swarms {
+        data_sections(&mut document, audit);
+        distribution(&mut document, audit);
+        passing(&mut document, audit);
+        other_profiles(&mut document, audit);
+    }
+    scores(&mut document, audit);
     diagnosis(&mut document, audit, ANY_INPUT);
     ledger(&mut document, audit, ANY_INPUT);
     document
@@ -81,7 +89,9 @@ pub fn cascade(document: &mut Document, audit: &Audit) {
         };
         [label.into(), grouped(category.sessions), percent(category.sessions, audit.sessions)]
     });
-    document.section("Categories", Table::new(["Category", &units, ">Share"], categories));
+    if audit.is_about_swarms {
+        document.section("Categories", Table::new(["Category", &units, ">Share"], categories));
+    }
     steps(document, &audit.cascade, &audit.rules);
     if let Some(inferred) = audit.inferred_reviews {
         document.text(format!(
@@ -236,7 +246,7 @@ fn distribution(document: &mut Document, audit: &Audit) {
 fn passing(document: &mut Document, audit: &Audit) {
     let passing = audit.passing_sessions.iter().map(|session| {
         [
-            preview(&session.session_id, 62),
+            session.session_id.clone(),
             grouped(session.events),
             grouped(session.worker_spawns),
             session.reviews.map_or("-".into(), grouped),
@@ -244,7 +254,7 @@ fn passing(document: &mut Document, audit: &Audit) {
         ]
     });
     let title = format!("Passing {}", plural(audit.unit.noun()));
-    document.section(title, Table::new(["Session", ">Events", ">Spawns", ">Reviews", ">Duration"], passing));
+    document.section(title, Table::new(["#Session", ">Events", ">Spawns", ">Reviews", ">Duration"], passing));
     if audit.passed > audit.passing_sessions.len() as u64 {
         document.text(format!(
             "These are the longest {}. `sessift sessions --passed` lists all {}.",
@@ -254,7 +264,7 @@ fn passing(document: &mut Document, audit: &Audit) {
     }
 }
 
-pub fn other_profiles_and_scores(document: &mut Document, audit: &Audit) {
+pub fn other_profiles(document: &mut Document, audit: &Audit) {
     let profiles = audit.profiles.iter().zip(PROFILES).map(|(count, profile)| {
         [profile.name.into(), profile.description.into(), grouped(count.passed), percent(count.passed, audit.sessions)]
     });
@@ -262,7 +272,9 @@ pub fn other_profiles_and_scores(document: &mut Document, audit: &Audit) {
         "What each built-in profile would pass",
         Table::new(["Profile", "Keeps", ">Passed", ">Share"], profiles),
     );
+}
 
+pub fn scores(document: &mut Document, audit: &Audit) {
     let number = |score: Option<f64>| score.map_or("-".into(), |score| format!("{score:.3}"));
     let scores = audit.scores.iter().map(|score| {
         [score.score.clone(), grouped(score.sessions), number(score.min), number(score.mean), number(score.max)]

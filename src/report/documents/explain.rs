@@ -102,7 +102,7 @@ pub fn document(explanation: &Explanation) -> Document {
             ]
         });
         let title = format!("Family {}: {}", explanation.family_id, counted(explanation.members.len(), "session"));
-        document.section(title, Table::new(["Session", "Type", ">Events", "Linked by"], members));
+        document.section(title, Table::new(["#Session", "Type", ">Events", "Linked by"], members));
     }
     if !explanation.problems.is_empty() {
         document.heading(counted(explanation.problems.len(), "problem"));

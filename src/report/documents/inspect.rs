@@ -1,4 +1,4 @@
-//! Findings as a document: the verdict on one run or, for many, the checks that fired and then the worst runs.
+//! Findings as a document: the verdict on one session or, for many, the checks that fired and then the worst.
 
 use std::cmp::Reverse;
 
@@ -21,13 +21,13 @@ pub fn document(inspection: &Inspection) -> Document {
     let Inspection { roots, findings, .. } = inspection;
     let mut gaps: Gaps = roots.iter().map(|root| root.gaps).sum();
     gaps.malformed += inspection.stray_malformed;
-    let runs = counted(roots.len(), "run");
+    let sessions = counted(roots.len(), "session");
     let mut document = Document::new(match roots.as_slice() {
         [_] if findings.is_empty() => nothing_found("", gaps.malformed),
         [only] => only.outcome.to_string(),
-        _ if findings.is_empty() => nothing_found(&format!(" in {runs}"), gaps.malformed),
+        _ if findings.is_empty() => nothing_found(&format!(" in {sessions}"), gaps.malformed),
         _ => format!(
-            "{} in {} of {runs}; {} unresolved.",
+            "{} in {} of {sessions}; {} unresolved.",
             counted(findings.len(), "finding"),
             grouped(roots.iter().filter(|root| root.findings > 0).count()),
             grouped(roots.iter().map(|root| root.unresolved).sum::<usize>())
@@ -42,14 +42,22 @@ pub fn document(inspection: &Inspection) -> Document {
         document.text(format!("Coverage: {}", only.coverage.iter().join(" ")));
     } else {
         document.section("Checks that fired", checks_that_fired(findings));
-        worst_runs(&mut document, inspection);
+        worst_first(&mut document, inspection);
         coverage(&mut document, inspection, &gaps);
     }
     document
 }
 
+/// An attempt's prompt is mostly its benchmark's template, so its name says more.
 fn title(root: &Root) -> String {
-    root.name.as_deref().map_or_else(|| root.session_id.clone(), |name| preview(name, 70))
+    let (name, prompt) = (root.name.as_deref(), root.first_prompt.as_deref());
+    match (&root.run, name, prompt) {
+        (Some(run), ..) => format!("{} in the run {run}", preview(name.or(prompt).unwrap_or(&root.session_id), 60)),
+        (_, Some(name), Some(prompt)) if !prompt.starts_with(name) => {
+            preview(&format!("{}: {prompt}", preview(name, 30)), 90)
+        }
+        _ => preview(prompt.or(name).unwrap_or(&root.session_id), 90),
+    }
 }
 
 fn checks_that_fired(findings: &[Finding]) -> Table {
@@ -64,35 +72,38 @@ fn checks_that_fired(findings: &[Finding]) -> Table {
     Table::new(["Check", "Area", ">Sessions", ">Findings", ">Unresolved"], rows)
 }
 
-/// A run is as bad as its worst unresolved finding.
-fn worst_runs(document: &mut Document, inspection: &Inspection) {
+/// A session is as bad as its worst unresolved finding.
+fn worst_first(document: &mut Document, inspection: &Inspection) {
     let troubled = inspection.findings.iter().into_group_map_by(|finding| finding.unit);
     let worst_first = troubled.iter().sorted_by_key(|(unit, findings)| {
         let root = &inspection.roots[**unit];
         (Reverse((root.unresolved > 0, findings[0].impact, root.unresolved, root.findings, &root.end_time)), **unit)
     });
     let most = if inspection.show_all { usize::MAX } else { MOST_ROOTS };
+    if troubled.len() > 1 {
+        document.text("The worst come first: those with the gravest finding that is unresolved.");
+    }
     for (number, (unit, findings)) in (1..).zip(worst_first.take(most)) {
         let root = &inspection.roots[*unit];
-        document.heading(format!("Run {number}: {}", title(root)));
+        document.heading(format!("{number}. {}", title(root)));
         document.text(root.outcome.to_string());
         verdict(document, root, findings, inspection.show_all);
     }
     let clean = inspection.roots.iter().filter(|root| root.findings == 0).collect_vec();
     if troubled.len() > most || !troubled.is_empty() && !clean.is_empty() {
-        document.heading("Other runs");
+        document.heading("Other sessions");
     }
     if troubled.len() > most {
         document.text(format!(
             "Left out: {} with lesser findings; `--all` shows them.",
-            counted(troubled.len() - most, "run")
+            counted(troubled.len() - most, "session")
         ));
     }
     if !troubled.is_empty() && !clean.is_empty() {
         let most = if inspection.show_all { usize::MAX } else { MOST_CLEAN_NAMED };
         let names = clean.iter().take(most).map(|root| &root.session_id).join(", ");
         let place =
-            format!(" in {} ({names}{})", counted(clean.len(), "run"), if clean.len() > most { ", …" } else { "" });
+            format!(" in {} ({names}{})", counted(clean.len(), "session"), if clean.len() > most { ", …" } else { "" });
         document.text(nothing_found(&place, clean.iter().map(|root| root.gaps.malformed).sum()));
     }
 }

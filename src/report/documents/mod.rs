@@ -9,6 +9,7 @@ pub mod lookup;
 pub mod outcomes;
 pub mod quality;
 pub mod scores;
+pub mod sessions;
 pub mod tasks;
 pub mod thresholds;
 pub mod timeline;

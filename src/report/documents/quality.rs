@@ -7,8 +7,8 @@ use itertools::Itertools;
 use crate::analysis::filter::listing::Listing;
 use crate::analysis::stats::against::Against;
 use crate::analysis::stats::audit::Audit;
-use crate::analysis::stats::representation::HANDFUL;
 use crate::analysis::stats::representation::Representation;
+use crate::analysis::stats::strata::{Estimated, Stratum};
 use crate::analysis::stats::suggestion::Suggestion;
 use crate::analysis::{CascadeStep, Command};
 use crate::report::{Document, Table};
@@ -75,12 +75,33 @@ pub fn against(document: &mut Document, audit: &Audit, inputs: &str) {
     }
 }
 
+/// `83.3% (64% to 93%)`. The ends are rounded outwards.
+pub fn with_interval(share: Option<f64>, interval: Option<[f64; 2]>) -> String {
+    let Some((share, [low, high])) = share.zip(interval) else { return "unknown".into() };
+    let [low, high] = [(low * 100.0 + 1e-9).floor(), (high * 100.0 - 1e-9).ceil()].map(f64::abs);
+    format!("{:.1}% ({low}% to {high}%)", share * 100.0)
+}
+
+/// The good and the bad among all of a stratum's sessions, each as `12 (4 to 25)`.
+pub fn good_and_bad_in_all(stratum: &Stratum) -> [String; 2] {
+    let Some(good) = stratum.all_good().filter(|_| stratum.sessions > 0) else { return ["-", "-"].map(String::from) };
+    let all = stratum.sessions as f64;
+    [[good.value, good.low, good.high], [all - good.value, all - good.high, all - good.low]].map(|figures| {
+        let [value, low, high] = figures.map(|figure| grouped(figure.round() as i64));
+        format!("{value} ({low} to {high})")
+    })
+}
+
 fn trade_off(document: &mut Document, against: &Against, cascade: &[CascadeStep]) {
-    let steps = cascade.iter().map(|step| {
-        [step.rule.clone(), grouped(step.good_dropped.unwrap_or(0)), grouped(step.bad_dropped.unwrap_or(0))]
+    let is_sample = against.unknown > 0;
+    let steps = cascade.iter().zip(&against.estimated.strata).map(|(step, stratum)| {
+        let mut row = vec![step.rule.clone(), grouped(stratum.good), grouped(stratum.bad)];
+        row.extend([grouped(stratum.sessions)].into_iter().chain(good_and_bad_in_all(stratum)).filter(|_| is_sample));
+        row
     });
     if !cascade.is_empty() {
-        document.table(Table::new(["Rule", ">Good lost", ">Bad caught"], steps));
+        let estimates = [">Drops in all", ">Good in all", ">Bad in all"].into_iter().filter(|_| is_sample);
+        document.table(Table::new(["Rule", ">Good lost", ">Bad caught"].into_iter().chain(estimates), steps));
     }
     let Against { good, bad, good_passed, bad_passed, .. } = *against;
     let share = |part: u64, whole: u64| match whole {
@@ -88,22 +109,39 @@ fn trade_off(document: &mut Document, against: &Against, cascade: &[CascadeStep]
         _ => format!("{} ({} of {})", percent(part, whole), grouped(part), grouped(whole)),
     };
     document.text(format!(
-        "Precision, the good among those that pass, is {}, against {} with no filter. Recall, the good that pass, is {}.",
+        "{}recision, the good among those that pass, is {}, against {} with no filter. Recall, the good that pass, is {}.",
+        if is_sample { "Among those that are known, p" } else { "P" },
         share(good_passed, good_passed + bad_passed),
         share(good, good + bad),
         share(good_passed, good),
     ));
+    estimates(document, against);
+}
+
+/// Precision and recall with their intervals, and the rules that are shown to be harmful.
+pub fn estimates(document: &mut Document, against: &Against) {
+    let Estimated { precision, precision_interval, recall, recall_interval, strata } = &against.estimated;
+    let weighted = if against.unknown > 0 { "Weighted by the sessions that each stands for, and w" } else { "W" };
+    document.text(format!(
+        "{weighted}ith 95% intervals, precision is {} and recall is {}. \
+         Rules that were tuned on these same sessions will do worse on others.",
+        with_interval(*precision, *precision_interval),
+        with_interval(*recall, *recall_interval),
+    ));
+    let unrated = strata.iter().filter(|stratum| stratum.all_good().is_none());
+    let unrated = unrated.map(|it| it.rule.as_ref().map_or("that pass".into(), |rule| format!("that {rule} drops")));
+    if let unrated @ [_, ..] = &unrated.collect_vec()[..] {
+        document.text(format!("Nothing is known of those {}.", unrated.join(", nor of those ")));
+    }
     for rule in &against.harmful_rules {
-        let caution = if rule.good_dropped + rule.bad_dropped < HANDFUL { " That is too few to be sure." } else { "" };
-        let (good, bad) = (share(rule.good_dropped, rule.good_entered), share(rule.bad_dropped, rule.bad_entered));
-        let bad = if rule.bad_entered == 0 { "no bad one reaches it".into() } else { format!("{bad} of the bad") };
-        document.item(
-            format!(
-                "{} does more harm than good here: it drops {good} of the good that reach it, and {bad}.{caution}",
-                rule.rule
-            ),
-            Vec::new(),
+        let text = format!(
+            "{} does more harm than good here: {:.1}% of those that it drops are good, against {:.1}% of those that \
+             it lets through.",
+            rule.rule,
+            rule.good_share_dropped * 100.0,
+            rule.good_share_kept * 100.0
         );
+        document.item(text, Vec::new());
     }
 }
 

@@ -4,7 +4,10 @@ use itertools::Itertools;
 
 use foldhash::HashMap;
 
-use crate::analysis::findings::timeline::{Correspondence, Participant, Timeline};
+use crate::analysis::findings::timeline::{Correspondence, Entry, Participant, Timeline};
+use crate::report::destination::Destination;
+use crate::report::document::Block;
+use crate::report::passages::{caption_and_text, clipped, usual_length};
 use crate::report::{Document, Table};
 use crate::wording::{counted, preview};
 
@@ -18,7 +21,7 @@ pub fn tags(participants: &[Participant]) -> impl Fn(&str) -> String {
     }
 }
 
-pub fn clock(timestamp: Option<&String>) -> String {
+fn clock(timestamp: Option<&String>) -> String {
     timestamp.and_then(|time| time.get(5..19)).unwrap_or_default().replace('T', " ")
 }
 
@@ -35,25 +38,40 @@ pub fn opening(participants: &[Participant], count: String) -> Document {
             if participant.housekeeping { "(housekeeping)" } else { participant.name.as_deref().unwrap_or_default() };
         [tag(&participant.session_id), participant.session_id.clone(), preview(name, 30)]
     });
-    document.table(Table::new(["Tag", "Session", "Name"], rows));
+    document.table(Table::new(["Tag", "#Session", "Name"], rows));
     document
 }
 
-pub fn timeline(Timeline { sessions: participants, entries, .. }: &Timeline) -> Document {
-    let tag = tags(participants);
-    let mut document = opening(participants, counted(entries.len(), "entry"));
-    let rows = entries.iter().map(|entry| {
-        let session = format!("{}{}", "· ".repeat(entry.depth.min(4)), tag(&entry.session_id));
-        [
-            clock(entry.timestamp.as_ref()),
-            session,
-            entry.seq.map(|seq| seq.to_string()).unwrap_or_default(),
-            entry.kind.into(),
-            entry.text.clone(),
-        ]
-    });
-    document.section("Timeline", Table::new(["Time", "Session", ">Seq", "What", "Text"], rows));
-    document.text("`sessift show SESSION --seq N` prints one record whole.");
+/// Its number, its time, and the tag of its session where there are several.
+pub fn place(entry: &Entry, tag: Option<String>) -> String {
+    let time = entry.timestamp.as_ref().map(|time| clock(Some(time)));
+    [tag, entry.seq.map(|seq| format!("#{seq}")), time].into_iter().flatten().join(" ")
+}
+
+pub fn lack_of_transcript(timeline: &Timeline) -> Option<&'static str> {
+    (!timeline.has_transcript).then_some("This session has no transcript: no message or call of it was recorded.")
+}
+
+pub fn timeline(timeline: &Timeline, out: &Destination) -> Document {
+    let Timeline { sessions, entries, is_full, .. } = timeline;
+    let (tag, mut is_clipped) = (tags(sessions), false);
+    let mut document = opening(sessions, counted(entries.len(), "entry"));
+    lack_of_transcript(timeline).into_iter().for_each(|lack| document.text(lack));
+    for entry in entries {
+        let (caption, text) = caption_and_text(entry);
+        let text = out.text(text);
+        let shown = clipped(&text, if *is_full { usize::MAX } else { usual_length(entry) });
+        is_clipped |= shown != text;
+        let place = place(entry, (sessions.len() > 1).then(|| tag(&entry.session_id)));
+
+        document.blocks.push(Block::Passage(
+            entry.depth.min(4),
+            format!("{place}  {} {caption}", entry.kind).trim().into(),
+            shown.into(),
+        ));
+    }
+    let full = if is_clipped { "Long text is clipped, and `--full` has it all. " } else { "" };
+    document.text(format!("{full}`sessift show SESSION --seq N` prints one record whole."));
     document
 }
 

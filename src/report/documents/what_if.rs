@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::analysis::filter::built_in::{PROFILES, Profile};
+use crate::analysis::filter::built_in::Profile;
 use crate::analysis::what_if::comparison::{Comparison, Flip};
 use crate::analysis::what_if::sweep::{Cell, Relaxation, Sweep};
+use crate::analysis::what_if::variations::Variation;
 use crate::report::{Document, Table};
 use crate::wording::{counted, grouped, plural};
 
@@ -52,6 +53,30 @@ pub fn sweep(sweep: &Sweep) -> Document {
         grouped(sweep.passed),
         counted(sweep.sessions, noun)
     ));
+    if sweep.shows_grid {
+        grid(&mut document, sweep);
+    } else if sweep.what_ifs.is_empty() {
+        document.text("It has no rules to vary. `--vary COLUMN` tries each threshold on a column.");
+    }
+    if !sweep.shows_grid {
+        variations(&mut document, &sweep.what_ifs, sweep.passed);
+    }
+    relaxations(&mut document, sweep);
+    document
+}
+
+/// What each change to one rule would pass, beside the number that pass now.
+pub fn variations<'a>(document: &mut Document, variations: impl IntoIterator<Item = &'a Variation>, passed: u64) {
+    let rows = variations.into_iter().map(|it| {
+        let change = it.passed as i64 - passed as i64;
+        let change = format!("{}{}", if change > 0 { "+" } else { "" }, grouped(change));
+        [it.rule.clone(), it.condition.clone().unwrap_or("off".into()), grouped(it.passed), change]
+    });
+    document.section("What if one rule were changed", Table::new(["Rule", "Changed to", ">Passed", ">Change"], rows));
+}
+
+fn grid(document: &mut Document, sweep: &Sweep) {
+    let noun = sweep.unit.noun();
     let titles = [">minEvents".into()]
         .into_iter()
         .chain(COMBINATIONS.map(|switches| format!(">{}", combination_label(switches))));
@@ -69,7 +94,11 @@ pub fn sweep(sweep: &Sweep) -> Document {
         document.text(format!("On in every cell: {}.", sweep.fixed_rules.join(", ")));
     }
     sweep.notes.iter().for_each(|note| document.text(note.to_string()));
-    let Some((target, relaxations)) = sweep.target.zip(sweep.relaxations.as_ref()) else { return document };
+}
+
+fn relaxations(document: &mut Document, sweep: &Sweep) {
+    let Some((target, relaxations)) = sweep.target.zip(sweep.relaxations.as_ref()) else { return };
+    let noun = sweep.unit.noun();
     document.heading(format!("Smallest relaxations that pass at least {}", grouped(target)));
     if relaxations.is_empty() {
         document.text(format!("None does: no relaxation can pass more than all {}.", counted(sweep.sessions, noun)));
@@ -81,7 +110,6 @@ pub fn sweep(sweep: &Sweep) -> Document {
             relaxations.iter().map(|relaxation| [changes(sweep, relaxation), grouped(relaxation.passed)]),
         ));
     }
-    document
 }
 
 pub fn comparison(comparison: &Comparison) -> Document {
@@ -99,7 +127,7 @@ pub fn comparison(comparison: &Comparison) -> Document {
         let row = |flip: &Flip| [flip.session_id.clone(), flip.source.clone(), flip.failed_rules.join("; ")];
         document.section(
             format!("Passed only by {keeper}"),
-            Table::new(["Session", "Source", &format!("Fails in {other}")], flips.iter().map(row)),
+            Table::new(["#Session", "Source", &format!("Fails in {other}")], flips.iter().map(row)),
         );
     }
     comparison.notes.iter().for_each(|note| document.text(note.to_string()));
@@ -112,9 +140,9 @@ pub fn profiles(profiles: &[Profile]) -> Document {
         ["Profile", "Keeps"],
         profiles.iter().map(|profile| [profile.name, profile.description].map(String::from)),
     ));
-    document.text(format!(
-        "The default is {}. `sessift profiles NAME > mine.toml` writes one as a file to start from.",
-        PROFILES[0].name
-    ));
+    document.text(
+        "The default is full-cycle if a swarm-tools or Polly session is read, and else all. \
+         `sessift profiles NAME > mine.toml` writes one as a file to start from.",
+    );
     document
 }

@@ -1,9 +1,9 @@
 //! Self-contained HTML pages. The templates escape every value, and no data is ever put into a script.
 
-mod audit;
-mod page;
-mod scores;
-mod timeline;
+pub mod audit;
+pub mod page;
+pub mod scores;
+pub mod timeline;
 
 pub use audit::write_audit;
 pub use page::write_document;

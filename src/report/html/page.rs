@@ -24,6 +24,11 @@ pub fn templates() -> Result<Environment<'static>> {
     });
     templates.add_template("page.html", include_str!("templates/page.html"))?;
     templates.add_template("blocks.html", include_str!("templates/blocks.html"))?;
+    templates.add_template("charts.html", include_str!("templates/charts.html"))?;
+    templates.add_template("steps.html", include_str!("templates/steps.html"))?;
+    templates.add_global("skip_to", vec!["content", "the content"]);
+    templates
+        .add_global("policy", own_code("default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"));
     templates.add_global("style", own_code(include_str!("templates/style.css")));
     Ok(templates)
 }
@@ -41,10 +46,15 @@ pub fn write(
     content: Value,
     reading: Option<&Reading>,
 ) -> Result<()> {
+    Ok(writeln!(out, "{}", render(templates, name, content, reading)?)?)
+}
+
+pub fn render(templates: &Environment, name: &str, content: Value, reading: Option<&Reading>) -> Result<String> {
     let inputs = reading.map(|reading| listed(&reading.inputs, MOST_INPUTS_IN_THE_TITLE));
     let incomplete = reading.and_then(|reading| incomplete::line(&reading.incomplete));
-    let page = context! { inputs, incomplete, reading => reading.map(account), ..content };
-    Ok(writeln!(out, "{}", templates.get_template(name)?.render(page)?)?)
+    let filter = reading.and_then(|reading| reading.filter.as_ref());
+    let page = context! { inputs, incomplete, filter, reading => reading.map(account), ..content };
+    Ok(templates.get_template(name)?.render(page)?)
 }
 
 pub fn write_document(out: &mut dyn Write, title: &str, document: &Document, reading: Option<&Reading>) -> Result<()> {

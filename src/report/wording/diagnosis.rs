@@ -162,7 +162,7 @@ fn favoured(leanings: Option<Leanings>) -> String {
 impl fmt::Display for Misfit {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(match self {
-            Self::NoRules => "The default profile for runs, `all`, has no rules.",
+            Self::NoRules => "The default profile, `all`, has no rules.",
             Self::ReviewsNotRecorded => {
                 "The default profile asks for workers and their reviews, which these sessions do not record."
             }

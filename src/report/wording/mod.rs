@@ -3,6 +3,7 @@
 mod command;
 mod conclusion;
 mod diagnosis;
+mod filter;
 mod gates;
 mod notes;
 mod remarks;

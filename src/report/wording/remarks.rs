@@ -1,4 +1,4 @@
-//! A verdict on a run, in words.
+//! A verdict on a session, in words.
 
 use std::fmt;
 
@@ -11,7 +11,7 @@ impl fmt::Display for Remark {
     }
 }
 
-/// `place` is such as ` in 3 runs`, or empty.
+/// `place` is such as ` in 3 sessions`, or empty.
 pub fn nothing_found(place: &str, malformed: u64) -> String {
     match malformed {
         0 => format!("Nothing found{place}."),

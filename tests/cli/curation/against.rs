@@ -77,7 +77,7 @@ fn clean_is_suggested_and_never_applied_unasked() {
     let sandbox = Sandbox::new();
     // One of the three is a worker that only replies.
     let audit = sandbox.json("audit @claude-code @opencode");
-    assert_like(&audit, json!({"passed": 0, "suggestion/profile": "clean", "suggestion/passed": 2}));
+    assert_like(&audit, json!({"passed": 3, "suggestion/profile": "clean", "suggestion/passed": 2}));
     assert_has(
         &sandbox.ok("audit @runs"),
         &["192 of 192", "has no rules", "Suggestion, not applied", "--profile clean"],
@@ -108,4 +108,38 @@ fn clean_drops_each_kind_of_waste() {
     }
     let dropped_by = json!([null, "excludeDuplicates", "noLongLoop", "didWork", "endedWell"]);
     assert_eq!(sandbox.table("sessions in --profile clean", "dropped_by"), dropped_by);
+}
+
+/// Chat rows with a task each. Each pair is a row's number of replies and its score.
+fn scored_rows(sandbox: &Sandbox, rows: impl Iterator<Item = (usize, u8)>) {
+    use crate::support::runs::said;
+    let row = |(number, (replies, score)): (usize, (usize, u8))| {
+        let messages: Vec<_> = (0..replies).flat_map(|_| [said("user", "Go."), said("assistant", "Yes.")]).collect();
+        json!({"id": number, "task_id": format!("t{}", number / 4), "reward": score, "messages": messages})
+    };
+    sandbox.lines("rows.jsonl", &rows.enumerate().map(row).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_rule_is_harmful_only_on_evidence() {
+    use std::iter::repeat_n;
+    let sandbox = Sandbox::new();
+    for (good_dropped, harmful) in [(16, json!([])), (40, json!(["assistant_turns < 2"]))] {
+        let dropped = repeat_n((2, 1), good_dropped).chain(repeat_n((2, 0), 15));
+        scored_rows(&sandbox, dropped.chain(repeat_n((1, 1), 100 - good_dropped)).chain(repeat_n((1, 0), 85)));
+        let audit = sandbox.json("audit rows.jsonl --where 'assistant_turns < 2' --against success");
+        assert_eq!(pluck(&audit["against"]["harmful_rules"], "rule"), harmful);
+    }
+}
+
+#[test]
+fn a_threshold_that_memorises_tasks_fails_on_those_held_out() {
+    let sandbox = Sandbox::new();
+    // Each task has one length and one result, and the longer of any two neighbours is as often good as bad.
+    scored_rows(&sandbox, [(1, 1), (2, 0), (3, 1), (4, 0), (5, 1)].into_iter().flat_map(|task| [task; 4]));
+    let sweep = sandbox.json("sweep rows.jsonl --vary assistant_turns --against success");
+    let gain =
+        |it: &serde_json::Value| it["good_passed"].as_f64().unwrap() / 12.0 - it["bad_passed"].as_f64().unwrap() / 8.0;
+    assert!(gain(&sweep["best"]) > 0.0 && gain(&sweep["held_out"]) < 0.0, "{sweep}");
+    assert_like(&sweep["held_out"], json!({"folds": 5, "tasks": 5, "good": 12, "bad": 8}));
 }

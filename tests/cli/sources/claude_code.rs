@@ -116,7 +116,7 @@ fn spawns_and_outcomes_count_once_however_they_are_reported() {
     ];
     sandbox.lines("main.jsonl", &lines);
     assert_like(
-        &sandbox.json("sessions main.jsonl"),
+        &sandbox.json("sessions main.jsonl --profile full-cycle"),
         json!([{"worker_spawns": 3, "subtask_successes": 2, "subtask_failures": 1, "dropped_by": "requireReview"}]),
     );
     assert_like(
@@ -124,7 +124,10 @@ fn spawns_and_outcomes_count_once_however_they_are_reported() {
         json!([{"reviews": 1, "inferred_reviews": 1, "passed": true}]),
     );
     assert_has(&sandbox.ok("audit main.jsonl --infer-reviews"), &["1 inferred"]);
-    assert_has(&sandbox.ok("audit main.jsonl"), &["claude-code cannot record reviews", "--profile spawning"]);
+    assert_has(
+        &sandbox.ok("audit main.jsonl --profile full-cycle"),
+        &["claude-code cannot record reviews", "--profile spawning"],
+    );
     let kinds = by_name(&sandbox.json("query event-types main.jsonl"), "subtype", "events");
     assert_like(&kinds, json!({"user_message": 1, "compacted": 1}));
 }

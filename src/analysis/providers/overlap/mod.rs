@@ -51,8 +51,7 @@ impl Benchmark {
         let number = self.places.len();
         self.places.push(place);
         self.ids.add(number, ids, cells);
-        self.texts
-            .push(texts.map(|text| word_hashes(text).into()).filter(|words: &Box<[u64]>| !words.is_empty()).collect());
+        self.texts.push(texts.map(word_hashes).filter(|words| !words.is_empty()).map(Into::into).collect());
     }
 }
 

@@ -18,14 +18,14 @@ pub fn choose(judged: &DataFrame, verdicts: &Verdicts) -> Result<Vec<Figure>> {
     const MOST: usize = 8;
     const IN_THE_TITLE: [&str; 3] = ["session_id", "name", "first_prompt"];
     #[rustfmt::skip]
-    const USUAL: [&str; 13] = [
-        "source", "task", "score", "tool_errors", "tool_calls", "events", "duration_ms", "cost_usd", "session_type",
-        "worker_spawns", "reviews", "edits", "run",
+    const USUAL: [&str; 15] = [
+        "source", "task", "outcome", "score", "tool_errors", "tool_calls", "start_time", "events", "duration_ms",
+        "cost_usd", "session_type", "worker_spawns", "reviews", "edits", "run",
     ];
     let varies = |name: &&str| {
         judged.column(name).is_ok_and(|column| match column.len() {
             1 => !column.has_nulls(),
-            _ => column.n_unique().is_ok_and(|values| values > 1),
+            _ => column.not_equal_missing(&column.head(Some(1))).is_ok_and(|differs| differs.any()),
         })
     };
     let judging = verdicts.rules.iter().filter(|rule| rule.thinning.is_none());

@@ -5,23 +5,36 @@ use itertools::{Itertools, izip};
 use polars::prelude::*;
 
 use super::figures::Figure;
-use crate::analysis::frame::{FrameExt, columns, is_known};
+use crate::analysis::frame::{FrameExt, columns, is, is_known};
 use crate::error::Result;
 
 const MOST_SESSIONS: usize = 3000;
 const HIGHEST_OF_EACH: IdxSize = 20;
 const FROM_EACH_CELL: usize = 2;
+const MOST_GOOD_LOST: IdxSize = 500;
+/// The tasks that are lost and that a page gives a bar each.
+pub const MOST_LOST_TASKS: usize = 24;
 
 /// Rows of `judged`, the most wanted first: the one that a diagnosis names, the highest in each column, some of each
-/// cell of the sweep, and then one of each kind in turn.
-pub fn choose(judged: &DataFrame, figures: &[Figure], passes_by_cell: &[Vec<bool>]) -> Result<Vec<usize>> {
+/// cell of the sweep, the good ones that are lost, some of each lost task, and then one of each kind in turn.
+pub fn choose(
+    judged: &DataFrame,
+    figures: &[Figure],
+    passes_by_cell: &[BooleanChunked],
+    lost_tasks: &[String],
+) -> Result<Vec<usize>> {
     let mut wanted = rows_of(judged.clone().lazy().filter(is_known("test_reason")).limit(1))?;
     for Figure { column, .. } in figures.iter().filter(|figure| figure.is_numeric) {
         let falling = judged.clone().lazy().select(columns(["unit", column])).order_by(&[&format!("-{column}")]);
         wanted.extend(rows_of(falling.limit(HIGHEST_OF_EACH))?);
     }
     for passes in passes_by_cell {
-        wanted.extend(passes.iter().positions(|passes| *passes).take(FROM_EACH_CELL));
+        wanted.extend(passes.iter().positions(|passes| passes == Some(true)).take(FROM_EACH_CELL));
+    }
+    wanted
+        .extend(rows_of(judged.clone().lazy().filter(col("is_good").and(col("passed").not())).limit(MOST_GOOD_LOST))?);
+    for task in lost_tasks.iter().take(MOST_LOST_TASKS) {
+        wanted.extend(rows_of(judged.clone().lazy().filter(is("task", task)).limit(HIGHEST_OF_EACH))?);
     }
     Ok(wanted.into_iter().chain(in_turn(judged)?).unique().take(MOST_SESSIONS).collect())
 }

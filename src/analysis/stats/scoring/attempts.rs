@@ -9,6 +9,7 @@ use strum::{EnumMessage, IntoStaticStr, VariantArray};
 use super::spend::Spend;
 use crate::analysis::behaviour::Dollars;
 use crate::analysis::columns::tables::can_record;
+use crate::analysis::findings::outline::Outline;
 use crate::analysis::frame::{FrameExt, columns, count_rows, is_kind, is_known, is_one_of, is_zero, known_sum};
 use crate::analysis::stats::overview::cost_notes;
 use crate::analysis::{Note, Population, Tables, Unit, Verdicts};
@@ -17,6 +18,8 @@ use crate::model::vocabulary::problem;
 use crate::model::vocabulary::{ASSISTANT_MESSAGE, USER_MESSAGE};
 use crate::model::{EPOCH_REDUCER, Event, Fact, Text, UNFINISHED_RUN};
 
+/// The attempts that a page has room for, which keeps it under 10 MB whatever they hold.
+pub const MOST_ON_A_PAGE: usize = 2000;
 /// How much of a message an opened session shows.
 const EXCERPT: i64 = 400;
 /// What a worker spends on behalf of its attempt.
@@ -60,6 +63,8 @@ pub struct Attempt {
     pub file: Text,
     pub prompt: Option<Text>,
     pub answer: Option<Text>,
+    /// Its steps, if a page shows it.
+    pub outline: Option<Arc<Outline>>,
 }
 
 pub struct Attempts {
@@ -95,6 +100,14 @@ impl Attempts {
         let successes = list.iter().map(|attempt| attempt.success);
         frame.with_column(BooleanChunked::from_iter_options("success".into(), successes).into_column())?;
         Ok(Self { list, frame, unit: population.unit, unscored, notes })
+    }
+
+    /// The rows of those that a page shows: every attempt at the first tasks.
+    pub fn on_a_page(&self) -> Vec<usize> {
+        let by_task = self.list.iter().enumerate().filter_map(|(row, attempt)| Some((attempt.task.as_ref()?, row)));
+        let by_task = by_task.sorted().collect_vec();
+        let last = by_task.get(MOST_ON_A_PAGE - 1).map(|(task, _)| *task);
+        by_task.into_iter().take_while(|(task, _)| last.is_none_or(|last| *task <= last)).map(|(_, row)| row).collect()
     }
 }
 
@@ -219,6 +232,7 @@ fn list(frame: &DataFrame, unscored: Option<Unscored>) -> Result<Vec<Attempt>> {
             file: label("file")?.unwrap_or_default(),
             prompt: text("prompt", row)?,
             answer: text("answer", row)?,
+            outline: None,
         })
     };
     (0..frame.height()).map(attempt).try_collect()

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use crate::analysis::stats::shares::Estimate;
 
 /// The chance that is left outside an interval, and below which a p-value is a finding.
 pub const LEVEL: f64 = 0.05;
@@ -38,12 +40,8 @@ pub fn interval(values: &[f64]) -> Option<[f64; 2]> {
     if !values.iter().all(|value| (0.0..=1.0).contains(value)) {
         return varies.then_some([centre - margin, centre + margin]);
     }
-    // Wilson's bound for a share of none, or of all.
-    let squared = Normal::standard().inverse_cdf(1.0 - LEVEL / 2.0).powi(2);
-    let bound = squared / (count + squared);
     match centre {
-        0.0 => Some([0.0, bound]),
-        1.0 => Some([1.0 - bound, 1.0]),
+        0.0 | 1.0 => Some(Estimate::of_share(centre, count).interval()),
         _ => varies.then_some([(centre - margin).max(0.0), (centre + margin).min(1.0)]),
     }
 }

@@ -11,9 +11,9 @@ mod reducers;
 mod spend;
 mod tasks;
 
-pub use attempts::{Attempt, Attempts, Unscored};
+pub use attempts::{Attempt, Attempts, MOST_ON_A_PAGE, Unscored};
 pub use compared::notes_on_sides;
 pub use contrast::{Conclusion, Contrast, Measure, Paired};
-pub use estimates::Difference;
+pub use estimates::{Difference, LEVEL};
 pub use groups::{GroupStats, Stats, StatsOptions};
 pub use tasks::{ALWAYS_SOLVED, BROKEN, NEVER_SOLVED, TaskList, TasksOptions};

@@ -1,7 +1,7 @@
 //! The audit's page: plots whose every bar lists its sessions, and then the tables.
 
 mod plots;
-mod rows;
+pub mod rows;
 
 use minijinja::context;
 
@@ -33,8 +33,11 @@ pub fn write_audit(out: &mut Destination, audit: &Audit, browse: &Browse) -> Res
     sections::diagnosis(&mut diagnosis, audit, &inputs);
     sections::cascade(&mut tables, audit);
     sections::groups(&mut tables, audit, out);
-    sections::data_sections(&mut tables, audit);
-    sections::other_profiles_and_scores(&mut tables, audit);
+    if audit.is_about_swarms {
+        sections::data_sections(&mut tables, audit);
+        sections::other_profiles(&mut tables, audit);
+    }
+    sections::scores(&mut tables, audit);
     sections::ledger(&mut tables, audit, &inputs);
     let plots = Plots::new(audit, browse);
     let rows = rows::render(&templates, audit, browse, &plots)?;
@@ -43,7 +46,8 @@ pub fn write_audit(out: &mut Destination, audit: &Audit, browse: &Browse) -> Res
         own_style => page::own_code(include_str!("page.css")),
         script => page::own_code(include_str!("page.js")),
         outcome => sections::outcome(audit),
-        relaxation => mildest_relaxation(&browse.sweep),
+        relaxation => browse.sweep.as_ref().and_then(mildest_relaxation),
+        skip_to => ["sessions", &format!("the {}", plural(audit.unit.noun()))],
         unit => audit.unit.noun(),
         units => plural(audit.unit.noun()),
         total => audit.sessions,
@@ -51,8 +55,9 @@ pub fn write_audit(out: &mut Destination, audit: &Audit, browse: &Browse) -> Res
         listed => grouped(rows.len()),
         left_out => Some(audit.sessions - rows.len() as u64).filter(|count| *count > 0).map(grouped),
         list_command => Command::sessions(Listing::default(), &audit.command_flags).line(&inputs),
-        fixed_rules => browse.sweep.fixed_rules.join("; "),
-        notes => browse.sweep.notes,
+        fixed_rules => browse.sweep.as_ref().map(|sweep| sweep.fixed_rules.join("; ")),
+        notes => browse.sweep.as_ref().map(|sweep| &sweep.notes),
+        more_lost_tasks => audit.representation.tasks_lost.len() > browse.attempts_at_lost_tasks.len(),
         columns => rows::columns(browse),
         judgement,
         diagnosis,

@@ -8,11 +8,10 @@ const headers = [...section.querySelectorAll("th")];
 const bars = [...document.querySelectorAll(".bar")];
 const search = section.querySelector("input");
 const showAll = section.querySelector("#show-all");
+// What a row holds is its cells, its verdicts, its findings and its steps, and not the headings that every row has.
+const HELD = "summary, td ~ td, details > p, li";
 const searchable = new Map(
-  rows.map((row) => {
-    const parts = [row.querySelector("summary"), ...[...row.cells].slice(1)];
-    return [row, parts.map((part) => part.textContent).join("\n").toLowerCase()];
-  }),
+  rows.map((row) => [row, [...row.querySelectorAll(HELD)].map((part) => part.textContent).join("\n").toLowerCase()]),
 );
 let sortedBy = "";
 
@@ -106,7 +105,20 @@ showAll.addEventListener("click", () => {
   change({ show: "", search: "" });
   search.focus();
 });
+function closeCard(card) {
+  if (!card) return;
+  card.open = false;
+  card.querySelector("summary").focus();
+}
+
+body.addEventListener("keydown", ({ key, target }) => key === "Escape" && closeCard(target.closest("details")));
+document.querySelector(".skip").addEventListener("click", (event) => {
+  // The fragment holds what is chosen.
+  event.preventDefault();
+  goToTable();
+});
 body.addEventListener("click", ({ target }) => {
+  if (target.matches(".close")) closeCard(target.closest("details"));
   if (!target.closest("details")) target.closest("tr")?.querySelector("details").toggleAttribute("open");
 });
 addEventListener("popstate", draw);

@@ -4,6 +4,8 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::analysis::Rule;
+use crate::analysis::frame::quoted;
+use crate::analysis::stats::against::Against;
 use crate::analysis::stats::audit::Audit;
 use crate::analysis::stats::browse::{Browse, Listed, Pattern};
 use crate::analysis::what_if::sweep::{Cell, Sweep};
@@ -53,6 +55,11 @@ pub struct Plots {
     heat_columns: Vec<String>,
     heat_rows: Vec<(u32, Vec<Bar>)>,
     heat_key: &'static str,
+    /// In the place of the grid, the filter's own rules changed one at a time.
+    what_ifs: Vec<Bar>,
+    /// For each rule, the good that it loses and the bad that it catches.
+    trade_offs: Vec<Bar>,
+    lost_tasks: Vec<Bar>,
     sizes: Vec<Bar>,
     kinds: Vec<Bar>,
     #[serde(skip)]
@@ -80,10 +87,13 @@ impl Plots {
             other_patterns: browse.patterns.len().saturating_sub(MOST_PATTERNS),
             near_misses: near_misses(audit),
             heat_columns: COMBINATIONS.map(combination_label).into(),
-            heat_rows: heat_rows(&browse.sweep),
+            heat_rows: browse.sweep.as_ref().map(heat_rows).unwrap_or_default(),
             heat_key: KEY,
-            sizes: sizes(&buckets),
-            kinds: kinds(audit),
+            what_ifs: if audit.is_about_swarms { Vec::new() } else { what_ifs(audit) },
+            trade_offs: trade_offs(audit),
+            lost_tasks: lost_tasks(audit, browse),
+            sizes: if audit.is_about_swarms { sizes(&buckets) } else { Vec::new() },
+            kinds: if audit.is_about_swarms { kinds(audit) } else { Vec::new() },
             buckets,
         }
     }
@@ -98,6 +108,8 @@ impl Plots {
         let kinds = audit.event_types.iter().take(MOST_KINDS).positions(|kind| {
             session.kinds.iter().any(|own| (&own.event_type, &own.subtype) == (&kind.event_type, &kind.subtype))
         });
+        let rated = first_failed.zip(session.is_good).map(|(index, is_good)| trade_off_tag(index, is_good));
+        let lost = session.task.as_ref().and_then(|task| audit.representation.tasks_lost.binary_search(task).ok());
         ["all".into(), format!("p{pattern}")]
             .into_iter()
             .chain(survived)
@@ -105,6 +117,8 @@ impl Plots {
             .chain(only_failed.map(|index| format!("n{index}")))
             .chain(size.map(|index| format!("e{index}")))
             .chain(kinds.map(|index| format!("k{index}")))
+            .chain(rated)
+            .chain(lost.map(|index| format!("t{index}")))
             .join(" ")
     }
 }
@@ -143,6 +157,47 @@ fn near_misses(audit: &Audit) -> Vec<Bar> {
         let name = short_name(index, rule);
         let bar = Bar { is_loss: true, ..Bar::new(format!("n{index}"), &name, count.sessions, most) };
         bar.of(format!("failing just {name}"), Some(format!("--near-miss --fails {}", shell_word(&rule.name))))
+    });
+    bars.collect()
+}
+
+fn what_ifs(audit: &Audit) -> Vec<Bar> {
+    let bars = audit.what_ifs.iter().enumerate().map(|(place, it)| {
+        let label = it.condition.clone().unwrap_or_else(|| format!("{} off", preview(&it.rule, 60)));
+        Bar::new(format!("c{place}"), &label, it.passed, audit.sessions).of(format!("passing with {label}"), None)
+    });
+    bars.collect()
+}
+
+fn trade_off_tag(rule: usize, is_good: bool) -> String {
+    format!("{}{rule}", if is_good { "g" } else { "b" })
+}
+
+fn trade_offs(audit: &Audit) -> Vec<Bar> {
+    let Some(Against { condition, estimated, .. }) = &audit.against else { return Vec::new() };
+    let dropped = || estimated.strata.iter().zip(&audit.rules).enumerate();
+    let most = dropped().map(|(_, (stratum, _))| stratum.good.max(stratum.bad)).max().unwrap_or(0);
+    let bars = dropped().cartesian_product([true, false]).filter_map(|((index, (stratum, rule)), is_good)| {
+        let (count, what, condition) = match is_good {
+            true => (stratum.good, "good lost", condition.clone()),
+            false => (stratum.bad, "bad caught", format!("NOT ({condition})")),
+        };
+        let name = short_name(index, rule);
+        let flags = format!("--dropped-by {} --matching {}", shell_word(&rule.name), shell_word(&condition));
+        let bar = Bar::new(trade_off_tag(index, is_good), &format!("{name}: {what}"), count, most);
+        (count > 0).then(|| Bar { is_loss: is_good, ..bar }.of(format!("among the {what} by {name}"), Some(flags)))
+    });
+    bars.collect()
+}
+
+fn lost_tasks(audit: &Audit, browse: &Browse) -> Vec<Bar> {
+    let most = browse.attempts_at_lost_tasks.iter().copied().max().unwrap_or(0);
+    let tasks = audit.representation.tasks_lost.iter().zip(&browse.attempts_at_lost_tasks).enumerate();
+    let bars = tasks.map(|(index, (task, attempts))| {
+        let (name, flags) =
+            (preview(task, 60), format!("--matching {}", shell_word(&format!("task = {}", quoted(task)))));
+        let bar = Bar { is_loss: true, ..Bar::new(format!("t{index}"), &name, *attempts, most) };
+        bar.of(format!("of the task {name}"), Some(flags))
     });
     bars.collect()
 }

@@ -25,12 +25,13 @@ pub fn columns(browse: &Browse) -> Value {
     browse.figures.iter().map(column).collect()
 }
 
-fn title(figure: &Figure) -> String {
+pub fn title(figure: &Figure) -> String {
     match figure.column.as_str() {
         "session_type" => "Type".into(),
         "worker_spawns" => "Spawns".into(),
         "duration_ms" => "Duration".into(),
         "cost_usd" => "Cost".into(),
+        "start_time" => "Date".into(),
         other => capitalised(&other.replace('_', " ")),
     }
 }
@@ -71,9 +72,6 @@ fn row(session: &Listed, audit: &Audit, figures: &[Figure]) -> Value {
         let place = places(finding.evidence.iter().take(4).map(|evidence| &evidence.locator), 4).into_iter().next();
         context! { check => finding.check, state => finding.state, summary => finding.summary, place }
     });
-    let timeline = session.timeline.iter().map(|entry| {
-        context! { kind => entry.kind, text => entry.text, is_trouble => entry.is_trouble }
-    });
     let cells = figures.iter().zip(&session.figures).map(|(figure, value)| {
         context! { title => title(figure), is_numeric => figure.is_numeric, number => value.as_f64(), text => written(figure, value) }
     });
@@ -88,17 +86,16 @@ fn row(session: &Listed, audit: &Audit, figures: &[Figure]) -> Value {
         verdicts => verdicts.collect::<Value>(),
         findings => findings.collect::<Value>(),
         more_findings => session.findings.len().saturating_sub(MOST_FINDINGS),
-        timeline => timeline.collect::<Value>(),
-        entries => grouped(session.entries),
-        is_cut => session.entries > session.timeline.len(),
+        outline => session.outline,
     }
 }
 
-fn written(of: &Figure, value: &serde_json::Value) -> String {
+pub fn written(of: &Figure, value: &serde_json::Value) -> String {
     match (of.column.as_str(), value.as_i64(), value.as_f64()) {
         _ if value.is_null() => "-".into(),
         ("duration_ms", Some(millis), _) => duration(millis),
         ("cost_usd", _, Some(amount)) => dollars(amount),
+        ("start_time", ..) => cell(value).chars().take(10).collect(),
         (_, Some(count), _) => grouped(count),
         (_, _, Some(number)) => figure(number),
         _ => preview(&cell(value), 60),

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::analysis::stats::scoring::Contrast;
+use crate::report::document::Tick;
 use crate::report::documents::scores::{Named, range};
 use crate::wording::{dollars, preview};
 
@@ -20,12 +21,6 @@ pub struct Charts {
     points: Vec<Point>,
     cost_ticks: Vec<Tick>,
     score_ticks: Vec<Tick>,
-}
-
-#[derive(Serialize)]
-struct Tick {
-    at: f64,
-    label: String,
 }
 
 #[derive(Serialize)]

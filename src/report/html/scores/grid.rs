@@ -1,20 +1,20 @@
 //! The grid of tasks by attempts, and the card that each of its cells opens.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::Serialize;
 
 use super::charts::label;
-use crate::analysis::stats::scoring::Attempt;
+use crate::analysis::findings::outline::Outline;
+use crate::analysis::stats::scoring::{Attempt, MOST_ON_A_PAGE};
 use crate::model::Text;
 use crate::report::documents::scores::Named;
 use crate::report::short_path;
 use crate::wording::{dollars, grouped, preview, shell_word};
 
-/// The grid stops here, which keeps the page under 10 MB whatever the sessions hold.
-const MOST_CELLS: usize = 2000;
-const MOST_GROUPS: usize = 12;
+pub const MOST_GROUPS: usize = 12;
 
 #[derive(Serialize)]
 pub struct Grid {
@@ -36,6 +36,7 @@ struct Cell {
     outcome: &'static str,
     title: String,
     facts: Vec<(&'static str, String)>,
+    outline: Option<Arc<Outline>>,
     command: String,
 }
 
@@ -54,7 +55,7 @@ impl Grid {
             }
         }
         let all: usize = by_task.values().flatten().map(Vec::len).sum();
-        let (mut numbers, mut rows) = (0..MOST_CELLS, Vec::new());
+        let (mut numbers, mut rows) = (0..MOST_ON_A_PAGE, Vec::new());
         for (task, columns) in by_task {
             if numbers.is_empty() {
                 break;
@@ -68,7 +69,7 @@ impl Grid {
         Self {
             groups: if is_merged { vec!["all groups".into()] } else { with_tasks.into_iter().map(label).collect() },
             rows,
-            left_out: (all > MOST_CELLS).then(|| grouped(all - MOST_CELLS)),
+            left_out: (all > MOST_ON_A_PAGE).then(|| grouped(all - MOST_ON_A_PAGE)),
         }
     }
 }
@@ -85,6 +86,7 @@ impl Cell {
             ("Run", text(&attempt.run)),
             ("Attempt", attempt.number.map(grouped)),
             ("Score", Some(attempt.score.map_or("none".into(), |score| score.to_string()))),
+            ("Outcome", text(&attempt.outcome)),
             ("Ending", text(&attempt.ending)),
             ("Tool calls", attempt.tool_calls.map(grouped)),
             ("Tokens", tokens),
@@ -95,12 +97,8 @@ impl Cell {
         let input = attempt.file.split("!/").next().unwrap_or_default();
         Self {
             number,
-            outcome: match attempt.score {
-                None => "unscored",
-                Some(_) if attempt.success == Some(true) => "success",
-                Some(..=0.0 | 1.0..) if attempt.success.is_some() => "failure",
-                Some(_) => "partial",
-            },
+            outcome: outcome_class(attempt.score, attempt.success),
+            outline: attempt.outline.clone(),
             title: preview(&format!("{} {}", attempt.source, attempt.session_id), 200),
             facts: facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
             command: preview(
@@ -108,5 +106,15 @@ impl Cell {
                 600,
             ),
         }
+    }
+}
+
+/// How a square is drawn.
+pub fn outcome_class(score: Option<f64>, success: Option<bool>) -> &'static str {
+    match score {
+        None => "unscored",
+        Some(_) if success == Some(true) => "success",
+        Some(..=0.0 | 1.0..) if success.is_some() => "failure",
+        Some(_) => "partial",
     }
 }

@@ -1,7 +1,7 @@
 //! The pages of `stats` and `contrast`.
 
 mod charts;
-mod grid;
+pub mod grid;
 
 use std::io::Write;
 
