@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import corpora
+import page
 from shapes import GROWTH
 from timing import Job, alternate, ratio
+
+ROLLOUTS = {"long": (12_000, 80, 1900), "short": (1_000_000, 2, 100)}
 
 
 @dataclass
@@ -108,7 +111,7 @@ def trials(bench: Bench) -> None:
 def rollouts(bench: Bench) -> None:
     peek = "peek=subtype = 'tool_call' AND text ~ 'git (log|show)'"
     conditions = [f"--where={condition}" for condition in ["success", "assistant_turns <= 60", "count_peek = 0"]]
-    for name, shape in [("long", (12_000, 80, 1900)), ("short", (1_000_000, 2, 100))]:
+    for name, shape in ROLLOUTS.items():
         folder = bench.corpus(name, corpora.rollouts, *shape)
         ours = bench.writing("survivors", "filter", folder, "--count", peek, *conditions, "--max-per-task=2")
         bench.report(
@@ -118,6 +121,10 @@ def rollouts(bench: Bench) -> None:
 
 def million(bench: Bench) -> None:
     bench.report([("`audit`, `million`", bench.ours("audit", bench.corpus("million", corpora.million)), "", None)])
+
+
+def view(bench: Bench) -> None:
+    page.report(bench.sessift, bench.corpus("short", corpora.rollouts, *ROLLOUTS["short"]), bench.work, bench.rounds)
 
 
 def growth(bench: Bench) -> None:
@@ -132,7 +139,7 @@ def growth(bench: Bench) -> None:
 
 
 def main() -> None:
-    suites = {suite.__name__: suite for suite in [small, heavy, transcripts, trials, rollouts, million, growth]}
+    suites = {suite.__name__: suite for suite in [small, heavy, transcripts, trials, rollouts, million, view, growth]}
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
     parser.add_argument("--sessift", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True, help="where corpora are kept between runs")

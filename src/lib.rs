@@ -21,6 +21,7 @@
 //! |---|---|
 //! | Audit, filter, list, search, sweep, compare, take statistics, contrast, inspect, query, or write a dataset | [`Corpus::select`], then a method of [`Selected`] |
 //! | Look at one session | [`Corpus::explain`], [`Corpus::family`] |
+//! | Tune, read and rate in a browser | [`Viewer`] |
 //! | Keep sessions | [`export`], [`verify`], [`forget`], [`portable_sql`], [`capture`] |
 //! | Print a result | [`Report::write`], or `serde` |
 //!
@@ -41,6 +42,7 @@ mod scratch;
 mod side_files;
 mod survivors;
 mod timestamp;
+mod view;
 
 use sessift_core::{digest, error, guard, json, masking, model, paths, private, shell, source, wording};
 
@@ -77,6 +79,7 @@ pub use report::{Format, Report, masked, printable};
 pub use source::{CaptureSelector, ColumnMap, Limits, capture, default_locations, source_names};
 pub use survivors::FilterOptions;
 pub use timestamp::Timestamp;
+pub use view::{ViewOptions, Viewer};
 
 /// What the questions return. Where a command prints one as JSON, its fields are that JSON's keys.
 pub mod results {
@@ -100,6 +103,7 @@ pub mod results {
         Category, EventCount, IgnoredType, KindCount, Passing, ProfileCount, RuleCount, TypeCount,
     };
     pub use crate::analysis::stats::diagnosis::Statement;
+    pub use crate::analysis::stats::overview::SourceOverview;
     pub use crate::analysis::stats::representation::{HardHit, Representation};
     pub use crate::analysis::stats::scores::ScoreSummary;
     pub use crate::analysis::stats::scoring::{

@@ -30,6 +30,7 @@ mod stats;
 mod sweep;
 mod tasks;
 mod verify;
+mod view;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -52,6 +53,7 @@ use output::Output;
     max_term_width = 100,
     after_help = "\
 Examples:
+  sessift view captures/                     Read them, and tune a filter, in a browser
   sessift audit captures/                    Where did the filter's sessions go?
   sessift explain ses_4aa1 captures/         Why was this one dropped?
   sessift stats jobs/ --by run               How did each run score?
@@ -77,6 +79,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    View(view::Args),
     Audit(audit::Args),
     Filter(filter::Args),
     Sessions(sessions::Args),
@@ -167,6 +170,7 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Contrast(args) => return contrast::run(args, out),
         Command::Inspect(args) => return inspect::run(args, out),
         Command::Verify(args) => return verify::run(args, out),
+        Command::View(args) => view::run(args, out),
         Command::Filter(args) => filter::run(args, out),
         Command::Sessions(args) => sessions::run(args, out),
         Command::Explain(args) => explain::run(args, out),

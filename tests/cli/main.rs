@@ -38,4 +38,5 @@ mod sources;
 mod spend;
 mod support;
 mod upgrades;
+mod view;
 mod what_if;

@@ -2,6 +2,7 @@
 
 pub mod bound;
 pub mod built_in;
+pub mod draft;
 pub mod evidence;
 pub mod explain;
 pub mod goodness;

@@ -5,6 +5,7 @@ pub mod audit;
 pub mod breakdowns;
 pub mod browse;
 pub mod diagnosis;
+pub mod histogram;
 pub mod overview;
 pub mod representation;
 pub mod scores;

@@ -1,0 +1,165 @@
+//! What each address does.
+
+use std::fs;
+use std::io::{ErrorKind::NotFound, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use minijinja::Environment;
+use oxhttp::model::StatusCode;
+use serde::Deserialize;
+
+use super::pages::{self, Page};
+use super::ratings::{Given, Ratings};
+use super::state::State;
+use super::workbench::Workbench;
+use super::{ViewOptions, queue};
+use crate::analysis::filter::built_in::EXCLUDE_OVERLAP;
+use crate::analysis::{Filter, Selection};
+use crate::corpus::Corpus;
+use crate::error::{AtPath, Error, ErrorKind, Result};
+use crate::report::html::timeline;
+use crate::report::masked;
+
+/// Only a file that starts with this is written over.
+const PROFILE_HEADER: &str = "# Saved by sessift view. Use it with --profile FILE.\n";
+
+pub struct Site {
+    /// Absent once it is closed, which removes the corpus's temporary files.
+    workbench: Mutex<Option<Arc<Workbench>>>,
+    templates: Environment<'static>,
+    options: ViewOptions,
+}
+
+pub struct Reply {
+    pub status: StatusCode,
+    pub content_type: &'static str,
+    pub body: String,
+}
+
+impl Reply {
+    pub fn text(status: StatusCode, text: &str) -> Self {
+        Self { status, content_type: "text/plain; charset=utf-8", body: masked(text).into() }
+    }
+
+    fn html(status: StatusCode, body: String) -> Self {
+        Self { status, content_type: "text/html; charset=utf-8", body }
+    }
+}
+
+/// What the page posts when a session is rated.
+#[derive(Deserialize)]
+struct Posted {
+    session: String,
+    good: Option<bool>,
+    note: String,
+    is_drawn: bool,
+}
+
+impl Site {
+    pub fn new(corpus: Corpus, selection: Selection, filter: Filter, options: ViewOptions) -> Result<Self> {
+        options.check()?;
+        let workbench = Mutex::new(Some(Workbench::new(corpus, selection, filter)?.into()));
+        Ok(Self { workbench, templates: pages::templates()?, options })
+    }
+
+    pub fn close(&self) {
+        self.workbench.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
+
+    /// The page holds no lock on an archive, so it opens one again that an export has changed.
+    fn workbench(&self) -> Result<Arc<Workbench>> {
+        let mut held = self.workbench.lock().unwrap_or_else(PoisonError::into_inner);
+        let workbench = held.as_mut().ok_or_else(|| Error::input("sessift view has stopped"))?;
+        if let Some(reopened) = workbench.reopened_if_outdated()? {
+            *workbench = reopened.into();
+        }
+        Ok(workbench.clone())
+    }
+
+    pub fn get(&self, name: &str, query: &str) -> Reply {
+        if name == "view.js" {
+            let body = [timeline::SCRIPT, include_str!("templates/view.js")].concat();
+            return Reply { status: StatusCode::OK, content_type: "text/javascript; charset=utf-8", body };
+        }
+        let Some(draw) = pages::named(name) else { return Reply::text(StatusCode::NOT_FOUND, "there is no such page") };
+        let drawn = self.with_page(query, |page| match draw(page) {
+            Ok(html) => Ok(Reply::html(StatusCode::OK, html)),
+            Err(error) => Ok(Reply::html(status_of(&error), page.about_error(&error)?)),
+        });
+        drawn.unwrap_or_else(|error| Reply::text(status_of(&error), &error.with_its_hint()))
+    }
+
+    pub fn post(&self, name: &str, query: &str, body: &[u8]) -> Reply {
+        let done = match name {
+            "rating" => self.with_page(query, |page| self.rate(page, body)),
+            "profile" => self.with_page(query, |page| self.save_profile(page)),
+            _ => return Reply::text(StatusCode::NOT_FOUND, "there is nothing to post to here"),
+        };
+        done.map_or_else(
+            |error| Reply::text(status_of(&error), &error.with_its_hint()),
+            |it| Reply::text(StatusCode::OK, &it),
+        )
+    }
+
+    fn with_page<T>(&self, query: &str, act: impl FnOnce(&Page) -> Result<T>) -> Result<T> {
+        let workbench = self.workbench()?;
+        let state = State::parse(query, &workbench.first_draft);
+        let (judged, fates) = workbench.judge(state.rules())?;
+        act(&Page { workbench: &workbench, templates: &self.templates, options: &self.options, state, judged, fates })
+    }
+
+    fn rate(&self, page: &Page, body: &[u8]) -> Result<String> {
+        let Posted { session, good, note, is_drawn } =
+            serde_json::from_slice(body).map_err(|error| Error::usage(format!("this is no rating: {error}")))?;
+        let row = page.judged.row_of(&session)?;
+        let stratum = is_drawn.then(|| queue::stratum_of(&page.judged, row));
+        Ratings::save(&self.options.ratings, &page.judged.key(row)?, Given { good, note, stratum })?;
+        Ok(format!("Saved to {}.", self.options.ratings.display()))
+    }
+
+    fn save_profile(&self, page: &Page) -> Result<String> {
+        if page.mistakes() > 0 {
+            return Err(Error::usage("a rule has a mistake").with_hint("mend it or switch it off, and save again"));
+        }
+        let path = &self.options.profile;
+        match fs::read(path) {
+            Ok(bytes) if bytes.starts_with(PROFILE_HEADER.as_bytes()) => {}
+            Err(error) if error.kind() == NotFound => {}
+            _ => {
+                return Err(Error::usage(format!("{} is there, and this page did not write it", path.display()))
+                    .with_hint("move it, or start sessift view with --save-as FILE"));
+            }
+        }
+        // A profile names its benchmark relative to itself.
+        let mut table = page.judged.filter.to_table();
+        if let Some(benchmark) = &page.judged.filter.benchmark {
+            table[EXCLUDE_OVERLAP] = std::path::absolute(&benchmark.path)?.to_string_lossy().as_ref().into();
+        }
+        replace_file(path, format!("{PROFILE_HEADER}{table}").as_bytes())?;
+        Ok(format!("Saved. Use it with --profile {}", path.display()))
+    }
+}
+
+fn status_of(error: &Error) -> StatusCode {
+    match error.kind() {
+        ErrorKind::Usage | ErrorKind::Input => StatusCode::BAD_REQUEST,
+        _ => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Whenever the process is killed, the file is whole: either as it was or as it is now.
+pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    // A link stays a link.
+    let path = &path.canonicalize().unwrap_or_else(|_| path.into());
+    let mut file = tempfile::NamedTempFile::new_in(folder_of(path)).at("write", path)?;
+    if let Ok(existing) = path.metadata() {
+        file.as_file().set_permissions(existing.permissions()).at("write", path)?;
+    }
+    file.write_all(bytes).and_then(|()| file.as_file().sync_all()).at("write", path)?;
+    file.persist(path).map(drop).map_err(|error| error.error).at("write", path)
+}
