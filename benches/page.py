@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 from statistics import median
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urljoin
 from urllib.request import ProxyHandler, build_opener
 
 
@@ -36,7 +36,7 @@ def report(sessift: Path, folder: Path, work: Path, rounds: int) -> None:
                 for name, request in requests.items():
                     took, page = timed(request)
                     seconds.setdefault(name, []).append(took)
-                session = address + html.unescape(re.findall(r'href="([^"]*session\?[^"]*)"', page)[0])
+                session = urljoin(address, html.unescape(re.findall(r'href="([^"]*session\?[^"]*)"', page)[0]))
                 requests = {
                     "a session": session,
                     "the next to rate": f"{address}rate?skipped={number}&{rules(number)}",

@@ -54,9 +54,10 @@ def fits(page):
 
 
 def rate(page, key):
-    session = page.get_attribute("#rating", "data-session")
-    with page.expect_navigation():
-        page.keyboard.press(key)
+    session = page.get_attribute("#session", "data-session")
+    page.keyboard.press(key)
+    expect(page.locator("#session")).not_to_have_attribute("data-session", session)
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
     return session.split(":", 1)[1]
 
 
@@ -146,6 +147,21 @@ def test_ratings_survive_a_kill_and_a_second_tab_and_the_command_line_reads_them
     assert {row["session_id"]: row["label_good"] for row in rows} == given and len(given) == 4
     assert [row["label_note"] for row in rows if row["label_note"]] == ['\'=good, "really"']
     assert sum(row["label_sample_weight"] for row in rows) == pytest.approx(192, abs=0.01)
+
+
+def test_no_key_rates_a_session_that_is_not_on_the_screen(page, serve, tmp_path):
+    page.goto(serve(RUNS)[1] + "rate")
+    held = []
+    page.route("**/rate?last=*", lambda route: held.append(route))
+    with page.expect_request("**/rate?last=*"):
+        page.keyboard.press("g")
+    page.keyboard.type("bna big bug")
+    held[0].continue_()
+    expect(page.get_by_role("status")).to_contain_text("You rated")
+    assert page.get_by_label("Note").input_value() == "a big bug"
+    page.keyboard.press("Escape")
+    page.keyboard.type("looks bad")
+    assert len((tmp_path / "ratings.csv").read_text().splitlines()) == 2 and len(held) == 1
 
 
 def test_captured_text_stays_text_and_credentials_are_masked(page, serve, tmp_path):

@@ -39,7 +39,7 @@ const OF_CHECKS: &[&str] = &[
     "problems", "invalid_lines", "is_child", "housekeeping", "in_progress", "project", "spawn_call_id", "file",
     "first_prompt",
 ];
-const OF_TIMELINE: [&str; 5] = ["parent_id", "spawn_call_id", "session_type", "housekeeping", "start_time"];
+const OF_TIMELINE: [&str; 6] = ["outcome", "parent_id", "spawn_call_id", "session_type", "housekeeping", "start_time"];
 
 impl Needs {
     /// For [`Corpus::family`](super::Corpus::family). Only the files of that family are read for their events.

@@ -19,10 +19,11 @@ use crate::analysis::{Filter, Selection};
 use crate::corpus::Corpus;
 use crate::error::{AtPath, Error, ErrorKind, Result};
 use crate::report::html::timeline;
-use crate::report::masked;
+use crate::report::{masked, printable};
+use crate::wording::shell_word;
 
 /// Only a file that starts with this is written over.
-const PROFILE_HEADER: &str = "# Saved by sessift view. Use it with --profile FILE.\n";
+const PROFILE_HEADER: &str = "# Saved by sessift view.\n";
 
 pub struct Site {
     /// Absent once it is closed, which removes the corpus's temporary files.
@@ -136,8 +137,11 @@ impl Site {
         if let Some(benchmark) = &page.judged.filter.benchmark {
             table[EXCLUDE_OVERLAP] = std::path::absolute(&benchmark.path)?.to_string_lossy().as_ref().into();
         }
-        replace_file(path, format!("{PROFILE_HEADER}{table}").as_bytes())?;
-        Ok(format!("Saved. Use it with --profile {}", path.display()))
+        // A profile has no unit and no selection.
+        let flags = self.options.command_flags.iter().map(|flag| format!(" {flag}")).collect::<String>();
+        let usage = format!("Use it with --profile {}{flags}", shell_word(&path.to_string_lossy()));
+        replace_file(path, format!("{PROFILE_HEADER}# {}\n{table}", printable(&usage)).as_bytes())?;
+        Ok(format!("Saved. {usage}"))
     }
 }
 

@@ -1,6 +1,9 @@
 //! A call's arguments as a person reads them: the command, the edit as a diff, or one argument a line.
 
+use std::sync::LazyLock;
+
 use itertools::Itertools;
+use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 use similar::{ChangeTag, TextDiff};
 
@@ -19,7 +22,8 @@ pub fn describe(call: &Event) -> (String, bool) {
     let written = call.text.or(call.command).unwrap_or_default();
     let is_edit = call.action == Some(action::EDIT);
     let Ok(mut arguments) = serde_json::from_str::<Map<String, Value>>(written) else {
-        return (written.into(), is_edit && written.contains(PATCH_START));
+        let script = (call.action == Some(action::SCRIPT)).then(|| with_patches_unquoted(written));
+        return (script.unwrap_or(written.into()), written.contains(PATCH_START));
     };
     if is_edit && let Some(diff) = take_diff(&mut arguments) {
         return (lines_of(&arguments).chain([diff]).join("\n"), true);
@@ -32,6 +36,16 @@ pub fn describe(call: &Event) -> (String, bool) {
         return ([command.trim_end().to_owned()].into_iter().chain(others).join("\n"), false);
     }
     (lines_of(&arguments).join("\n"), false)
+}
+
+/// A script holds a patch as one long string, with its line breaks escaped.
+fn with_patches_unquoted(script: &str) -> String {
+    static QUOTED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""\*\*\* Begin Patch(?:[^"\\]|\\.)*""#).expect("valid"));
+    let unquoted = |found: &Captures| {
+        serde_json::from_str(&found[0]).map_or(found[0].into(), |patch: String| format!("\n{patch}\n"))
+    };
+    QUOTED.replace_all(script, unquoted).into()
 }
 
 fn lines_of(arguments: &Map<String, Value>) -> impl Iterator<Item = String> {
@@ -96,6 +110,8 @@ mod tests {
             ("path: a\n x\n-y\n+z".into(), true)
         );
         assert_eq!(edit(r#"{"content": "x\n", "path": "a"}"#).0, "path: a\n+x");
+        let script = described(action::SCRIPT, None, r#"apply("*** Begin Patch\n+\"a\"")"#);
+        assert_eq!(script, ("apply(\n*** Begin Patch\n+\"a\"\n)".into(), true));
         let two = r#"{"edits": [{"oldText": "a", "newText": "b"}, {"oldText": "c", "newText": ""}]}"#;
         assert_eq!(edit(two).0, "-a\n+b\n@@\n-c");
         assert_eq!(

@@ -138,6 +138,7 @@ fn of_text(event: &Event, is_worker: bool, with_reasoning: bool) -> Option<Step>
         _ if is(ASSISTANT_MESSAGE) && event.status == Some(status::FINAL) => (Role::Agent, "final answer"),
         _ if is(ASSISTANT_MESSAGE) => (Role::Agent, "update"),
         _ if is(REASONING) && with_reasoning => (Role::Agent, "reasoning"),
+        _ if event.status == Some(status::REQUEST) => (Role::Person, "user's command"),
         _ if is(HARNESS_MESSAGE) || is(SESSION_CREATED) => (Role::Harness, "harness"),
         _ if is(MAIL_DELIVERED) => (Role::Harness, "mail"),
         _ if is(COMPACTED) => (Role::Harness, "compaction"),

@@ -32,6 +32,10 @@ pub struct Participant {
     pub spawn_call_id: Option<String>,
     /// Its type.
     pub session_type: String,
+    /// Its score, if it is an attempt.
+    pub score: Option<f64>,
+    /// How that attempt came out.
+    pub outcome: Option<String>,
     /// The harness ran it for its own ends.
     pub housekeeping: bool,
 }
@@ -40,7 +44,16 @@ impl Participant {
     /// For a story of one session, without the rest of its family.
     pub(crate) fn alone(session_id: &str, parent_id: Option<String>) -> Self {
         let (session_id, session_type) = (session_id.into(), String::new());
-        Self { session_id, name: None, parent_id, spawn_call_id: None, session_type, housekeeping: false }
+        Self {
+            session_id,
+            name: None,
+            parent_id,
+            spawn_call_id: None,
+            session_type,
+            score: None,
+            outcome: None,
+            housekeeping: false,
+        }
     }
 }
 
@@ -60,7 +73,7 @@ pub struct Entry {
     pub depth: usize,
     /// What it is, such as `user`, `call`, `result`, `spawn` or `final answer`.
     pub kind: &'static str,
-    /// The tool, for a call.
+    /// The tool, for a call; the scorer, for a grade.
     pub tool: Option<String>,
     /// What was said, or a call's arguments. For a result or an event, one line about it.
     pub text: String,
@@ -141,7 +154,16 @@ pub struct Story<'a> {
 }
 
 pub fn participants(members: LazyFrame) -> Result<Vec<Participant>> {
-    let listed = columns(["session_id", "name", "parent_id", "spawn_call_id", "session_type", "housekeeping"]);
+    let listed = columns([
+        "session_id",
+        "name",
+        "parent_id",
+        "spawn_call_id",
+        "session_type",
+        "score",
+        "outcome",
+        "housekeeping",
+    ]);
     members
         .with_column(col("session_id").eq(col("family_id")).alias("is_head"))
         .order_by(&["-is_head", "start_time"])
@@ -323,7 +345,7 @@ fn entry(event: &Event, number: fn(&Event) -> Option<i64>, depth: usize, step: S
         timestamp: event.timestamp.map(time::format),
         depth,
         kind,
-        tool: event.tool.filter(|_| role == Role::Call).map(Into::into),
+        tool: event.tool.filter(|_| role == Role::Call).or(event.detail.filter(|_| event.is(GRADE))).map(Into::into),
         text,
         output,
         is_trouble,

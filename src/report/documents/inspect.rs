@@ -21,7 +21,7 @@ pub fn document(inspection: &Inspection) -> Document {
     let Inspection { roots, findings, .. } = inspection;
     let mut gaps: Gaps = roots.iter().map(|root| root.gaps).sum();
     gaps.malformed += inspection.stray_malformed;
-    let sessions = counted(roots.len(), "session");
+    let sessions = counted(roots.len(), noun(roots));
     let mut document = Document::new(match roots.as_slice() {
         [_] if findings.is_empty() => nothing_found("", gaps.malformed),
         [only] => only.outcome.to_string(),
@@ -46,6 +46,11 @@ pub fn document(inspection: &Inspection) -> Document {
         coverage(&mut document, inspection, &gaps);
     }
     document
+}
+
+/// A session is inspected together with its workers.
+fn noun(roots: &[Root]) -> &'static str {
+    if roots.iter().any(|root| root.sessions > 1) { "family" } else { "session" }
 }
 
 /// An attempt's prompt is mostly its benchmark's template, so its name says more.
@@ -91,19 +96,22 @@ fn worst_first(document: &mut Document, inspection: &Inspection) {
     }
     let clean = inspection.roots.iter().filter(|root| root.findings == 0).collect_vec();
     if troubled.len() > most || !troubled.is_empty() && !clean.is_empty() {
-        document.heading("Other sessions");
+        document.heading("The others");
     }
     if troubled.len() > most {
         document.text(format!(
             "Left out: {} with lesser findings; `--all` shows them.",
-            counted(troubled.len() - most, "session")
+            counted(troubled.len() - most, noun(&inspection.roots))
         ));
     }
     if !troubled.is_empty() && !clean.is_empty() {
         let most = if inspection.show_all { usize::MAX } else { MOST_CLEAN_NAMED };
         let names = clean.iter().take(most).map(|root| &root.session_id).join(", ");
-        let place =
-            format!(" in {} ({names}{})", counted(clean.len(), "session"), if clean.len() > most { ", …" } else { "" });
+        let place = format!(
+            " in {} ({names}{})",
+            counted(clean.len(), noun(&inspection.roots)),
+            if clean.len() > most { ", …" } else { "" }
+        );
         document.text(nothing_found(&place, clean.iter().map(|root| root.gaps.malformed).sum()));
     }
 }

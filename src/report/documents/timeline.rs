@@ -33,6 +33,10 @@ pub fn opening(participants: &[Participant], count: String) -> Document {
         preview(head, 60),
         counted(participants.len(), "session")
     ));
+    if let Some(Participant { outcome: Some(outcome), score, .. }) = participants.first() {
+        let score = score.map_or("no score".into(), |score| format!("the score {score}"));
+        document.text(format!("Its outcome is {outcome}, with {score}."));
+    }
     let rows = participants.iter().map(|participant| {
         let name =
             if participant.housekeeping { "(housekeeping)" } else { participant.name.as_deref().unwrap_or_default() };

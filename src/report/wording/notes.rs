@@ -90,7 +90,7 @@ fn sentences(note: &Note) -> String {
             format!("Behaviour is compared on the shared tasks, which leaves out {}.", counted(count, unit.noun()))
         }
         Note::DifferentTasks { shared: 0, .. } => {
-            "The groups have no task in common, so their scores do not compare.".into()
+            "No task is in every group, so their scores do not all compare.".into()
         }
         Note::DifferentTasks { shared, all } => format!(
             "The groups have different tasks, so their scores do not compare: all have {} of the {}. \

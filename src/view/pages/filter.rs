@@ -76,7 +76,7 @@ fn tasks(page: &Page) -> Result<Value> {
         context! { text => preview(page.judged.text("task", *row).unwrap_or_default(), 40), href }
     });
     let link = |count: usize, show| {
-        context! { text => grouped(count), href => (count > 0).then(|| page.state.link("tasks", &[("show", show)])) }
+        context! { text => grouped(count), href => (count > 0).then(|| page.state.link("tasks", &[("only", show)])) }
     };
     Ok(context! {
         all => link(all, ""),

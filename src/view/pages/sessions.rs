@@ -133,14 +133,18 @@ pub fn draw(page: &Page) -> Result<String> {
     let content = context! {
         heading => format!("{} {}", counted(all.len(), page.noun()), which.join(", ")),
         everything => (!which.is_empty()).then(|| state.link("sessions", &[])),
-        words => own_text(state.get("q").unwrap_or_default()),
-        condition => own_text(state.get("where").unwrap_or_default()),
         headers => headers.collect::<Value>(),
         lines => lines.collect::<Value>(),
         mistake,
         paging,
+        ..search_fields(page)
     };
     page.render("sessions.html", &capitalised(&plural(page.noun())), content)
+}
+
+pub fn search_fields(page: &Page) -> Value {
+    let [words, condition] = ["q", "where"].map(|key| own_text(page.state.get(key).unwrap_or_default()));
+    context! { words, condition }
 }
 
 fn header(page: &Page, title: &str, column: &str, is_numeric: bool) -> Value {

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 use minijinja::{Value, context};
-use polars::prelude::{NamedFrom, Series, SortOptions, col};
+use polars::prelude::{IntoLazy, NamedFrom, Series, SortOptions, col};
 use serde::Deserialize;
 
-use super::Page;
+use super::{Page, sessions};
 use crate::analysis::frame::{is_among, rows, typed};
 use crate::error::Result;
 use crate::report::html::scores::grid::{MOST_GROUPS, outcome_class};
@@ -26,8 +26,13 @@ struct Attempt {
 
 pub fn draw(page: &Page) -> Result<String> {
     let judged = &page.judged;
-    let shows_lost = page.state.get("show") == Some("lost");
-    let tasks = if shows_lost { judged.take(&judged.lost_tasks()?.1, ["task"])? } else { judged.frame().clone() };
+    let shows_lost = page.state.get("only") == Some("lost");
+    let chosen = sessions::choose(page)?.rows;
+    let mut tasks = judged.take(&chosen, ["task"])?;
+    if shows_lost {
+        let lost = judged.take(&judged.lost_tasks()?.1, ["task"])?.column("task")?.as_materialized_series().clone();
+        tasks = tasks.lazy().filter(is_among("task", lost)).collect()?;
+    }
     let tasks = tasks.column("task")?.drop_nulls().unique()?.sort(SortOptions::default())?;
     let (start, paging) = page.paging("tasks", tasks.len(), PAGE_SIZE);
     let shown = tasks.str()?.iter().flatten().skip(start).take(PAGE_SIZE).collect_vec();
@@ -47,6 +52,7 @@ pub fn draw(page: &Page) -> Result<String> {
         heading => format!("{}{}", counted(tasks.len(), "task"), if shows_lost { " of which nothing passes" } else { "" }),
         grid => context! { groups, rows => lines.collect::<Value>(), is_paged => true },
         paging,
+        ..sessions::search_fields(page)
     };
     page.render("tasks.html", "Tasks", content)
 }

@@ -17,8 +17,18 @@ function rulesQuery() {
 async function post(what, content) {
   const reply = await fetch(`${what}?${rulesQuery()}`, { method: "POST", body: JSON.stringify(content) }).catch(() => null);
   const text = reply ? await reply.text() : GONE;
-  notify(reply?.ok ? text : `Not saved: ${text}`, { stays: !reply?.ok });
+  notify(reply?.ok ? text : `Not saved: ${text}`, { stays: !reply?.ok || what === "profile" });
   return Boolean(reply?.ok);
+}
+
+/** The page at an address. If it lacks the element `needed`, a notice says why and nothing is returned. */
+async function fetchPage(address, needed) {
+  const reply = await fetch(address).catch(() => null);
+  const text = reply ? await reply.text() : GONE;
+  const page = new DOMParser().parseFromString(text, "text/html");
+  const hasIt = one(needed, page) !== null;
+  notify(hasIt ? "" : (one("h1", page)?.textContent ?? text), { stays: true });
+  return hasIt ? page : null;
 }
 
 function setUpRules(list) {
@@ -57,11 +67,8 @@ function setUpRules(list) {
     while (isStale) {
       isStale = false;
       const rules = [...list.children];
-      const reply = await fetch(location.href).catch(() => null);
-      const text = reply ? await reply.text() : GONE;
-      const page = new DOMParser().parseFromString(text, "text/html");
-      if (one("#rules", page)) show(page, rules);
-      notify(one("#rules", page) ? "" : (one("h1", page)?.textContent ?? text), { stays: true });
+      const page = await fetchPage(location.href, "#rules");
+      if (page) show(page, rules);
     }
     isDrawing = false;
     document.body.ariaBusy = "false";
@@ -118,19 +125,43 @@ function setUpRating(form) {
   const [note, buttons] = [form.elements.note, [...form.querySelectorAll("button")]];
   const isDrawn = "drawn" in form.dataset;
   const pressed = () => buttons.find((button) => button.ariaPressed === "true");
-  let isSaving = false;
+  const isBusy = () => document.body.ariaBusy === "true";
 
-  async function save(button) {
-    if (isSaving) return;
-    isSaving = true;
-    const good = button ? button.value === "true" : null;
-    const isSaved = await post("rating", { session: form.dataset.session, good, note: note.value, is_drawn: isDrawn });
-    // Until the next session shows, another key must not rate this one again.
-    if (isSaved && isDrawn) return location.assign(`rate?${new URLSearchParams([["last", form.dataset.session], ...rulesQuery()])}`);
-    if (isSaved) for (const other of buttons) other.ariaPressed = String(other === button);
-    isSaving = false;
+  /** The next session comes into this same page, so that no key is lost. Until then, nothing can be rated. */
+  async function drawNext(address) {
+    const page = await fetchPage(address, "#session");
+    if (!page) return;
+    for (const part of document.querySelectorAll("[data-live]")) part.replaceWith(page.getElementById(part.id));
+    form.hidden = one("#rating", page).hidden;
+    history.replaceState(null, "", address);
+    scrollTo(0, 0);
   }
 
+  async function whileBusy(work) {
+    if (isBusy()) return notify("Wait for the next session to show.");
+    document.body.ariaBusy = "true";
+    await work();
+    document.body.ariaBusy = "false";
+  }
+
+  function save(button) {
+    return whileBusy(async () => {
+      const rating = { session: one("#session").dataset.session, good: button ? button.value === "true" : null, note: note.value };
+      // Whatever is typed from now on is about the next session.
+      if (isDrawn) note.value = "";
+      if (!(await post("rating", { ...rating, is_drawn: isDrawn }))) note.value = rating.note;
+      else if (isDrawn) await drawNext(`rate?${new URLSearchParams([["last", rating.session], ...rulesQuery()])}`);
+      else for (const other of buttons) other.ariaPressed = String(other === button);
+    });
+  }
+
+  form.addEventListener("click", (event) => {
+    const skip = event.target.closest("[data-key=s]");
+    if (!skip) return;
+    event.preventDefault();
+    note.value = "";
+    whileBusy(() => drawNext(skip.href));
+  });
   // A second press takes the rating back.
   for (const button of buttons) button.addEventListener("click", () => save(button === pressed() ? null : button));
   form.addEventListener("submit", (event) => {
@@ -150,12 +181,15 @@ function setUpSearch(form) {
   });
 }
 
+// Words that are typed outside a field must not act as shortcuts, so a stray letter mutes those for a moment.
+let mutedUntil = 0;
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") return event.target.blur();
   const isTyping = event.target.matches("textarea, select, input:not([type=checkbox], [type=range])");
-  if (isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.key.length > 1) return;
   const control = [...document.querySelectorAll("[data-key]")].find((it) => it.dataset.key === event.key);
-  if (!control) return;
+  if (event.timeStamp < mutedUntil || (!control && !"jk ".includes(event.key))) mutedUntil = event.timeStamp + 500;
+  if (!control || event.timeStamp < mutedUntil) return;
   event.preventDefault();
   control[control.matches("input") ? "focus" : "click"]();
 });
