@@ -64,22 +64,22 @@ def rate(page, key):
 def test_a_rule_is_typed_dragged_moved_switched_off_and_saved(page, serve, tmp_path):
     page.goto(serve(RUNS, "--where", "success")[1])
     page.keyboard.press("a")
-    page.keyboard.type("tool_cals <= 3")
+    page.keyboard.type("tool_cals <= 2")
     rule = page.locator("#rules > li").nth(1)
     expect(rule).to_contain_text("did you mean tool_calls")
     expect_passing(page, passed("--where=success"))
 
-    rule.locator("textarea").fill("tool_calls <= 3")
-    expect_passing(page, passed("--where=success", "--where=tool_calls <= 3"))
+    rule.locator("textarea").fill("tool_calls <= 2")
+    expect_passing(page, passed("--where=success", "--where=tool_calls <= 2"))
     rule.get_by_role("slider").press("ArrowLeft")
-    tuned = ["--where=success", "--where=tool_calls <= 2"]
+    tuned = ["--where=success", "--where=tool_calls <= 1"]
     expect_passing(page, passed(*tuned))
-    assert passed(*tuned) < passed("--where=success", "--where=tool_calls <= 3") and fits(page)
+    assert passed(*tuned) < passed("--where=success", "--where=tool_calls <= 2") and fits(page)
 
     rule.locator("[data-act=up]").click()
     expect(page.locator(".effect").first).to_contain_text(f"{passed(tuned[1])} left")
     page.reload()
-    assert page.locator("textarea").first.input_value() == "tool_calls <= 2"
+    assert page.locator("textarea").first.input_value() == "tool_calls <= 1"
     page.click("#save")
     expect(page.locator("#notice")).to_contain_text("Saved")
     assert passed("--profile", tmp_path / "profile.toml") == passed(*tuned)
@@ -131,7 +131,8 @@ def test_ratings_survive_a_kill_and_a_second_tab_and_the_command_line_reads_them
     expect(page.get_by_role("status")).to_contain_text("The filter")
 
     other = page.context.new_page()
-    other.goto(address + "rate?skipped=1")
+    other.goto(address + "rate")
+    rate(other, "s")
     given[rate(other, "b")] = False
     given[rate(page, "b")] = False
     process.kill()

@@ -19,7 +19,7 @@
 //!
 //! | To | Call |
 //! |---|---|
-//! | Audit, filter, list, search, sweep, compare, take statistics, contrast, inspect, query, or write a dataset | [`Corpus::select`], then a method of [`Selected`] |
+//! | Audit, filter, list, search, sweep, compare, take statistics, contrast, inspect, query, ask a judge, or write a dataset | [`Corpus::select`], then a method of [`Selected`] |
 //! | Look at one session | [`Corpus::explain`], [`Corpus::family`] |
 //! | Tune, read and rate in a browser | [`Viewer`] |
 //! | Keep sessions | [`export`], [`verify`], [`forget`], [`portable_sql`], [`capture`] |
@@ -35,7 +35,9 @@ mod archive;
 mod choice;
 mod corpus;
 mod dataset;
+mod files;
 mod ingest;
+mod judge;
 mod polars_types;
 mod report;
 mod scratch;
@@ -72,6 +74,9 @@ pub use guard::silence_caught_panics;
 pub use ingest::options::{Observer, ReadOptions};
 pub use ingest::update::export::{ExportOptions, export};
 pub use ingest::update::forget::{ForgetOptions, forget};
+pub use judge::endpoint::Endpoint;
+pub use judge::options::{Asking, JudgeOptions};
+pub use judge::question::{Question, RUBRICS};
 pub use model::{Incomplete, Ledger, Locator, Warning, WarningKind};
 /// The version of polars whose frames this crate returns.
 pub use polars;
@@ -88,6 +93,7 @@ pub mod results {
     pub use crate::analysis::filter::explain::{
         Explanation, Member, ProfileVerdict, RuleVerdict, SessionProblem, Span,
     };
+    pub use crate::analysis::filter::judgements::{Judgement, Quote};
     pub use crate::analysis::filter::listing::SessionList;
     pub use crate::analysis::filter::verdicts::Group;
     pub use crate::analysis::findings::Inspection;
@@ -107,7 +113,7 @@ pub mod results {
     pub use crate::analysis::stats::representation::{HardHit, Representation};
     pub use crate::analysis::stats::scores::ScoreSummary;
     pub use crate::analysis::stats::scoring::{
-        Conclusion, Contrast, Difference, GroupStats, Measure, Paired, Stats, TaskList,
+        Conclusion, Contrast, Difference, GroupStats, Measure, Paired, Rate, Stats, TaskList,
     };
     pub use crate::analysis::stats::strata::{Estimated, Stratum};
     pub use crate::analysis::stats::suggestion::{Misfit, Suggestion};
@@ -124,6 +130,7 @@ pub mod results {
     pub use crate::ingest::update::export::ExportReport;
     pub use crate::ingest::update::forget::ForgetReport;
     pub use crate::ingest::update::prune::PrunedSession;
+    pub use crate::judge::summary::{Answered, Done, JudgeReport, Pending};
     pub use crate::masking::{PeopleSeen, ReplacedName};
     pub use crate::model::SourceRead;
     pub use crate::source::Capture;

@@ -1,5 +1,7 @@
 //! How counts, shares, durations and long text are put into sentences.
 
+use std::borrow::Cow;
+
 use crate::masking::credentials;
 
 /// `1234567` as `1,234,567`.
@@ -106,6 +108,25 @@ pub fn preview(text: &str, limit: usize) -> String {
     short + "…"
 }
 
+/// About `most` characters of `text`, from its start and its end, since output ends with its verdict.
+///
+/// Mask it first: a credential that is cut in two is no longer known for one.
+pub fn clipped(text: &str, most: usize) -> Cow<'_, str> {
+    let length = text.chars().count();
+    // The note about a cut has a length of its own.
+    if length <= most.saturating_add(most / 4) {
+        return text.into();
+    }
+    let start = text.char_indices().nth(most / 2).map_or(0, |(at, _)| at);
+    let end = text.char_indices().nth_back(most / 2).map_or(text.len(), |(at, _)| at);
+    let (head, tail) = (&text[..start], &text[end..]);
+    // Whole lines, unless that leaves little.
+    let head = head.rsplit_once('\n').map(|(lines, _)| lines).filter(|it| it.len() > head.len() / 2).unwrap_or(head);
+    let tail = tail.split_once('\n').map(|(_, lines)| lines).filter(|it| it.len() > tail.len() / 2).unwrap_or(tail);
+    let left_out = length - head.chars().count() - tail.chars().count();
+    format!("{head}\n[… {} of {} characters are left out …]\n{tail}", grouped(left_out), grouped(length)).into()
+}
+
 /// `text` as one word of a shell command.
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(text).map_or_else(|_| format!("{text:?}"), Into::into)
@@ -114,6 +135,14 @@ pub fn shell_word(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_cut_keeps_both_ends_and_counts_what_it_takes() {
+        assert_eq!(clipped("ééééé", 4), "ééééé");
+        assert_eq!(clipped(&"é".repeat(1000), 4), "éé\n[… 995 of 1,000 characters are left out …]\nééé");
+        let lines = "first\nsecond\nthird\nfourth\nfinal";
+        assert_eq!(clipped(lines, 14), "first\n[… 21 of 31 characters are left out …]\nfinal");
+    }
 
     #[test]
     fn numbers_read_as_people_write_them() {

@@ -105,6 +105,14 @@ class Corpus:
         """What went wrong in each session."""
         return self._report("inspect", [], options)
 
+    def judge(self, out: AnyPath, *, model: str, **options: Unpack[takes.JudgeOptions]) -> dict[str, Any]:
+        """Asks a model about those that pass, and writes labels to `out`. Only with `endpoint` is anything sent."""
+        answer = self._run(self._arguments("judge", [], {**options, "model": model, "out": out, "format": "json"}), 3)
+        for gate in answer.unmet_gates:
+            warnings.warn(gate, SessiftWarning, stacklevel=2)
+        report: dict[str, Any] = json.loads(answer.output)
+        return report
+
     def export(self, out: AnyPath, **options: Unpack[takes.ExportOptions]) -> dict[str, Any]:
         """Brings the archive `out` up to date with the inputs as they are now, and says what changed."""
         changes: dict[str, Any] = json.loads(self._run(self._export_arguments(out, options), depth=3).output)

@@ -134,6 +134,8 @@ class StatsOptions(Counting, total=False):
     by: Texts
     sort: Texts
     shared_tasks: bool
+    rate: str
+    truth: str
 
 
 class TasksOptions(Counting, total=False):
@@ -153,6 +155,23 @@ class InspectOptions(Selection, total=False):
     check: Texts
     fail_on: Texts
     all: bool
+
+
+class JudgeOptions(Scope, total=False):
+    question: Texts | Mapping[str, str]
+    rubric: AnyPath | Sequence[AnyPath]
+    endpoint: str
+    write_requests: AnyPath
+    read_answers: AnyPath | Sequence[AnyPath]
+    dry_run: bool
+    max_cost: float
+    sample: int
+    context_tokens: int
+    answer_tokens: int
+    concurrency: int
+    retry_null: bool
+    reasoning: bool
+    anonymize: bool
 
 
 class ExportOptions(TypedDict, total=False):
@@ -217,8 +236,8 @@ def as_regex(regex: Regex) -> str:
 def _texts(name: str, value: object) -> list[str]:
     if isinstance(value, Mapping):
         pairs = [f"{key}={item}" for key, item in value.items()]
-        # SQL may have commas of its own.
-        return pairs if name in ("count", "measure") or not pairs else [",".join(pairs)]
+        # SQL and questions may have commas of its own.
+        return pairs if name in ("count", "measure", "question") or not pairs else [",".join(pairs)]
     if isinstance(value, re.Pattern):
         return [as_regex(value)]
     if isinstance(value, datetime | date):

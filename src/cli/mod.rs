@@ -15,6 +15,7 @@ mod filter;
 mod flag_errors;
 mod forget;
 mod inspect;
+mod judge;
 mod man;
 mod misplaced;
 mod options;
@@ -45,7 +46,7 @@ use output::Output;
 ///
 /// Reads swarm-tools, Polly, Claude Code, Codex and OpenCode captures; runs of Harbor, Inspect, SWE-agent,
 /// mini-swe-agent, OpenHands and τ-bench; chat data sets; OpenTelemetry traces; and its own Parquet archives.
-/// Nothing leaves the machine.
+/// Nothing leaves the machine, except that `judge --endpoint URL` sends transcripts to that server.
 #[derive(Parser)]
 #[command(
     name = "sessift",
@@ -60,7 +61,7 @@ Examples:
   sessift export captures/ --out archive/    Keep them as Parquet
   sessift inspect --source codex --latest 1  What went wrong in the last session?
 
-Exit codes: 0 done, 1 failed, 2 usage, 3 a gate (--fail-under, --fail-on, --strict) was not met."
+Exit codes: 0 done, 1 failed, 2 usage, 3 a gate (--fail-under, --fail-on, --strict, --max-cost) was not met."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -95,6 +96,7 @@ enum Command {
     Query(query::Args),
     Inspect(inspect::Args),
     Show(show::Args),
+    Judge(judge::Args),
     Capture(capture::Args),
     Export(export::Args),
     Verify(verify::Args),
@@ -169,6 +171,7 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Capture(args) => return capture::run(args, out),
         Command::Contrast(args) => return contrast::run(args, out),
         Command::Inspect(args) => return inspect::run(args, out),
+        Command::Judge(args) => return judge::run(args, out),
         Command::Verify(args) => return verify::run(args, out),
         Command::View(args) => view::run(args, out),
         Command::Filter(args) => filter::run(args, out),

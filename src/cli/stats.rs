@@ -15,6 +15,7 @@ Examples:
   sessift stats jobs/ --by run --by outcome
   sessift stats jobs/ --by run --sort -task_mean --shared-tasks
   sessift stats jobs/ --by model --where \"ending = 'completed'\" --format html > stats.html
+  sessift stats jobs/ --labels judged.jsonl --labels ratings.csv --rate label_hacked --truth 'NOT label_good'
   sessift stats --source claude-code --by week --by model")]
 pub struct Args {
     /// A column of sessions, or day, week or month in UTC (repeatable)
@@ -26,6 +27,12 @@ pub struct Args {
     /// Count only the tasks that every group has, and give each group's paired difference from the best
     #[arg(long)]
     shared_tasks: bool,
+    /// Give the share that meets this condition, such as a judge's label, with its interval
+    #[arg(long, value_name = "SQL")]
+    rate: Option<String>,
+    /// Correct that share by a condition that is known for a random sample, such as your ratings
+    #[arg(long, value_name = "SQL", requires = "rate")]
+    truth: Option<String>,
     #[command(flatten)]
     counting: Counting,
     #[command(flatten)]
@@ -54,6 +61,7 @@ impl Counting {
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
     let mut options = args.counting.options();
     (options.by, options.sort, options.shared_tasks) = (args.by, args.sort, args.shared_tasks);
+    (options.rate, options.truth) = (args.rate, args.truth);
     let (filter, corpus) = args.scope.open_from_all(&options)?;
     out.report(&corpus.select(&args.scope.selection())?.stats(&filter, &options)?, args.counting.format)
 }

@@ -6,6 +6,7 @@ mod columns;
 mod dataset;
 mod family;
 mod filter;
+mod judge;
 mod needs;
 mod portable;
 mod prepared;

@@ -12,6 +12,7 @@ use crate::analysis::stats::audit::column_behind;
 use crate::analysis::stats::scoring::{StatsOptions, TasksOptions};
 use crate::analysis::what_if::thresholds::VaryOptions;
 use crate::dataset::options::DatasetOptions;
+use crate::judge::options::JudgeOptions;
 use crate::model::Event;
 use crate::survivors::FilterOptions;
 
@@ -99,6 +100,7 @@ impl From<&StatsOptions> for Needs {
         // An attribute says that a run is unfinished, or how its harness reduces a task's attempts.
         Self { attributes: true, ..Self::columns(OF_STATS.iter().chain(&Event::TOKENS)) }
             .and(groups(&options.by))
+            .and(conditions(&options.rate).and(conditions(&options.truth)))
             .and(of_page(options.interactive))
     }
 }
@@ -112,6 +114,12 @@ impl From<&TasksOptions> for Needs {
 impl From<&FilterOptions> for Needs {
     fn from(options: &FilterOptions) -> Self {
         options.out.iter().map(|_| Self { places: true, ..Self::columns(["parent_id"]) }).collect()
+    }
+}
+
+impl From<&JudgeOptions> for Needs {
+    fn from(_: &JudgeOptions) -> Self {
+        Self::columns(["family_id", "events", "housekeeping", "start_time"]).and(Self::events(Kept::WithoutPayloads))
     }
 }
 

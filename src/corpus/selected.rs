@@ -277,6 +277,9 @@ fn attempts(prepared: &Prepared, verdicts: &Verdicts, options: &StatsOptions) ->
     let events = options.interactive.then(|| prepared.events()?.scan()).transpose()?;
     let mut attempts =
         Attempts::new(&prepared.loaded.tables, &prepared.population, verdicts, options.unscored, events)?;
+    if let Some(rate) = &options.rate {
+        attempts.observe(rate, options.truth.as_deref())?;
+    }
     if options.interactive {
         add_outlines(&mut attempts, prepared.events()?)?;
     }

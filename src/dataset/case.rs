@@ -15,7 +15,7 @@ use super::shape::{Actions, Cut, Shape};
 use crate::error::Result;
 use crate::json::Json;
 use crate::masking::{Masker, Names};
-use crate::model::vocabulary::{COMPACTION, DECISION, OUTCOME, TOOL, TOOL_RESULT, VIOLATION};
+use crate::model::vocabulary::{COMPACTION, DECISION, OUTCOME, TOOL, VIOLATION};
 use crate::model::{Event, Fact, Source, time};
 use crate::source;
 
@@ -226,14 +226,7 @@ impl<'a> Case<'a> {
 /// The names that a case gives away outside its texts.
 fn learn_names(names: &mut Names, plan: &PlannedCase, events: &[Event]) {
     plan.facts.project.iter().for_each(|project| names.learn_from_path(project));
-    for event in events {
-        let paths = event.directory.into_iter().chain(event.paths.unwrap_or_default().lines());
-        paths.for_each(|path| names.learn_from_path(path));
-        if event.is(TOOL_RESULT) && matches!(event.command, Some("whoami" | "id -un" | "echo $USER")) {
-            let is_a_name = |line: &&str| line.chars().all(|letter| letter.is_alphanumeric() || "._-".contains(letter));
-            event.text.unwrap_or_default().lines().filter(is_a_name).for_each(|name| names.learn_account(name));
-        }
-    }
+    names.learn_from_events(events);
 }
 
 fn line(event: &Event, has_line_payloads: bool) -> Value {

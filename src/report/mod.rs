@@ -7,7 +7,6 @@ pub mod escape;
 mod frames;
 pub mod html;
 mod incomplete;
-mod passages;
 mod rows;
 mod text;
 mod wording;

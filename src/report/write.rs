@@ -8,7 +8,8 @@ use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::destination::Destination;
 use super::documents::{
-    audit, card, explain, filter, inspect, lookup, outcomes, scores, sessions, tasks, thresholds, timeline, what_if,
+    audit, card, explain, filter, inspect, judge, lookup, outcomes, scores, sessions, tasks, thresholds, timeline,
+    what_if,
 };
 use super::{Document, Table, escape, frames, html, rows, text};
 use crate::analysis::Row;
@@ -30,6 +31,7 @@ use crate::choice::Choice;
 use crate::dataset::output::about::About;
 use crate::error::{Error, Result};
 use crate::ingest::update::export::ExportReport;
+use crate::judge::summary::JudgeReport;
 use crate::model::Incomplete;
 use crate::survivors::Filtered;
 
@@ -100,7 +102,8 @@ macro_rules! reports {
 
 reports! {
     Explanation, Sweep, Thresholds, Comparison, Inspection, Correspondence, ExportReport, Audit, Timeline, Stats,
-    Contrast, [Profile], serde_json::Value, SessionList, Matches, [ColumnInfo], QueryResult, Filtered, TaskList
+    Contrast, [Profile], serde_json::Value, SessionList, Matches, [ColumnInfo], QueryResult, Filtered, TaskList,
+    JudgeReport
 }
 
 /// Results that are their own JSON, and in other formats a document with this title. A page also says what was read.
@@ -121,6 +124,7 @@ macro_rules! documents {
 documents! {
     Explanation: "Verdict", explain::document, reading;
     Filtered: "Filter", filter::document, reading;
+    JudgeReport: "Judge", judge::document, reading;
     Sweep: "Sweep", what_if::sweep, reading;
     Thresholds: "Sweep", thresholds::document, reading;
     Comparison: "Comparison", what_if::comparison, reading;

@@ -166,7 +166,8 @@ impl Labels {
     }
 }
 
-fn is_key(name: &str) -> bool {
+/// True for a column that says which sessions a row is about.
+pub fn is_key(name: &str) -> bool {
     SESSION.contains(&name) || TASK.contains(&name) || SCOPES.contains(&name)
 }
 

@@ -10,5 +10,5 @@ mod table;
 
 pub use benchmark::read_benchmark;
 pub use cells::boolean;
-pub use labels::Labels;
+pub use labels::{Labels, is_key};
 pub use prices::read_prices;

@@ -8,8 +8,18 @@ use super::workbench::Judged;
 use crate::model::identity;
 use crate::wording::preview;
 
-/// The draw depends only on the seed, the ratings and `skipped`, so a reload or a restart shows the same session.
-pub fn draw(judged: &Judged, rated: &HashMap<usize, Rated>, skipped: usize) -> Option<usize> {
+/// The draw depends only on the seed, the ratings and the skips, so a reload or a restart shows the same session.
+pub fn draw(
+    judged: &Judged,
+    rated: &HashMap<usize, Rated>,
+    skips: usize,
+    last_skipped: Option<usize>,
+) -> Option<usize> {
+    let mut draws = (skips..skips + 20).map(|skipped| draw_once(judged, rated, skipped));
+    draws.find(|row| row.is_none() || *row != last_skipped).unwrap_or(last_skipped)
+}
+
+fn draw_once(judged: &Judged, rated: &HashMap<usize, Rated>, skipped: usize) -> Option<usize> {
     let is_rated = |row: &usize| rated.get(row).is_some_and(|rating| rating.is_good.is_some());
     let mut left = (0..=judged.cascade.len()).map(|stratum| size_of(judged, stratum)).collect_vec();
     let mut has_rating = vec![false; left.len()];

@@ -8,11 +8,11 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use polars::prelude::{NamedFrom, Series};
 
-use super::site::{folder_of, replace_file};
 use super::workbench::Judged;
 use crate::analysis::SessionKey;
 use crate::analysis::frame::is_among;
 use crate::error::{AtPath, Error, Result};
+use crate::files::{folder_of, replace_file};
 use crate::masking::credentials;
 use crate::model::column_name;
 use crate::report::escape;

@@ -1,8 +1,7 @@
 //! What each address does.
 
 use std::fs;
-use std::io::{ErrorKind::NotFound, Write};
-use std::path::Path;
+use std::io::ErrorKind::NotFound;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use minijinja::Environment;
@@ -17,7 +16,8 @@ use super::{ViewOptions, queue};
 use crate::analysis::filter::built_in::EXCLUDE_OVERLAP;
 use crate::analysis::{Filter, Selection};
 use crate::corpus::Corpus;
-use crate::error::{AtPath, Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::files::replace_file;
 use crate::report::html::timeline;
 use crate::report::{masked, printable};
 use crate::wording::shell_word;
@@ -150,20 +150,4 @@ fn status_of(error: &Error) -> StatusCode {
         ErrorKind::Usage | ErrorKind::Input => StatusCode::BAD_REQUEST,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
     }
-}
-
-pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// Whenever the process is killed, the file is whole: either as it was or as it is now.
-pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    // A link stays a link.
-    let path = &path.canonicalize().unwrap_or_else(|_| path.into());
-    let mut file = tempfile::NamedTempFile::new_in(folder_of(path)).at("write", path)?;
-    if let Ok(existing) = path.metadata() {
-        file.as_file().set_permissions(existing.permissions()).at("write", path)?;
-    }
-    file.write_all(bytes).and_then(|()| file.as_file().sync_all()).at("write", path)?;
-    file.persist(path).map(drop).map_err(|error| error.error).at("write", path)
 }

@@ -39,7 +39,7 @@ fn readers_folder() -> Sandbox {
 
 /// Runs the `sessift` commands in a page's `sh` blocks, in order, and returns what each printed.
 ///
-/// It writes the files that the page writes with `cat`, and runs no other program.
+/// It writes the files that the page writes with `cat`, and runs no other program, nor `view`, which would not end.
 fn run_commands_of(name: &str) -> Vec<String> {
     let script = blocks(name, "sh").concat().replace("\\\n", "");
     let sandbox = std::cell::LazyCell::new(readers_folder);
@@ -47,7 +47,7 @@ fn run_commands_of(name: &str) -> Vec<String> {
     while let Some(line) = lines.next() {
         if let Some(file) = line.strip_prefix("cat > ").and_then(|rest| rest.strip_suffix(" <<'END'")) {
             sandbox.write(file, lines.by_ref().take_while(|line| *line != "END").collect::<Vec<_>>().join("\n"));
-        } else if let Some(arguments) = line.strip_prefix("sessift ") {
+        } else if let Some(arguments) = line.strip_prefix("sessift ").filter(|rest| !rest.starts_with("view ")) {
             let words = shlex::split(arguments).unwrap();
             let own = words.iter().map(String::as_str).take_while(|word| !["|", ">"].contains(word));
             let run = finish(sandbox.command("").args(own));

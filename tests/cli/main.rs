@@ -18,6 +18,7 @@ mod history;
 mod incomplete;
 mod input_options;
 mod inspect;
+mod judge;
 mod library;
 mod limits;
 mod links;

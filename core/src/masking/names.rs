@@ -12,6 +12,8 @@ use super::homes::{in_homes, is_nobody};
 use super::plain::{ends_a_word, last_bytes};
 use super::real_names::real_names;
 use crate::error::{Error, Result};
+use crate::model::Event;
+use crate::model::vocabulary::TOOL_RESULT;
 
 /// Names that are also everyday words of code or prose. So is any of three letters or fewer.
 #[rustfmt::skip]
@@ -67,6 +69,19 @@ impl Names {
     /// Learns from a path that is known to be one.
     pub fn learn_from_path(&mut self, path: &str) {
         in_homes(path).for_each(|span| self.learn_account(&path[span]));
+    }
+
+    /// Learns the accounts that a session's folders, edits and `whoami` show.
+    pub fn learn_from_events(&mut self, events: &[Event]) {
+        for event in events {
+            let paths = event.directory.into_iter().chain(event.paths.unwrap_or_default().lines());
+            paths.for_each(|path| self.learn_from_path(path));
+            if event.is(TOOL_RESULT) && matches!(event.command, Some("whoami" | "id -un" | "echo $USER")) {
+                let is_a_name =
+                    |line: &&str| line.chars().all(|letter| letter.is_alphanumeric() || "._-".contains(letter));
+                event.text.unwrap_or_default().lines().filter(is_a_name).for_each(|name| self.learn_account(name));
+            }
+        }
     }
 
     /// In free text `/home/about` may be a route, or cut short. So the path must go on, or be used as a folder.

@@ -32,6 +32,13 @@ pub struct Evidence {
     pub locator: Locator,
 }
 
+impl Evidence {
+    pub(crate) fn of(event: &Event) -> Self {
+        let session_id = event.session_id.unwrap_or_default().into();
+        Self { session_id, seq: event.seq, sequence: event.sequence, locator: event.locator() }
+    }
+}
+
 /// For each of `units`, up to `most` of the events that a rule counted.
 pub fn counted_by(
     rule: &Rule,
@@ -85,10 +92,7 @@ pub fn cited(events: &[Event]) -> Vec<(Topic, Evidence)> {
     for own in events.chunk_by(|a, b| a.session_id == b.session_id) {
         for (topic, seq) in Follower::cite(own) {
             let event = own.binary_search_by_key(&Some(seq), |event| event.seq).ok().map(|place| &own[place]);
-            cited.extend(event.map(|event| {
-                let session_id = event.session_id.unwrap_or_default().into();
-                (topic, Evidence { session_id, seq: event.seq, sequence: event.sequence, locator: event.locator() })
-            }));
+            cited.extend(event.map(|event| (topic, Evidence::of(event))));
         }
     }
     cited

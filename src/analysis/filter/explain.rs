@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::built_in::PROFILES;
 use super::evidence::{self, Evidence, LOCATOR};
+use super::judgements::{self, Judgement};
 use super::passing::passing_each_profile;
 use super::rule::Rule;
 use super::settings::Filter;
@@ -54,6 +55,9 @@ pub struct Explanation {
     pub origins: Vec<Span>,
     /// Each rule's verdict, in the order of the cascade.
     pub rules: Vec<RuleVerdict>,
+    /// What a judge said of it, where its answers are among the labels.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub judgements: Vec<Judgement>,
     /// The verdict of each built-in profile.
     pub profiles: Vec<ProfileVerdict>,
     /// Its family.
@@ -211,6 +215,7 @@ impl Explanation {
             inferred_reviews: population.infer_reviews.then_some(subject.inferred_reviews),
             origins: origins.order_by(&["file"]).records()?,
             rules,
+            judgements: judgements::in_row(&row),
             profiles,
             members: members(tables, family, events, &key)?,
             source: key.source,
@@ -238,7 +243,9 @@ pub(crate) fn rule_verdicts(
             evidence::counted_by(rule, &providers, population, events.clone(), verdicts.lazy(), MOST_EVIDENCE)?;
         let topics = evidence::topics_of(rule);
         let followed = cited.iter().filter(|(topic, _)| topics.contains(topic)).map(|(_, evidence)| evidence.clone());
-        let evidence = by_unit.into_values().flatten().chain(followed);
+        let judged = judgements::in_row(&row).into_iter().filter(|judgement| rule.is_about(&judgement.column));
+        let quoted = judged.flat_map(|judgement| judgement.quotes).map(|quote| quote.source);
+        let evidence = by_unit.into_values().flatten().chain(followed).chain(quoted);
         let mut evidence = evidence.unique_by(|it| (it.session_id.clone(), it.seq)).take(MOST_EVIDENCE).collect_vec();
         if rule.is_about("invalid_lines") && row["invalid_lines"] != 0 || rule.is_about("problems") {
             evidence.extend(problems(tables, population)?.iter().map(SessionProblem::as_evidence));

@@ -29,8 +29,7 @@ impl Goodness {
             .and_then(|numbers| numbers.f64().ok())
             .is_some_and(|numbers| numbers.iter().flatten().all(|number| number == 0.0 || number == 1.0));
         let condition = if is_binary { format!("{} = 1", condition.trim()) } else { condition.to_owned() };
-        let verdicts = Rule::custom(&condition, &condition).and_then(|rule| rule.evaluate(units));
-        let verdicts = verdicts.map_err(|error| error.during("in --against"))?.bool()?.clone();
+        let verdicts = Rule::custom(&condition, &condition)?.evaluate(units)?.bool()?.clone();
         Ok(Self { condition, verdicts, weights: sample_weights(units)? })
     }
 

@@ -6,6 +6,7 @@ pub mod draft;
 pub mod evidence;
 pub mod explain;
 pub mod goodness;
+pub mod judgements;
 pub mod listing;
 pub mod passing;
 pub mod profile_file;

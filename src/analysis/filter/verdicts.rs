@@ -7,12 +7,14 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::built_in::rule_names;
+use super::built_in::{MAX_TOKENS, rule_names};
 use super::rule::Rule;
 use super::survivors::Survivors;
 use super::thinning::ThinningKeys;
+use crate::analysis::Unit;
 use crate::analysis::frame::{FrameExt, Row, columns, count, counts, every_row, rows};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
+use crate::wording::{counted, grouped};
 
 /// The one column of a row that is a list.
 pub const FAILED_RULES: &str = "failed_rules";
@@ -222,6 +224,25 @@ impl Verdicts {
     /// How many sessions pass every rule.
     pub fn passed(&self) -> Result<u64> {
         Ok(self.judged.column("passed")?.bool()?.num_trues() as u64)
+    }
+
+    /// Fails if none passes.
+    pub(crate) fn require_some(&self, unit: Unit) -> Result<()> {
+        if self.passed()? > 0 {
+            return Ok(());
+        }
+        let worst = self.cascade()?.into_iter().rev().max_by_key(|step| step.dropped);
+        let hint = match &worst {
+            Some(step) if step.rule == MAX_TOKENS => {
+                "raise --max-tokens, or cut sessions with --truncate or --cases step"
+            }
+            _ => "`sessift sweep --target N` finds the smallest relaxation that passes N",
+        };
+        let worst = worst.map(|step| format!(": {} drops the most ({})", step.rule, grouped(step.dropped)));
+        let judged = counted(self.judged.height(), unit.noun());
+        Err(Error::input(format!("none of the {judged} passes{}", worst.unwrap_or_default()))
+            .with_code(ErrorCode::NothingPasses)
+            .with_hint(hint))
     }
 
     /// What each rule did, in order.

@@ -93,6 +93,18 @@ pub struct Entry {
     pub(crate) event: Option<i64>,
 }
 
+impl Entry {
+    /// What stands beside its kind, and the text that goes under it.
+    pub(crate) fn caption_and_text(&self) -> (String, &str) {
+        let (caption, text) = match self.role {
+            Role::Result | Role::Event => (self.text.as_str(), self.output.as_deref().unwrap_or_default()),
+            _ => (self.tool.as_deref().unwrap_or_default(), self.text.as_str()),
+        };
+        let media = if self.has_media { " (with an image or other media, which is not shown)" } else { "" };
+        (format!("{caption}{media}").trim().into(), text.trim_end().trim_start_matches(['\r', '\n']))
+    }
+}
+
 /// A message from one session to another.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
@@ -194,9 +206,12 @@ impl<'a> Story<'a> {
     }
 
     pub fn timeline(&self, with_reasoning: bool, reading: Reading) -> Timeline {
-        let has_transcript = self.all().any(|event| matches!(event.event_type, Some(MESSAGE | TOOL)));
         let (sessions, entries) = (self.participants.to_vec(), self.entries(with_reasoning));
-        Timeline { sessions, entries, has_transcript, is_full: false, reading }
+        Timeline { sessions, entries, has_transcript: self.has_transcript(), is_full: false, reading }
+    }
+
+    pub fn has_transcript(&self) -> bool {
+        self.all().any(|event| matches!(event.event_type, Some(MESSAGE | TOOL)))
     }
 
     pub fn entries(&self, with_reasoning: bool) -> Vec<Entry> {

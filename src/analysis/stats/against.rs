@@ -61,7 +61,7 @@ pub struct HarmfulRule {
 impl Against {
     /// Also gives each step of `cascade` the good and the bad that it drops.
     pub(crate) fn new(condition: &str, verdicts: &Verdicts, cascade: &mut [CascadeStep]) -> Result<Self> {
-        let goodness = Goodness::new(condition, &verdicts.judged)?;
+        let goodness = Goodness::new(condition, &verdicts.judged).map_err(|error| error.during("in --against"))?;
         let ratings = goodness.ratings(&verdicts.strata()?);
         Self::of_ratings(goodness.condition, &ratings, verdicts, cascade)
     }

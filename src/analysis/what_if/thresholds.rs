@@ -124,7 +124,8 @@ impl Thresholds {
         let (units, column) = (&population.units, column.trim().to_lowercase());
         let (values, is_whole) = values_of(units, &column).map_err(|error| error.during("in --vary"))?;
         let verdicts = Verdicts::new(units, filter.rules())?;
-        let goodness = options.against.as_deref().map(|against| Goodness::new(against, units)).transpose()?;
+        let goodness = options.against.as_deref().map(|against| Goodness::new(against, units)).transpose();
+        let goodness = goodness.map_err(|error| error.during("in --against"))?;
         let is_good = goodness.iter().flat_map(|goodness| goodness.verdicts.iter()).collect_vec();
         let candidates = verdicts.candidates(&[], every_row())?;
         let sample = Sample { verdicts: &verdicts, values: &values, is_good: &is_good, thresholds: &options.values };

@@ -10,15 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::groups;
 use super::splits::Splits;
 use crate::analysis::columns::tables::{column_named, names_in};
-use crate::analysis::filter::built_in::MAX_TOKENS;
 use crate::analysis::filter::sample::sample;
 use crate::analysis::frame::{rows, typed};
 use crate::analysis::{Population, Row, SessionKey, Unit, Verdicts};
 use crate::dataset::output::checks::RowChecks;
 use crate::dataset::output::ledger::{Label, Omission, Part, Reason};
 use crate::dataset::shape::Cut;
-use crate::error::{Error, ErrorCode, Result};
-use crate::wording::{counted, grouped};
+use crate::error::Result;
 
 /// The columns of `sessions` that travel with each case.
 const METADATA: [&str; 12] = [
@@ -110,10 +108,8 @@ impl Plan {
         let column = |name: &Option<String>| name.as_deref().map(|name| column_named(name, &known)).transpose();
         let stratify = column(&sampling.stratify).map_err(|error| error.during("in --stratify"))?;
         let split_by = column(&sampling.split_by).map_err(|error| error.during("in --split-by"))?.map(String::from);
+        verdicts.require_some(population.unit)?;
         let units = verdicts.lazy().filter(col("passed")).collect()?;
-        if units.height() == 0 {
-            return Err(nothing_passes(population.unit, verdicts)?);
-        }
         // A case takes kilobytes, so only those that are taken become one.
         let (taken, unchosen) = choose(&units, sampling, stratify)?;
         let taken = population.with_units(units.take(&IdxCa::from_vec("".into(), taken))?)?;
@@ -167,19 +163,6 @@ impl PlannedCase {
         let (source, session_id, split) = (self.source.clone(), self.session_id.clone(), self.split.clone());
         Label { unit: self.unit, source, session_id, split, tokens, checks: RowChecks::default() }
     }
-}
-
-fn nothing_passes(unit: Unit, verdicts: &Verdicts) -> Result<Error> {
-    let worst = verdicts.cascade()?.into_iter().rev().max_by_key(|step| step.dropped);
-    let hint = match &worst {
-        Some(step) if step.rule == MAX_TOKENS => "raise --max-tokens, or cut sessions with --truncate or --cases step",
-        _ => "`sessift sweep --target N` finds the smallest relaxation that passes N",
-    };
-    let worst = worst.map(|step| format!(": {} drops the most ({})", step.rule, grouped(step.dropped)));
-    let judged = counted(verdicts.judged.height(), unit.noun());
-    Ok(Error::input(format!("none of the {judged} passes{}", worst.unwrap_or_default()))
-        .with_code(ErrorCode::NothingPasses)
-        .with_hint(hint))
 }
 
 /// The rows of `units` that are taken, and why each of the others is not.

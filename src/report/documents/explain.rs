@@ -5,10 +5,11 @@ use serde_json::Value;
 
 use crate::analysis::filter::built_in::REQUIRE_VALID;
 use crate::analysis::filter::explain::{Explanation, RuleVerdict};
+use crate::analysis::filter::judgements::{Judgement, Quote};
 use crate::analysis::filter::thinning::{DISPLACED_BY, DUPLICATE_OF, NEAR_DUPLICATE_OF};
 use crate::report::rows::cell;
 use crate::report::{Document, Table, places, short_path};
-use crate::wording::{counted, grouped};
+use crate::wording::{counted, grouped, preview};
 
 const MOST_PLACES: usize = 12;
 const MOST_ITEMS: usize = 50;
@@ -73,6 +74,8 @@ pub fn document(explanation: &Explanation) -> Document {
         document.item(format!("{}: {}", rule.rule, finding(rule, explanation)), places);
     }
 
+    judgements(&mut document, &explanation.judgements);
+
     document.heading("Type and profiles");
     document.item(format!("Its type is {}: {}.", explanation.session_type, explanation.type_reason), Vec::new());
     explanation
@@ -114,6 +117,28 @@ pub fn document(explanation: &Explanation) -> Document {
         document.text(format!("Lists are cut at {MOST_ITEMS}; `--format json` has them whole."));
     }
     document
+}
+
+pub fn judgements(document: &mut Document, judgements: &[Judgement]) {
+    if !judgements.is_empty() {
+        document.heading("What a judge said");
+    }
+    for Judgement { column, answer, reason, model, seen, quotes } in judgements {
+        let seen = seen
+            .filter(|seen| *seen < 1.0 && !answer.is_null())
+            .map(|seen| format!(", which saw {:.0}% of it", (seen * 100.0).floor()));
+        let [model, reason] = [model, reason].map(|text| text.as_deref().unwrap_or_default());
+        let quoted = |quote: &Quote| {
+            [vec![format!("“{}”", preview(&quote.text, 300))], places([&quote.source.locator], 1)].concat()
+        };
+        let text = format!(
+            "{column} is {}, by {model}{}: {}",
+            observed(answer),
+            seen.unwrap_or_default(),
+            preview(reason, 1000)
+        );
+        document.item(text, quotes.iter().flat_map(quoted).collect());
+    }
 }
 
 fn finding(rule: &RuleVerdict, explanation: &Explanation) -> String {

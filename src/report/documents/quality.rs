@@ -77,7 +77,8 @@ pub fn against(document: &mut Document, audit: &Audit, inputs: &str) {
 
 /// `83.3% (64% to 93%)`. The ends are rounded outwards.
 pub fn with_interval(share: Option<f64>, interval: Option<[f64; 2]>) -> String {
-    let Some((share, [low, high])) = share.zip(interval) else { return "unknown".into() };
+    let Some(share) = share else { return "unknown".into() };
+    let Some([low, high]) = interval else { return format!("{:.1}%", share * 100.0) };
     let [low, high] = [(low * 100.0 + 1e-9).floor(), (high * 100.0 - 1e-9).ceil()].map(f64::abs);
     format!("{:.1}% ({low}% to {high}%)", share * 100.0)
 }

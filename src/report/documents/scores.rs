@@ -3,8 +3,9 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use super::rates;
 use crate::analysis::Row;
-use crate::analysis::stats::scoring::{Contrast, Difference, GroupStats, Measure, Stats};
+use crate::analysis::stats::scoring::{Contrast, Difference, GroupStats, Measure, Rate, Stats};
 use crate::report::destination::Destination;
 use crate::report::rows::cell;
 use crate::report::{Document, Table};
@@ -77,7 +78,9 @@ pub fn stats(stats: &Stats, out: &Destination) -> Document {
             )
         }
     });
-    if stats.by.iter().any(|name| name == "outcome") {
+    if let Some((rate, truth)) = &stats.rate_of {
+        document = rates::document(rate, truth.as_deref(), stats, &groups);
+    } else if stats.by.iter().any(|name| name == "outcome") {
         outcome_section(&mut document, &stats.by, &groups, noun);
     } else {
         group_sections(&mut document, &stats.by, &groups, noun);
@@ -285,7 +288,7 @@ pub fn stats_rows(stats: &Stats) -> Vec<Row> {
     let most = stats.groups.iter().map(|group| group.pass_at_k.len()).max().unwrap_or(0);
     let row = |group: &GroupStats| {
         let Value::Object(mut row) = json!(group) else { return Row::new() };
-        row.retain(|key, _| !["interval", "pass_at_k", "pass_hat_k", "from_best"].contains(&key.as_str()));
+        row.retain(|key, _| !["interval", "pass_at_k", "pass_hat_k", "from_best", "rate"].contains(&key.as_str()));
         row.extend(ends(group.interval));
         for (name, by_k) in [("pass_at", &group.pass_at_k), ("pass_hat", &group.pass_hat_k)] {
             row.extend((1..=most).map(|k| (format!("{name}_{k}"), json!(by_k.get(&k)))));
@@ -302,6 +305,12 @@ pub fn stats_rows(stats: &Stats) -> Vec<Row> {
                 ends(test.and_then(|test| test.interval)).map(|(end, value)| (format!("from_best_{end}"), value)),
             );
             row.insert("from_best_p_value".into(), json!(test.and_then(|test| test.p_value)));
+        }
+        if let Some(rate @ Rate { interval, .. }) = &group.rate
+            && let Value::Object(figures) = json!(rate)
+        {
+            let figures = figures.into_iter().filter(|(name, _)| name != "interval").chain(ends(*interval));
+            row.extend(figures.map(|(name, value)| (format!("rate_{name}"), value)));
         }
         row
     };

@@ -4,12 +4,12 @@ use itertools::Itertools;
 
 use foldhash::HashMap;
 
+use crate::analysis::findings::steps::Role;
 use crate::analysis::findings::timeline::{Correspondence, Entry, Participant, Timeline};
 use crate::report::destination::Destination;
 use crate::report::document::Block;
-use crate::report::passages::{caption_and_text, clipped, usual_length};
 use crate::report::{Document, Table};
-use crate::wording::{counted, preview};
+use crate::wording::{clipped, counted, preview};
 
 /// `root` for the head and `w1`, `w2`, … for the others, which keeps the rows narrow.
 pub fn tags(participants: &[Participant]) -> impl Fn(&str) -> String {
@@ -52,6 +52,16 @@ pub fn place(entry: &Entry, tag: Option<String>) -> String {
     [tag, entry.seq.map(|seq| format!("#{seq}")), time].into_iter().flatten().join(" ")
 }
 
+/// The characters of a passage that a reader gets without asking for more.
+pub fn usual_length(entry: &Entry) -> usize {
+    match entry.role {
+        Role::Person | Role::Agent => 4000,
+        Role::Call | Role::Verifier => 1500,
+        Role::Result | Role::Harness if entry.is_trouble => 1000,
+        Role::Result | Role::Harness | Role::Event => 400,
+    }
+}
+
 pub fn lack_of_transcript(timeline: &Timeline) -> Option<&'static str> {
     (!timeline.has_transcript).then_some("This session has no transcript: no message or call of it was recorded.")
 }
@@ -62,7 +72,7 @@ pub fn timeline(timeline: &Timeline, out: &Destination) -> Document {
     let mut document = opening(sessions, counted(entries.len(), "entry"));
     lack_of_transcript(timeline).into_iter().for_each(|lack| document.text(lack));
     for entry in entries {
-        let (caption, text) = caption_and_text(entry);
+        let (caption, text) = entry.caption_and_text();
         let text = out.text(text);
         let shown = clipped(&text, if *is_full { usize::MAX } else { usual_length(entry) });
         is_clipped |= shown != text;

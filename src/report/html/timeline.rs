@@ -9,10 +9,9 @@ use super::page;
 use crate::analysis::findings::timeline::{Entry, Timeline};
 use crate::error::Result;
 use crate::masking::credentials;
-use crate::report::documents::timeline::{lack_of_transcript, opening, place, tags};
+use crate::report::documents::timeline::{lack_of_transcript, opening, place, tags, usual_length};
 use crate::report::escape::printable_lines;
-use crate::report::passages::{caption_and_text, clipped, usual_length};
-use crate::wording::{counted, shell_word};
+use crate::wording::{clipped, counted, shell_word};
 
 /// The characters that a page holds in all, and of one entry, unless the timeline is to be full.
 const MOST_ON_A_PAGE: usize = 5_000_000;
@@ -38,11 +37,11 @@ pub fn write_timeline(out: &mut dyn Write, timeline: &Timeline) -> Result<()> {
 /// What the macro `transcript` draws. `marks` gives the labels that an entry is to be marked with.
 pub fn transcript(timeline: &Timeline, marks: impl Fn(&Entry) -> Vec<String>) -> Value {
     let Timeline { sessions, entries, is_full, .. } = timeline;
-    let long = entries.iter().filter(|entry| caption_and_text(entry).1.len() > usual_length(entry)).count();
+    let long = entries.iter().filter(|entry| entry.caption_and_text().1.len() > usual_length(entry)).count();
     let most = if *is_full { usize::MAX } else { MOST_OF_AN_ENTRY.min(MOST_ON_A_PAGE / long.max(1)) };
     let (tag, mut failures, mut is_clipped) = (tags(sessions), 0, false);
     let steps = entries.iter().map(|entry| {
-        let (caption, text) = caption_and_text(entry);
+        let (caption, text) = entry.caption_and_text();
         let text = credentials::mask(text);
         let [short, unfolded] = [usual_length(entry), most.max(usual_length(entry))].map(|most| clipped(&text, most));
         failures += usize::from(entry.is_trouble);

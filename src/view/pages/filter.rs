@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use minijinja::{Value, context};
 
-use super::{Page, rules};
+use super::{Page, judges, rules};
 use crate::analysis::columns::tables::names_in;
 use crate::analysis::stats::against::Against;
 use crate::analysis::stats::strata::Rating;
@@ -38,6 +38,7 @@ pub fn draw(page: &Page) -> Result<String> {
         flips => changes.map(|(earlier, since, when)| flips(page, earlier, since, when)).collect::<Value>(),
         tasks => page.has_tasks().then(|| tasks(page)).transpose()?,
         ratings => ratings(page)?,
+        judges => judges::against_ratings(page)?,
         rate => page.state.link("rate", &[]),
         command => own_text(&format!("sessift filter {inputs} {}", flags.join(" "))),
         profile => page.options.profile.display().to_string(),

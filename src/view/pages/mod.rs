@@ -1,6 +1,7 @@
 //! Each page gathers its figures and fills its template. The parts that the static reports have too are theirs.
 
 mod filter;
+mod judges;
 mod rules;
 mod session;
 mod sessions;

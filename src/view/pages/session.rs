@@ -6,16 +6,17 @@ use minijinja::{Value, context};
 
 use super::{Page, sessions};
 use crate::analysis::filter::explain::{RuleVerdict, rule_verdicts};
+use crate::analysis::filter::judgements::{self, Judgement};
 use crate::analysis::findings::timeline::Entry;
 use crate::analysis::frame::{is, rows};
 use crate::analysis::stats::browse::Figure;
 use crate::analysis::{Unit, Verdicts};
 use crate::corpus::Family;
 use crate::error::{Error, Result};
-use crate::report::documents::explain::{observed, verdict_word};
+use crate::report::documents::explain::{self, observed, verdict_word};
 use crate::report::html::audit::rows::{title, written};
 use crate::report::html::timeline::transcript;
-use crate::report::short_path;
+use crate::report::{Document, short_path};
 use crate::view::queue;
 use crate::view::state::own_text;
 use crate::wording::{counted, preview};
@@ -28,6 +29,8 @@ const MOST_OTHER_ATTEMPTS: usize = 12;
 pub fn draw(page: &Page) -> Result<String> {
     let row = chosen_row(page, "id")?;
     let verdicts = verdicts_on(page, row)?;
+    let mut judged_said = Document::default();
+    explain::judgements(&mut judged_said, &judgements_on(page, row));
     let listed = sessions::choose(page).map(|chosen| chosen.rows).unwrap_or_default();
     let place = listed.iter().position(|other| *other == row);
     let neighbour = |offset: isize| {
@@ -39,6 +42,7 @@ pub fn draw(page: &Page) -> Result<String> {
         next => neighbour(1),
         list => page.state.link_changing("sessions", &[("id", ""), ("mark", ""), ("full", ""), ("reasoning", "")]),
         rules => verdicts.iter().map(|verdict| rule_line(page, verdict)).collect::<Value>(),
+        judgements => judged_said,
         attempts => other_attempts(page, row)?,
         rating => rating_of(page, row)?,
         session => describe(page, row, Some(&verdicts))?,
@@ -54,12 +58,13 @@ pub fn draw_next_to_rate(page: &Page) -> Result<String> {
     let last = last.map(|(row, is_good)| {
         context! { is_good, title => page.title_of(row), href => page.link_to_session(row), dropped_by => page.judged.dropped_by(row) }
     });
-    let drawn = queue::draw(&page.judged, &ratings, skipped);
+    let drawn = queue::draw(&page.judged, &ratings, skipped, chosen_row(page, "not").ok());
+    let address = drawn.map(|row| page.judged.address(row)).unwrap_or_default();
     let content = context! {
         is_queue => true,
         last,
         rated => counted(ratings.values().filter(|rating| rating.is_good.is_some()).count(), "rating"),
-        skip => page.state.link("rate", &[("skipped", &(skipped + 1).to_string())]),
+        skip => page.state.link("rate", &[("skipped", &(skipped + 1).to_string()), ("not", &address)]),
         session => drawn.map(|row| describe(page, row, None)).transpose()?,
         rating => drawn.map(|row| rating_of(page, row)).transpose()?,
         ..text_choices(page, "rate")
@@ -93,6 +98,10 @@ fn verdicts_on(page: &Page, row: usize) -> Result<Vec<RuleVerdict>> {
     })
 }
 
+fn judgements_on(page: &Page, row: usize) -> Vec<Judgement> {
+    rows(page.judged.frame().slice(row as i64, 1)).flat_map(|row| judgements::in_row(&row)).collect()
+}
+
 /// Without `verdicts` it gives away nothing of what the filter says.
 fn describe(page: &Page, row: usize, verdicts: Option<&[RuleVerdict]>) -> Result<Value> {
     let (judged, state) = (&page.judged, &page.state);
@@ -105,7 +114,12 @@ fn describe(page: &Page, row: usize, verdicts: Option<&[RuleVerdict]>) -> Result
         let events: HashSet<_> = verdict.evidence.iter().map(|it| (it.session_id.as_str(), it.seq)).collect();
         (preview(&verdict.rule, 40), events)
     });
-    let marked = marked.collect_vec();
+    let judgements = verdicts.map(|_| judgements_on(page, row)).unwrap_or_default();
+    let quoted = judgements.iter().map(|judgement| {
+        let events = judgement.quotes.iter().map(|quote| (quote.source.session_id.as_str(), quote.source.seq));
+        (format!("quoted for {}", judgement.column), events.collect())
+    });
+    let marked = marked.chain(quoted).collect_vec();
     let marks = |entry: &Entry| {
         let citing = marked.iter().filter(|(_, events)| events.contains(&(entry.session_id.as_str(), entry.event)));
         citing.map(|(rule, _)| rule.clone()).collect()

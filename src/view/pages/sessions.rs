@@ -4,7 +4,7 @@ use itertools::Itertools;
 use minijinja::{Value, context};
 use polars::prelude::*;
 
-use super::Page;
+use super::{Page, judges};
 use crate::analysis::columns::tables::{names_in, sort_key};
 use crate::analysis::frame::{FrameExt, rows};
 use crate::analysis::stats::browse::figures;
@@ -55,6 +55,11 @@ pub fn choose(page: &Page) -> Result<Chosen> {
         let fits = |is_good: bool| rating == "any" || is_good == (rating == "good");
         let which = if rating == "any" { "rated".into() } else { format!("rated {rating}") };
         chosen.keep(which, |row| ratings.get(&row).and_then(|it| it.is_good).is_some_and(fits));
+    }
+    if let Some(column) = state.get("disagree") {
+        let yes_is_good = state.get("yes") == Some("good");
+        let both: foldhash::HashMap<usize, bool> = judges::compared(page, column)?.into_iter().collect();
+        chosen.keep(format!("where {column} and the rating disagree"), |row| both.get(&row) == Some(&!yes_is_good));
     }
     if let Some(condition) = state.get("where") {
         chosen.keep_true(

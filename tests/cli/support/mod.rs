@@ -4,6 +4,7 @@ pub mod archive;
 pub mod claude_code;
 pub mod codex;
 pub mod formats;
+pub mod model_server;
 pub mod packing;
 pub mod polly;
 pub mod runs;

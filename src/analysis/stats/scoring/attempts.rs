@@ -6,9 +6,11 @@ use polars::prelude::*;
 use serde::Serialize;
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
+use super::rate::Observed;
 use super::spend::Spend;
 use crate::analysis::behaviour::Dollars;
 use crate::analysis::columns::tables::can_record;
+use crate::analysis::filter::goodness::Goodness;
 use crate::analysis::findings::outline::Outline;
 use crate::analysis::frame::{FrameExt, columns, count_rows, is_kind, is_known, is_one_of, is_zero, known_sum};
 use crate::analysis::stats::overview::cost_notes;
@@ -63,6 +65,8 @@ pub struct Attempt {
     pub file: Text,
     pub prompt: Option<Text>,
     pub answer: Option<Text>,
+    /// What the conditions of a rate say of it.
+    pub observed: Observed,
     /// Its steps, if a page shows it.
     pub outline: Option<Arc<Outline>>,
 }
@@ -100,6 +104,20 @@ impl Attempts {
         let successes = list.iter().map(|attempt| attempt.success);
         frame.with_column(BooleanChunked::from_iter_options("success".into(), successes).into_column())?;
         Ok(Self { list, frame, unit: population.unit, unscored, notes })
+    }
+
+    /// Notes of each what the condition of a rate says, and what the truth is.
+    pub fn observe(&mut self, rate: &str, truth: Option<&str>) -> Result<()> {
+        let judged = Goodness::new(rate, &self.frame).map_err(|error| error.during("in --rate"))?;
+        let truth = truth.map(|truth| Goodness::new(truth, &self.frame)).transpose();
+        let truth = truth.map_err(|error| error.during("in --truth"))?;
+        let truths = truth.iter().flat_map(|truth| truth.verdicts.iter()).chain(std::iter::repeat(None));
+        for (attempt, judged, truth, weight) in
+            itertools::izip!(&mut self.list, judged.verdicts.iter(), truths, &judged.weights)
+        {
+            attempt.observed = Observed { judged, truth, weight: weight.map(|weight| weight as f32) };
+        }
+        Ok(())
     }
 
     /// The rows of those that a page shows: every attempt at the first tasks.
@@ -232,6 +250,7 @@ fn list(frame: &DataFrame, unscored: Option<Unscored>) -> Result<Vec<Attempt>> {
             file: label("file")?.unwrap_or_default(),
             prompt: text("prompt", row)?,
             answer: text("answer", row)?,
+            observed: Observed::default(),
             outline: None,
         })
     };

@@ -11,6 +11,7 @@ use super::attempts::{Attempt, Attempts, Unscored};
 use super::by_model::{notes_on_models, shares_by_attempt};
 use super::estimates::{Difference, all_among, interval, mean, standard_error};
 use super::ranking;
+use super::rate::Rate;
 use super::reducers::Reducer;
 use super::spend::Spend;
 use crate::analysis::behaviour::Share;
@@ -31,6 +32,10 @@ pub struct StatsOptions {
     pub sort: Vec<String>,
     /// Count only the tasks that every group has, and compare each group with the best.
     pub shared_tasks: bool,
+    /// Also give the share of the sessions that meet this SQL condition, such as a judge's label.
+    pub rate: Option<String>,
+    /// Correct that share by this condition, which is known for a random sample and null for the rest.
+    pub truth: Option<String>,
     /// How to count every session that has no score.
     pub unscored: Option<Unscored>,
     /// Also gather the excerpts that the HTML page shows of each session. This needs the events.
@@ -46,6 +51,9 @@ pub struct Stats {
     pub unit: Unit,
     /// The columns that the groups go by.
     pub by: Vec<String>,
+    /// The condition of each group's `rate`, and that of the truth.
+    #[serde(skip)]
+    pub(crate) rate_of: Option<(String, Option<String>)>,
     /// In order of their values, unless they are sorted.
     pub groups: Vec<GroupStats>,
     /// How unscored sessions were counted, and what the figures leave out.
@@ -105,6 +113,9 @@ pub struct GroupStats {
     /// On shared tasks, its `task_mean` less the best group's, paired by task. The best has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from_best: Option<Difference>,
+    /// The share that meets the condition that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<Rate>,
     #[serde(skip)]
     pub(crate) is_best: bool,
     /// What one of its sessions cost on average, on any model.
@@ -238,7 +249,12 @@ impl Stats {
             let ranks = by.iter().map(|name| ranks_by(name, &groups, &attempts.frame)).collect::<Result<Vec<_>>>()?;
             groups = ranking::sorted(groups, &options.sort, &by, &ranks)?;
         }
-        Ok(Self { schema_version: 1, unit: attempts.unit, by, groups, notes, reading })
+        for group in groups.iter_mut().filter(|_| options.rate.is_some()) {
+            let sessions = group.attempts.iter().map(|attempt| (attempt.cluster, attempt.observed)).collect_vec();
+            group.rate = Some(Rate::new(&sessions, options.truth.is_some()));
+        }
+        let rate_of = options.rate.clone().map(|rate| (rate, options.truth.clone()));
+        Ok(Self { schema_version: 1, unit: attempts.unit, by, rate_of, groups, notes, reading })
     }
 }
 

@@ -122,6 +122,6 @@ body.addEventListener("click", ({ target }) => {
   if (!target.closest("details")) target.closest("tr")?.querySelector("details").toggleAttribute("open");
 });
 addEventListener("popstate", draw);
-document.querySelectorAll(".scripted").forEach((element) => (element.hidden = false));
+for (const element of document.querySelectorAll(".scripted")) element.hidden = false;
 draw();
 if (location.hash) goToTable();
