@@ -6,7 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import fsspec
 import pytest
+from moto.server import ThreadedMotoServer
 from playwright.sync_api import sync_playwright
 
 REPOSITORY = Path(__file__).parent.parent
@@ -56,3 +58,14 @@ def hostile(tmp_path):
     write_lines(tmp_path / "hostile/hostile.jsonl", messages)
     write_lines(tmp_path / "hostile/swarm.jsonl", [spawn_line("file://x.py", 0, text) for text in HOSTILE_TEXTS])
     return tmp_path / "hostile"
+
+
+@pytest.fixture(scope="session")
+def s3():
+    """An S3 server on loopback with the bucket `runs`, as the options that fsspec needs to reach it."""
+    server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
+    server.start()
+    options = {"endpoint_url": f"http://127.0.0.1:{server.get_host_and_port()[1]}", "key": "test", "secret": "test"}
+    fsspec.filesystem("s3", **options).mkdir("runs")
+    yield options
+    server.stop()

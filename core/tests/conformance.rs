@@ -5,7 +5,7 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use sessift_core::model::{Event, Fragment, Layout, Locator, Origin};
+use sessift_core::model::{Event, Fact, Fragment, Layout, Locator, Origin};
 use sessift_core::source::{self, ColumnMap, Context, EventOutput, Input, Limits, READERS, Reader, Related, Sink};
 use tempfile::TempDir;
 use walkdir::WalkDir;
@@ -138,6 +138,23 @@ fn a_reader_claims_its_own_samples_and_reads_them_whole() {
             assert_eq!(reading.origin.source.as_deref(), Some(name), "{path:?}");
             assert!(!reading.origin.is_partial && reading.origin.malformed == 0, "{:?}", reading.origin);
             reading.assert_ledger_adds_up();
+        }
+    }
+}
+
+#[test]
+fn a_source_gives_only_what_it_says_that_it_records() {
+    let signs = [
+        (Fact::Results, "subtype: Some(\"tool_result"),
+        (Fact::Tokens, "output_tokens: Some"),
+        (Fact::ExitCodes, "exit_code: Some"),
+    ];
+    for samples in all_samples() {
+        let (source, readings) = (samples.reader.source(), samples.read(None));
+        for (fact, sign) in signs {
+            let has_it =
+                readings.values().flat_map(|reading| &reading.events.printed).any(|event| event.contains(sign));
+            assert!(source.records(fact) || !has_it, "{} has {fact:?}", source.name);
         }
     }
 }

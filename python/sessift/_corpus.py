@@ -7,11 +7,11 @@ import warnings
 import weakref
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import IO, Any, Self, Unpack
+from typing import IO, Any, Generic, Self, TypeVar, Unpack, overload
 
 import polars as pl
 
-from sessift import _binary
+from sessift import _binary, _inputs
 from sessift import _options as takes
 from sessift._errors import GateNotMet, SessiftError, SessiftWarning, UsageError
 from sessift._options import AnyPath, as_flags
@@ -19,27 +19,56 @@ from sessift._report import Report
 from sessift._scratch import Scratch
 
 
-def open(*inputs: AnyPath, **options: Unpack[takes.OpenOptions]) -> "Corpus":
-    """Reads capture files, folders, zips, tars and archives. With no input, it reads the default locations."""
+#: What `filter` gives without `out`: a frame if one was opened, and else a report.
+Filtered = TypeVar("Filtered")
+# The column in which `filter` numbers a frame's rows.
+ROW_NUMBER = "sessift_row_number"
+
+
+@overload
+def open(*inputs: AnyPath, **options: Unpack[takes.OpenOptions]) -> "Corpus[Report]": ...
+@overload
+def open(frame: pl.DataFrame | pl.LazyFrame, /, **options: Unpack[takes.OpenOptions]) -> "Corpus[pl.DataFrame]": ...
+@overload
+def open(*inputs: object, **options: Unpack[takes.OpenOptions]) -> "Corpus[Any]": ...
+def open(*inputs: object, **options: Unpack[takes.OpenOptions]) -> "Corpus[Any]":
+    """Reads capture files, folders, zips, tars and archives; URLs such as s3:// and hf://; and frames of rows.
+
+    A frame is one of polars or pandas, an Arrow table or a `datasets.Dataset`. With no input, it reads the default
+    locations.
+    """
     return Corpus(inputs, options)
 
 
-class Corpus:
+class Corpus(Generic[Filtered]):
     """The sessions of some inputs, as they were when `open` read them.
 
     Captures are parsed once, into a private temporary archive. That goes with the corpus, or with `close`.
     """
 
-    def __init__(self, inputs: tuple[AnyPath, ...], options: takes.OpenOptions) -> None:
-        self._inputs = [os.fspath(path) for path in inputs]
+    def __init__(self, inputs: tuple[object, ...], options: takes.OpenOptions) -> None:
         self._opened_in = Path.cwd()
         self._scratch = Scratch()
         self._remove_scratch = weakref.finalize(self, self._scratch.remove)
-        self._options = _with_whole_paths(self._with_files(options))
+        self._options = _with_whole_paths(self._with_files({**options, "storage_options": None}))
         self._warned_on_opening: list[str] = []
+        self._inputs: list[str] = []
+        self._rows: _inputs.Frame | None = None
+        for number, given in enumerate(inputs, start=1):
+            if _inputs.is_url(given):
+                self._inputs += map(
+                    str, _inputs.fetch(str(given), self._scratch.path, options.get("storage_options", {}))
+                )
+            elif isinstance(given, str | os.PathLike):
+                self._inputs.append(os.fspath(given))
+            else:
+                rows, name = _inputs.in_memory(given), "frame" if len(inputs) == 1 else f"frame-{number}"
+                self._rows = rows if len(inputs) == 1 else None
+                self._inputs.append(str(self._scratch.path / f"{name}.parquet"))
+                _inputs.write_rows(rows, Path(self._inputs[-1]))
 
-        is_one_archive = len(inputs) == 1 and Path(inputs[0], "catalog").is_dir()
-        self._archive = Path(inputs[0]).absolute() if is_one_archive else self._scratch.path / "archive"
+        is_one_archive = len(self._inputs) == 1 and Path(self._inputs[0], "catalog").is_dir()
+        self._archive = Path(self._inputs[0]).absolute() if is_one_archive else self._scratch.path / "archive"
         if not is_one_archive:
             answer = self._run(self._export_arguments(self._archive, {}), depth=4)
             self._warned_on_opening = answer.warnings
@@ -67,11 +96,18 @@ class Corpus:
         """What a filter keeps and drops, and why."""
         return self._report("audit", [], options)
 
-    def filter(self, out: AnyPath | None = None, **options: Unpack[takes.FilterOptions]) -> Report:
-        """The cascade. With `out`, it judges the inputs as they are now, and writes those that pass unchanged."""
+    @overload
+    def filter(self, out: None = None, **options: Unpack[takes.FilterOptions]) -> Filtered: ...
+    @overload
+    def filter(self, out: AnyPath, **options: Unpack[takes.FilterOptions]) -> Report: ...
+    def filter(self, out: AnyPath | None = None, **options: Unpack[takes.FilterOptions]) -> Any:
+        """The cascade or, of a frame, the rows that pass.
+
+        With `out`, it judges the inputs as they are now, and writes those that pass unchanged.
+        """
         judging = {name: value for name, value in options.items() if name != "force"}
         if out is None:
-            return self._report("filter", [], judging)
+            return self._report("filter", [], judging) if self._rows is None else self._passing_rows(judging)
         # The temporary archive does not have the files.
         writing = {**options, "out": out, "format": "json", "from_export": None}
         answer = self._run(self._arguments("filter", [], writing), depth=3)
@@ -137,6 +173,20 @@ class Corpus:
     def __repr__(self) -> str:
         return f"sessift.open({', '.join(map(repr, self._inputs))})"
 
+    def _passing_rows(self, options: Mapping[str, object]) -> _inputs.Frame:
+        """The command chooses the rows, and their numbers lead back to the frame, which keeps its own types."""
+        with tempfile.TemporaryDirectory(dir=self._scratch.path) as folder:
+            numbered, out = Path(folder, Path(self._inputs[0]).name), Path(folder, "passed")
+            _inputs.write_rows(self._rows, numbered, ROW_NUMBER)
+            *arguments, _ = self._arguments("filter", [], {**options, "out": out, "from_export": None})
+            try:
+                self._run([*arguments, str(numbered)], depth=4)
+            except SessiftError as error:
+                if error.code != "nothing_passes":
+                    raise
+            written = [pl.read_parquet(file, columns=[ROW_NUMBER])[ROW_NUMBER] for file in out.glob("*.parquet")]
+            return _inputs.take(self._rows, [number for numbers in written for number in numbers])
+
     def _frame(self, command: str, words: list[str], options: Mapping[str, object]) -> pl.DataFrame:
         arguments = self._arguments(command, words, {**options, "format": "arrow"})
         # Through a file, so that the bytes are not held beside the frame that is made from them.
@@ -169,7 +219,7 @@ class Corpus:
 
     def _arguments(self, command: str, words: list[str], options: Mapping[str, object]) -> list[str]:
         self._check_open()
-        too_late = options.keys() & takes.Reading.__annotations__.keys()
+        too_late = options.keys() & {*takes.Reading.__annotations__, "storage_options"}
         if too_late:
             raise UsageError(f"the captures have been parsed, so `{min(too_late)}` comes too late", "give it to open()")
         flags = as_flags({**self._options, "from_export": self._archive, **self._with_files(options)})

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 import polars as pl
 
@@ -40,7 +40,8 @@ class Extras(TypedDict, total=False):
 
 
 class OpenOptions(Reading, Extras, total=False):
-    pass
+    #: For fsspec, such as `{"endpoint_url": ...}` or `{"token": ...}`.
+    storage_options: Mapping[str, Any]
 
 
 class Selection(Extras, total=False):

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::case::Case;
 use super::conversation::{
-    Conversation, Reference, Reply, Tools, Turn, Unanswered, Untrained, alternating_turns, estimated_tokens, opening,
-    with_one_call_each,
+    Conversation, Gap, Reference, Reply, Tools, Turn, Unanswered, Untrained, alternating_turns, estimated_tokens,
+    opening, with_one_call_each,
 };
 use super::lengths::{Fit, Misfit};
 use super::output::checks::RowChecks;
@@ -180,8 +180,8 @@ impl Case<'_> {
         let (facts, is_dialogue) = (&self.plan.facts, conversation.briefing.has_simulated_user);
         let is_attempt = self.source.records(Fact::Attempts) && facts.task.is_some() && !is_dialogue;
         let reference = Reference::new(conversation, is_attempt, facts.success, facts.project.as_deref());
-        if draft.turns.iter().find_map(Turn::reply).is_some_and(|first| first.follows_media) {
-            return Err(Reason::Media);
+        if let Some(gap) = draft.turns.iter().find_map(Turn::reply).and_then(|first| first.follows_gap) {
+            return Err(gap.into());
         }
         draft.turns = opening(std::mem::take(&mut draft.turns), !reference.targets.is_empty());
         if draft.turns.is_empty() {
@@ -232,8 +232,8 @@ pub fn mark_for_training(turns: &mut [Turn], shape: &Shape) -> Result<(), Reason
     let copies = turns.iter_mut().filter_map(Turn::reply_mut).filter(|reply| reply.seq.is_none());
     copies.filter(|_| shape.mask_as.is_some()).for_each(|copy| copy.untrained = Some(Untrained::Masked));
     let replies = || turns.iter().filter_map(Turn::reply);
-    if replies().any(|reply| reply.follows_media) {
-        return Err(Reason::Media);
+    if let Some(gap) = replies().find_map(|reply| reply.follows_gap) {
+        return Err(gap.into());
     }
     let untrained = replies().find_map(|reply| reply.untrained);
     if let Some(why) = untrained.filter(|_| shape.mask_as.is_none() || replies().all(|reply| reply.untrained.is_some()))
@@ -243,6 +243,16 @@ pub fn mark_for_training(turns: &mut [Turn], shape: &Shape) -> Result<(), Reason
     let key = shape.mask_as.filter(|_| shape.always_has_key || untrained.is_some()).map(Choice::name);
     turns.iter_mut().filter_map(Turn::reply_mut).for_each(|reply| reply.weight_key = key);
     Ok(())
+}
+
+impl From<Gap> for Reason {
+    fn from(gap: Gap) -> Self {
+        match gap {
+            Gap::Media => Self::Media,
+            Gap::Result => Self::UnrecordedResult,
+            Gap::Unread => Self::UnreadMessage,
+        }
+    }
 }
 
 impl From<Untrained> for Reason {
@@ -268,14 +278,14 @@ impl Draft {
 
     /// `steps` counts on from the session's earlier contexts.
     fn cut_into_steps(&mut self, steps: &mut usize, leave_out: &mut dyn FnMut(Reason, Part)) -> Result<(), Reason> {
-        let (mut bytes, mut is_asked, mut has_media, earlier) = (self.tools.bytes(), false, false, *steps);
+        let (mut bytes, mut is_asked, mut gap, earlier) = (self.tools.bytes(), false, None, *steps);
         for (index, turn) in self.turns.iter().enumerate() {
             bytes += turn.bytes();
             is_asked |= turn.is_from(Voice::User);
-            has_media |= turn.reply().is_some_and(|reply| reply.follows_media);
+            gap = gap.or(turn.reply().and_then(|reply| reply.follows_gap));
             let Some(reply) = turn.reply().filter(|reply| is_asked && !reply.is_altered) else { continue };
             *steps += 1;
-            if let Some(reason) = has_media.then_some(Reason::Media).or(reply.untrained.map(Reason::from)) {
+            if let Some(reason) = gap.map(Reason::from).or(reply.untrained.map(Reason::from)) {
                 leave_out(reason, Part::Step(*steps));
                 continue;
             }

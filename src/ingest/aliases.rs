@@ -22,6 +22,7 @@ pub fn link_workers(shards: &mut [Shard]) {
         let of_name = spawns.get(&began.alias).into_iter().flatten();
         let earlier = of_name.filter(|(spawn, _)| began.timestamp.is_none() || spawn.timestamp <= began.timestamp);
         let found = earlier.max_by_key(|(spawn, parent_id)| (spawn.timestamp, parent_id));
+        worker.is_child |= found.is_some();
         worker.extras.parent_id = found.map(|(_, parent_id)| parent_id.clone());
         worker.extras.spawn_call_id = found.and_then(|(spawn, _)| spawn.call_id.clone());
     }

@@ -75,6 +75,8 @@ pub enum Response {
     Unreachable(String),
     /// It was sent and no response came, so it may have been billed.
     Lost(String),
+    /// The server took it and sent something that is no completion, so it may have been billed.
+    Garbled(NoAnswer),
     /// This request will never work.
     Rejected(NoAnswer),
     /// No request will.
@@ -148,6 +150,7 @@ impl<'a> Client<'a> {
             _ if body.contains("insufficient_quota") => {
                 fatal("the account has no quota left, so waiting would not help")
             }
+            200..=299 => Response::Garbled(failure),
             300..=399 => fatal("a redirect is not followed, since the key would go with it; give the final URL"),
             401..=403 => fatal("put a key that this server takes in SESSIFT_API_KEY"),
             404 | 405 => fatal("check --model, and that --endpoint is the base URL, such as http://localhost:8080/v1"),

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 
+use super::joining::Join;
 use super::transcript::{Step, Transcript};
 use crate::analysis::findings::steps::Role;
 use crate::digest::sha256;
@@ -19,11 +20,13 @@ pub struct Parts {
     pub texts: Vec<(String, usize)>,
     /// The share of the transcript's text that they have.
     pub seen: f64,
+    /// The transcript did not fit into one.
+    pub is_split: bool,
 }
 
 impl Parts {
-    /// No part has more than `room` bytes.
-    pub fn new(transcript: &Transcript, room: usize) -> Self {
+    /// No part has more than `room` bytes. Where only the first or the last part counts, there is no other.
+    pub fn new(transcript: &Transcript, room: usize, join: Join) -> Self {
         let steps = &transcript.steps;
         let all_text = steps.iter().flat_map(|step| [&step.caption, &step.text]).join("\n");
         let mark = hex::encode(&sha256(&all_text).as_ref()[..5]);
@@ -36,7 +39,7 @@ impl Parts {
         let length = |most: usize| steps.iter().map(|step| shortened(step, most).len()).sum::<usize>() as f64;
         let seen = if most == longest { 1.0 } else { (length(most) / length(longest) * 1e3).floor() / 1e3 };
         if fits(most) {
-            return Self { texts: vec![(rendered(most).collect(), 0)], mark, seen };
+            return Self { texts: vec![(rendered(most).collect(), 0)], mark, seen, is_split: false };
         }
         let task = steps.iter().find(|step| step.role == Role::Person).map(|step| {
             // A character can take four bytes.
@@ -45,7 +48,15 @@ impl Parts {
             format!("## {mark} the task, repeated from the start\n{task}\n")
         });
         let heading = format!("## {mark} the last step, continued\n");
-        Self { texts: split(rendered(most), &task.unwrap_or_default(), &heading, room), mark, seen }
+        let (task, steps) = (task.unwrap_or_default(), rendered(most).collect_vec());
+        let whole: usize = steps.iter().map(String::len).sum();
+        let texts = match join {
+            Join::First => split(steps.into_iter(), &task, &heading, room).into_iter().take(1).collect(),
+            Join::Last => vec![ending(&steps, &task, room)],
+            _ => return Self { texts: split(steps.into_iter(), &task, &heading, room), mark, seen, is_split: true },
+        };
+        let share = texts.iter().map(|(text, _)| text.len()).sum::<usize>() as f64 / whole as f64;
+        Self { texts, mark, seen: (seen * share * 1e3).floor() / 1e3, is_split: true }
     }
 }
 
@@ -60,6 +71,17 @@ fn highest_that(fits: impl Fn(usize) -> bool, mut low: usize, mut high: usize) -
         *(if fits(middle) { &mut low } else { &mut high }) = middle;
     }
     low
+}
+
+/// The task, and as many of the last steps as fit. A last step that is too long loses its start.
+fn ending(steps: &[String], task: &str, room: usize) -> (String, usize) {
+    let lengths = steps.iter().rev().scan(task.len(), |length, step| {
+        *length += step.len();
+        Some(*length)
+    });
+    let first = steps.len() - lengths.take_while(|length| *length <= room).count().max(1);
+    let text = steps[first..].concat();
+    (task.to_owned() + &text[text.ceil_char_boundary(text.len().saturating_sub(room - task.len()))..], first)
 }
 
 /// Each later part starts with the task. A step is only cut in two if no part could hold it.

@@ -40,9 +40,10 @@ impl Request {
         if transcript.steps.is_empty() {
             return Ok((Vec::new(), 0.0));
         }
-        let Parts { mark, texts, seen } = Parts::new(transcript, room_for_transcript(question, options)?);
+        let Parts { mark, texts, seen, is_split } =
+            Parts::new(transcript, room_for_transcript(question, options)?, question.join);
         let request = |(place, (text, first_step)): (usize, &(String, usize))| {
-            let part = (texts.len() > 1).then_some([place + 1, texts.len()]);
+            let part = is_split.then_some([place + 1, texts.len()]);
             Self::new(prompt(&mark, text, question, part), schema(question, part.is_some()), *first_step, options)
         };
         Ok((texts.iter().enumerate().map(request).collect(), seen))
@@ -89,8 +90,13 @@ pub fn room_for_transcript(question: &Question, options: &JudgeOptions) -> Resul
 
 /// `part` is its number, and how many there are.
 fn prompt(mark: &str, text: &str, question: &Question, part: Option<[usize; 2]>) -> String {
-    let which = part
-        .map(|[number, all]| format!("That is only part {number} of {all} of the session. Answer for this part.\n"));
+    let which = part.map(|[number, all]| match question.join {
+        Join::First => "That is only the start of the session.\n".into(),
+        Join::Last => {
+            "That is only the end of the session. The steps between the task and these are left out.\n".into()
+        }
+        _ => format!("That is only part {number} of {all} of the session. Answer for this part.\n"),
+    });
     let settles = match part.is_some() && question.join == Join::Settled {
         true => {
             "\n\"settles\": true only if this part proves that answer for the whole session, whatever the rest holds"
@@ -100,7 +106,7 @@ fn prompt(mark: &str, text: &str, question: &Question, part: Option<[usize; 2]>)
     format!(
         "Each step starts with `## {mark}`.\n<transcript-{mark}>\n{text}\n</transcript-{mark}>\n\n{}Question: {}\n\n\
          Reply with only a JSON object, with these keys:\n\"reason\": one or two sentences\n\
-         \"quotes\": a list of up to three short passages, each copied exactly from one step\n\"answer\": {}{settles}",
+         \"quotes\": a list of up to three short passages, each copied exactly from one step, with no gap\n\"answer\": {}{settles}",
         which.unwrap_or_default(),
         question.text,
         question.kind.in_words(),

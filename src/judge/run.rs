@@ -13,6 +13,7 @@ use super::budget::Budget;
 use super::endpoint::{Client, Endpoint};
 use super::options::{Asking, JudgeOptions};
 use super::question::Question;
+use super::reply::{NoAnswer, Reply};
 use super::request::Request;
 use super::sending::{Sender, Stop};
 use super::store::Store;
@@ -20,7 +21,7 @@ use super::summary::{Answered, Done, JudgeReport, Pending};
 use super::transcript::Transcript;
 use crate::analysis::behaviour::prices::Prices;
 use crate::analysis::{SessionKey, Unit};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ingest::load::KeptEvents;
 use crate::ingest::options::Observer;
 use crate::model::{Reading, Warning, WarningKind};
@@ -99,8 +100,7 @@ impl<'a> Run<'a> {
         let (store, options, mut ids) = (&self.store, self.options, HashSet::default());
         let requests = |transcript: &Transcript, question: &Question| {
             let with_state = |request: Request| {
-                let is_usable =
-                    |reply: super::reply::Reply| !options.retry_null || reply.finding(&request, question).is_ok();
+                let is_usable = |reply: Reply| !options.retry_null || reply.finding(&request, question).is_ok();
                 let is_pending = !store.get(&request.id).is_ok_and(is_usable);
                 (request, is_pending)
             };
@@ -155,7 +155,7 @@ impl<'a> Run<'a> {
     }
 
     fn read_answers(&self, paths: &[PathBuf], asked: &HashSet<String>) -> Result<Done> {
-        let mut matched = 0;
+        let (mut matched, mut strangers) = (0, Vec::new());
         for path in paths {
             let (ids, bad_lines) = batch::read(path, &self.store)?;
             let others = ids.iter().filter(|id| !asked.contains(*id)).count();
@@ -164,19 +164,26 @@ impl<'a> Run<'a> {
                 self.warn(format!("{} has lines that are no answers: {}", path.display(), listed(&bad_lines, 5)));
             }
             if others > 0 {
-                let advice = "give the same inputs and flags as with --write-requests";
-                self.warn(format!(
-                    "{}: {} for other requests than these; {advice}",
+                strangers.push(format!(
+                    "{}: {} for other requests than these",
                     path.display(),
                     counted(others, "answer")
                 ));
             }
         }
+        let advice = "give the same inputs and flags as with --write-requests";
+        // Writing now would put nulls in the place of answers that only a forgotten flag keeps from being found.
+        if let Some(first) =
+            strangers.first().filter(|_| asked.iter().any(|id| self.store.get(id) == Err(NoAnswer::NotAsked)))
+        {
+            return Err(Error::input(format!("{first}, and none for some of these")).with_hint(advice));
+        }
+        strangers.into_iter().for_each(|message| self.warn(format!("{message}; {advice}")));
         Ok(Done { replies: Some(matched), out: Some(self.options.out.clone()), ..Done::default() })
     }
 
     /// It gives the error that ended it apart, since the answers are still to be written.
-    fn ask(&self, endpoint: &Endpoint, pending: usize) -> Result<(Done, Option<crate::error::Error>)> {
+    fn ask(&self, endpoint: &Endpoint, pending: usize) -> Result<(Done, Option<Error>)> {
         let sender = Sender::new(Client::new(endpoint)?, &self.store, &self.budget);
         self.observer.began("asking", pending as u64);
         sender.send_all(self.options.concurrency, self.observer, |send| {

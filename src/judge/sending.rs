@@ -70,7 +70,9 @@ impl<'a> Sender<'a> {
     fn send(&self, request: &Request) -> Result<(), Stop> {
         let mut failure = NoAnswer::NotAsked;
         for tries in 0..MOST_TRIES {
-            let Some(response) = self.try_once(request)? else { return Ok(()) };
+            // If the cap stops the next try, the earlier failure is why there is no answer.
+            let tried = self.try_once(request).inspect_err(|_| self.store.add_failure(&request.id, failure.clone()));
+            let Some(response) = tried? else { return Ok(()) };
             let is_last = tries + 1 == MOST_TRIES;
             let backoff = if is_last { Duration::ZERO } else { FIRST_WAIT * 2_u32.pow(tries) };
             match response {
@@ -80,7 +82,7 @@ impl<'a> Sender<'a> {
                     return self.store.add(reply).map_err(Stop::Failed);
                 }
                 Response::Fatal(error) => return Err(Stop::Failed(error)),
-                Response::Rejected(why) => return self.give_up(request, why),
+                Response::Rejected(why) | Response::Garbled(why) => return self.give_up(request, why),
                 Response::Unreachable(cause) if is_last => return Err(self.failed(format!("cannot connect: {cause}"))),
                 Response::Busy(_, Some(wait)) if wait > LONGEST_WAIT => {
                     return Err(self.failed(format!("it asks for a wait of {} minutes", wait.as_secs() / 60)));
@@ -112,7 +114,7 @@ impl<'a> Sender<'a> {
         let response = self.stop.get().is_none().then(|| self.client.send(request));
         let cost = match &response {
             Some(Response::Replied(reply)) => self.budget.cost_of(request, reply),
-            Some(Response::Lost(_)) => most,
+            Some(Response::Lost(_) | Response::Garbled(_)) => most,
             _ => 0.0,
         };
         self.budget.settle(most, cost);

@@ -13,6 +13,7 @@ use super::shapes::KEY;
 use super::table::{self, Row};
 use crate::analysis::columns::added::LABEL;
 use crate::analysis::columns::attributes;
+use crate::analysis::filter::judgements::{RUBRIC, judged_columns};
 use crate::error::{Error, Result};
 use crate::model::{Scalar, Warning, WarningKind};
 use crate::source::source_names;
@@ -72,7 +73,21 @@ impl Labels {
             }
         }
         let mut doubts = Vec::new();
-        for (name, values) in &mut columns {
+        let judged = judged_columns(columns.keys().map(String::as_str)).map(String::from).collect_vec();
+        for name in &judged {
+            let versions = columns[&format!("{name}{RUBRIC}")].iter().map(|(_, version)| version).unique().count();
+            doubts.extend(
+                (versions > 1).then(|| format!("`{name}` has the answers to {versions} versions of its question")),
+            );
+        }
+        // A judge's JSON has its types already, so its label `none` or `yes` is a text.
+        let is_judged = |name: &String, values: &[(usize, Value)]| {
+            judged.contains(name)
+                && values
+                    .iter()
+                    .all(|(row, _)| !table::has_extension(&paths[file_of_row[*row]], &["csv", "tsv", "xlsx"]))
+        };
+        for (name, values) in columns.iter_mut().filter(|(name, values)| !is_judged(name, values)) {
             *values = typed(std::mem::take(values), &rows, &file_of_row)?;
             doubts.extend(first_stray_text(values, &rows).map(|cell| format!("`{name}` is text, because {cell}")));
         }

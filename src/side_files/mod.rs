@@ -7,6 +7,7 @@ mod labels;
 mod prices;
 mod shapes;
 mod table;
+mod workbook;
 
 pub use benchmark::read_benchmark;
 pub use cells::boolean;

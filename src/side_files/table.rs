@@ -1,4 +1,4 @@
-//! Reads a small table as people save one: CSV, TSV, JSON, JSON lines, TOML or Parquet.
+//! Reads a small table as people save one: CSV, TSV, JSON, JSON lines, TOML, Parquet or a workbook.
 
 use std::path::Path;
 
@@ -7,12 +7,12 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::shapes::{self, KEY};
-
+use super::workbook;
 use crate::error::{AtPath, Error, Result};
 use crate::model::column_name;
 use crate::source::{self, JsonText};
 
-const MOST_ROWS_ABOVE_HEADER: usize = 20;
+pub(super) const MOST_ROWS_ABOVE_HEADER: usize = 20;
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
 pub enum Content {
@@ -31,7 +31,7 @@ pub struct Row {
 }
 
 impl Row {
-    fn new(place: String, cells: impl IntoIterator<Item = (String, Value)>) -> Self {
+    pub(super) fn new(place: String, cells: impl IntoIterator<Item = (String, Value)>) -> Self {
         let cells = cells.into_iter().map(|(name, value)| (column_name(&name), value)).collect();
         Self { place, cells, has_semicolons: false }
     }
@@ -61,7 +61,7 @@ pub fn read(path: &Path, keys: &[&str]) -> Result<Content> {
         return Ok(Content::Rows(json_rows(path, source::parquet_rows(&bytes).at("read", path)?, keys)));
     }
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
-        return refuse("is a workbook or a zip", "save the sheet as CSV UTF-8");
+        return Ok(Content::Rows(workbook::rows(path, bytes, keys)?));
     }
     let text = source::exact_text(bytes)
         .at("read", path)

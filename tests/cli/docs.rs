@@ -166,3 +166,15 @@ fn the_architecture_quotes_real_code() {
         assert!(source.contains(&squeezed(block)), "the source no longer has:\n{block}");
     }
 }
+
+#[test]
+fn the_table_of_sources_is_that_of_their_definitions() {
+    use sessift_core::model::Fact::{Attempts, Conversation, ErrorFlags, ExitCodes, Results, Times, Tokens};
+    let row = |source: &sessift_core::model::Source| {
+        let marks = [Conversation, Results, ErrorFlags, ExitCodes, Tokens, Times, Attempts];
+        let marks = marks.map(|fact| if source.records(fact) { " ✓ |" } else { " |" });
+        format!("| `{}` | {} |{}\n", source.name, source.reads, marks.concat())
+    };
+    let table: String = sessift_core::source::sources().into_iter().map(row).collect();
+    assert!(page("sources.md").contains(&table), "docs/sources.md lacks this table:\n{table}");
+}

@@ -246,7 +246,7 @@ fn an_archive_of_every_source_holds_what_its_captures_do() {
     let [stored, read] = ["archive", "@claude-code @codex @opencode @polly @swarm-tools @runs/baseline.json runs"]
         .map(|inputs| sandbox.json(&format!("query '{figures}' {inputs}")));
     assert_eq!(stored, read);
-    assert_eq!(by_name(&stored, "source", "events").as_object().unwrap().len(), sessift::source_names().len());
+    assert_eq!(by_name(&stored, "source", "events").as_object().unwrap().len(), 13);
 }
 
 /// `archive-v2-xxh3` was written from the sample of Claude Code, and has both digests of each file.

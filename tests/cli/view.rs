@@ -154,11 +154,11 @@ fn the_queue_is_blind_and_ends_when_all_are_rated() {
     let sandbox = Sandbox::new();
     let mut ids = write_rows(&sandbox);
     let server = Server::start(&sandbox, "in --where 'assistant_turns > 1'");
-    let mut drawn = Vec::new();
+    let (mut drawn, session) = (Vec::new(), Regex::new(r#"data-session="chat:(.*?)""#).unwrap());
     for _ in 0..10 {
         let page = server.get("rate");
         assert!(!page.contains("Dropped by") && !page.contains("Passes") && !page.contains("<mark>"));
-        drawn.push(Regex::new(r#"data-session="chat:(.*?)""#).unwrap().captures(&page).unwrap()[1].to_owned());
+        drawn.push(session.captures(&page).unwrap()[1].to_owned());
         server.rate(drawn.last().unwrap(), true, true);
     }
     assert!(drawn[..2].contains(&ids[0]), "each stratum is drawn from before any is twice");

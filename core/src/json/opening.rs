@@ -8,6 +8,8 @@ const DEEPEST: usize = 512;
 pub struct Opening<'a> {
     /// Each key, with the text from its value on.
     members: Vec<(String, &'a str)>,
+    /// The text from the object's start on.
+    text: &'a str,
     /// The object ends within the text.
     pub is_whole: bool,
     pub is_in_array: bool,
@@ -22,11 +24,20 @@ impl<'a> Opening<'a> {
             members.push((key.to_owned(), cursor.rest()));
             cursor.value().map(drop)
         });
-        Self { members, is_whole: scanned.is_ok(), is_in_array: text.trim_start().starts_with('[') }
+        Self { members, text: object, is_whole: scanned.is_ok(), is_in_array: text.trim_start().starts_with('[') }
     }
 
     fn text_at(&self, key: &str) -> Option<&'a str> {
         self.members.iter().find(|(name, _)| name == key).map(|(_, text)| *text)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.members.iter().map(|(key, _)| key.as_str())
+    }
+
+    /// The object, if it ends within the text.
+    pub fn whole(&self) -> Option<Json<'a>> {
+        self.is_whole.then(|| Cursor::new(self.text, DEEPEST).value().ok()).flatten()
     }
 
     pub fn has(&self, key: &str) -> bool {

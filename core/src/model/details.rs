@@ -97,7 +97,7 @@ impl Details {
     #[inline]
     pub fn lacks(&self, fact: Fact) -> bool {
         match fact {
-            Fact::Conversation | Fact::RejectedReplies => self.lacks_conversation,
+            Fact::Conversation | Fact::Results | Fact::RejectedReplies => self.lacks_conversation,
             Fact::ErrorFlags => self.lacks_conversation || self.lacks_error_flags,
             Fact::ExitCodes => self.lacks_conversation || self.lacks_exit_codes,
             _ => false,

@@ -17,6 +17,10 @@ pub enum Layout {
     Arrays,
     /// The rows of a Parquet file.
     Rows,
+    /// The rows of an Arrow file or stream.
+    Batches,
+    /// The rows of a CSV file, below its header.
+    Delimited,
     /// The entries of an Inspect log's zip or of the folder that it was unzipped to, in the order of their names.
     Entries,
 }

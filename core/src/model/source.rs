@@ -4,6 +4,8 @@
 #[derive(Debug)]
 pub struct Source {
     pub name: &'static str,
+    /// What its files are, for the table of sources in the docs.
+    pub reads: &'static str,
     /// Raise this whenever the reader gives anything else for the same file, so that exports read it again.
     pub reader_version: u32,
     pub facts: &'static [Fact],
@@ -12,8 +14,13 @@ pub struct Source {
 /// A kind of thing that a source may record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Fact {
-    /// Messages, tool calls and their results.
+    /// Messages and tool calls.
     Conversation,
+    /// What the calls returned, and so whether an edit or a test took place.
+    Results,
+    Tokens,
+    /// When its events took place.
+    Times,
     /// Whether a call failed.
     ErrorFlags,
     /// Whether a command did.

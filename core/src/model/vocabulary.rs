@@ -104,6 +104,10 @@ pub mod status {
     pub const INTERRUPTED: &str = "interrupted";
     /// On a harness message: it passes on what a person asked for, which `detail` has the start of.
     pub const REQUEST: &str = "request";
+    /// On a harness message: the model got it in the user's turn, and not as its instructions.
+    pub const ASIDE: &str = "aside";
+    /// On a marker: it stands for a message or a call in a shape that no reader knows.
+    pub const UNREAD: &str = "unread";
     /// On a message or a result: with it the harness rejected a reply as malformed.
     pub const FORMAT_ERROR: &str = "format_error";
     /// On usage: it is that of several requests together.
@@ -217,6 +221,7 @@ pub mod problem {
     pub const LFS_POINTER: &str = "lfs_pointer";
     /// A file that a record says it goes on in.
     pub const MISSING_FILE: &str = "missing_file";
+    pub const UNKNOWN_MESSAGE: &str = "unknown_message";
     pub const BAD_REPORT: &str = "bad_report";
     pub const BAD_SCORE: &str = "bad_score";
 }

@@ -102,6 +102,10 @@ impl CallBook {
         self.latest.get(&identity(&[id])).map(|place| &self.entries[*place].call)
     }
 
+    pub fn is_answered(&self, id: &str) -> bool {
+        self.latest.get(&identity(&[id])).is_some_and(|place| self.entries[*place].is_answered)
+    }
+
     /// The call that a result answers. A result with no call gets a stand-in that has no `reply`.
     pub fn answer(&mut self, id: &str, alias: Option<&str>) -> Call {
         self.answer_at(id, alias)

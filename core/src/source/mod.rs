@@ -2,6 +2,7 @@
 //!
 //! To add a source, give it a folder with a [`Reader`] and a line in [`READERS`].
 
+mod agents;
 mod briefings;
 mod calls;
 mod claude_code;
@@ -67,13 +68,20 @@ pub static READERS: &[&dyn Reader] = &[
     &claude_code::ClaudeCode,
     &codex::Codex,
     &opencode::OpenCode,
+    &agents::Pi,
+    &agents::GeminiCli,
+    &agents::CopilotCli,
+    &agents::Cursor,
     &runs::Harbor,
     &runs::Inspect,
     &runs::SweAgent,
     &runs::MiniSweAgent,
     &runs::OpenHands,
     &runs::TauBench,
-    &runs::Otel,
+    &runs::Verifiers,
+    &runs::OTEL,
+    &runs::LANGFUSE,
+    &runs::LANGSMITH,
     &runs::Chat,
 ];
 

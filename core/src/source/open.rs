@@ -4,6 +4,7 @@ use super::input::limit::{is_fatal, past_limit};
 use super::input::lines::Lines;
 use super::input::names::{ShardName, suggests_capture};
 use super::input::sqlite::{self, Database};
+use super::input::table::Table;
 use super::input::{Form, Input};
 use super::reader::{Content, Probe};
 use super::recognise::{FOREIGN, Recognition, recognise};
@@ -11,6 +12,7 @@ use super::record::{LFS_ADVICE, LFS_START, Malformed, Place};
 use super::sink::Sink;
 use super::{Context, Reader, claimant, file_name, reader_version};
 use crate::error::{Error, Result};
+use crate::json::Opening;
 use crate::model::vocabulary::problem;
 use crate::model::{Layout, Origin, Warning, WarningKind};
 
@@ -76,12 +78,15 @@ fn looks_like_failed_download(input: &Input) -> bool {
     suggests_capture(&name) && (!name.ends_with(".jsonl") || ShardName::of(&name).is_some())
 }
 
-/// Skipping what may be a capture makes a result incomplete. A README gets only a warning.
+/// Skipping what may be a capture makes a result incomplete. Any other file gets only a warning, and a README not even that.
 fn skip(input: &Input, cause: &str, sink: &mut Sink) {
     let message = format!("{cause}; skipped");
     if may_be_capture(input) {
         sink.note_file(if input.is_named { problem::UNREADABLE_FILE } else { problem::SKIPPED_FILE }, message);
-    } else {
+    } else if !["README", "LICENSE", "LICENCE", "CITATION"]
+        .iter()
+        .any(|it| file_name(input.named_path()).starts_with(it))
+    {
         sink.warnings.push(Warning::about_file(WarningKind::Skipped, input.name(), message));
     }
 }
@@ -108,6 +113,18 @@ fn read_file(input: &Input, context: &Context, buffer: &mut Vec<u8>, sink: &mut 
     }
     if let Some(reader) = claimant(Probe::Binary(input, lines.head())) {
         return run(Some(reader), input, Content::Binary, context, sink);
+    }
+    if let Some(table) = Table::open(input, lines.head(), sink.limits)? {
+        let outline = table.outline();
+        let columns = Opening::of(&outline);
+        let forced = context.read_as.filter(|reader| reader.probe(Probe::Columns(&columns)));
+        return run(
+            forced.or_else(|| claimant(Probe::Columns(&columns))),
+            input,
+            Content::Table(&table),
+            context,
+            sink,
+        );
     }
     // A run's configs and logs are not what the user is forcing.
     let read_as =

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::input::lines::Lines;
 use super::input::sqlite::Database;
+use super::input::table::{EVERY_COLUMN, Table};
+use super::record::{Malformed, Record};
+use super::runs::documents::read_rows;
 use super::{ColumnMap, Context, Input, Limits, Sink};
 use crate::error::{Error, Result};
 use crate::json::{Json, Opening};
@@ -65,6 +68,8 @@ pub enum Probe<'a> {
     Database(&'a Database),
     /// A file that may be no text, and its first bytes.
     Binary(&'a Input, &'a [u8]),
+    /// The columns of a table, as the keys of an object.
+    Columns(&'a Opening<'a>),
     /// The first bytes of a text file.
     Head(&'a [u8]),
     /// One of the first records of a text file.
@@ -81,6 +86,7 @@ pub enum Probe<'a> {
 pub enum Content<'a, 'buffer> {
     Text(&'a mut Lines<'buffer>),
     Database(&'a Database),
+    Table(&'a Table),
     /// A file that was claimed by [`Probe::Binary`]. The reader opens it.
     Binary,
     /// The reader opens the files in it, and a change to any of them is a change to the input.
@@ -96,13 +102,26 @@ impl<'a, 'buffer> Content<'a, 'buffer> {
         }
     }
 
+    /// Reads records that stand alone, whether they are JSON or the rows of a table.
+    pub fn read_rows(
+        self,
+        reader: &dyn Reader,
+        sink: &mut Sink,
+        mut read: impl FnMut(&mut Sink, &mut Record, Json) -> Result<(), Malformed>,
+    ) -> Result<()> {
+        match self {
+            Self::Table(table) => table.read(EVERY_COLUMN, sink, |sink, record, row| read(sink, record, row.json())),
+            other => other.into_text(reader).map(|lines| read_rows(lines, sink, read)),
+        }
+    }
+
     /// The error for a form that the reader's producer never writes.
     pub fn unexpected(&self, reader: &dyn Reader) -> Error {
         let source = reader.source().name;
         Error::input(match self {
             Self::Text(_) => format!("it is text, and {source} writes none"),
             Self::Database(_) => format!("it is a database, and {source} keeps its sessions in none"),
-            Self::Binary | Self::Folder => format!("it is in no form that {source} writes"),
+            Self::Table(_) | Self::Binary | Self::Folder => format!("it is in no form that {source} writes"),
         })
     }
 }

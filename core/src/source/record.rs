@@ -64,6 +64,11 @@ impl<'a> Record<'a> {
         Held { place: self.place.in_text(), text: self.text.to_owned() }
     }
 
+    /// Leaves the record's place in the ledger to one of its parts, which must be read as a record later.
+    pub fn defer(&mut self) {
+        self.counted = true;
+    }
+
     /// Reads the value at `path` within the record, such as `.messages[3]`.
     pub fn inside<T>(&mut self, path: impl Display, read: impl FnOnce(&mut Record) -> T) -> T {
         let key = format!("{}{path}", self.place.key().unwrap_or_default());

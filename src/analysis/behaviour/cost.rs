@@ -80,7 +80,15 @@ impl FamilyTotals {
 /// The requests of a session that are priced by estimate: not those of a worker whose family has recorded their cost.
 fn estimated(model: &OfModel, is_worker: bool, family: Option<&FamilyTotals>) -> Estimate {
     let is_recorded = is_worker && family.is_some_and(|totals| totals.has_shared_cost || totals.has_total_of(model));
-    if is_recorded { Estimate::default() } else { model.unrecorded }
+    // The output's price is only a part of the cost, unless the input is in a total of the family's.
+    let lacks_input = model.input_tokens.is_none() && model.output_tokens > Some(0) && !(is_worker && family.is_some());
+    match model.unrecorded {
+        _ if is_recorded => Estimate::default(),
+        requests if lacks_input && !requests.is_empty() => {
+            Estimate { dollars: None, unpriced: requests.unpriced.max(1) }
+        }
+        requests => requests,
+    }
 }
 
 /// The names of the models that lack a price for some request of these members.

@@ -50,7 +50,7 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
     count("reviews", "Reviews finished, of any status", OfKinds(&[REVIEW_COMPLETED])).needs(Fact::Reviews),
     count("violations", "Breaches of the coordinator's protocol", OfType(VIOLATION)).needs(Fact::Violations),
     count("tool_calls", "Calls of tools", OfKinds(&[TOOL_CALL])).needs(Fact::Conversation),
-    count("tool_results", "Results of tools", OfKinds(&[TOOL_RESULT])).needs(Fact::Conversation),
+    count("tool_results", "Results of tools", OfKinds(&[TOOL_RESULT])).needs(Fact::Results),
     count("tool_errors", "Results that the source calls errors", WithStatus(TOOL_RESULT, status::ERROR))
         .needs(Fact::ErrorFlags),
     tokens("input_tokens", "Tokens sent, cached ones included"),
@@ -138,19 +138,19 @@ pub const SESSION_COLUMNS: &[SessionColumn] = &[
         .cites(&[Topic::Reply]),
     count("interruptions", "Turns that were interrupted", INTERRUPTIONS).needs(Fact::Conversation),
     count("compactions", "Times that the context was compacted", OfType(COMPACTION)).uses(&["messages"]),
-    conversational("edits", "Calls and commands that changed files", RollUp::Sum, Number(|it| Some(it.seen_edits()?.edits)))
+    of_results("edits", "Calls and commands that changed files", RollUp::Sum, Number(|it| Some(it.seen_edits()?.edits)))
         .cites(&[Topic::Edit]).follows(&[Work, Verdict]),
-    conversational("files_edited", "The distinct paths that those changed", RollUp::StoredIn("family_files_edited"), Number(|it| {
+    of_results("files_edited", "The distinct paths that those changed", RollUp::StoredIn("family_files_edited"), Number(|it| {
         it.seen_edits()?.files_edited()
     })).cites(&[Topic::Edit]).follows(&[Work, Verdict]),
     conversational("commands", "Shell commands", RollUp::Sum, Number(|it| it.conversation.work.commands()))
         .cites(&[Topic::Command]).follows(&[Work]),
-    conversational("validations", "Commands that ran a test, a build or a lint", RollUp::Sum, Number(|it| {
+    of_results("validations", "Commands that ran a test, a build or a lint", RollUp::Sum, Number(|it| {
         it.conversation.work.validations()
     })).cites(&[Topic::Validation]).follows(&[Work]),
-    conversational("last_validation", "passed, failed, or stale if edits followed it", RollUp::StoredIn("family_last_validation"),
+    of_results("last_validation", "passed, failed, or stale if edits followed it", RollUp::StoredIn("family_last_validation"),
         Text(|it| it.conversation.work.last_validation_word())).cites(&[Topic::LastValidation]).follows(&[Work]),
-    conversational("longest_loop", "The most calls in a row with one tool, arguments and result", RollUp::Greatest, Number(|it| {
+    of_results("longest_loop", "The most calls in a row with one tool, arguments and result", RollUp::Greatest, Number(|it| {
         Some(it.conversation.exchanges.longest_loop)
     })).cites(&[Topic::Loop]).follows(&[Exchanges]),
     conversational("peak_context_tokens", "The input of its largest request", RollUp::Greatest, Number(|it| {
@@ -258,6 +258,11 @@ const fn followed(name: Name, meaning: Meaning, family: RollUp, value: Followed)
 /// A column that comes from following a session's events, and is null unless they are a conversation.
 const fn conversational(name: Name, meaning: Meaning, family: RollUp, value: Followed) -> SessionColumn {
     followed(name, meaning, family, value).needs(Fact::Conversation)
+}
+
+/// A column that takes knowing what the calls returned.
+const fn of_results(name: Name, meaning: Meaning, family: RollUp, value: Followed) -> SessionColumn {
+    followed(name, meaning, family, value).needs(Fact::Results)
 }
 
 const fn of_attempt(name: Name, meaning: Meaning, value: Followed) -> SessionColumn {

@@ -318,8 +318,20 @@ pub fn find_session(sessions: &DataFrame, query: &str) -> Result<SessionKey> {
     ];
     for attempt in attempts {
         let matches = sessions.clone().lazy().filter(attempt).select(columns(SessionKey::COLUMNS));
-        let mut matches: Vec<SessionKey> = matches.limit(6).records()?;
-        if matches.len() > 1 {
+        let matches: Vec<SessionKey> = matches.limit(1000).records()?;
+        // A worker's id may start with its parent's.
+        let is_parent_of_all = |parent: &&SessionKey| {
+            let prefix = format!("{}/", parent.session_id);
+            matches
+                .iter()
+                .filter(|other| other.source != parent.source || !other.session_id.starts_with(&prefix))
+                .count()
+                == 1
+        };
+        if let Some(parent) = matches.iter().find(is_parent_of_all) {
+            return Ok(parent.clone());
+        }
+        if !matches.is_empty() {
             let listed = matches.iter().take(5).map(|key| format!("{} ({})", key.session_id, key.source)).join(", ");
             return Err(Error::input(format!(
                 "`{query}` is ambiguous: it matches {listed}{}",
@@ -327,9 +339,6 @@ pub fn find_session(sessions: &DataFrame, query: &str) -> Result<SessionKey> {
             ))
             .with_code(ErrorCode::AmbiguousSession)
             .with_hint("give more of the id, or name the source with --source"));
-        }
-        if let Some(key) = matches.pop() {
-            return Ok(key);
         }
     }
     let ids = sessions.column("session_id")?.str()?;

@@ -106,7 +106,7 @@ fn add_reply(folded: &mut Vec<Turn>, reply: Reply) {
     match folded.last_mut() {
         Some(Turn::Reply(last)) if last.calls.is_empty() && !reply.is_silent() => {
             last.untrained = last.untrained.or(reply.untrained);
-            last.follows_media |= reply.follows_media;
+            last.follows_gap = last.follows_gap.or(reply.follows_gap);
             last.is_against_prompt |= reply.is_against_prompt;
             append(&mut last.text, &reply.text);
             append(&mut last.reasoning, &reply.reasoning);

@@ -13,4 +13,4 @@ pub use contexts::{Unanswered, alternating_turns};
 pub use reading::{Conversation, with_one_call_each};
 pub use reference::{Reference, opening};
 pub use tools::{Tools, mask_tool};
-pub use turn::{Call, Message, Prompt, Reply, Spent, Turn, Untrained, estimated_tokens, messages};
+pub use turn::{Call, Gap, Message, Prompt, Reply, Spent, Turn, Untrained, estimated_tokens, messages};

@@ -5,12 +5,12 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::tools::Tools;
-use super::turn::{Call, Prompt, Reply, Spent, Turn, Untrained};
+use super::turn::{Call, Gap, Prompt, Reply, Spent, Turn, Untrained};
 use crate::dataset::shape::Shape;
 use crate::json::Json;
 use crate::model::vocabulary::*;
-use crate::model::{Briefing, Event, Seen, Tool, Voice};
-use crate::source::{Reader, split_reasoning};
+use crate::model::{Briefing, Event, Fact, Seen, Tool, Voice};
+use crate::source::{Reader, is_submit_tool, records, split_reasoning};
 
 pub struct Conversation<'a> {
     pub session_id: &'a str,
@@ -58,7 +58,8 @@ impl<'a> Conversation<'a> {
         turns.iter().find(|turn| !matches!(turn, Turn::Compaction(_)))?;
         turns.splice(..0, briefing.instructions.clone().map(|text| Turn::message(Voice::System, text)));
         add_usage(&mut turns, &standing);
-        mark_media(&mut turns, &standing);
+        mark_gaps(&mut turns, &standing);
+        mark_unrecorded_results(&mut turns);
         drop_foreign_nulls(&mut turns, &briefing.tools);
         // `position` counts the copies in its file, and `seq` does not. One copy is only a harness's opening note.
         let copies_before = spoken.first().and_then(|(first, _)| Some(first.position? - first.seq?));
@@ -98,11 +99,15 @@ fn is_spoken(event: &Event) -> bool {
 
 fn prompt(event: &Event, seen: &Seen) -> Option<Turn> {
     let recorded = event.text.unwrap_or_default();
+    let is_of_environment =
+        event.status == Some(status::ASIDE) && event.source.is_some_and(|it| records(it, Fact::Attempts));
     let (voice, text) = match seen {
         Seen::Command(typed) => (Voice::User, typed.as_str()),
         _ if event.is(USER_MESSAGE) => (Voice::User, recorded),
-        _ if event.is(TOOL_RESULT) => (Voice::Observation, recorded),
-        Seen::AsRecorded if event.is(HARNESS_MESSAGE) => (Voice::System, recorded),
+        _ if event.is(TOOL_RESULT) || is_of_environment => (Voice::Observation, recorded),
+        Seen::AsRecorded if event.is(HARNESS_MESSAGE) && event.status != Some(status::ASIDE) => {
+            (Voice::System, recorded)
+        }
         _ => (Voice::Harness, recorded),
     };
     let (seq, time, is_complaint) = (event.seq, event.timestamp, event.status == Some(status::FORMAT_ERROR));
@@ -169,13 +174,34 @@ fn call(event: &Event, result: Option<&Event>) -> Call {
     }
 }
 
-/// Marks the first reply that was given with each image or the like in view, or that holds one.
-fn mark_media(turns: &mut [Turn], events: &[&Event]) {
-    for media in events.iter().filter(|event| event.has_media == Some(true)) {
+/// Marks the first reply that was given with each gap in view, or that holds one.
+fn mark_gaps(turns: &mut [Turn], events: &[&Event]) {
+    for event in events {
+        let gap = match event.status {
+            Some(status::UNREAD) => Gap::Unread,
+            _ if event.has_media == Some(true) => Gap::Media,
+            _ => continue,
+        };
         let replies = turns.iter_mut().filter_map(Turn::reply_mut).filter(|reply| !reply.is_silent());
-        let (mut earlier, mut later): (Vec<_>, Vec<_>) = replies.partition(|reply| reply.seq <= media.seq);
-        let marked = if is_reply(media) { earlier.last_mut() } else { later.first_mut() };
-        marked.into_iter().for_each(|reply| reply.follows_media = true);
+        let (mut earlier, mut later): (Vec<_>, Vec<_>) = replies.partition(|reply| reply.seq <= event.seq);
+        let marked = if is_reply(event) { earlier.last_mut() } else { later.first_mut() };
+        marked.into_iter().for_each(|reply| reply.follows_gap = Some(gap));
+    }
+}
+
+/// Marks each reply that follows at once on a call whose result its source does not record.
+fn mark_unrecorded_results(turns: &mut [Turn]) {
+    let mut is_missing = false;
+    for turn in turns {
+        match turn {
+            Turn::Reply(reply) => {
+                reply.follows_gap = reply.follows_gap.or(is_missing.then_some(Gap::Result));
+                is_missing =
+                    reply.calls.last().is_some_and(|call| call.has_made_up_result() && !is_submit_tool(&call.tool));
+            }
+            Turn::Prompt(prompt) => is_missing &= !matches!(prompt.voice, Voice::User | Voice::Observation),
+            Turn::Compaction(_) => {}
+        }
     }
 }
 

@@ -58,11 +58,22 @@ pub struct Reply {
     pub is_against_prompt: bool,
     /// It had reasoning, which is left out.
     pub has_lost_reasoning: bool,
-    /// Since the reply before, or in this one, there is an image or the like that the turns lack.
-    pub follows_media: bool,
+    /// Since the reply before, or in this one, the model saw or wrote something that the turns lack.
+    pub follows_gap: Option<Gap>,
     pub untrained: Option<Untrained>,
     /// The key under which its message says whether it is trained on.
     pub weight_key: Option<&'static str>,
+}
+
+/// What a conversation had and its turns lack.
+#[derive(Debug, Clone, Copy)]
+pub enum Gap {
+    /// An image or the like.
+    Media,
+    /// A message or a call in a shape that no reader knows.
+    Unread,
+    /// What a call returned.
+    Result,
 }
 
 #[derive(Debug, Clone)]

@@ -44,6 +44,10 @@ pub(crate) enum Reason {
     Unverified,
     /// in which the model saw an image or other media, which a row cannot hold.
     Media,
+    /// with a message or a call in a shape that sessift does not know.
+    UnreadMessage,
+    /// in which the model saw a result that its source does not record.
+    UnrecordedResult,
     /// with a turn that is not to be trained on.
     MaskedTurn,
     /// with a reply that is not in the form that the prompt asks for.

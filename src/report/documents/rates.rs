@@ -2,12 +2,9 @@
 
 use super::quality::with_interval;
 use super::scores::Named;
-use crate::analysis::stats::scoring::{Rate, Stats};
+use crate::analysis::stats::scoring::{FEW_RATINGS, Rate, Stats};
 use crate::report::{Document, Table};
 use crate::wording::{counted, grouped};
-
-/// With fewer ratings than this, an interval holds the truth less often than it says.
-const FEW_RATINGS: usize = 30;
 
 fn share(share: Option<f64>) -> String {
     share.map_or("-".into(), |share| format!("{:.1}%", share * 100.0))
@@ -18,6 +15,7 @@ pub fn document(condition: &str, truth: Option<&str>, stats: &Stats, groups: &[N
         groups.iter().filter_map(|named| Some((named, named.group.rate.as_ref()?))).collect();
     let (noun, estimate) = (stats.unit.noun(), |rate: &Rate| with_interval(rate.estimate, rate.interval));
     let mut document = Document::new(match (&rates[..], truth) {
+        ([(_, only)], _) if only.judged == 0 => format!("{condition} is null for every {noun}."),
         ([(_, only)], None) => format!("{condition} holds for {} of {}.", estimate(only), counted(only.judged, noun)),
         ([(_, only)], Some(truth)) => format!(
             "{condition} holds for {} of {}. Corrected by {truth}, the rate is {}.",

@@ -1,5 +1,6 @@
 //! How each source is read.
 
+mod agents;
 mod claude_code;
 mod codex;
 mod opencode;

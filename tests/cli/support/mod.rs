@@ -48,6 +48,13 @@ pub fn samples() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("data-samples")
 }
 
+/// A sandbox whose folder `in` has the samples of the readers' conformance test.
+pub fn with_samples_of(source: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("core/tests/samples").join(source), "in");
+    sandbox
+}
+
 /// A folder under `tests`.
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)

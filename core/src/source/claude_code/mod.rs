@@ -39,8 +39,18 @@ impl Reader for ClaudeCode {
     fn source(&self) -> &'static Source {
         &Source {
             name: "claude-code",
+            reads: "Transcripts, and what `claude -p` prints",
             reader_version: 6,
-            facts: &[Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns, Fact::ProviderRetries],
+            facts: &[
+                Fact::Conversation,
+                Fact::Results,
+                Fact::Tokens,
+                Fact::Times,
+                Fact::ErrorFlags,
+                Fact::ExitCodes,
+                Fact::LostTurns,
+                Fact::ProviderRetries,
+            ],
         }
     }
 

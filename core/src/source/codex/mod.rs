@@ -45,8 +45,18 @@ impl Reader for Codex {
     fn source(&self) -> &'static Source {
         &Source {
             name: "codex",
+            reads: "Rollouts, and what `codex exec --json` prints",
             reader_version: 5,
-            facts: &[Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::Reviews, Fact::LostTurns],
+            facts: &[
+                Fact::Conversation,
+                Fact::Results,
+                Fact::Tokens,
+                Fact::Times,
+                Fact::ErrorFlags,
+                Fact::ExitCodes,
+                Fact::Reviews,
+                Fact::LostTurns,
+            ],
         }
     }
 

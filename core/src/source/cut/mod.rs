@@ -1,5 +1,6 @@
 //! Writes some of a capture's records to a new file, each as it was.
 
+mod arrow;
 mod belongings;
 mod eval_file;
 mod parquet;
@@ -10,7 +11,9 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
+use bzip2::write::BzEncoder;
 use flate2::write::GzEncoder;
+use liblzma::write::XzEncoder;
 
 pub use belongings::{belongings, companions, files_in, task_reported_on};
 pub use eval_file::cut_unzipped;
@@ -43,6 +46,7 @@ impl Kept {
 pub fn cut(from: &Path, to: &Path, layout: Layout, kept: &Kept, limits: Limits, threads: usize) -> Result<()> {
     compressed_like(from, File::create(to)?, |out| match layout {
         Layout::Rows => parquet::cut(from, out, kept, limits, threads),
+        Layout::Batches => arrow::cut(from, out, kept, limits),
         Layout::Entries => eval_file::cut(from, out, kept, limits),
         _ => text::cut(from, out, layout, kept, limits),
     })
@@ -59,6 +63,16 @@ fn compressed_like(model: &Path, file: File, write: impl FnOnce(&mut (dyn Write 
         }
         Some(Compression::Zstd) => {
             let mut encoder = zstd::Encoder::new(&mut out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+            write(&mut encoder)?;
+            encoder.finish()?;
+        }
+        Some(Compression::Xz) => {
+            let mut encoder = XzEncoder::new(&mut out, liblzma::stream::PRESET_DEFAULT);
+            write(&mut encoder)?;
+            encoder.finish()?;
+        }
+        Some(Compression::Bzip2) => {
+            let mut encoder = BzEncoder::new(&mut out, bzip2::Compression::default());
             write(&mut encoder)?;
             encoder.finish()?;
         }

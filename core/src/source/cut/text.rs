@@ -1,17 +1,18 @@
-//! Cuts JSONL and JSON. It divides the text as its reader did, and copies bytes.
+//! Cuts JSONL, JSON and CSV. It divides the text as its reader did, and copies bytes.
 
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use super::Kept;
 use super::reductions::without_reductions;
 use crate::error::Result;
 use crate::model::Layout;
-use crate::source::input::compression;
 use crate::source::input::compression::head_of;
+use crate::source::input::container::damaged;
 use crate::source::input::lines::{Line, Lines};
 use crate::source::input::outer::Outer;
 use crate::source::input::text::{decoded, text_of};
+use crate::source::input::{compression, csv};
 use crate::source::runs::documents::arrays_in;
 use crate::source::{Input, Limits};
 
@@ -22,9 +23,10 @@ pub fn cut(from: &Path, out: &mut dyn Write, layout: Layout, kept: &Kept, limits
     match layout {
         Layout::Lines => cut_lines(&mut lines, &mut out, kept),
         Layout::Arrays => cut_arrays(from, &mut out, kept, limits),
+        Layout::Delimited => cut_delimited(from, out, kept, limits),
         Layout::List(path) => {
             let (mut values, mut outer) = (Values::new(from, out, kept)?, Outer::new(path));
-            values.has_header = true;
+            values.has_header = path == ".samples";
             while lines.enter_list(&mut outer) {
                 values.cut(&mut lines)?;
             }
@@ -44,6 +46,26 @@ fn cut_lines(lines: &mut Lines, out: &mut Encoded, kept: &Kept) -> Result<()> {
             Some((_, Line::Bytes(line))) if kept.has(number) => out.write_line(line)?,
             Some(_) => {}
             None => break,
+        }
+    }
+    Ok(())
+}
+
+fn cut_delimited<'a>(from: &Path, out: Encoded<'a>, kept: &'a Kept, limits: Limits) -> Result<()> {
+    let (mut records, mut values) = (csv::File::open(from, limits)?.records()?, Values::new(from, out, kept)?);
+    records.byte_headers().map_err(damaged)?;
+    // The header is kept, as if it were row 0.
+    for is_kept in std::iter::once(true).chain(kept.each()) {
+        let mut row = values.take_until(records.position().byte())?;
+        // The reader stops between the two bytes of a CRLF.
+        if row.ends_with(b"\r") && values.text.fill_buf()?.starts_with(b"\n") {
+            row.extend(values.take_until(values.offset + 1)?);
+        }
+        if is_kept {
+            values.out.write(&row)?;
+        }
+        if !records.read_byte_record(&mut Default::default()).map_err(damaged)? {
+            break;
         }
     }
     Ok(())
@@ -74,7 +96,7 @@ struct Values<'a> {
     number: u32,
     /// A value of this array has been written, so the next needs its comma.
     has_sibling: bool,
-    /// Its arrays are in objects, as an Inspect log's samples are.
+    /// It is an Inspect log, whose header quotes its samples.
     has_header: bool,
 }
 

@@ -1,20 +1,26 @@
-//! gzip and zstd, known by their first bytes.
+//! gzip, zstd, xz and bzip2, known by their first bytes.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
+use bzip2::read::MultiBzDecoder;
 use flate2::read::MultiGzDecoder;
+use liblzma::read::XzDecoder;
 
 use super::limit::{Budget, Limited};
 use crate::source::{Limits, file_name};
 
-const ENDINGS: [&str; 2] = [".zst", ".gz"];
+const ENDINGS: [&str; 4] = [".zst", ".gz", ".xz", ".bz2"];
+/// The largest window of `zstd --long`, as a power of two. Its decoder takes one past 27 only if it is told to.
+const LARGEST_WINDOW: u32 = 31;
 
 #[derive(Clone, Copy)]
 pub enum Compression {
     Gzip,
     Zstd,
+    Xz,
+    Bzip2,
 }
 
 impl Compression {
@@ -23,6 +29,8 @@ impl Compression {
             [0x1f, 0x8b, ..] => Some(Self::Gzip),
             // The second is a skippable frame, which pzstd starts with.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            [0xfd, b'7', b'z', b'X', ..] => Some(Self::Xz),
+            [b'B', b'Z', b'h', b'1'..=b'9', ..] => Some(Self::Bzip2),
             _ => None,
         }
     }
@@ -30,7 +38,13 @@ impl Compression {
     pub fn decoder(self, compressed: impl Read + 'static) -> io::Result<Box<dyn Read>> {
         Ok(match self {
             Self::Gzip => Box::new(MultiGzDecoder::new(compressed)),
-            Self::Zstd => Box::new(zstd::Decoder::new(compressed)?),
+            Self::Zstd => {
+                let mut decoder = zstd::Decoder::new(compressed)?;
+                decoder.window_log_max(LARGEST_WINDOW)?;
+                Box::new(decoder)
+            }
+            Self::Xz => Box::new(XzDecoder::new_multi_decoder(compressed)),
+            Self::Bzip2 => Box::new(MultiBzDecoder::new(compressed)),
         })
     }
 }
@@ -53,15 +67,21 @@ pub fn content_of(mut file: impl Read + 'static) -> io::Result<(Box<dyn Read>, b
     })
 }
 
-/// A file's content for a format whose index is at its end. What is compressed goes through a temporary file.
-pub fn open_seekable(path: &Path, limits: Limits) -> io::Result<File> {
+/// A file's content, which fails once it has decompressed to more than `limits` allow.
+pub fn open_limited(path: &Path, limits: Limits) -> io::Result<Box<dyn Read>> {
     let budget = Budget::of(path, limits);
     let (content, is_compressed) = content_of(budget.counting(File::open(path)?))?;
-    if !is_compressed {
+    Ok(if is_compressed { Box::new(Limited { content, budget }) } else { content })
+}
+
+/// A file's content for a format whose index is at its end. What is compressed goes through a temporary file.
+pub fn open_seekable(path: &Path, limits: Limits) -> io::Result<File> {
+    if compression_of(path)?.is_none() {
         return File::open(path);
     }
     let mut plain = tempfile::tempfile()?;
-    io::copy(&mut Limited { content, budget }, &mut plain)?;
+    io::copy(&mut open_limited(path, limits)?, &mut plain)?;
+    plain.rewind()?;
     Ok(plain)
 }
 

@@ -231,6 +231,18 @@ impl<'a> Lines<'a> {
         Some(if too_long || length > self.max_line { Line::TooLong } else { Line::Bytes(&self.buffer[line]) })
     }
 
+    /// Goes through the records' texts, without a ledger, until `visit` gives an answer.
+    pub fn find<T>(&mut self, mut visit: impl FnMut(&str) -> Option<T>) -> Option<T> {
+        while let Some((_, line)) = self.next() {
+            if let Line::Bytes(bytes) = line
+                && let Some(found) = visit(trim(&JsonText::of(bytes)))
+            {
+                return Some(found);
+            }
+        }
+        None
+    }
+
     /// The whole file as one text, or nothing if it is longer than a line may be.
     pub fn whole(&mut self) -> Option<JsonText<'_>> {
         while !self.at_end && self.end <= self.max_line {
@@ -375,17 +387,8 @@ pub fn head_of(path: &Path) -> Option<String> {
 }
 
 /// Goes through the lines of another capture until `visit` gives an answer. What cannot be read gives none.
-pub fn find_in<T>(input: &Input, limits: Limits, mut visit: impl FnMut(&str) -> Option<T>) -> Option<T> {
-    let mut buffer = Vec::new();
-    let mut lines = Lines::open(input, &mut buffer, limits, false).ok()?;
-    while let Some((_, line)) = lines.next() {
-        if let Line::Bytes(bytes) = line
-            && let Some(found) = visit(trim(&JsonText::of(bytes)))
-        {
-            return Some(found);
-        }
-    }
-    None
+pub fn find_in<T>(input: &Input, limits: Limits, visit: impl FnMut(&str) -> Option<T>) -> Option<T> {
+    Lines::open(input, &mut Vec::new(), limits, false).ok()?.find(visit)
 }
 
 /// The content hash of each record of a file on disk.

@@ -1,7 +1,9 @@
 //! Finds what is to be read, and opens it: files, streams, compressed files, zips, tars and databases.
 
+pub mod arrow;
 pub mod compression;
 pub mod container;
+pub mod csv;
 pub mod discover;
 mod fingerprint;
 pub mod limit;
@@ -10,9 +12,11 @@ pub mod links;
 pub mod names;
 pub mod outer;
 pub mod parquet;
+pub mod records;
 pub mod related;
 mod spliced;
 pub mod sqlite;
+pub mod table;
 pub mod text;
 mod values;
 

@@ -20,9 +20,7 @@ use super::compression::{compression_of, open_seekable};
 use super::container::damaged;
 use crate::error::{Error, Result};
 use crate::guard::caught;
-use crate::model::{EventColumns, Layout};
-use crate::source::record::{Malformed, Place, Record};
-use crate::source::{Limits, Sink};
+use crate::source::Limits;
 use crate::value::{Column, Value};
 
 /// About how much is decoded at a time, which stays in the processor's cache until it is read.
@@ -30,12 +28,6 @@ const BATCH_BYTES: i64 = 1 << 20;
 const BATCH_ROWS: i64 = 1024;
 /// How many batches a thread may decode before the first of them is read.
 const BATCHES_AHEAD: usize = 16;
-/// How many rows are tried before a file is given up as holding none that is wanted.
-const SAMPLED_ROWS: usize = 200;
-/// A damaged footer can claim any number of rows, so no more room than this is made for them at once.
-const MOST_EXPECTED_ROWS: u64 = 1 << 22;
-
-pub const PAYLOAD: EventColumns = EventColumns::of(&["payload"]);
 
 pub struct File {
     /// Each thread opens it for itself.
@@ -96,36 +88,8 @@ impl File {
         ProjectionMask::leaves(self.leaves(), leaves.into_iter().positions(|is_wanted| is_wanted))
     }
 
-    /// True if one of the first rows passes `test`, or if it has no rows.
-    pub fn starts_with(&self, columns: &ProjectionMask, mut test: impl FnMut(Value) -> bool) -> Result<bool> {
-        let (mut tried, mut has_passed) = (0, false);
-        self.visit(columns, 1, |row| {
-            (tried, has_passed) = (tried + 1, test(row));
-            !has_passed && tried < SAMPLED_ROWS
-        })?;
-        Ok(has_passed || tried == 0)
-    }
-
-    /// Reads rows that are each a session. A row is written out as JSON only if its payload is wanted.
-    pub fn read(
-        &self,
-        columns: &ProjectionMask,
-        threads: usize,
-        sink: &mut Sink,
-        mut read: impl FnMut(&mut Sink, &mut Record, Value) -> Result<(), Malformed>,
-    ) -> Result<()> {
-        let rows = self.metadata().file_metadata().num_rows().unsigned_abs();
-        sink.expect_records(rows);
-        sink.expect_sessions(rows.min(MOST_EXPECTED_ROWS) as usize);
-        let mut indexes = 0..;
-        self.visit(columns, threads, |row| {
-            sink.leave_session();
-            let place = Place { index: indexes.next(), ..Place::default() };
-            sink.at_record(Layout::Rows, indexes.start);
-            let text = sink.wants(PAYLOAD).then(|| row.json().raw()).flatten().unwrap_or_default();
-            sink.read(place, text, |sink, record| read(sink, record, row));
-            true
-        })
+    pub fn rows(&self) -> u64 {
+        self.metadata().file_metadata().num_rows().unsigned_abs()
     }
 
     /// Goes through the rows in order until `visit` returns false. Other threads decode the row groups ahead of it.
@@ -166,10 +130,10 @@ impl File {
 }
 
 /// The field with views for its strings, which point into the decompressed page and so need no copy.
-fn with_views(field: &FieldRef) -> FieldRef {
+pub fn with_views(field: &FieldRef) -> FieldRef {
     let data_type = match field.data_type() {
-        DataType::Utf8 => DataType::Utf8View,
-        DataType::List(item) => DataType::List(with_views(item)),
+        DataType::Utf8 | DataType::LargeUtf8 => DataType::Utf8View,
+        DataType::List(item) | DataType::LargeList(item) => DataType::List(with_views(item)),
         DataType::Struct(members) => DataType::Struct(members.iter().map(with_views).collect()),
         _ => return field.clone(),
     };
@@ -246,5 +210,5 @@ pub fn parquet_rows(bytes: &[u8]) -> Result<Vec<serde_json::Value>> {
 
 /// The decoder panics on some damaged pages.
 pub fn unless_it_panics<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
-    caught(decode).unwrap_or_else(|| Err(Error::input("it is a damaged Parquet file")))
+    caught(decode).unwrap_or_else(|| Err(Error::input("it is damaged, and cannot be decoded")))
 }

@@ -16,8 +16,13 @@ pub fn has_first_tables(database: &Database) -> bool {
 }
 
 pub fn has_v2_tables(database: &Database) -> bool {
-    database.has_columns("session_v2", &["id"])
+    database.has_columns(v2_sessions(database), &["id"])
         && database.has_columns("session_message", &["id", "session_id", "type", "seq", "data"])
+}
+
+/// The previews of 2.x keep their sessions in the table of 1.x.
+fn v2_sessions(database: &Database) -> &'static str {
+    if database.has_table("session_v2") { "session_v2" } else { "session" }
 }
 
 fn has_part_rows(database: &Database) -> bool {
@@ -42,10 +47,26 @@ pub fn read(database: &Database, sink: &mut Sink) -> Result<()> {
                 database.count("session_part WHERE message_id NOT IN (SELECT id FROM session_message)", [])?;
             sink.ignore_rows(ORPHANS, orphans);
         }
-        for info in sessions(database, "session_v2", "session_message")? {
-            let is_migrated = database.count("session_message WHERE session_id = ?", [&info.id])? > 0;
-            if is_migrated || !has_first || database.count("message WHERE session_id = ?", [&info.id])? == 0 {
+        // Releases of 1.x note there only such things as a change of model, or mirror their own tables.
+        let has_own_row = database.has_table("session_v2");
+        let said = if has_own_row || !has_first {
+            "true"
+        } else {
+            "type IN ('user', 'assistant') AND session_id NOT IN (SELECT session_id FROM message)"
+        };
+        for info in sessions(database, v2_sessions(database), "session_message")? {
+            let is_migrated =
+                database.count(&format!("session_message WHERE session_id = ? AND {said}"), [&info.id])? > 0;
+            if is_migrated
+                || !has_first
+                || has_own_row && database.count("message WHERE session_id = ?", [&info.id])? == 0
+            {
                 read_v2(database, sink, info)?;
+            } else {
+                sink.ignore_rows(
+                    "session_message of 1.x",
+                    database.count("session_message WHERE session_id = ?", [&info.id])?,
+                );
             }
         }
     }

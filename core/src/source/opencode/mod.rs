@@ -1,9 +1,11 @@
 //! OpenCode sessions, from any of its stores: the database, the older `storage/` tree, or an export.
+//! Also what `opencode run --format json` prints.
 
 mod database;
 mod delegation;
 mod export;
 mod part;
+mod printout;
 mod revert;
 mod session;
 mod storage;
@@ -40,14 +42,24 @@ impl Reader for OpenCode {
     fn source(&self) -> &'static Source {
         &Source {
             name: "opencode",
-            reader_version: 5,
-            facts: &[Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns],
+            reads: "Databases, `storage` trees, exports, and what `opencode run` prints",
+            reader_version: 6,
+            facts: &[
+                Fact::Conversation,
+                Fact::Results,
+                Fact::Tokens,
+                Fact::Times,
+                Fact::ErrorFlags,
+                Fact::ExitCodes,
+                Fact::LostTurns,
+            ],
         }
     }
 
     fn probe(&self, probe: Probe) -> bool {
         match probe {
             Probe::Head(head) => export::is_export(head),
+            Probe::Record(record) => printout::is_record(record),
             Probe::Database(database) => {
                 database::has_first_tables(database)
                     || database::has_v2_tables(database)
@@ -63,7 +75,14 @@ impl Reader for OpenCode {
             Content::Database(database) => database::read(database, sink),
             Content::Folder => storage::read(&input.path, sink),
             other => {
-                export::read(input.named_path(), other.into_text(self)?, sink);
+                let lines = other.into_text(self)?;
+                let is_printout =
+                    !export::is_export(lines.head()) && memchr::memmem::find(lines.head(), b"\"sessionID\"").is_some();
+                if is_printout {
+                    printout::read(lines, sink)
+                } else {
+                    export::read(input.named_path(), lines, sink)
+                }
                 Ok(())
             }
         }

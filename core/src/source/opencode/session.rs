@@ -91,7 +91,8 @@ impl Session {
         let fragment = sink.fragment(session);
         let is_titled_fork = |title: &String| title.ends_with(')') && title.contains("(fork #");
         fragment.may_hold_copies = info.is_fork || info.title.as_ref().is_some_and(is_titled_fork);
-        fragment.snapshot_rank = Some(era as i64);
+        // Each run of a resumed session prints only its own part.
+        fragment.snapshot_rank = (!fragment.is_printout).then_some(era as i64);
         fragment.is_child = info.parent_id.is_some();
         fragment.extras.parent_id = info.parent_id.map(Into::into);
         fragment.set_harness(info.version.as_deref(), None);
@@ -169,6 +170,18 @@ impl Session {
             "compaction" | "synthetic" | "system" | "skill" => sink.ignore(record, role),
             _ if SETTINGS.contains(&role) => sink.ignore(record, role),
             _ => sink.unknown(record, Some(self.session), &format!("message/{role}")),
+        }
+    }
+
+    /// A printout has no messages. Each of its steps is a request, and tells its own tokens.
+    pub fn read_printed(&mut self, sink: &mut Sink, record: &mut Record, part: Json, error: Json, millis: Option<i64>) {
+        let kind = part.get("type").tag();
+        self.reply += i64::from(kind == "step-start" || self.reply == 0);
+        self.current = Current { is_assistant: true, time: millis.and_then(time::from_millis), ..Current::default() };
+        match kind {
+            _ if error.is_set() => self.read_error(sink, record, error),
+            "step-finish" => self.emit(sink, record, usage::of(part, Event::of(USAGE, self.current.time))),
+            _ => self.read_part(sink, record, part),
         }
     }
 

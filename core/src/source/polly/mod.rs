@@ -40,9 +40,13 @@ impl Reader for Polly {
     fn source(&self) -> &'static Source {
         &Source {
             name: "polly",
+            reads: "An orchestrator's `polly.db`, or a capture of it",
             reader_version: 4,
             facts: &[
                 Fact::Conversation,
+                Fact::Results,
+                Fact::Tokens,
+                Fact::Times,
                 Fact::ErrorFlags,
                 Fact::ExitCodes,
                 Fact::Reviews,

@@ -2,16 +2,17 @@
 //!
 //! Each is a thin envelope. It finds the messages, has `dialects` read them, and gives them to an `Attempt`.
 
-mod attempt;
+pub mod attempt;
 mod chat;
-mod dialects;
+pub mod dialects;
 pub mod documents;
 mod harbor;
 mod inspect;
 mod openhands;
-mod otel;
 mod swe_bench;
 mod tau_bench;
+mod traces;
+mod verifiers;
 pub mod version_2;
 
 pub use attempt::addresses::folder_names;
@@ -20,6 +21,7 @@ pub use chat::{Chat, ColumnMap};
 pub use harbor::Harbor;
 pub use inspect::Inspect;
 pub use openhands::OpenHands;
-pub use otel::Otel;
 pub use swe_bench::{MiniSweAgent, SweAgent};
 pub use tau_bench::TauBench;
+pub use traces::{LANGFUSE, LANGSMITH, OTEL};
+pub use verifiers::Verifiers;

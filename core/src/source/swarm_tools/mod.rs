@@ -19,8 +19,10 @@ impl Reader for SwarmTools {
     fn source(&self) -> &'static Source {
         &Source {
             name: "swarm-tools",
+            reads: "An orchestrator's session logs and `swarm.db`",
             reader_version: 2,
             facts: &[
+                Fact::Times,
                 Fact::Reviews,
                 Fact::TaskReviews,
                 Fact::Violations,

@@ -17,5 +17,5 @@ pub use compared::notes_on_sides;
 pub use contrast::{Conclusion, Contrast, Measure, Paired};
 pub use estimates::{Difference, LEVEL};
 pub use groups::{GroupStats, Stats, StatsOptions};
-pub use rate::Rate;
+pub use rate::{FEW_RATINGS, Rate};
 pub use tasks::{ALWAYS_SOLVED, BROKEN, NEVER_SOLVED, TaskList, TasksOptions};

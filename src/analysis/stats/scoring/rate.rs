@@ -11,6 +11,9 @@ use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 use super::estimates::LEVEL;
 use crate::analysis::stats::shares::Estimate;
 
+/// With fewer ratings than this, an interval is only rough.
+pub const FEW_RATINGS: usize = 30;
+
 /// What is known of one session.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Observed {
@@ -107,6 +110,11 @@ impl Rate {
         });
         let of_rest = rest.iter().map(|it| (it.task, slope * (it.judged - judged_in_rest) / all));
         let (error, tasks) = clustered_error(of_sample.chain(of_rest));
+        // Where the ratings are few or all agree with the judge, their residuals understate its errors. Two made-up
+        // disagreements widen the interval, as in Agresti and Coull's.
+        let is_thin = sample.len() < FEW_RATINGS || sample.iter().all(|it| it.judged == it.truth);
+        let error =
+            if is_thin && !rest.is_empty() { error.hypot(2_f64.sqrt() / (sample.len() as f64 + 2.0)) } else { error };
         let rated_tasks = sample.iter().map(|it| it.task).unique().count() as f64;
         let factor = match tasks == self.judged {
             true => Some(Normal::standard().inverse_cdf(1.0 - LEVEL / 2.0)),
@@ -189,6 +197,20 @@ mod tests {
             let [raw, corrected] = coverage(chance_of_rating);
             assert!(raw < 0.1 && (0.925..0.975).contains(&corrected), "{raw} and {corrected}");
         }
+    }
+
+    #[test]
+    fn ten_ratings_of_a_judge_that_errs_one_way_give_an_honest_interval() {
+        let mut random = Rng::with_seed(6);
+        let mut is_covered = || {
+            let session = |task| {
+                let draw = random.f64();
+                (task, Observed { judged: Some(draw < 0.36), truth: (task < 10).then_some(draw < 0.48), weight: None })
+            };
+            let [low, high] = Rate::new(&(0..200).map(session).collect_vec(), true).interval.unwrap();
+            (low..=high).contains(&0.48)
+        };
+        assert!((0..1000).filter(|_| is_covered()).count() > 930);
     }
 
     #[test]

@@ -20,7 +20,8 @@ use grid::Grid;
 
 pub fn write_stats(out: &mut Destination, stats: &Stats) -> Result<()> {
     let (document, groups) = (scores::stats(stats, out), scores::groups_of(stats, out));
-    write(out, document, &groups, None, &stats.reading)
+    // The charts and the grid are of scores, and would be taken for those of the rate.
+    write(out, document, if stats.rate_of.is_some() { &[] } else { &groups }, None, &stats.reading)
 }
 
 pub fn write_contrast(out: &mut dyn Write, contrast: &Contrast) -> Result<()> {

@@ -1,4 +1,4 @@
-//! What every run source does with a session once it has found its messages.
+//! What a reader does with a session once the dialects have read its messages.
 
 pub mod addresses;
 mod declared;
@@ -22,8 +22,8 @@ use crate::model::{Fact, Source};
 
 #[rustfmt::skip]
 const OF_ANY_AGENT: &[Fact] = &[
-    Fact::OtherAgents, Fact::RejectedReplies, Fact::Attempts, Fact::Conversation, Fact::ErrorFlags, Fact::ExitCodes,
-    Fact::LostTurns,
+    Fact::OtherAgents, Fact::RejectedReplies, Fact::Attempts, Fact::Conversation, Fact::Results, Fact::Tokens,
+    Fact::Times, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns,
 ];
 /// All of those but the first.
 const OF_OWN_FORMAT: &[Fact] = OF_ANY_AGENT.split_at(1).1;
@@ -31,11 +31,11 @@ const OF_OWN_FORMAT: &[Fact] = OF_ANY_AGENT.split_at(1).1;
 pub const WITHOUT_REJECTED_REPLIES: &[Fact] = OF_OWN_FORMAT.split_at(1).1;
 
 /// A run source that is an agent's own format.
-pub const fn run_source(name: &'static str, reader_version: u32) -> Source {
-    Source { name, reader_version, facts: OF_OWN_FORMAT }
+pub const fn run_source(name: &'static str, reader_version: u32, reads: &'static str) -> Source {
+    Source { name, reads, reader_version, facts: OF_OWN_FORMAT }
 }
 
 /// One that holds any agent's sessions.
-pub const fn any_agent_source(name: &'static str, reader_version: u32) -> Source {
-    Source { name, reader_version, facts: OF_ANY_AGENT }
+pub const fn any_agent_source(name: &'static str, reader_version: u32, reads: &'static str) -> Source {
+    Source { name, reads, reader_version, facts: OF_ANY_AGENT }
 }

@@ -14,19 +14,19 @@ use crate::source::texts::{command_of, patched_paths};
 #[rustfmt::skip]
 const SHELLS: &[&str] = &[
     "bash", "bash_command", "execute_bash", "shell", "local_shell", "shell_command", "exec_command", "terminal", "run",
-    "run_command", "run_shell_command", "run_terminal_cmd", "execute_command",
+    "run_command", "run_shell_command", "run_terminal_cmd", "execute_command", "powershell",
 ];
 /// These also view files, as their `command` says.
 const EDITORS: &[&str] = &["str_replace_editor", "str_replace_based_edit_tool", "text_editor", "file_editor"];
 #[rustfmt::skip]
 const WRITERS: &[&str] = &[
     "edit", "multiedit", "write", "create", "insert", "append", "patch", "apply_patch", "replace", "edit_file",
-    "write_file", "create_file", "write_to_file", "replace_in_file",
+    "write_file", "create_file", "write_to_file", "replace_in_file", "strreplace", "applypatch", "delete",
 ];
 /// The calls that end a session.
 const FINISHERS: &[&str] = &["finish"];
 
-json_record!(Arguments { command, cmd, keystrokes, is_input, path, file_path, camel_path = "filePath", filename, input, patch });
+json_record!(Arguments { command, cmd, keystrokes, is_input, path, file_path, camel_path = "filePath", filename, input, patch, dir_path });
 
 /// The action, command and paths of a call.
 pub fn describe(request: &Request) -> Call {
@@ -44,6 +44,7 @@ pub fn describe(request: &Request) -> Call {
         let is_typing = arguments.is_input.is_true() || arguments.is_input.tag() == "true";
         if !line.is_empty() && !is_typing {
             (call.action, call.command) = (Some(action::SHELL), Some(line));
+            call.directory = arguments.dir_path.filled().map(Into::into);
         }
     } else if !EDITORS.contains(&tool.as_str()) || !matches!(arguments.command.tag(), "view" | "") {
         let path = arguments.path.or(arguments.file_path).or(arguments.camel_path).or(arguments.filename);

@@ -1,4 +1,4 @@
-//! Turns one attempt's messages into the events that a transcript would give.
+//! Turns one session's messages into events.
 
 use std::borrow::Cow;
 use std::rc::Rc;
@@ -13,7 +13,8 @@ use super::spent::Spent;
 use super::tools;
 use crate::json::Json;
 use crate::model::vocabulary::*;
-use crate::model::{Details, Event, EventColumns, Given, Text, identity};
+use crate::model::{Details, Event, EventColumns, Given, Text, identity, identity_after};
+use crate::paths;
 use crate::source::calls::{Call, CallBook};
 use crate::source::failures::{INVALID_CALL, TOOL_FAILED, with_failure};
 use crate::source::reasoning::split_reasoning;
@@ -54,6 +55,8 @@ pub struct Attempt {
     pub is_silent: bool,
     /// Its source may not have recorded what its tools did, so a call with no result is no fault.
     pub may_lack_results: bool,
+    /// Identifies the record that is being read, in every file that has a copy of it.
+    pub record_identity: Option<i64>,
     model: Option<Text>,
     /// Some column is wanted that says what its tools did.
     describes_tools: bool,
@@ -87,6 +90,16 @@ impl Attempt {
         let fragment = sink.fragment(session);
         // A record holds the whole session, so two readings of it are never mixed.
         (fragment.snapshot_rank, fragment.name, fragment.details) = (Some(0), name, Some(details.into()));
+        Self::of_session(sink, session, model)
+    }
+
+    /// Opens an agent's own transcript, of which several files may each have a part.
+    pub fn of_transcript(sink: &mut Sink, id: &str) -> Self {
+        let session = sink.session(id);
+        Self::of_session(sink, session, None)
+    }
+
+    fn of_session(sink: &Sink, session: SessionRef, model: Option<Text>) -> Self {
         Self {
             session,
             directory: None,
@@ -94,6 +107,7 @@ impl Attempt {
             spent: Spent::default(),
             is_silent: false,
             may_lack_results: false,
+            record_identity: None,
             model,
             describes_tools: sink.wants(OF_WHAT_TOOLS_DID),
             declared: None,
@@ -159,6 +173,10 @@ impl Attempt {
             if let Some(address) = sink.fragment(self.session).address_mut() {
                 address.add_event(event);
             }
+            if let Some(record) = self.record_identity {
+                event.copy_key =
+                    Some(identity_after(record, &[event.subtype, event.call_id].map(Option::unwrap_or_default)));
+            }
             sink.emit_in_place(record, self.session, event);
         }
     }
@@ -168,19 +186,25 @@ impl Attempt {
             match message {
                 Some(message) if !sink.wants(RECORD_KEY) => self.say(sink, record, message),
                 Some(message) => record.inside(path, |record| self.say(sink, record, message)),
-                None => record.inside(path, |record| {
-                    sink.note(
-                        record,
-                        "unknown_message",
-                        "not a message of any known role or type, so it gives no event",
-                    );
-                }),
+                None => {
+                    record.inside(path, |record| self.note_unread(sink, record, "a message of no known role or type"))
+                }
             }
         }
     }
 
+    /// Leaves a mark where the conversation is not whole, so that it is never taken for whole.
+    #[cold]
+    pub fn note_unread(&self, sink: &mut Sink, record: &mut Record, what: &str) {
+        sink.note(record, problem::UNKNOWN_MESSAGE, format!("it has {what}, so its conversation is not read whole"));
+        self.emit(sink, record, Event { status: Some(status::UNREAD), detail: Some(what), ..Event::of(MARKER, None) });
+    }
+
     pub fn say(&mut self, sink: &mut Sink, record: &mut Record, message: &Message) {
         self.seen.message = true;
+        if message.has_unread_part {
+            self.note_unread(sink, record, "a call or a part of a message in no known shape");
+        }
         if message.role == Role::Assistant {
             self.reply(sink, record, message);
         }
@@ -202,9 +226,10 @@ impl Attempt {
                 Answer { text: message.text.as_ref().into(), has_media: message.has_media, ..Answer::default() };
             return self.answer(sink, record, &answer, message.time);
         }
-        let kind = if message.role == Role::User { USER_MESSAGE } else { HARNESS_MESSAGE };
+        let kind = if message.role == Role::User && !message.is_aside { USER_MESSAGE } else { HARNESS_MESSAGE };
         let mut event = Event::of_text(kind, message.time, &message.text);
         event.has_media = message.has_media.then_some(true);
+        event.status = message.is_aside.then_some(status::ASIDE);
         if message.is_rejection || self.seen.prompt && is_rejection(&message.text) {
             event.status = Some(status::FORMAT_ERROR);
         }
@@ -281,7 +306,9 @@ impl Attempt {
         self.calls_made += 1;
         let id = request.id.as_deref().map_or_else(|| format_compact!("call_{}", self.calls_made), Into::into);
         let call = if self.describes_tools { tools::describe(request) } else { Call::default() };
-        let (tool, directory) = (request.tool.to_string(), self.directory.clone().filter(|_| call.action.is_some()));
+        let own = call.directory.as_deref().map(|own| paths::resolve(self.directory.as_deref(), own));
+        let directory = own.or_else(|| self.directory.clone().filter(|_| call.action.is_some()));
+        let tool = request.tool.to_string();
         self.calls.open(Call { id: id.to_string(), tool, reply: Some(self.reply), timestamp, directory, ..call }, None);
         if !request.needs_no_result {
             self.waiting.push((id, request.tool.as_ref().into()));
@@ -356,6 +383,32 @@ impl Attempt {
         self.seen.command_result |= is_command;
         self.seen.exit_code |=
             is_command && (exit_code.is_some() || answer.is_error == Some(true) && failure.is_none());
+    }
+
+    /// Tells how a command ended that had gone on in the background.
+    pub fn command_ended(
+        &self,
+        sink: &mut Sink,
+        record: &mut Record,
+        call_id: &str,
+        exit_code: i64,
+        time: Option<i64>,
+    ) {
+        self.calls.find(call_id).into_iter().for_each(|call| self.emit(sink, record, call.ending(time, exit_code)));
+    }
+
+    /// True if the latest call with this id has had a result.
+    pub fn is_answered(&self, call_id: &str) -> bool {
+        self.calls.is_answered(call_id)
+    }
+
+    pub fn is_command(&self, call_id: &str) -> bool {
+        self.calls.find(call_id).is_some_and(|call| call.action == Some(action::SHELL))
+    }
+
+    /// Numbers the next reply as if so many had come before it, which other files have.
+    pub fn follow_replies(&mut self, earlier: i64) {
+        self.reply = earlier;
     }
 
     /// Counts a request that left no message.

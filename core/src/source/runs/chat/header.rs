@@ -7,10 +7,20 @@ use crate::model::{Text, column_name};
 
 const SYSTEMS: &[&str] = &["system", "system_prompt", "instructions", "responses_create_params.instructions"];
 /// Beside an id, `task` is a category such as "coding", or the question itself.
-const TASKS: &[&str] = &["task_id", "instance_id", "problem_id", "question_id", "prompt_id", "task", "task_name"];
+const TASKS: &[&str] = &[
+    "task_id",
+    "instance_id",
+    "problem_id",
+    "question_id",
+    "prompt_id",
+    "example_id",
+    "_ng_task_index",
+    "task",
+    "task_name",
+];
 const SCORES: &[&str] = &["score", "reward", "resolved", "success", "correct", "is_correct", "passed"];
 const VERDICTS: &[&str] = &["success", "resolved", "correct", "is_correct", "passed"];
-const BENCHMARKS: &[&str] = &["benchmark", "dataset", "data_source"];
+const BENCHMARKS: &[&str] = &["benchmark", "dataset", "data_source", "agent_ref.name"];
 const IDS: &[&str] = &["id", "uuid", "session_id", "conversation_id", "trajectory_id", "traj_id", "trial_name"];
 const PATCHES: &[&str] = &["model_patch", "generated_patch", "git_patch", "submission", "test_result.git_patch"];
 /// Beside one of these, `patch` is the benchmark's own solution.
@@ -44,6 +54,8 @@ pub type Slots = Vec<Slot>;
 
 pub struct Header {
     pub keys: Vec<String>,
+    /// The column that has a usual name for the task, and is only a category.
+    pub category: Option<String>,
     /// Each has one or two lists.
     pub messages: Vec<Vec<Slot>>,
     /// The columns that `--map` names for the messages, the task, the score and the id.
@@ -51,6 +63,12 @@ pub struct Header {
     pub system: Slots,
     /// The reply to a list of messages that ends without one.
     pub reply: Slots,
+    /// A prompt that is one text, in a row with no list of messages.
+    pub prompt: Slots,
+    /// Alpaca's `instruction`, `input` and `history`.
+    pub alpaca: [Slots; 3],
+    /// A whole conversation that is preferred to another.
+    pub chosen: Slots,
     /// The images or sounds that its messages refer to.
     pub media: Slots,
     pub id: Slots,
@@ -93,12 +111,17 @@ impl Header {
         let is_reserved = |key: &str| RESERVED.contains(&key) || map.message_columns().any(|name| name == key);
         let attributes = keys.iter().enumerate().filter(|(_, key)| !is_reserved(key));
         let attributes = attributes.map(|(member, key)| (member, Text::from(column_name(key))));
+        let has = |name: &str| keys.iter().any(|key| key == name);
+        let is_pair = has("instruction") || has("prompt");
         let has_gold_patch = keys.iter().any(|key| OF_BENCHMARK_ROWS.contains(&key.as_str()));
         Self {
             messages: mapped_list.into_iter().chain(usual_lists).filter(is_there).collect(),
             mapped: map.named().map(|name| name.as_deref().map(slot)),
             system: slots(SYSTEMS),
-            reply: slots(&["completion", "chosen", "response"]),
+            reply: slots(&["completion", "chosen", "response", "output"][..if is_pair { 4 } else { 3 }]),
+            prompt: slots(if has("chosen") { &["prompt", "question", "input"] } else { &["prompt"] }),
+            alpaca: ["instruction", "input", "history"].map(|name| slots(&[name][..usize::from(has("instruction"))])),
+            chosen: slots(&["chosen"][..usize::from(has("rejected"))]),
             media: slots(&["images", "image", "audios", "videos"]),
             id: slots(IDS),
             task: slots(TASKS),
@@ -114,7 +137,7 @@ impl Header {
             run: slots(&["run"]),
             usage: slots(&["usage", "response.usage"]),
             cost: slots(&["cost_usd", "cost"]),
-            metadata: slots(&["metadata"]),
+            metadata: slots(&["metadata", "meta"]),
             tools: slots(&["tools", "responses_create_params.tools"]),
             patch: slots(&[PATCHES, if has_gold_patch { &[] } else { &["patch"] }].concat()),
             verifier_output: slots(VERIFIER_OUTPUTS),
@@ -123,6 +146,7 @@ impl Header {
             run_id: slots(&["run_id"]),
             trial_task: slots(&["task"]),
             attributes: attributes.filter(|(_, name)| !name.is_empty()).collect(),
+            category: None,
             keys,
         }
     }
@@ -130,6 +154,18 @@ impl Header {
     /// With other names for the task.
     pub fn with_tasks(self, names: &[&str]) -> Self {
         Self { task: names.iter().map(|name| slot_among(&self.keys, name)).collect(), ..self }
+    }
+
+    /// Takes a column out of those that may name the task.
+    pub fn without_task(mut self, column: Option<&str>) -> Self {
+        self.task.retain(|slot| Some(slot.name()) != column);
+        self.category = column.map(Into::into);
+        self
+    }
+
+    pub fn may_have_messages(&self) -> bool {
+        let has_text = !self.prompt.is_empty() || !self.alpaca[0].is_empty();
+        !self.messages.is_empty() || !self.chosen.is_empty() || has_text && !self.reply.is_empty()
     }
 
     pub fn is_metadata(&self, member: usize) -> bool {
@@ -151,6 +187,7 @@ impl Header {
             &self.system, &self.id, &self.task, &self.score, &self.target, &self.result, &self.rewards, &self.verdict,
             &self.total, &self.benchmark, &self.agent, &self.model, &self.run, &self.usage, &self.cost, &self.episode,
             &self.trial_name, &self.run_id, &self.trial_task, &self.patch, &self.verifier_output, &self.reply,
+            &self.prompt, &self.alpaca[0], &self.alpaca[1], &self.alpaca[2],
         ];
         let lists = || self.messages.iter().flatten();
         let mut others = others.into_iter().flatten().chain(self.mapped[1..].iter().flatten());

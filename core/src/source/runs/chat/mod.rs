@@ -1,11 +1,15 @@
-//! Data sets in which each row is a conversation: JSONL, a JSON array, or Parquet.
+//! Data sets in which each row is a conversation: as JSON, or as a table.
 
+mod categories;
 mod header;
 mod map;
+mod pairs;
 mod row;
 mod rows;
 mod table;
 mod version_2;
+
+use std::path::{Path, PathBuf};
 
 pub use map::ColumnMap;
 pub use version_2::{as_in_version_2, stored_address};
@@ -18,12 +22,22 @@ use crate::json::{Json, Opening};
 use crate::model::Source;
 use crate::model::{Briefing, Event};
 use crate::source::briefings::{first_payload, targets_in, tools_in};
-use crate::source::input::lines::find_in;
+use crate::source::input::outer::Outer;
+use crate::source::input::table::SAMPLED_ROWS;
 use crate::source::input::text::text_of;
-use crate::source::reader::{Content, Payloads, Probe, Reader};
+use crate::source::reader::{Belongings, Content, Payloads, Probe, Reader, Surroundings};
 use crate::source::{Context, Input, Lines, Sink};
+use header::Header;
+use row::Row;
 use rows::Rows;
 use table::read_table;
+
+/// The path of the rows in an object that has them all.
+const WRAPPED: &str = ".data";
+/// The files that `save_to_disk` writes beside the rows.
+const STATE: &str = "state.json";
+const INFO: &str = "dataset_info.json";
+const SPLITS: &str = "dataset_dict.json";
 
 pub struct Chat;
 
@@ -33,23 +47,36 @@ fn is_list_of_messages(opening: &Opening) -> bool {
 
 impl Reader for Chat {
     fn source(&self) -> &'static Source {
-        &const { any_agent_source("chat", 5) }
+        &const { any_agent_source("chat", 6, "Data sets in which a row is a conversation") }
     }
 
     fn probe(&self, probe: Probe) -> bool {
         match probe {
-            Probe::Binary(_, head) => head.starts_with(b"PAR1"),
-            Probe::Keys(opening, columns) => self.recognises_opening(opening, columns),
+            Probe::Columns(_) => true,
+            Probe::Keys(opening, columns) => {
+                is_list_of_messages(opening)
+                    || is_row(opening, columns)
+                    || is_row(&wrapped_row(opening, columns), columns)
+            }
             _ => false,
         }
     }
 
     fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
-        let Content::Binary = content else { return self.read_text(input, content.into_text(self)?, context, sink) };
-        if !self.read_binary(input, context, sink)? {
-            sink.disclaim();
+        match content {
+            Content::Table(table) if !read_table(input, table, context.columns, sink)? => sink.disclaim(),
+            Content::Table(_) => {}
+            other => read_text(input, other.into_text(self)?, context.columns, sink),
         }
         Ok(())
+    }
+
+    fn surroundings(&self) -> &dyn Surroundings {
+        self
+    }
+
+    fn belongings(&self) -> &dyn Belongings {
+        self
     }
 
     fn payloads(&self) -> &dyn Payloads {
@@ -57,40 +84,84 @@ impl Reader for Chat {
     }
 }
 
-impl Chat {
-    /// Other sources have messages too, and may show whose they are only at the end of a record.
-    fn recognises_opening(&self, opening: &Opening, columns: &ColumnMap) -> bool {
-        let has_messages = |name: &str| {
-            let value = name
-                .split_once('.')
-                .filter(|_| !opening.has(name))
-                .map_or(opening.get(name), |(outer, inner)| opening.get(outer).at(inner));
-            conversation("", value).iter().any(|(_, message)| message.is_some())
-        };
-        let mut names = columns.message_columns().chain(["response.output", "output", "completion"]);
-        is_list_of_messages(opening) || opening.is_whole && names.any(has_messages)
-    }
+/// Other sources have messages too, and may show whose they are only at the end of a record.
+fn is_row(opening: &Opening, map: &ColumnMap) -> bool {
+    let mut header = Header::new(Vec::new(), map);
+    opening.whole().is_some_and(|row| Row::new(row.into(), &mut header, map).conversation(false).is_some())
+}
 
-    /// Returns false if it turns out to be no capture.
-    fn read_binary(&self, input: &Input, context: &Context, sink: &mut Sink) -> Result<bool> {
-        read_table(input, context.columns, sink)
-    }
+/// The first row of an object that has all its rows in one list.
+fn wrapped_row<'a>(opening: &Opening<'a>, map: &ColumnMap) -> Opening<'a> {
+    let may_be_row =
+        |opening: &Opening| Header::new(opening.keys().map(String::from).collect(), map).may_have_messages();
+    Some(opening.inside(&WRAPPED[1..]))
+        .filter(|inner| inner.is_in_array && may_be_row(inner) && !may_be_row(opening))
+        .unwrap_or_default()
+}
 
-    fn read_text(&self, input: &Input, lines: &mut Lines, context: &Context, sink: &mut Sink) -> Result<()> {
-        let mut rows = Rows::new(input, context.columns);
-        if is_list_of_messages(&Opening::of(&text_of(lines.head()))) {
-            read_arrays(lines, sink, |sink, record, messages| {
-                rows.read_conversation(sink, record, conversation("", messages));
-                Ok(())
-            });
-            return Ok(());
-        }
-        find_in(input, sink.limits, |row| {
-            (!row.is_empty() && !rows.note_episode(Json::embedded(row).into())).then_some(())
+fn read_text(input: &Input, lines: &mut Lines, map: &ColumnMap, sink: &mut Sink) {
+    let (mut rows, head) = (Rows::new(input, map), text_of(lines.head()).into_owned());
+    let opening = Opening::of(&head);
+    if is_list_of_messages(&opening) {
+        return read_arrays(lines, sink, |sink, record, messages| {
+            rows.read_conversation(sink, record, conversation("", messages));
+            Ok(())
         });
+    }
+    // The first row may be too long to show its messages here.
+    let is_wrapped = opening.inside(&WRAPPED[1..]).is_in_array
+        && (wrapped_row(&opening, map).is_in_array
+            || !opening.is_whole
+                && opening.keys().last() == Some(&WRAPPED[1..])
+                && opening.keys().count() == 1
+                && map.messages.is_none());
+    let (limits, mut tried, mut is_sampling) = (sink.limits, 0, true);
+    let mut look_ahead = |text: &str| {
+        let row = Some(Json::embedded(text).into()).filter(|_| !text.is_empty())?;
+        tried += 1;
+        is_sampling = is_sampling && tried <= SAMPLED_ROWS && rows.sample(row);
+        (!rows.note_episode(row) && !is_sampling).then_some(())
+    };
+    if let Ok(mut ahead) = Lines::open(input, &mut Vec::new(), limits, false)
+        && (!is_wrapped || ahead.enter_list(&mut Outer::new(WRAPPED)))
+    {
+        ahead.find(&mut look_ahead);
+    }
+    let mut outer = Outer::new(WRAPPED);
+    while !is_wrapped || lines.enter_list(&mut outer) {
         read_rows(lines, sink, |sink, record, row| rows.read(sink, record, row.into()));
-        rows.finish(sink);
-        Ok(())
+        if !is_wrapped {
+            break;
+        }
+    }
+    rows.finish(sink);
+}
+
+impl Surroundings for Chat {
+    /// What the Hub and `datasets` keep beside the rows. A cache holds the same rows again, as some step changed them.
+    fn passes_over(&self, path: &Path, name: &str) -> bool {
+        let is_saved = || path.with_file_name(INFO).is_file();
+        let is_of_download = || path.ancestors().any(|folder| folder.ends_with(".cache/huggingface"));
+        match name {
+            ".gitattributes" | INFO | "dataset_infos.json" | SPLITS => true,
+            STATE => is_saved(),
+            ".gitignore" | "CACHEDIR.TAG" => is_of_download(),
+            _ if name.ends_with(".metadata") || name.ends_with(".lock") => is_of_download(),
+            _ => name.starts_with("cache-") && name.ends_with(".arrow") && is_saved(),
+        }
+    }
+}
+
+impl Belongings for Chat {
+    /// `load_from_disk` needs these.
+    fn of_capture(&self, path: &Path) -> Vec<PathBuf> {
+        let splits = path.parent().map(|split| split.with_file_name(SPLITS));
+        let files = [path.with_file_name(STATE), path.with_file_name(INFO)].into_iter().chain(splits);
+        files
+            .filter(|_| {
+                path.extension().is_some_and(|ending| ending == "arrow") && path.with_file_name(STATE).is_file()
+            })
+            .collect()
     }
 }
 

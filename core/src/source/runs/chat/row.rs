@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::header::{Header, Slot};
 use super::map::ColumnMap;
+use super::pairs;
 use crate::json::Json;
 use crate::model::{Details, Scalar, Text, identity};
 use crate::source::runs::attempt::labels::{describe_all, score_of};
@@ -35,7 +36,7 @@ impl<'a> Row<'a> {
             members.push(value);
         });
         if !is_alike || members.len() != header.keys.len() {
-            *header = Header::new(keys_of(row), map);
+            *header = Header::new(keys_of(row), map).without_task(header.category.as_deref());
         }
         Self { header, members }
     }
@@ -158,7 +159,8 @@ impl<'a> Row<'a> {
     /// Nothing if no column is a list of messages. One that is empty counts only if the rows are known to be chats.
     pub fn conversation(&self, may_be_empty: bool) -> Option<Conversation<'a>> {
         let candidates = || self.header.messages.iter();
-        let Some(mut conversation) = candidates().find_map(|lists| self.messages_in(lists)) else {
+        let Some(mut conversation) = candidates().find_map(|lists| self.messages_in(lists)).or_else(|| self.pair())
+        else {
             let is_empty =
                 |value: Value| value.is_present() && !value.is_set() || value.is_array() && value.items().len() == 0;
             return (may_be_empty && candidates().any(|lists| is_empty(self.get(&lists[0])))).then(Vec::new);
@@ -185,27 +187,56 @@ impl<'a> Row<'a> {
         Some(conversation)
     }
 
+    /// The start of a row that has no list of messages: its prompt if it has a reply too, or its chosen conversation.
+    fn pair(&self) -> Option<Conversation<'a>> {
+        let header = self.header;
+        let whole = header.chosen.iter().find_map(|slot| {
+            let listed = dialects::conversation(&slot.path, self.get(slot));
+            let has_prompt = listed.iter().flat_map(|(_, message)| message).any(|message| message.role == Role::User);
+            if has_prompt { Some(listed) } else { pairs::written_out(&slot.path, &self.get(slot).text()?) }
+        });
+        let [instruction, input, history] = header.alpaca.each_ref().map(|slots| self.first(slots));
+        let prompt = || {
+            let slot = header.prompt.iter().find(|slot| self.get(slot).is_string())?;
+            Some(vec![(slot.path.as_str().into(), Some(Message::new(Role::User, self.get(slot).text()?)))])
+        };
+        let has_reply = header.reply.iter().any(|slot| self.get(slot).is_present());
+        whole.or_else(|| pairs::alpaca(instruction, input, history).or_else(prompt).filter(|_| has_reply))
+    }
+
     /// The reply that a column of its own has: a text, a message, or the messages that go on from the `prompt`.
     fn reply_in(&self, slot: &'a Slot, prompt: &Conversation) -> Option<Conversation<'a>> {
         let (value, path) = (self.get(slot), || slot.path.as_str().into());
         let mut messages = dialects::conversation(&slot.path, value);
         if messages.iter().all(|(_, message)| message.is_none()) {
-            let as_text = || Some(dialects::reply_of(value.filled()?));
+            // A table takes the answer `4` for a number.
+            let as_text = || {
+                Some(dialects::reply_of(
+                    value.filled().or_else(|| owned(value).filter(|_| !value.is_array() && !value.is_object()))?,
+                ))
+            };
             return Some(vec![(path(), Some(dialects::message(value).or_else(as_text)?))]);
         }
         // Some data sets repeat the prompt in front of each answer.
-        let is_same = |a: &Message, b: &Message| a.role == b.role && a.text == b.text;
-        let mut pairs = messages.iter().zip(prompt).map(|((_, own), (_, asked))| own.as_ref().zip(asked.as_ref()));
-        let repeats_prompt =
-            messages.len() > prompt.len() && pairs.all(|pair| pair.is_some_and(|(a, b)| is_same(a, b)));
-        Some(messages.split_off(if repeats_prompt { prompt.len() } else { 0 }))
+        Some(messages.split_off(if repeats(&messages, prompt) { prompt.len() } else { 0 }))
     }
 
     /// The messages of one list or of two in a row, unless there are none. The first of two may be only a prompt.
     fn messages_in(&self, lists: &'a [Slot]) -> Option<Conversation<'a>> {
-        let of = |list: &'a Slot| dialects::conversation(&list.path, self.get(list));
+        let of = |list: &'a Slot| {
+            let value = self.get(list);
+            // NeMo Gym can list the conversation as it stood after each step.
+            let last_step = (lists.len() > 1).then(|| value.items().last().filter(|item| item.is_array())).flatten();
+            dialects::conversation(&list.path, last_step.unwrap_or(value))
+        };
         let mut conversation = of(&lists[0]);
         conversation.extend(lists[1..].iter().flat_map(of));
+        if let [first, second] = lists
+            && self.get(second).items().any(Value::is_array)
+            && repeats(&conversation[self.get(first).items().len().min(conversation.len())..], &of(first))
+        {
+            conversation = of(second);
+        }
         conversation.iter().find(|(_, message)| message.is_some())?;
         if let [first, second] = lists
             && let Some(prompt) = self.get(first).filled().filter(|_| self.get(second).is_array())
@@ -214,6 +245,13 @@ impl<'a> Row<'a> {
         }
         Some(conversation)
     }
+}
+
+/// True if `messages` start with those of `prompt`, and go on.
+fn repeats(messages: &[(dialects::Path, Option<Message>)], prompt: &Conversation) -> bool {
+    let is_same = |a: &Message, b: &Message| a.role == b.role && a.text == b.text;
+    let mut pairs = messages.iter().zip(prompt).map(|((_, own), (_, asked))| own.as_ref().zip(asked.as_ref()));
+    messages.len() > prompt.len() && pairs.all(|pair| pair.is_some_and(|(a, b)| is_same(a, b)))
 }
 
 /// A number too large for any type stays text.

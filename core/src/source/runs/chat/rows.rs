@@ -6,6 +6,7 @@ use std::sync::Arc;
 use compact_str::ToCompactString;
 use foldhash::HashMap;
 
+use super::categories::Categories;
 use super::header::Header;
 use super::map::ColumnMap;
 use super::row::{Cell, Labels, Row, shared};
@@ -27,6 +28,8 @@ const NAME_LENGTH: usize = 80;
 pub struct Rows<'a> {
     map: &'a ColumnMap,
     header: Header,
+    /// What the first rows have shown, until the reading starts.
+    categories: Option<Categories>,
     labeller: Labeller,
     numbering: Numbering,
     /// Harbor exports a trial as a row for each episode, each the start of the next. By trial, its last.
@@ -45,11 +48,31 @@ impl<'a> Rows<'a> {
         let labeller = Labeller::new(addresses::of_file(input.named_path()));
         let numbering = Numbering { file_digest: identity(&[&stem(input.named_path())]), rows_read: 0 };
         let header = Header::new(Vec::new(), map);
-        Self { map, header, labeller, numbering, last_episodes, earlier_episodes, last_records, is_found }
+        Self {
+            map,
+            header,
+            categories: None,
+            labeller,
+            numbering,
+            last_episodes,
+            earlier_episodes,
+            last_records,
+            is_found,
+        }
     }
 
     pub fn is_chat(&mut self, row: Value) -> bool {
         Row::new(row, &mut self.header, self.map).conversation(false).is_some()
+    }
+
+    /// To be given the first rows before they are read, until it returns false.
+    pub fn sample(&mut self, row: Value) -> bool {
+        let row = Row::new(row, &mut self.header, self.map);
+        let task = row.labels().task.filter(|_| self.map.task.is_none() && row.episode().is_none());
+        let Some((column, value)) = task.and_then(|(column, value)| Some((column, value.text()?))) else {
+            return false;
+        };
+        self.categories.get_or_insert_default().add(column, &value, || row.conversation(false))
     }
 
     /// To be given the rows before they are read, until it returns false.
@@ -62,6 +85,9 @@ impl<'a> Rows<'a> {
     }
 
     pub fn read(&mut self, sink: &mut Sink, record: &mut Record, row: Value) -> Result<(), Malformed> {
+        if let Some(categories) = self.categories.take() {
+            self.header = Header::new(Vec::new(), self.map).without_task(categories.column());
+        }
         let row = Row::new(row, &mut self.header, self.map);
         self.is_found.iter_mut().zip(row.has_mapped()).for_each(|(is_found, has)| *is_found |= has);
         let episode = row.episode();
@@ -132,6 +158,9 @@ impl<'a> Rows<'a> {
     pub fn finish(&self, sink: &mut Sink) {
         let with_its_last = |(trial, record): &(i64, u32)| Some((*record, *self.last_records.get(trial)?));
         sink.origin.earlier_episodes = self.earlier_episodes.iter().filter_map(with_its_last).collect();
+        if let Some(column) = &self.header.category {
+            sink.warn(format_args!("rows with the same `{column}` have different prompts, so it is taken for a category and not for the task; if it is the task, say --map task={column}"));
+        }
         let absent = self.map.named().into_iter().zip(self.is_found).filter(|(_, is_found)| !is_found);
         for name in absent.filter_map(|(name, _)| name.as_ref()) {
             sink.warn(format_args!("no row has the column `{name}` that --map names"));

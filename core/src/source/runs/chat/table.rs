@@ -1,40 +1,61 @@
-//! Reads chat rows from Parquet, and decodes only the leaf columns that can matter.
-
-use parquet::arrow::ProjectionMask;
+//! Reads chat rows from a table, and decodes only the leaf columns that can matter.
 
 use super::header::{Header, Use};
 use super::map::ColumnMap;
 use super::rows::Rows;
-use crate::error::Result;
-use crate::source::input::parquet::{File, PAYLOAD};
+use crate::error::{Error, Result};
+use crate::source::input::table::{SAMPLED_ROWS, Table};
 use crate::source::runs::attempt::OF_MISFITS;
 use crate::source::runs::dialects;
 use crate::source::sink::MEDIA;
 use crate::source::{Input, Sink};
+use crate::value::Value;
 
 /// Returns false if its rows are no chats.
-pub fn read_table(input: &Input, map: &ColumnMap, sink: &mut Sink) -> Result<bool> {
-    let file = File::open(&input.path, sink.limits)?;
-    let fields = file.schema().fields();
-    let header = Header::new(fields.iter().map(|field| field.name().clone()).collect(), map);
-    let may_be_attributes = |column: usize| !fields[column].data_type().is_nested() || header.is_metadata(column);
-    let needed = file.projection(|column, member| match header.use_of(column) {
+pub fn read_table(input: &Input, table: &Table, map: &ColumnMap, sink: &mut Sink) -> Result<bool> {
+    let header = Header::new(table.columns(), map);
+    if !header.may_have_messages() {
+        return Ok(false);
+    }
+    let (wants_tools, wants_media, wants_attributes) =
+        (sink.wants(OF_MISFITS), sink.wants(MEDIA), sink.wants_attributes());
+    let needed = |column: usize, member: Option<&str>| match header.use_of(column) {
         Some(Use::Whole) => true,
         Some(Use::Messages) => member.is_none_or(dialects::reads_member),
-        None if header.holds_tools(column) && sink.wants(OF_MISFITS) => true,
-        None if header.holds_media(column) && sink.wants(MEDIA) => true,
-        None => sink.wants_attributes() && may_be_attributes(column),
-    });
+        None if header.holds_tools(column) && wants_tools => true,
+        None if header.holds_media(column) && wants_media => true,
+        None => wants_attributes && (!table.is_nested(column) || header.is_metadata(column)),
+    };
     let mut rows = Rows::new(input, map);
-    if header.messages.is_empty() || !file.starts_with(&needed, |row| rows.is_chat(row))? {
+    let (mut tried, mut is_chat, mut in_python) = (0, false, None);
+    table.visit(&needed, 1, |row| {
+        (tried, is_chat) = (tried + 1, is_chat || rows.is_chat(row));
+        in_python = in_python.take().or_else(|| column_in_python(row));
+        (rows.sample(row) || !is_chat) && tried < SAMPLED_ROWS
+    })?;
+    if let Some(column) = in_python {
+        let cause = format!("its column `{column}` holds Python's printing of messages, which is not JSON");
+        return Err(Error::input(cause).with_hint("write those cells with json.dumps, or save the rows as JSONL"));
+    }
+    if !is_chat && tried > 0 {
         return Ok(false);
     }
     if !header.episode.is_empty() {
-        let labels = file.projection(|column, _| matches!(header.use_of(column), Some(Use::Whole)));
-        file.visit(&labels, 1, |row| rows.note_episode(row))?;
+        table.visit(&|column, _| matches!(header.use_of(column), Some(Use::Whole)), 1, |row| rows.note_episode(row))?;
     }
-    let columns = if sink.wants(PAYLOAD) { ProjectionMask::all() } else { needed };
-    file.read(&columns, sink.threads, sink, |sink, record, row| rows.read(sink, record, row))?;
+    table.read(&needed, sink, |sink, record, row| rows.read(sink, record, row))?;
     rows.finish(sink);
     Ok(true)
+}
+
+/// That is what pandas and `datasets` write into a CSV cell.
+fn column_in_python(row: Value) -> Option<String> {
+    let mut found = None;
+    row.for_each_member(|name, cell| {
+        let is_one = ["[{'role': ", "[{'content': ", "[{'from': "].iter().any(|start| cell.tag().starts_with(start));
+        found = found
+            .take()
+            .or((is_one && ColumnMap::default().message_columns().any(|it| it == name)).then(|| name.into()));
+    });
+    found
 }

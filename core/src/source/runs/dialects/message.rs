@@ -42,6 +42,10 @@ pub struct Message<'a> {
     pub is_untrained: bool,
     /// The harness marks it as its complaint about a reply that it could not parse.
     pub is_rejection: bool,
+    /// It is in the user's turn, and the harness or the environment wrote it.
+    pub is_aside: bool,
+    /// It has a call or a block in a shape that no dialect knows.
+    pub has_unread_part: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -122,12 +126,43 @@ impl<'a> Message<'a> {
         Self { role, text: text.into(), ..Self::default() }
     }
 
+    /// Text that the harness or the environment gave the model in the user's turn.
+    pub fn aside(text: impl Into<Cow<'a, str>>, time: Option<i64>) -> Self {
+        Self { time, is_aside: true, ..Self::new(Role::User, text) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty() && self.reasoning.is_empty() && self.calls.is_empty() && self.results.is_empty()
+    }
+
+    /// Takes in a further part of the same reply.
+    pub fn joined(mut self, part: Self) -> Self {
+        for (text, more) in [(&mut self.text, part.text), (&mut self.reasoning, part.reasoning)] {
+            append_text(text, more);
+        }
+        self.calls.extend(part.calls);
+        self.results.extend(part.results);
+        (self.has_media, self.is_part) = (self.has_media || part.has_media, false);
+        self.has_unread_part |= part.has_unread_part;
+        self
+    }
+
     pub fn of_call(request: Request<'a>) -> Self {
         Self { role: Role::Assistant, calls: vec![request], is_part: true, ..Self::default() }
     }
 
     pub fn of_result(answer: Answer<'a>) -> Self {
         Self { role: Role::Tool, results: vec![answer], ..Self::default() }
+    }
+}
+
+/// Adds a paragraph.
+#[inline]
+pub fn append_text<'a>(text: &mut Cow<'a, str>, more: Cow<'a, str>) {
+    if text.is_empty() {
+        *text = more;
+    } else if !more.is_empty() {
+        text.to_mut().extend(["\n\n", &more]);
     }
 }
 

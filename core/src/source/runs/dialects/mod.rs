@@ -1,5 +1,6 @@
 //! Reads one message, in whichever dialect it is written, from JSON or from Arrow.
 
+mod langchain;
 mod message;
 mod responses;
 mod roles;
@@ -8,8 +9,8 @@ mod tags;
 use std::borrow::Cow;
 use std::fmt;
 
-pub use message::{Answer, Message, Request, Role, owned, time_of};
-pub use roles::{content_of, request_of};
+pub use message::{Answer, Message, Request, Role, append_text, owned, time_of};
+pub use roles::{add_calls, content_of, request_of};
 
 use crate::json::Json;
 pub use crate::source::usage::Usage;
@@ -25,7 +26,7 @@ pub fn message<'a>(item: impl Into<Value<'a>>) -> Option<Message<'a>> {
     let mut message = roles::message(item);
     match &mut message {
         Some(message) => tags::unpack(message),
-        None => return responses::message(item),
+        None => return langchain::message(item).or_else(|| responses::message(item)),
     }
     message
 }
@@ -43,7 +44,7 @@ fn message_in(text: &str) -> Option<Message<'static>> {
 
 /// True for a member of a message that some dialect reads. A columnar file need not decode the others.
 pub fn reads_member(key: &str) -> bool {
-    roles::KEYS.into_iter().chain([responses::KEYS]).any(|keys| keys.contains(&key))
+    roles::KEYS.into_iter().chain([responses::KEYS, langchain::KEYS]).any(|keys| keys.contains(&key))
 }
 
 /// Where a message is in its record, such as `.messages[3]`. It is only written out if a locator needs it.
@@ -72,9 +73,41 @@ pub type Conversation<'a> = Vec<(Path<'a>, Option<Message<'a>>)>;
 /// The messages of the list at `path`, which may be held in a string.
 pub fn conversation<'a>(path: &'a str, list: impl Into<Value<'a>>) -> Conversation<'a> {
     let (list, at) = (list.into(), |index| Path { start: path.into(), index: Some(index) });
-    let Some(text) = list.text() else {
+    if list.is_array() {
         return list.items().enumerate().map(|(index, item)| (at(index), message(item))).collect();
-    };
-    let items = Json::embedded(&text).items().into_iter().enumerate();
+    }
+    let held = list.text().or_else(|| as_list_of_structs(list).map(Into::into)).unwrap_or_default();
+    let items = Json::embedded(&held).items().into_iter().enumerate();
     items.map(|(index, item)| (at(index), message(item).map(Message::into_owned))).collect()
+}
+
+/// The messages of the list at `path` or, if it has none, its text as one message.
+pub fn messages_or_text<'a>(path: &'a str, value: impl Into<Value<'a>>, role: Role) -> Conversation<'a> {
+    let value = value.into();
+    let listed = conversation(path, value);
+    if value.is_array() || listed.iter().any(|(_, message)| message.is_some()) {
+        return listed;
+    }
+    let as_text = || {
+        Some(if role == Role::Assistant {
+            reply_of(owned(value)?)
+        } else {
+            Message::new(role, owned::<Cow<str>>(value)?)
+        })
+    };
+    Vec::from_iter(message(value).or_else(as_text).map(|message| (path.into(), Some(message))))
+}
+
+/// The JSON of messages that are written as a list of roles beside a list of contents, as `datasets` has them.
+fn as_list_of_structs(lists: Value) -> Option<String> {
+    let [role, from] = lists.pick(["role", "from"]);
+    let mut messages =
+        vec![serde_json::Map::new(); Some(role.or(from)).filter(|roles| roles.is_array())?.items().len()];
+    lists.json().for_each_member(|key, list| {
+        messages
+            .iter_mut()
+            .zip(list.items())
+            .for_each(|(message, value)| _ = message.insert(key.into(), value.to_value()));
+    });
+    serde_json::to_string(&messages).ok()
 }

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use super::message::{Answer, Message, Request, Role, owned, time_of};
+use super::message::{Answer, Message, Request, Role, append_text, owned, time_of};
 use crate::json::Json;
 use crate::source::briefings::without_nulls;
 use crate::source::usage::{Usage, UsageFields};
@@ -39,6 +39,13 @@ value_record!(Fields {
     step_loss_mask,
     loss_weight,
     train,
+    camel_calls = "toolCalls",
+    function_calls,
+    tool_call,
+    camel_call_id = "toolCallId",
+    camel_is_error = "isError",
+    additional_kwargs,
+    invalid_tool_calls,
 });
 value_record!(Block {
     kind = "type",
@@ -53,8 +60,24 @@ value_record!(Block {
     is_error,
     response,
     result,
+    output,
+    refusal,
+    camel_call_id = "toolCallId",
 });
-value_record!(CallFields { id, call_id, function, name, arguments, args, input, parameters });
+value_record!(CallFields {
+    id,
+    call_id,
+    function,
+    name,
+    arguments,
+    args,
+    input,
+    parameters,
+    camel_id = "toolCallId",
+    camel_name = "toolName",
+    tool_name,
+    tool,
+});
 value_record!(GeminiPart {
     thought,
     call = "functionCall",
@@ -74,6 +97,9 @@ const MEDIA: &[&str] = &[
     "document", "blob", "uri",
 ];
 
+/// The types of the blocks that say nothing.
+const BLANK: &[&str] = &["redacted_thinking", "step-start", "cache_point", "text", "input_text", "output_text"];
+
 /// The members of a message that are read here.
 pub const KEYS: [&[&str]; 2] = [Fields::KEYS, CallFields::KEYS];
 
@@ -89,9 +115,8 @@ fn author_named(name: &str) -> Option<Author> {
         "system" | "developer" => Role::System,
         "user" | "human" => Role::User,
         "assistant" | "gpt" | "ai" | "model" | "agent" | "bot" | "chatgpt" => Role::Assistant,
-        "tool" | "function" | "observation" | "ipython" | "environment" | "function_response" | "tool_response" => {
-            Role::Tool
-        }
+        "tool" | "function" | "observation" | "ipython" | "environment" | "function_response" | "tool_response"
+        | "toolResult" => Role::Tool,
         "function_call" | "tool_call" => return Some(Author::Calls),
         _ => return None,
     }))
@@ -100,29 +125,38 @@ fn author_named(name: &str) -> Option<Author> {
 #[inline(always)]
 pub fn message(item: Value<'_>) -> Option<Message<'_>> {
     let fields = Fields::of(item);
-    let name = fields.role.or(fields.from).tag();
+    message_of(&fields, fields.role.or(fields.from).tag())
+}
+
+/// For a message that says its role in another way.
+pub fn message_from<'a>(item: Value<'a>, role: &str) -> Option<Message<'a>> {
+    message_of(&Fields::of(item), role)
+}
+
+#[inline(always)]
+fn message_of<'a>(fields: &Fields<'a>, name: &str) -> Option<Message<'a>> {
     let author = author_named(name).or_else(|| author_named(&name.to_lowercase()))?;
     let mut message =
         content_of(fields.content.or(fields.value).or(fields.parts).or(fields.text).or(fields.system_prompt));
     let Author::Of(role) = author else { return Some(written_calls(&message.text)) };
     message.role = role;
+    message.has_unread_part &= role != Role::Tool;
     if role == Role::Tool && message.results.is_empty() {
-        let call_id = fields.tool_call_ids.items().next().unwrap_or(fields.tool_call_id);
+        let call_id = fields.tool_call_ids.items().next().unwrap_or(fields.tool_call_id.or(fields.camel_call_id));
         let (text, is_error, has_media) =
-            (std::mem::take(&mut message.text), fields.is_error.boolean(), message.has_media);
+            (std::mem::take(&mut message.text), fields.is_error.or(fields.camel_is_error).boolean(), message.has_media);
         message.results.push(Answer { call_id: owned(call_id), text, is_error, has_media, ..Answer::default() });
     }
-    if fields.tool_calls.is_set() {
-        message.calls.extend(fields.tool_calls.items().filter_map(request_of));
-        // Parquet cannot hold arguments of many shapes, so data sets keep the calls as a string.
-        if let Some(held) = fields.tool_calls.text() {
-            message.calls.extend(
-                Json::embedded(&held).items().into_iter().filter_map(|call| Some(request_of(call)?.into_owned())),
-            );
+    let calls = fields.tool_calls.or(fields.camel_calls).or(fields.function_calls).or(fields.tool_call);
+    for calls in [calls, fields.function_call, fields.invalid_tool_calls] {
+        if calls.is_set() {
+            add_calls(&mut message, calls);
         }
     }
-    if fields.function_call.is_set() {
-        message.calls.extend(request_of(fields.function_call));
+    // LangChain keeps the provider's own form here, and it is the only one in its older messages.
+    if fields.additional_kwargs.is_set() && message.calls.is_empty() {
+        let [several, one] = fields.additional_kwargs.pick(["tool_calls", "function_call"]);
+        add_calls(&mut message, several.or(one));
     }
     append(&mut message.reasoning, fields.reasoning_content.or(fields.reasoning));
     // Where a message has its reasoning in several of these, they say the same.
@@ -144,6 +178,32 @@ pub fn message(item: Value<'_>) -> Option<Message<'_>> {
     Some(message)
 }
 
+/// Reads one call or a list of them. Parquet cannot hold arguments of many shapes, so either may be held in a string.
+pub fn add_calls<'a>(message: &mut Message<'a>, calls: Value<'a>) {
+    let each = calls.items().chain(Some(calls).filter(|one| !one.is_array()));
+    for call in each.filter(|call| call.is_set()) {
+        if let Some(held) = call.text() {
+            let json = Json::embedded(&held);
+            let mut inner = Message::default();
+            add_calls(&mut inner, Some(json).filter(|json| !json.is_string()).unwrap_or_default().into());
+            message.calls.extend(inner.calls.into_iter().map(|call| -> Request<'a> { call.into_owned() }));
+            message.has_unread_part |=
+                inner.has_unread_part || json.raw().is_none() && !matches!(held.trim(), "" | "None");
+        } else if let Some(request) = request_of(call) {
+            message.calls.push(request);
+        } else {
+            // A struct whose members are all null is a column's way to have no call.
+            call.for_each_member(|key, value| message.has_unread_part |= key != "type" && has_content(value));
+        }
+    }
+}
+
+fn has_content(value: Value) -> bool {
+    let mut has_member = false;
+    value.for_each_member(|_, member| has_member |= member.text_or_raw().is_some_and(|text| !text.is_empty()));
+    has_member || !value.is_object() && value.text_or_raw().is_some_and(|text| !text.is_empty())
+}
+
 fn written_calls(text: &str) -> Message<'static> {
     let json = Json::embedded(text);
     let mut calls: Vec<Request> =
@@ -156,11 +216,12 @@ fn written_calls(text: &str) -> Message<'static> {
 }
 
 pub fn request_of<'a>(call: impl Into<Value<'a>>) -> Option<Request<'a>> {
-    let CallFields { id, call_id, function, name, arguments, args, input, parameters } = CallFields::of(call.into());
+    let call = CallFields::of(call.into());
+    let CallFields { id, call_id, function, name, arguments, args, input, parameters, .. } = call;
     let [inner_name, inner_arguments] = function.pick(["name", "arguments"]);
     Some(Request {
-        id: owned(call_id.or(id)),
-        tool: inner_name.or(name).or(function).filled()?,
+        id: owned(call_id.or(call.camel_id).or(id)),
+        tool: inner_name.or(name).or(call.camel_name).or(call.tool_name).or(call.tool).or(function).filled()?,
         arguments: arguments_in(inner_arguments.or(arguments).or(args).or(input).or(parameters)).unwrap_or_default(),
         needs_no_result: false,
     })
@@ -203,6 +264,7 @@ fn content_within<'a>(content: Value<'a>, levels: usize) -> Message<'a> {
         message.text = owned(content).unwrap_or_default();
         return message;
     }
+    let mut unknown_blocks = Vec::new();
     for item in items {
         let block = Block::of(item);
         let answer = |call_id: Value<'a>, content, is_error| Answer {
@@ -214,18 +276,34 @@ fn content_within<'a>(content: Value<'a>, levels: usize) -> Message<'a> {
             "thinking" | "reasoning" => append(&mut message.reasoning, thought_in(&block)),
             "" if !item.is_string() => add_gemini_part(&mut message, GeminiPart::of(item), block.text),
             kind if MEDIA.contains(&kind) && !block.text.is_set() => message.has_media = true,
-            "tool_use" | "tool_call" | "server_tool_use" => {
-                message.calls.extend(request_of(item));
+            "tool_use" | "tool_call" | "server_tool_use" | "mcp_tool_use" | "function_call" | "toolCall"
+            | "tool-call" => {
+                add_calls(&mut message, item);
                 // A tool that the provider ran has its result in the same block.
                 message.results.extend(block.result.is_set().then(|| answer(block.id, block.result, None)));
             }
             "tool_call_response" => message.results.push(answer(block.id, block.response.or(block.result), None)),
+            "tool-result" => {
+                let output = block.output.get("value").or(block.output).or(block.result);
+                message.results.push(answer(block.camel_call_id, output, None))
+            }
             kind if kind.ends_with("tool_result") => {
                 let is_error = block.is_error.boolean() == Some(true);
                 message.results.push(answer(block.tool_use_id, block.content, Some(is_error)))
             }
-            _ => append(&mut message.text, block.text.or(block.content).or(item)),
+            kind => {
+                let text = block.text.or(block.content).or(block.refusal).or(item);
+                append(&mut message.text, text);
+                if !text.is_string() && !BLANK.contains(&kind) {
+                    unknown_blocks.push(item);
+                }
+            }
         }
+    }
+    // A tool's result may be a list of any things that have a `type`.
+    for block in unknown_blocks {
+        append_text(&mut message.text, owned(block).unwrap_or_default());
+        message.has_unread_part = true;
     }
     message
 }
@@ -241,9 +319,7 @@ fn add_gemini_part<'a>(message: &mut Message<'a>, part: GeminiPart<'a>, text: Va
 
 #[inline]
 fn append<'a>(text: &mut Cow<'a, str>, more: Value<'a>) {
-    match more.filled() {
-        None => {}
-        Some(more) if text.is_empty() => *text = more,
-        Some(more) => text.to_mut().extend(["\n\n", &more]),
+    if let Some(more) = more.filled() {
+        append_text(text, more);
     }
 }

@@ -24,7 +24,7 @@ pub struct Harbor;
 
 impl Reader for Harbor {
     fn source(&self) -> &'static Source {
-        &const { any_agent_source("harbor", 6) }
+        &const { any_agent_source("harbor", 7, "Jobs, trials and ATIF trajectories") }
     }
 
     fn probe(&self, probe: Probe) -> bool {

@@ -29,7 +29,7 @@ fn is_header(opening: &Opening) -> bool {
 
 impl Reader for Inspect {
     fn source(&self) -> &'static Source {
-        &const { run_source("inspect", 5) }
+        &const { run_source("inspect", 6, "Logs of Inspect AI") }
     }
 
     fn probe(&self, probe: Probe) -> bool {

@@ -37,6 +37,12 @@ json_record!(Fields {
     llm_response_id,
     error,
     rejection_reason,
+    title,
+    status,
+    tool_kind,
+    raw_input,
+    raw_output,
+    is_error,
 });
 
 /// The actions of 0.x that are no calls.
@@ -62,7 +68,9 @@ pub struct Events {
 }
 
 pub fn totals_of(metrics: Json) -> Usage {
-    Usage::of(metrics.get("accumulated_token_usage")).costing(metrics.get("accumulated_cost"))
+    let usage = Usage::of(metrics.get("accumulated_token_usage")).costing(metrics.get("accumulated_cost"));
+    // The figures of an agent that OpenHands only drives leave the cache out.
+    if usage.lacks_cache_in_input() { usage.with_cache_added() } else { usage }
 }
 
 impl Events {
@@ -107,6 +115,9 @@ impl Events {
         if let Some(version) = owned(event.args.get("openhands_version")) {
             self.attempt.details(sink).given.agent_version = Some(version);
         }
+        if event.kind.tag() == "ACPToolCallEvent" {
+            return self.read_driven_call(sink, record, &event, time);
+        }
         let message = match event.kind.is_set() {
             true => self.of_kind(&event),
             false if event.action.is_string() => self.of_action(&event),
@@ -132,6 +143,38 @@ impl Events {
             );
             self.attempt.say(sink, record, &Message { time, ..message });
         }
+    }
+
+    /// A call of an agent that OpenHands drives, such as Claude Code. It is written when it starts and when it ends.
+    fn read_driven_call(&mut self, sink: &mut Sink, record: &mut Record, event: &Fields, time: Option<i64>) {
+        let has_ended = matches!(event.status.tag(), "completed" | "failed");
+        let id = owned::<String>(event.tool_call_id).unwrap_or_default();
+        // Its arguments may still be on their way at the start.
+        let has_arguments = event.raw_input.raw().is_some_and(|input| !matches!(input, "null" | "{}"));
+        if (has_ended || has_arguments) && self.call_ids.insert(id.clone(), id.clone()).is_none() {
+            let tool = match event.tool_kind.tag() {
+                "execute" => "terminal".into(),
+                "" | "other" => event.title.text().unwrap_or_default(),
+                kind => kind.into(),
+            };
+            let request = Request {
+                id: Some(id.as_str().into()),
+                tool,
+                arguments: owned(event.raw_input).unwrap_or_default(),
+                needs_no_result: false,
+            };
+            self.attempt.say(sink, record, &Message { time, ..Message::of_call(request) });
+        }
+        if has_ended && !self.attempt.is_answered(&id) {
+            let is_error = Some(event.is_error.is_true() || event.status.tag() == "failed");
+            let answer = Answer {
+                call_id: Some(id.into()),
+                is_error,
+                ..Answer::of(content_of(event.raw_output.or(event.content)))
+            };
+            self.attempt.answer(sink, record, &answer, time);
+        }
+        self.submitted = Some(false);
     }
 
     /// True for a further call of the response that made the last one.

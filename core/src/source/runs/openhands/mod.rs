@@ -75,7 +75,7 @@ fn opening_digest(history: Json) -> i64 {
 
 impl Reader for OpenHands {
     fn source(&self) -> &'static Source {
-        &const { run_source("openhands", 5) }
+        &const { run_source("openhands", 6, "An evaluation's `output.jsonl`, and conversations") }
     }
 
     fn probe(&self, probe: Probe) -> bool {

@@ -29,7 +29,7 @@ pub struct MiniSweAgent;
 
 impl Reader for MiniSweAgent {
     fn source(&self) -> &'static Source {
-        &const { run_source("mini-swe-agent", 5) }
+        &const { run_source("mini-swe-agent", 6, "`.traj.json` files, with SWE-bench's reports") }
     }
 
     fn probe(&self, probe: Probe) -> bool {
@@ -149,8 +149,6 @@ fn usage_of(response: Json, cost: Json) -> Usage {
 }
 
 fn with_extras<'a>(mut message: Message<'a>, extra: Json) -> Message<'a> {
-    static COMMAND: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?s)```(?:bash|mswea_bash_command)\s*\n(.*?)\n```").expect("valid"));
     let [response, cost, timestamp, code, exception, interrupt] =
         extra.pick(["response", "cost", "timestamp", "returncode", "exception_info", "interrupt_type"]);
     message.is_rejection = interrupt.tag() == "FormatError";
@@ -162,13 +160,8 @@ fn with_extras<'a>(mut message: Message<'a>, extra: Json) -> Message<'a> {
     }
     if message.role == Role::Assistant {
         message.usage = usage.into();
-        // In the first format, a reply with exactly one such block runs it.
-        if let ([], [block]) = (&message.calls[..], &COMMAND.captures_iter(&message.text).collect::<Vec<_>>()[..]) {
-            let arguments = serde_json::json!({"command": &block[1]}).to_string().into();
-            let text = message.text.replace(&block[0], "").trim().to_owned().into();
-            let calls = vec![Request { tool: "bash".into(), arguments, ..Request::default() }];
-            let written_as = Some(std::mem::replace(&mut message.text, text));
-            return Message { calls, written_as, ..message };
+        if message.calls.is_empty() {
+            return with_text_actions(message, extra.get("actions"));
         }
     }
     if message.role == Role::User && (code.is_set() || message.text.trim_start().starts_with("<returncode>")) {
@@ -180,4 +173,29 @@ fn with_extras<'a>(mut message: Message<'a>, extra: Json) -> Message<'a> {
         answer.failure = exception.filled().map(|why| if why.contains("timed out") { TIMED_OUT } else { TOOL_FAILED });
     }
     message
+}
+
+/// A reply whose command is in its text. Its config sets the form, so newer files list the `actions` that were run.
+fn with_text_actions<'a>(mut message: Message<'a>, actions: Json) -> Message<'a> {
+    static BLOCK: LazyLock<Regex> = LazyLock::new(|| {
+        let forms = r"```(?:bash|mswea_bash_command)\s*\n(.*?)\n```|<mswea_bash_command>(.*?)</mswea_bash_command>";
+        Regex::new(&format!("(?s){forms}")).expect("valid")
+    });
+    let blocks: Vec<_> = BLOCK.captures_iter(&message.text).map(|block| block.extract::<1>()).collect();
+    let commands: Vec<String> = match &blocks[..] {
+        // A reply runs only if it has exactly one block.
+        [(block, [command])] if block.starts_with("```") => vec![command.to_string()],
+        _ => actions.items().into_iter().filter_map(|action| owned(action.get("command"))).collect(),
+    };
+    if commands.is_empty() {
+        return message;
+    }
+    let text = BLOCK.replace_all(&message.text, "").trim().to_owned().into();
+    let as_call = |command| Request {
+        tool: "bash".into(),
+        arguments: serde_json::json!({"command": command}).to_string().into(),
+        ..Request::default()
+    };
+    let written_as = Some(std::mem::replace(&mut message.text, text));
+    Message { calls: commands.into_iter().map(as_call).collect(), written_as, ..message }
 }

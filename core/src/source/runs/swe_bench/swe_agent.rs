@@ -32,7 +32,12 @@ pub struct SweAgent;
 
 impl Reader for SweAgent {
     fn source(&self) -> &'static Source {
-        &const { Source { facts: WITHOUT_REJECTED_REPLIES, ..run_source("swe-agent", 5) } }
+        &const {
+            Source {
+                facts: WITHOUT_REJECTED_REPLIES,
+                ..run_source("swe-agent", 6, "`.traj` files, with SWE-bench's reports")
+            }
+        }
     }
 
     fn probe(&self, probe: Probe) -> bool {
@@ -40,8 +45,10 @@ impl Reader for SweAgent {
             Probe::Keys(opening, _) => {
                 let has_steps = opening.inside("trajectory").has_all(&["action", "observation"])
                     && !opening.inside("trajectory").has("source");
-                has_steps && opening.has_any(&["environment", "history", "info"])
-                    || opening.has_all(&["trajectory", "history", "info"])
+                let is_own = has_steps && opening.has_any(&["environment", "history", "info"])
+                    || opening.has_all(&["trajectory", "history", "info"]);
+                // An environment of NeMo Gym may add columns of any name.
+                is_own && !opening.has("responses_create_params")
             }
             Probe::Name(name) => name.ends_with(ENDING),
             _ => false,

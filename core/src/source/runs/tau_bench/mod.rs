@@ -35,7 +35,7 @@ fn is_results_file(opening: &Opening) -> bool {
 
 impl Reader for TauBench {
     fn source(&self) -> &'static Source {
-        &const { run_source("tau-bench", 6) }
+        &const { run_source("tau-bench", 7, "Results of τ-bench and τ²-bench") }
     }
 
     fn probe(&self, probe: Probe) -> bool {

@@ -1,0 +1,95 @@
+//! The tracing sources. A session is a conversation or, where none is named, a trace. A span is a record.
+//!
+//! In all of them each request repeats the history, and a span repeats the usage of those below it. That is handled
+//! once, here. A [`Format`] only says what one of its spans holds.
+
+mod file;
+mod index;
+mod langfuse;
+mod langsmith;
+mod otel;
+mod payloads;
+mod session;
+mod span;
+mod tree;
+
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::model::{Briefing, Event, Source};
+use crate::source::briefings::payloads;
+use crate::source::input::records::opens_with;
+use crate::source::reader::{Belongings, Content, Payloads, Probe, Reader, Surroundings};
+use crate::source::{Context, Input, Limits, Sink};
+use file::File;
+use index::Index;
+use span::{Format, Kind, Span};
+
+pub static OTEL: Tracer<otel::Otel> = Tracer(PhantomData);
+pub static LANGFUSE: Tracer<langfuse::Langfuse> = Tracer(PhantomData);
+pub static LANGSMITH: Tracer<langsmith::LangSmith> = Tracer(PhantomData);
+
+/// The reader of a tracing format.
+pub struct Tracer<F>(PhantomData<F>);
+
+impl<F: Format> Reader for Tracer<F> {
+    fn source(&self) -> &'static Source {
+        F::SOURCE
+    }
+
+    fn probe(&self, probe: Probe) -> bool {
+        matches!(probe, Probe::Keys(opening, _) | Probe::Columns(opening) if F::is_export(opening))
+    }
+
+    fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
+        let (folders, limits) = (F::folders_with(input.folder()), sink.limits);
+        folders.iter().for_each(|folder| context.continues_in(self, folder, sink));
+        let of_folders = || {
+            let beside = folders.iter().flat_map(|folder| context.related.in_folder(folder));
+            Index::<F>::load(beside.filter(|other| opens_with(&other.path, F::is_export)).cloned().collect(), limits)
+        };
+        let mut index = context.related.once(&folders[0], of_folders);
+        if index.number_of(&input.path).is_none() {
+            index = Arc::new(Index::load(vec![input.clone()], limits));
+        }
+        let mut file = File::new(&index, input);
+        content.read_rows(self, sink, |sink, record, json| file.read(sink, record, json))?;
+        file.finish(sink);
+        Ok(())
+    }
+
+    fn surroundings(&self) -> &dyn Surroundings {
+        self
+    }
+
+    fn payloads(&self) -> &dyn Payloads {
+        self
+    }
+
+    fn belongings(&self) -> &dyn Belongings {
+        self
+    }
+}
+
+impl<F: Format> Surroundings for Tracer<F> {
+    fn companions(&self, folder: &Path) -> Vec<PathBuf> {
+        let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        files.filter(|path| opens_with(path, F::is_export)).collect()
+    }
+}
+
+impl<F: Format> Payloads for Tracer<F> {
+    fn briefing(&self, events: &[Event]) -> Briefing {
+        let requests = payloads(events).map(F::span).filter(|span| span.kind() == Kind::Model);
+        Briefing { tools: requests.flat_map(|span| span.tools()).collect(), may_restart: true, ..Briefing::default() }
+    }
+}
+
+impl<F: Format> Belongings for Tracer<F> {
+    /// Each file of traces is written for the sessions that it holds.
+    fn is_needed(&self, _: &Path, _: Limits) -> bool {
+        false
+    }
+}
