@@ -255,3 +255,12 @@ fn a_group_is_tested_by_its_key_and_counted_under_a_constant_filter() {
     let sql = "SELECT count(*) FILTER (WHERE 1 = 1) AS n FROM sessions GROUP BY passed HAVING NOT passed";
     assert_eq!(Sandbox::new().table(&format!("query '{sql}' @audit102"), "n"), json!([99]));
 }
+
+#[test]
+fn a_long_union_keeps_every_row_and_the_names_of_its_first_select() {
+    let selects = (1..=100).map(|n| format!("SELECT {} AS n{n}", n % 50)).collect::<Vec<_>>();
+    for (operator, rows) in [(" UNION ALL ", 100), (" UNION ", 50)] {
+        let found = Sandbox::new().json(&format!("query '{} ORDER BY n1 DESC' @codex", selects.join(operator)));
+        assert_eq!((items(&found).len(), &found[0]), (rows, &serde_json::json!({"n1": 49})));
+    }
+}

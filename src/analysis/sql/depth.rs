@@ -5,13 +5,14 @@ use std::ops::ControlFlow;
 
 use itertools::Itertools;
 use sqlparser::ast::{
-    BinaryOperator as Operator, Expr, ObjectName, Query, Select, Statement, Value, VisitMut, VisitorMut,
+    BinaryOperator as Operator, Expr, ObjectName, Query, Select, SetExpr, SetOperator, SetQuantifier, Statement, Value,
+    VisitMut, VisitorMut,
 };
 
 use crate::analysis::expression::syntax::{MOST_DEPTH, chained, too_deep};
 use crate::error::{Error, Result};
 
-/// A shorter chain of `AND` or `OR` stays as it was written.
+/// A shorter chain of `AND`, `OR` or `UNION` stays as it was written.
 const LONG_CHAIN: usize = 32;
 /// Each cast, `BETWEEN` or `nullif` around another can double what polars has to do.
 const MOST_DOUBLINGS: usize = 12;
@@ -142,4 +143,45 @@ fn balanced(mut rest: Expr, operator: &Operator) -> Expr {
         Expr::Nested(Box::new(Expr::BinaryOp { left: Box::new(left), op: operator.clone(), right: Box::new(right) }))
     };
     operands.into_iter().rev().tree_reduce(join).unwrap_or(Expr::value(Value::Null))
+}
+
+/// Brackets each long chain of `UNION`s by halves, since polars plans all that is left of each one anew.
+pub fn balance_unions(statement: &mut Statement) {
+    let _ = statement.visit(&mut Unions);
+}
+
+struct Unions;
+
+impl VisitorMut for Unions {
+    type Break = ();
+
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
+        let (op, mut rest, mut parts) = (SetOperator::Union, &*query.body, Vec::new());
+        let SetExpr::SetOperation { set_quantifier: quantifier, .. } = *rest else { return ControlFlow::Continue(()) };
+        while let SetExpr::SetOperation { left, op: SetOperator::Union, set_quantifier, right } = rest
+            && *set_quantifier == quantifier
+            && matches!(quantifier, SetQuantifier::All | SetQuantifier::Distinct | SetQuantifier::None)
+        {
+            parts.push(right);
+            rest = left;
+        }
+        if parts.len() < LONG_CHAIN {
+            return ControlFlow::Continue(());
+        }
+        let bracketed = |body: Box<SetExpr>| {
+            let (with, order_by, limit_clause, fetch, locks, for_clause, settings, format_clause, pipe_operators) =
+                Default::default();
+            #[rustfmt::skip]
+            let query =
+                Query { with, body, order_by, limit_clause, fetch, locks, for_clause, settings, format_clause, pipe_operators };
+            Box::new(SetExpr::Query(Box::new(query)))
+        };
+        let join =
+            |left, right| bracketed(Box::new(SetExpr::SetOperation { left, op, set_quantifier: quantifier, right }));
+        let parts = [Box::new(rest.clone())].into_iter().chain(parts.into_iter().rev().cloned());
+        if let Some(balanced) = parts.tree_reduce(join) {
+            query.body = balanced;
+        }
+        ControlFlow::Continue(())
+    }
 }

@@ -11,7 +11,7 @@ use sqlparser::ast::{
 
 use super::columns_read::columns_read;
 use super::conditions::{NamedTables, apply_rules};
-use super::depth::limit_depth;
+use super::depth::{balance_unions, limit_depth};
 use super::headings::{column_of, name_columns};
 use super::names::resolve_names;
 use super::operands::swap_conditions;
@@ -44,6 +44,7 @@ pub fn rewrite(sql: &str, tables: &mut NamedTables) -> Result<Rewritten> {
             return Err(error);
         }
         let stand_ins = swap_conditions(&mut statement);
+        balance_unions(&mut statement);
         Ok(Rewritten {
             sql: statement.to_string(),
             tables: rewriter.tables,
