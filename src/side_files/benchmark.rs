@@ -23,8 +23,8 @@ pub fn read_benchmark(path: &Path) -> Result<Benchmark> {
             let has_header = lines.clone().take(1).any(names_ids);
             // A list has no header, so every line is taken as it stands, too.
             for (number, line) in (1..).zip(lines) {
-                let cells = || cells_in(line).filter(|cell| !is_number(cell)).map(String::from);
-                let ids = cells().take(usize::from(!has_header)).chain([line.into()]);
+                let cells = || cells_in(line).filter(|cell| !is_number(cell));
+                let ids = cells().take(usize::from(!has_header)).chain([line]).map(String::from);
                 benchmark.add(format!("{}:{number}", path.display()), ids, cells(), [line].into_iter());
             }
             match table::delimited(path, &text, &keys) {
@@ -34,14 +34,15 @@ pub fn read_benchmark(path: &Path) -> Result<Benchmark> {
             }
         }
     };
-    for row in &rows {
-        let strings = strings(row);
+    // Each row is freed once its words have been taken.
+    for row in rows {
+        let strings = strings(&row);
         // An answer or a category can be a number too, so a number is an id only in a column that is known for ids.
         let is_id = |name: &str, value: &Value| {
             keys.contains(&name) || name.ends_with("_id") && value.as_str().is_some_and(|text| !is_number(text))
         };
         let ids = row.cells.iter().filter(|(name, value)| !value.is_null() && is_id(name, value));
-        let others = strings.iter().filter(|text| !is_number(text)).map(|text| text.trim().to_owned());
+        let others = strings.iter().filter(|text| !is_number(text)).map(|text| text.trim());
         // A single word is a label, and no text.
         let texts = strings.iter().copied().filter(|text| text.contains(char::is_whitespace) || !text.is_ascii());
         benchmark.add(row.place.clone(), ids.map(|(_, value)| cells::key(value)), others, texts);

@@ -9,6 +9,7 @@ use polars::prelude::*;
 
 use crate::analysis::columns::added::ATTRIBUTE;
 use crate::error::{Error, Result};
+use crate::model::identity;
 use crate::wording::{counted, listed};
 
 /// The names of the columns that hold a task's id, in a benchmark's file or among a session's attributes.
@@ -20,7 +21,8 @@ pub const ID_COLUMNS: [&str; 8] =
 pub struct Ids {
     ids: HashMap<String, usize>,
     /// Its other cells. They may be ids, but also such as a repository's name, so they are looked for only in `task`.
-    cells: HashMap<String, usize>,
+    /// They are held as digests, since together they are the whole file.
+    cells: HashMap<i64, usize>,
 }
 
 /// An id that was found in a session.
@@ -39,9 +41,9 @@ fn is_bare(id: &str) -> bool {
 }
 
 impl Ids {
-    pub fn add(&mut self, row: usize, ids: impl Iterator<Item = String>, cells: impl Iterator<Item = String>) {
+    pub fn add<'a>(&mut self, row: usize, ids: impl Iterator<Item = String>, cells: impl Iterator<Item = &'a str>) {
         ids.for_each(|id| _ = self.ids.entry(id).or_insert(row));
-        cells.for_each(|cell| _ = self.cells.entry(cell).or_insert(row));
+        cells.for_each(|cell| _ = self.cells.entry(identity(&[cell])).or_insert(row));
     }
 
     /// For each session, the first id that is found in it. One with a letter comes before a bare one.
@@ -73,7 +75,8 @@ impl Ids {
                     };
                     // pandas writes a column of ids that has a gap as floats.
                     let as_float = || self.ids.get(&format!("{id}.0")).filter(|_| !decimals.contains(value));
-                    let row = self.ids.get(id).or_else(|| self.cells.get(id).filter(|_| column == "task"));
+                    let row =
+                        self.ids.get(id).or_else(|| self.cells.get(&identity(&[id])).filter(|_| column == "task"));
                     let row_in_file =
                         *row.or_else(|| is_bare(id).then(as_float)?).filter(|_| counts && !id.is_empty())?;
                     let (column, value, prefix) = (column.into(), value.into(), prefix.into());

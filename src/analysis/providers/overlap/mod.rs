@@ -45,7 +45,7 @@ impl Benchmark {
         &mut self,
         place: String,
         ids: impl Iterator<Item = String>,
-        cells: impl Iterator<Item = String>,
+        cells: impl Iterator<Item = &'a str>,
         texts: impl Iterator<Item = &'a str>,
     ) {
         let number = self.places.len();

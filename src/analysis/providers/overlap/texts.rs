@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
+use hashbrown::HashTable;
 use itertools::Itertools;
 
 use crate::analysis::similarity::template::Template;
@@ -16,17 +17,20 @@ const SHORT_TEXT: usize = 8;
 /// The texts of one row of a benchmark, each as the hashes of its words.
 pub type RowTexts = Vec<Box<[u64]>>;
 
-/// The maps give the number of a row.
 #[derive(Default)]
-pub struct Index {
-    runs: HashMap<u64, usize>,
+pub struct Index<'a> {
+    /// The texts that have runs, each with its row and the number of words in all those before it.
+    texts: Vec<(&'a [u64], usize, u32)>,
+    /// Where each run starts among the words of `texts`. There is one for nearly every word, so it is no more than that.
+    runs: HashTable<u32>,
     run_lengths: BTreeSet<usize>,
+    /// The row of each text that is too short to have a run.
     short_texts: HashMap<u64, usize>,
 }
 
-impl Index {
+impl<'a> Index<'a> {
     /// What the benchmark's rows share with each other, or with the `template` of the prompts, is left out.
-    pub fn new(rows: &[RowTexts], template: Template) -> Self {
+    pub fn new(rows: &'a [RowTexts], template: Template) -> Self {
         // A benchmark can have a row for each attempt at a task, and then their longest text is the same.
         let longest = |row: &&RowTexts| row.iter().max_by_key(|text| text.len()).map(|text| hash_of_run(text));
         let distinct = rows
@@ -40,7 +44,8 @@ impl Index {
             distinct.into_iter().unique_by(longest).collect()
         };
         let template = template.and(Template::of(tasks.into_iter().map(|row| row.concat())));
-        let mut index = Self::default();
+        let runs = rows.iter().flatten().map(|text| text.len().saturating_sub(LONG_RUN) + 1).sum();
+        let mut index = Self { runs: HashTable::with_capacity(runs), ..Self::default() };
         for (number, row) in rows.iter().enumerate() {
             let own = row.iter().map(|text| template.own_words(text)).collect_vec();
             let has_own_words = own.iter().flatten().any(|is_own| *is_own);
@@ -51,7 +56,7 @@ impl Index {
         index
     }
 
-    fn add(&mut self, row: usize, words: &[u64], is_own: &[bool]) {
+    fn add(&mut self, row: usize, words: &'a [u64], is_own: &[bool]) {
         if words.len() < SHORT_TEXT {
             self.short_texts.entry(hash_of_run(words)).or_insert(row);
             return;
@@ -61,9 +66,18 @@ impl Index {
         // A run that is mostly template could match by chance. Of a short question, it must have all that it can.
         let own_in_run = is_own.windows(length).map(|run| run.iter().filter(|is_own| **is_own).count()).collect_vec();
         let least = own_in_run.iter().copied().max().unwrap_or(0).min(SHORT_TEXT);
-        for (run, _) in words.windows(length).zip(own_in_run).filter(|(_, own)| *own >= least) {
-            self.runs.entry(hash_of_run(run)).or_insert(row);
+        let before = self.texts.last().map_or(0, |(text, _, before)| before + text.len() as u32);
+        self.texts.push((words, row, before));
+        let texts = &self.texts;
+        for ((run, start), _) in words.windows(length).zip(before..).zip(own_in_run).filter(|(_, own)| *own >= least) {
+            let hash_at = |start: &u32| hash_of_run(run_at(texts, *start).0);
+            self.runs.entry(hash_of_run(run), |other| run_at(texts, *other).0 == run, hash_at).or_insert(start);
         }
+    }
+
+    fn row_with(&self, run: &[u64]) -> Option<usize> {
+        let start = self.runs.find(hash_of_run(run), |start| run_at(&self.texts, *start).0 == run)?;
+        Some(run_at(&self.texts, *start).1)
     }
 
     pub fn has_long_texts(&self) -> bool {
@@ -77,9 +91,14 @@ impl Index {
         let hashes = hashes(&words);
         let mut runs =
             self.run_lengths.iter().rev().flat_map(|length| hashes.windows(*length).zip(words.windows(*length)));
-        let as_whole = || Some((self.short_texts.get(&hash_of_run(&hashes))?, &words[..]));
-        let (row, shared) =
-            runs.find_map(|(run, words)| Some((self.runs.get(&hash_of_run(run))?, words))).or_else(as_whole)?;
-        Some((shared.join(" "), *row))
+        let as_whole = || Some((*self.short_texts.get(&hash_of_run(&hashes))?, &words[..]));
+        let (row, shared) = runs.find_map(|(run, words)| Some((self.row_with(run)?, words))).or_else(as_whole)?;
+        Some((shared.join(" "), row))
     }
+}
+
+/// The run that starts at a word, and its row.
+fn run_at<'a>(texts: &[(&'a [u64], usize, u32)], start: u32) -> (&'a [u64], usize) {
+    let (text, row, before) = texts[texts.partition_point(|(.., before)| *before <= start) - 1];
+    (&text[(start - before) as usize..][..text.len().min(LONG_RUN)], row)
 }
