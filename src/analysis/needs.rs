@@ -56,6 +56,8 @@ pub struct Needs {
     pub(crate) places: bool,
     /// How much is kept of every event.
     pub(crate) events: Kept,
+    /// The whole events of a few sessions, which are chosen only once all have been judged.
+    pub(crate) sampled_events: bool,
     /// The sessions, as a user names them, whose families' events are kept whole.
     pub(crate) families: Vec<String>,
 }
@@ -124,6 +126,7 @@ impl Needs {
             near_duplicates: self.near_duplicates.or(other.near_duplicates),
             kinds: self.kinds || other.kinds,
             places: self.places || other.places,
+            sampled_events: self.sampled_events || other.sampled_events,
             events: self.events.max(other.events),
             ..self
         }

@@ -7,15 +7,17 @@ use itertools::Itertools;
 use super::Selected;
 use super::prepared::Prepared;
 use crate::analysis::frame::{count_rows, is_known, is_unknown};
+use crate::analysis::needs::Kept;
 use crate::analysis::{Filter, Needs, Rule, Verdicts};
 use crate::dataset::case::Case;
 use crate::dataset::choosing::plan::Plan;
 use crate::dataset::options::DatasetOptions;
 use crate::dataset::output::command;
-use crate::dataset::shape::{Cut, Shape};
+use crate::dataset::shape::Cut;
 use crate::dataset::survey;
 use crate::dataset::writer::{DatasetReport, DatasetWriter};
 use crate::error::Result;
+use crate::ingest::load::KeptEvents;
 use crate::report;
 
 impl Selected<'_> {
@@ -23,11 +25,9 @@ impl Selected<'_> {
     pub fn dataset(&self, filter: &Filter, out: &Path, options: &DatasetOptions) -> Result<DatasetReport> {
         let benchmark = filter.benchmark.iter().map(|benchmark| benchmark.path.clone());
         let prepared = self.prepare(Needs::from(filter).and(options))?;
-        options.check_destination(out, &self.paths_read(&prepared)?.into_iter().chain(benchmark).collect_vec())?;
-        let (events, observer, sampling) = (prepared.events()?, &self.corpus.options.observer, &options.sampling);
-        let (mut population, mut rules) = (prepared.population, filter.rules());
-        let masked_replies = survey::masked_replies(&options.mask_conditions()?, events)?.into();
-        let shape = &Shape { masked_replies, ..options.shape()? };
+        let (observer, sampling) = (&self.corpus.options.observer, &options.sampling);
+        let (mut population, mut rules, mut shape) = (prepared.population.clone(), filter.rules(), options.shape()?);
+        let masks = options.mask_conditions()?;
         // These come before the rules that choose among those left, so that they choose among those that have a row.
         let choosing = rules.iter().position(|rule| rule.thinning.is_some());
         let mut place = choosing.unwrap_or(rules.len());
@@ -37,11 +37,21 @@ impl Selected<'_> {
             place += 1;
         }
         if let Some(most) = options.max_tokens {
-            survey::add_lengths(&mut population, events, shape, &options.masker()?)?;
+            shape.masked_replies = survey::masked_replies(&masks, prepared.events()?)?.into();
+            survey::add_lengths(&mut population, prepared.events()?, &shape, &options.masker()?)?;
             rules.insert(place, Rule::max_tokens(most));
         }
         let verdicts = Verdicts::new(&population.units, rules)?;
         let mut plan = Plan::new(&population, &verdicts, sampling, shape.cut)?;
+        let excerpt = self.corpus.excerpt(prepared.loaded, plan.members.iter().flatten())?;
+        let events =
+            excerpt.as_ref().map_or_else(|| self.corpus.reading_for(&Needs::events(Kept::Whole))?.events(), Ok)?;
+        options
+            .check_destination(out, &self.paths_read(&prepared, events)?.into_iter().chain(benchmark).collect_vec())?;
+        if options.max_tokens.is_none() {
+            shape.masked_replies = survey::masked_replies(&masks, events)?.into();
+        }
+        let shape = &shape;
         let is_split_by_task = sampling.split.is_some() && sampling.split_by.is_none();
         let requests = is_split_by_task.then(|| survey::requests(&plan, events, shape)).transpose()?;
         plan.divide(&population, sampling, &requests.unwrap_or_default())?;
@@ -61,8 +71,8 @@ impl Selected<'_> {
     }
 
     /// What was named, and the captures and archives that were found under it.
-    fn paths_read(&self, prepared: &Prepared) -> Result<Vec<PathBuf>> {
-        let found = &prepared.events()?.found;
+    fn paths_read(&self, prepared: &Prepared, events: &KeptEvents) -> Result<Vec<PathBuf>> {
+        let found = &events.found;
         let archives = found.archives.iter().map(|snapshot| snapshot.root.clone());
         let containers = found.inputs.iter().filter_map(|input| input.container.as_deref()).dedup().map(PathBuf::from);
         let captures =

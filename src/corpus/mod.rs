@@ -25,11 +25,13 @@ pub use portable::{SqlArchives, portable_sql};
 pub use selected::{AuditOptions, Selected};
 
 use crate::analysis::filter::explain::Explanation;
+use crate::analysis::needs::Kept;
 use crate::analysis::producers::producers_of;
-use crate::analysis::{Filter, Needs, Population, Selection, Verdicts};
+use crate::analysis::{Filter, Needs, Population, Selection, SessionKey, Verdicts};
 use crate::archive::Snapshot;
 use crate::error::{Error, ErrorCode, Result};
-use crate::ingest::load::{Loaded, load};
+use crate::ingest::excerpt::excerpt;
+use crate::ingest::load::{KeptEvents, Loaded, load};
 use crate::ingest::options::ReadOptions;
 use crate::model::{Incomplete, Ledger, Reading, SourceRead, Warning, WarningKind};
 
@@ -153,6 +155,17 @@ impl Corpus {
     /// The same inputs, as they are now.
     pub(crate) fn reopened(&self) -> Result<Self> {
         Self::open_with(&self.inputs, self.options.clone())
+    }
+
+    /// The events of a few of a reading's sessions, if it has not kept them and they can be read alone.
+    fn excerpt<'k>(&self, of: &Loaded, sessions: impl Iterator<Item = &'k SessionKey>) -> Result<Option<KeptEvents>> {
+        let are_plain_files = of.holdings.spooled.is_empty()
+            && of.holdings.archives.is_empty()
+            && of.holdings.origins().all(|origin| origin.container.is_none());
+        if of.covers(&Needs::events(Kept::Whole)) || !are_plain_files {
+            return Ok(None);
+        }
+        excerpt(&self.inputs, &self.options, of, sessions)
     }
 
     /// The first reading if it has what is needed, and else one that has everything.

@@ -138,6 +138,12 @@ impl From<&InspectOptions> for Needs {
 impl From<&DatasetOptions> for Needs {
     fn from(options: &DatasetOptions) -> Self {
         let chosen_by = Self::columns(options.sampling.stratify.iter().chain(&options.sampling.split_by));
-        Self { attributes: true, ..Self::columns(OF_DATASET) }.and(chosen_by).and(Self::events(Kept::Whole))
+        // A limit on tokens is a rule, and so takes the events of all.
+        let takes_few = options.sampling.sample.or(options.sampling.limit).is_some() && options.max_tokens.is_none();
+        let events = match takes_few {
+            true => Self { sampled_events: true, places: true, ..Self::default() },
+            false => Self::events(Kept::Whole),
+        };
+        Self { attributes: true, ..Self::columns(OF_DATASET) }.and(chosen_by).and(events)
     }
 }

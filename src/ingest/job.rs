@@ -1,14 +1,17 @@
 //! What every step of one read or export shares: its options, its warnings, and where its parts are written.
 
-use crate::analysis::behaviour::prices::{Pricer, Prices};
 use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
 
 use super::input_options::FileOptions;
 use super::options::ReadOptions;
 use super::warnings::Warnings;
+use crate::analysis::behaviour::prices::{Pricer, Prices};
 use crate::analysis::needs::{Kept, Needs};
 use crate::archive::{InputOptions, Staging};
 use crate::error::Result;
+use crate::model::Extent;
 use crate::source::{self, ColumnMap, Context, Input, Related};
 
 pub struct Job<'a> {
@@ -17,6 +20,8 @@ pub struct Job<'a> {
     pub needs: Needs,
     /// How much of each event goes into a part, where one is written.
     pub kept: Kept,
+    /// By file, the only records whose events are needed. A file that is not here is needed whole.
+    pub only_records: HashMap<String, Vec<Extent>>,
     related: &'a Related<'a>,
     staging: Option<&'a Staging>,
     scratch: OnceLock<Staging>,
@@ -32,12 +37,13 @@ impl<'a> Job<'a> {
         warnings: &'a Warnings<'a>,
         staging: Option<&'a Staging>,
     ) -> Self {
-        let (scratch, prices, input_options) = Default::default();
+        let (only_records, scratch, prices, input_options) = Default::default();
         Self {
             options,
             warnings,
             needs: Needs::everything(),
             kept: Kept::Whole,
+            only_records,
             related,
             staging,
             scratch,

@@ -85,7 +85,7 @@ pub struct KeptEvents {
     pub parts: Vec<Part>,
     pub index: Index,
     pub found: Found,
-    _scratch: Option<Staging>,
+    pub(super) _scratch: Option<Staging>,
 }
 
 /// Which parts hold each session. An archive's is read only if a question is about some of its sessions.
@@ -105,7 +105,11 @@ pub fn load(paths: &[PathBuf], options: &ReadOptions) -> Result<Loaded> {
     let of_labels = Needs::columns((!options.labels.is_empty()).then_some("family_id"));
     let of_success: Needs =
         options.success.iter().map(|sql| Needs::condition(sql).and(Needs::columns(["is_child"]))).collect();
-    let needs = options.needs.clone().and(of_labels).and(of_success).resolved();
+    // A stream cannot be read twice, and the rest would have to be unpacked or merged twice.
+    let is_read_once = !found.archives.is_empty() || found.inputs.iter().any(|input| input.alias.is_some());
+    let of_sample =
+        Needs::events(if options.needs.sampled_events && is_read_once { Kept::Whole } else { Kept::Nothing });
+    let needs = options.needs.clone().and(of_sample).and(of_labels).and(of_success).resolved();
     let is_current = |snapshot: &Snapshot| {
         snapshot.manifest.format_version == FORMAT_VERSION && snapshot.manifest.analysis == analysis_key()
     };

@@ -9,6 +9,7 @@ mod collector;
 mod complete;
 mod deduplicate;
 mod events;
+pub mod excerpt;
 mod family_files;
 mod file_sets;
 mod forgotten;
@@ -29,6 +30,7 @@ mod sessions;
 mod shard;
 mod spool;
 mod summary;
+pub mod ties;
 pub mod update;
 mod warnings;
 

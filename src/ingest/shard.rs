@@ -60,6 +60,7 @@ impl<'a> Shard<'a> {
         sink.fragments.reserve(inputs.len());
         let mut buffer = Vec::new();
         for input in inputs {
+            sink.only_records = job.only_records.get(&*input.name()).map(Vec::as_slice);
             source::read(input, &job.context(input), &mut buffer, &mut sink)?;
         }
         drop(buffer);

@@ -37,6 +37,11 @@ impl Extent {
         Self { first: record, last: record }
     }
 
+    /// `extents` are in order, and do not overlap.
+    pub fn any_holds(extents: &[Self], record: u32) -> bool {
+        extents.get(extents.partition_point(|it| it.last < record)).is_some_and(|it| it.first <= record)
+    }
+
     #[inline]
     pub fn include(&mut self, record: u32) {
         (self.first, self.last) = (self.first.min(record), self.last.max(record));

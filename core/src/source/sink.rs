@@ -63,6 +63,8 @@ pub struct Sink<'a> {
     pub limits: Limits,
     /// How many threads one input may keep busy. There are several only where the inputs are few.
     pub threads: usize,
+    /// If present, only the events of these records are passed on. They are in order, and do not overlap.
+    pub only_records: Option<&'a [Extent]>,
     pub origins: Vec<Origin>,
     pub fragments: Vec<Fragment>,
     /// Things to tell the user that are not about any record.
@@ -107,6 +109,7 @@ impl<'a> Sink<'a> {
         Self {
             limits,
             threads: 1,
+            only_records: None,
             origins: Vec::new(),
             fragments: Vec::new(),
             warnings: Vec::new(),
@@ -302,6 +305,12 @@ impl<'a> Sink<'a> {
         self.wanted.events.has_any(columns)
     }
 
+    /// False if the events of the record that comes next will not be passed on.
+    #[inline]
+    pub fn wants_record(&self) -> bool {
+        self.only_records.is_none_or(|only| Extent::any_holds(only, self.record_number))
+    }
+
     pub fn wants_attributes(&self) -> bool {
         self.wanted.attributes
     }
@@ -473,6 +482,9 @@ impl<'a> Sink<'a> {
         let position = Some(i64::from(fragment.rows));
         fragment.rows += 1;
         fragment.records += u32::from(is_first);
+        if self.only_records.is_some_and(|only| !Extent::any_holds(only, number)) {
+            return;
+        }
         event.source = Some(self.source);
         event.session_id = Some(&fragment.session_id);
         (event.seq, event.position) = (position, position);

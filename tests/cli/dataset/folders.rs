@@ -219,3 +219,19 @@ fn a_fresh_clone_takes_a_dataset() {
     assert_eq!(sandbox.read("d/.git/HEAD"), "kept");
     assert_eq!(sandbox.read_json("d/manifest.json")["session_ids"], json!(["s"]));
 }
+
+/// Only the sample's own records are read from captures, unless it has forks or copies.
+#[test]
+fn a_sample_of_captures_is_the_sample_of_their_archive() {
+    for input in ["runs", "claude-code", "codex", "opencode", "polly"] {
+        let sandbox = Sandbox::new();
+        sandbox.ok(&format!("export @{input} --out archive"));
+        for choice in ["--sample 2", "--limit 2 --unit family", "--sample 500 --mask-turns \"status = 'error'\""] {
+            let rows = [format!("@{input}"), "archive".into()].map(|from| {
+                sandbox.ok(&format!("dataset {from} --profile all {choice} --to chat --out rows --force"));
+                [sandbox.read("rows/chat.jsonl"), sandbox.read("rows/excluded.jsonl")]
+            });
+            assert_eq!(rows[0], rows[1], "{input} {choice}");
+        }
+    }
+}

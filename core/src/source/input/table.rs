@@ -89,7 +89,8 @@ impl Table {
             sink.leave_session();
             sink.expect_records(1);
             sink.at_record(layout, number);
-            let text = row.as_ref().ok().filter(|_| has_payload).and_then(|row| row.json().raw());
+            let text =
+                row.as_ref().ok().filter(|_| has_payload && sink.wants_record()).and_then(|row| row.json().raw());
             sink.read(place, text.unwrap_or_default(), |sink, record| read(sink, record, row?));
             !sink.has_reached_limit()
         };
