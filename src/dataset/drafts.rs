@@ -228,7 +228,7 @@ impl Row {
 
 /// Readies turns that are all to be trained on, or says why they cannot be.
 pub fn mark_for_training(turns: &mut [Turn], shape: &Shape) -> Result<(), Reason> {
-    // A reply that a compaction kept has lost its calls, and was taught in its own context.
+    // A reply that a compaction kept was taught in its own context.
     let copies = turns.iter_mut().filter_map(Turn::reply_mut).filter(|reply| reply.seq.is_none());
     copies.filter(|_| shape.mask_as.is_some()).for_each(|copy| copy.untrained = Some(Untrained::Masked));
     let replies = || turns.iter().filter_map(Turn::reply);

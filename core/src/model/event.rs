@@ -229,6 +229,8 @@ event_columns! {
     has_media: Flag,
     /// Its data set marks this reply as not to be trained on, as with `weight: 0`.
     is_untrained: Flag,
+    /// On a compaction: how many of the events before it stayed in the context, after its summary.
+    kept_events: Int,
 }
 
 /// Token counts in the order input, output, cache read, cache write, reasoning.

@@ -19,10 +19,12 @@ pub fn tools_in(list: Json) -> Vec<Tool> {
 }
 
 fn tool(declared: Json) -> Option<Tool> {
-    let keys = ["name", "title", "description", "parameters", "input_schema", "inputSchema"];
-    let [name, title, description, parameters, snake_case, camel_case] =
+    let keys = ["name", "title", "description", "parameters", "input_schema", "inputSchema", "parameters_json_schema"];
+    let as_text = declared.text();
+    let declared = as_text.as_deref().map_or(declared, Json::embedded);
+    let [name, title, description, parameters, snake_case, camel_case, of_pydantic] =
         declared.get("function").or(declared).pick(keys);
-    let schema = parameters.or(snake_case).or(camel_case);
+    let schema = parameters.or(snake_case).or(camel_case).or(of_pydantic);
     let held = schema.text();
     let schema = held.as_deref().map_or(schema, Json::embedded);
     Some(Tool {

@@ -84,6 +84,7 @@ fn estimated(model: &OfModel, is_worker: bool, family: Option<&FamilyTotals>) ->
     let lacks_input = model.input_tokens.is_none() && model.output_tokens > Some(0) && !(is_worker && family.is_some());
     match model.unrecorded {
         _ if is_recorded => Estimate::default(),
+        requests if model.lacks_some_input && !lacks_input => Estimate { unpriced: requests.unpriced + 1, ..requests },
         requests if lacks_input && !requests.is_empty() => {
             Estimate { dollars: None, unpriced: requests.unpriced.max(1) }
         }
@@ -97,7 +98,8 @@ pub fn unpriced_models<'a>(
     family: Option<&FamilyTotals>,
 ) -> Option<String> {
     let unpriced = members.flat_map(|(spending, is_worker)| {
-        spending.models.iter().filter(move |model| estimated(model, is_worker, family).unpriced > 0)
+        let has_no_price = |model: &&OfModel| model.unrecorded.unpriced > 0;
+        spending.models.iter().filter(has_no_price).filter(move |it| estimated(it, is_worker, family).unpriced > 0)
     });
     let names = unpriced.map(|model| model.name.as_deref().unwrap_or(UNNAMED_MODEL)).sorted().dedup().join(", ");
     Some(names).filter(|names| !names.is_empty())

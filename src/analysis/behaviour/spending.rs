@@ -6,7 +6,7 @@ use super::citations::{Citations, Topic};
 use super::dollars::Dollars;
 use super::prices::{Pricer, Request};
 use crate::model::model_name::is_same_model;
-use crate::model::vocabulary::{purpose, status};
+use crate::model::vocabulary::{USAGE, purpose, status};
 use crate::model::{Event, add_counts};
 
 /// No request costs this many dollars.
@@ -32,6 +32,8 @@ pub struct OfModel {
     pub recorded: Option<Dollars>,
     /// The source recorded the cost of all this model's requests, those of workers too.
     pub has_recorded_total: bool,
+    /// Its source says that the input of some of its requests was never written.
+    pub lacks_some_input: bool,
     /// The requests whose cost the session does not record.
     pub unrecorded: Estimate,
     /// The requests whose cost is in `Spending::shared_cost`.
@@ -112,6 +114,9 @@ impl SpendingFollower {
         let most_tokens = event.tokens().into_iter().max().flatten();
         self.spending.is_measured |= most_tokens.is_some() || recorded.is_some();
         let has_tokens = event.is_billed();
+        if event.is(USAGE) && event.status == Some(status::UNREAD) {
+            self.spending.of_model(event.model).lacks_some_input = true;
+        }
         if !has_tokens && recorded.is_none() {
             return;
         }

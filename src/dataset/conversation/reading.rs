@@ -61,6 +61,7 @@ impl<'a> Conversation<'a> {
         mark_gaps(&mut turns, &standing);
         mark_unrecorded_results(&mut turns);
         drop_foreign_nulls(&mut turns, &briefing.tools);
+        add_kept_turns(&mut turns, spoken.iter().map(|(event, _)| *event).filter(|event| event.is(COMPACTED)));
         // `position` counts the copies in its file, and `seq` does not. One copy is only a harness's opening note.
         let copies_before = spoken.first().and_then(|(first, _)| Some(first.position? - first.seq?));
         let has_inherited = briefing.is_fork || copies_before > Some(1);
@@ -123,6 +124,28 @@ fn compaction(event: &Event, seen: &Seen) -> Turn {
         }
         _ => Some(event.text.iter().map(|summary| Turn::message(Voice::Harness, (*summary).into())).collect()),
     })
+}
+
+/// Puts copies of the turns that each compaction kept after its summary.
+fn add_kept_turns<'e>(turns: &mut [Turn], compactions: impl Iterator<Item = &'e Event<'e>>) {
+    let places = turns.iter().positions(|turn| matches!(turn, Turn::Compaction(_))).collect_vec();
+    for (place, event) in places.into_iter().zip(compactions) {
+        let Some(first) = event.seq.zip(event.kept_events).map(|(seq, kept)| seq - kept) else { continue };
+        let copy = |turn: &Turn| match turn {
+            Turn::Prompt(prompt) if prompt.seq >= Some(first) && prompt.voice != Voice::System => {
+                Some(Turn::Prompt(Prompt { seq: None, ..prompt.clone() }))
+            }
+            Turn::Reply(reply) if reply.seq >= Some(first) => {
+                Some(Turn::Reply(Reply { seq: None, is_altered: true, spent: Spent::default(), ..reply.clone() }))
+            }
+            _ => None,
+        };
+        let kept = turns[..place].iter().filter_map(copy).collect_vec();
+        if let Turn::Compaction(history) = &mut turns[place] {
+            // Before the first event lies history that counts in another session.
+            *history = history.take().filter(|_| first >= 0).map(|summary| [summary, kept].concat());
+        }
+    }
 }
 
 fn reply(parts: &[&Event], results: &HashMap<&str, &Event>, shape: &Shape) -> Option<Turn> {

@@ -64,7 +64,7 @@ fn sentences(note: &Note) -> String {
             counted(count, "session")
         ),
         Note::UncountedReplies(count) => format!(
-            "No tokens or cost are recorded for the replies in {}, so the whole cost is not known.",
+            "Tokens are not recorded for some or all of the replies in {}, so the whole cost is not known.",
             counted(count, "session")
         ),
         Note::NoRequests(count, unit) => {

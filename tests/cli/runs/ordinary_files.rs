@@ -98,3 +98,16 @@ fn a_category_is_not_the_task() {
         2
     );
 }
+
+#[test]
+fn an_answer_that_looks_like_json_stays_text_and_a_boolean_label_is_the_score() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/rows.csv", "prompt,completion,label\nList.,\"[1, 2]\",True\nMap.,\"{\"\"a\"\": 1}\",False\n");
+    let mut answers = items(&events(&sandbox, "text", "subtype = 'assistant_message'")).to_vec();
+    answers.sort_by_key(Value::to_string);
+    assert_eq!(answers, [json!("[1, 2]"), json!("{\"a\": 1}")]);
+    assert_eq!(
+        sandbox.table("sessions in --passed --where success --columns first_prompt", "first_prompt"),
+        json!(["List."])
+    );
+}

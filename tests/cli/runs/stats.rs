@@ -48,7 +48,7 @@ fn a_session_with_replies_and_no_cost_leaves_its_group_without_one() {
         &sandbox.json("stats in")["groups"],
         json!([{"cost_usd": null, "priced_cost_usd": 0.3, "cost_per_success": null, "sessions_with_cost": 2}]),
     );
-    assert_has(&sandbox.ok("stats in"), &["at least $0.300", "for the replies in 1 session"]);
+    assert_has(&sandbox.ok("stats in"), &["at least $0.300", "of the replies in 1 session"]);
     let with_cost = sandbox.json("stats in --where 'cost_usd > 0'");
     assert_like(&with_cost["groups"], json!([{"cost_usd": 0.3, "cost_per_success": 0.3}]));
 }

@@ -102,3 +102,22 @@ fn a_conversation_over_many_files_says_each_thing_once() {
     }
     assert_eq!(columns(&sandbox, "user_turns assistant_turns"), json!([[12, 12]]));
 }
+
+#[test]
+fn tools_that_langfuse_has_only_in_its_metadata_are_declared() {
+    let tool = |name: &str| json!([{"name": name, "parameters": {"type": "object", "properties": {}}}]);
+    let attributes = [
+        json!({"gen_ai.tool.definitions": tool("weather").to_string()}),
+        json!({"model_request_parameters": {"function_tools": tool("weather"), "output_tools": []}}),
+    ];
+    for attributes in attributes {
+        let generation = json!({
+            "id": "o1", "traceId": "t", "projectId": "p", "type": "GENERATION", "startTime": "2026-03-01T10:00:01.000Z",
+            "input": [{"role": "user", "content": "Snow?"}], "output": {"role": "assistant", "content": "Yes."},
+            "metadata": {"attributes": attributes},
+        });
+        let sandbox = Sandbox::new();
+        sandbox.lines("in/observations.jsonl", &[generation]).ok("dataset in --profile all --to trl --out rows");
+        assert_has(&sandbox.read("rows/train.jsonl"), &["weather"]);
+    }
+}

@@ -144,3 +144,69 @@ fn each_new_format_reads_the_same_with_crlf_a_bom_or_pretty_printing() {
         }
     }
 }
+
+/// The texts of each row that `--to trl` writes.
+fn training_texts(sandbox: &Sandbox) -> Vec<Value> {
+    sandbox.ok("dataset in --to trl --out rows");
+    items(&sandbox.read_lines("rows/train.jsonl")).iter().map(|row| pluck(&row["messages"], "content")).collect()
+}
+
+#[test]
+fn after_a_compaction_pis_row_has_the_summary_and_the_turns_that_were_kept() {
+    let entry = |number: i64, fields: Value| {
+        let parent = (number > 1).then(|| (number - 1).to_string());
+        with(json!({"type": "message", "id": number.to_string(), "parentId": parent, "timestamp": at(number)}), fields)
+    };
+    let message = |number, role: &str, text: &str| entry(number, json!({"message": {"role": role, "content": text}}));
+    let entries = [
+        json!({"type": "session", "id": "s", "cwd": "/shop", "timestamp": at(0)}),
+        message(1, "user", "One?"),
+        message(2, "assistant", "1"),
+        message(3, "user", "Two?"),
+        message(4, "assistant", "2"),
+        entry(5, json!({"type": "compaction", "summary": "We count.", "firstKeptEntryId": "3"})),
+        message(6, "user", "Three?"),
+        message(7, "assistant", "3"),
+    ];
+    let rows = training_texts(Sandbox::new().lines("in/s.jsonl", &entries));
+    assert_eq!(rows, [json!(["One?", "1", "Two?", "2"]), json!(["We count.\n\nTwo?", "2", "Three?", "3"])]);
+}
+
+#[test]
+fn a_gemini_session_whose_calls_were_not_recorded_is_not_trained_on() {
+    let session = |id: &str, turns: &[(&str, &str)]| {
+        let message =
+            |(kind, text): &(&str, &str)| json!({"id": format!("{id} {text}"), "type": kind, "content": text});
+        json!({"sessionId": id, "projectHash": "p", "messages": turns.iter().map(message).collect::<Vec<_>>()})
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write_json("in/a.json", &session("a", &[("user", "Hi."), ("gemini", "Hello.")]));
+    sandbox
+        .write_json("in/b.json", &session("b", &[("user", "Test."), ("gemini", "I will."), ("gemini", "They pass.")]));
+    assert_eq!(training_texts(&sandbox), [json!(["Hi.", "Hello."])]);
+    assert_eq!(
+        pluck(&sandbox.read_lines("rows/excluded.jsonl"), "session_id reason"),
+        json!([["b", "unread_message"]])
+    );
+}
+
+#[test]
+fn a_resumed_copilot_session_with_no_second_shutdown_has_only_a_part_of_its_cost() {
+    let metrics = json!({"requests": {"count": 1}, "usage": {"inputTokens": 1000, "outputTokens": 10}});
+    let reply = |text: &str| ("assistant.message", json!({"content": text, "outputTokens": 10, "model": "gpt-5"}));
+    let records = [
+        ("session.start", json!({"sessionId": "s", "producer": "copilot-agent"})),
+        ("user.message", json!({"content": "One?"})),
+        reply("1"),
+        ("session.shutdown", json!({"modelMetrics": {"gpt-5": metrics}})),
+        ("user.message", json!({"content": "Two?"})),
+        reply("2"),
+    ];
+    let line = |(n, (kind, data))| json!({"type": kind, "id": format!("e{n}"), "parentId": null, "timestamp": at(n), "data": data});
+    let lines = (0..).zip(records).map(line).collect::<Vec<_>>();
+    let of_first = |count: usize, names| columns(Sandbox::new().lines("in/events.jsonl", &lines[..count]), names);
+    let costs = "cost_usd unpriced_requests unpriced_models";
+    assert_eq!(of_first(6, costs), json!([[null, 1, null]]));
+    assert_eq!(of_first(4, "unpriced_requests"), json!([0]));
+    assert_eq!(of_first(3, costs), json!([[null, 1, null]]));
+}

@@ -233,7 +233,7 @@ impl Journal {
             "session.compaction_complete" => {
                 let [summary, usage] = line.data.pick(["summaryContent", "compactionTokensUsed"]);
                 if data.success.is_true() {
-                    transcript.compacted(sink, record, summary.text().as_deref());
+                    transcript.compacted(sink, record, summary.text().as_deref(), None);
                 }
                 let model = owned::<String>(usage.get("model")).or(self.model.clone());
                 transcript.spend(sink, record, usage_of(usage), model.as_deref(), Some(purpose::COMPACTION));
@@ -350,11 +350,15 @@ impl Journal {
         }
     }
 
-    fn finish(self, sink: &mut Sink) {
+    fn finish(mut self, sink: &mut Sink) {
         if self.has_shut_down && self.tokens.open_requests > 0 {
             let message = "it was resumed and not shut down again, so the input tokens of its last replies are missing";
             sink.session(&self.id);
             sink.note(&Record::reference(Default::default()), "missing_tokens", message);
+            let (model, status) = (self.tokens.open_model.as_deref(), Some(status::UNREAD));
+            let (main, unread) = (&mut self.agents[0].transcript.writer, Event::of(USAGE, None));
+            main.record_identity = None;
+            main.emit(sink, &mut Record::reference(Default::default()), Event { model, status, ..unread });
         }
         self.agents.into_iter().for_each(|agent| agent.transcript.finish(sink));
     }

@@ -15,7 +15,8 @@ pub struct Tokens {
     latest_request: Option<String>,
     /// The replies since the last shutdown or record of usage. Nothing has told their input.
     pub open_requests: i64,
-    /// The output of the latest of those.
+    /// The model of the latest of those, and its output.
+    pub open_model: Option<String>,
     open_output: Usage,
     /// The ids of the records of usage, which newer versions write for each request.
     records: HashSet<String>,
@@ -45,7 +46,7 @@ impl Tokens {
         let usage = Usage { tokens: [None, output.amount(), None, None, None], ..Usage::default() };
         // Each chunk may tell the output of the whole request.
         let added = if is_chunk { usage.beyond(self.open_output) } else { usage };
-        self.open_output = usage;
+        (self.open_output, self.open_model) = (usage, model.text().map(Into::into));
         (self.count(model.text().as_deref(), added), is_chunk)
     }
 

@@ -136,7 +136,7 @@ impl Session {
             }
             // A compaction has no mark but that the prompt in progress is written again.
             Some(earlier) if earlier == alias && self.is_mid_turn => {
-                return self.transcript.compacted(sink, record, None);
+                return self.transcript.compacted(sink, record, None, None);
             }
             _ => {}
         }

@@ -27,11 +27,12 @@ json_record!(Line {
 json_record!(Said { id, kind = "type", timestamp, content, typed = "displayContent", thoughts, tokens, model, calls = "toolCalls" });
 json_record!(Called { id, name, args, status, timestamp, result, display = "resultDisplay", agent = "agentId" });
 
+const FUNCTION_RESPONSE: &str = "[Function Response:";
 /// How the texts start that are in the user's turn, and that nobody typed.
 const ASIDES: [&str; 5] = [
     "<session_context>",
     "<hook_context>",
-    "[Function Response:",
+    FUNCTION_RESPONSE,
     "I ran the following shell command:",
     "System: Please continue",
 ];
@@ -149,9 +150,15 @@ fn write(sink: &mut Sink, mut transcript: Transcript, log: &Log) {
     let (session, mut taken_back) = (transcript.writer.session, Vec::new());
     let id = transcript.writer.id(sink);
     sink.session(&id);
-    for entry in &log.entries {
+    let gap = first_reply_without_its_calls(log);
+    for (number, entry) in log.entries.iter().enumerate() {
         let start = sink.position(session);
         sink.read(entry.place(), &entry.text, |sink, record| {
+            if gap == Some(number) {
+                let marker = &mut Record::reference(record.place);
+                transcript.writer.record_identity = None;
+                transcript.writer.note_unread(sink, marker, "replies whose calls this version did not record");
+            }
             read_message(sink, record, &mut transcript, entry, &sink.fields::<Said>(record)?.1);
             Ok(())
         });
@@ -161,13 +168,24 @@ fn write(sink: &mut Sink, mut transcript: Transcript, log: &Log) {
     transcript.finish(sink);
 }
 
+/// Some versions of 2025 record no calls. The model then replies twice in a row, or is given a result from nowhere.
+fn first_reply_without_its_calls(log: &Log) -> Option<usize> {
+    let messages = || log.entries.iter().map(|entry| Said::from(Json::trusted(&entry.text)));
+    let is_reply = |said: &Said| said.kind.tag() == "gemini" && !content_of(said.content).is_empty();
+    let is_result = |said: &Said| content_of(said.content).text.starts_with(FUNCTION_RESPONSE);
+    if messages().any(|said| said.calls.is_set()) {
+        return None;
+    }
+    messages().zip(messages().skip(1)).position(|(said, next)| is_reply(&said) && (is_reply(&next) || is_result(&next)))
+}
+
 fn read_message(sink: &mut Sink, record: &mut Record, transcript: &mut Transcript, entry: &Entry, said: &Said) {
     transcript.time = sink.time(record, said.timestamp);
     transcript.writer.record_identity = said.id.is_string().then(|| identity(&[said.id.tag()]));
     let (kind, mut content) = (said.kind.tag(), content_of(said.content));
     match kind {
         "gemini" => read_reply(sink, record, transcript, said, content),
-        "user" if entry.is_summary => transcript.compacted(sink, record, Some(&content.text)),
+        "user" if entry.is_summary => transcript.compacted(sink, record, Some(&content.text), None),
         "user" => {
             // Newer files have each result twice: in its call, and as the user's next message.
             content.results.retain(|result| transcript.writer.is_waiting_for(result.call_id.as_deref()));

@@ -26,12 +26,12 @@ use crate::source::reader::Payloads;
 const FACTS: &[Fact] =
     &[Fact::Conversation, Fact::Results, Fact::Tokens, Fact::Times, Fact::ErrorFlags, Fact::ExitCodes, Fact::LostTurns];
 
-/// For an agent whose compactions keep some turns beside their summary, without saying what the model then saw.
+/// For an agent whose compactions keep some turns beside their summary, and do not always say which.
 struct WithOpaqueCompactions;
 
 impl Payloads for WithOpaqueCompactions {
     fn seen(&self, event: &Event) -> Seen {
-        if event.is(COMPACTED) { Seen::Unknown } else { Seen::AsRecorded }
+        if event.is(COMPACTED) && event.kept_events.is_none() { Seen::Unknown } else { Seen::AsRecorded }
     }
 }
 

@@ -19,7 +19,7 @@ use crate::source::{Context, Input, Sink, in_home, path_from_env, stem};
 
 json_record!(Entry {
     kind = "type", id, parent_id = "parentId", timestamp, cwd, message, summary, usage, model, name, content,
-    parent_session = "parentSession", branched_from = "branchedFrom",
+    parent_session = "parentSession", branched_from = "branchedFrom", first_kept = "firstKeptEntryId",
 });
 json_record!(Said {
     role, content, timestamp, usage, model, provider, sections, command, output, summary, stop_reason = "stopReason",
@@ -111,7 +111,11 @@ impl Session {
         match kind {
             "session" => self.read_header(sink, record, entry),
             "message" => self.read_message(sink, record, entry.message, &said),
-            "compaction" => self.transcript.compacted(sink, record, entry.summary.text().as_deref()),
+            "compaction" => {
+                let first_kept = key_of(entry.first_kept).and_then(|key| self.entries.get(&key));
+                let kept_events = first_kept.map(|(_, events)| i64::from(start - events.start));
+                self.transcript.compacted(sink, record, entry.summary.text().as_deref(), kept_events);
+            }
             "branch_summary" | "custom_message" => self.transcript.say(
                 sink,
                 record,

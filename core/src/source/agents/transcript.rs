@@ -55,8 +55,8 @@ impl Transcript {
         }
     }
 
-    pub fn compacted(&self, sink: &mut Sink, record: &mut Record, summary: Option<&str>) {
-        self.writer.emit(sink, record, Event { text: summary, ..Event::of(COMPACTED, self.time) });
+    pub fn compacted(&self, sink: &mut Sink, record: &mut Record, summary: Option<&str>, kept_events: Option<i64>) {
+        self.writer.emit(sink, record, Event { text: summary, kept_events, ..Event::of(COMPACTED, self.time) });
     }
 
     pub fn lose_turn(&self, sink: &mut Sink, record: &mut Record, reason: &str) {

@@ -74,7 +74,7 @@ pub struct Header {
     pub id: Slots,
     pub task: Slots,
     pub score: Slots,
-    /// Nebius' name for the score, and Harbor's. Elsewhere they hold the answer.
+    /// The names for the score in Nebius' and KTO's rows, and in Harbor's. Elsewhere they hold the answer.
     pub target: Slots,
     pub result: Slots,
     pub rewards: Slots,
@@ -126,7 +126,7 @@ impl Header {
             id: slots(IDS),
             task: slots(TASKS),
             score: slots(SCORES),
-            target: slots(&["target"]),
+            target: slots(&["target", "label"][..if has("completion") { 2 } else { 1 }]),
             result: slots(&["result"]),
             rewards: slots(&["reward", "rewards", "score", "scores"]),
             verdict: slots(VERDICTS),

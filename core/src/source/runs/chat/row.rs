@@ -66,7 +66,7 @@ impl<'a> Row<'a> {
 
     pub fn labels(&self) -> Labels<'a> {
         let (header, [_, task, score, id]) = (self.header, &self.header.mapped);
-        let of_nebius = || Some(("target", self.first(&header.target))).filter(|(_, value)| value.boolean().is_some());
+        let as_flag = || self.find(None, &header.target).filter(|(_, value)| value.boolean().is_some());
         let of_harbor = || {
             Some(("result", self.first(&header.result)))
                 .filter(|(_, value)| self.first(&header.trial_name).is_set() && score_of(*value).is_some())
@@ -74,7 +74,7 @@ impl<'a> Row<'a> {
         Labels {
             id: self.find(id.as_ref(), &header.id),
             task: self.find(task.as_ref(), &header.task),
-            score: self.find(score.as_ref(), &header.score).or_else(of_nebius).or_else(of_harbor),
+            score: self.find(score.as_ref(), &header.score).or_else(as_flag).or_else(of_harbor),
         }
     }
 
@@ -159,16 +159,16 @@ impl<'a> Row<'a> {
     /// Nothing if no column is a list of messages. One that is empty counts only if the rows are known to be chats.
     pub fn conversation(&self, may_be_empty: bool) -> Option<Conversation<'a>> {
         let candidates = || self.header.messages.iter();
-        let Some(mut conversation) = candidates().find_map(|lists| self.messages_in(lists)).or_else(|| self.pair())
-        else {
+        let listed = candidates().find_map(|lists| self.messages_in(lists));
+        let is_pair = listed.is_none();
+        let Some(mut conversation) = listed.or_else(|| self.pair()) else {
             let is_empty =
                 |value: Value| value.is_present() && !value.is_set() || value.is_array() && value.items().len() == 0;
             return (may_be_empty && candidates().any(|lists| is_empty(self.get(&lists[0])))).then(Vec::new);
         };
         if !matches!(conversation.last(), Some((_, Some(Message { role: Role::Assistant, .. })))) {
-            conversation.extend(
-                self.header.reply.iter().find_map(|slot| self.reply_in(slot, &conversation)).unwrap_or_default(),
-            );
+            let reply = self.header.reply.iter().find_map(|slot| self.reply_in(slot, &conversation, is_pair));
+            conversation.extend(reply.unwrap_or_default());
         }
         let media = self.first(&self.header.media);
         // A text there may also be the name of a container's image.
@@ -205,16 +205,13 @@ impl<'a> Row<'a> {
     }
 
     /// The reply that a column of its own has: a text, a message, or the messages that go on from the `prompt`.
-    fn reply_in(&self, slot: &'a Slot, prompt: &Conversation) -> Option<Conversation<'a>> {
+    fn reply_in(&self, slot: &'a Slot, prompt: &Conversation, is_pair: bool) -> Option<Conversation<'a>> {
         let (value, path) = (self.get(slot), || slot.path.as_str().into());
         let mut messages = dialects::conversation(&slot.path, value);
         if messages.iter().all(|(_, message)| message.is_none()) {
-            // A table takes the answer `4` for a number.
-            let as_text = || {
-                Some(dialects::reply_of(
-                    value.filled().or_else(|| owned(value).filter(|_| !value.is_array() && !value.is_object()))?,
-                ))
-            };
+            // A table takes the answer `4` for a number, and the answer `[1, 2]` for a list.
+            let may_be_text = is_pair || !value.is_array() && !value.is_object();
+            let as_text = || value.filled().or_else(|| owned(value).filter(|_| may_be_text)).map(dialects::reply_of);
             return Some(vec![(path(), Some(dialects::message(value).or_else(as_text)?))]);
         }
         // Some data sets repeat the prompt in front of each answer.

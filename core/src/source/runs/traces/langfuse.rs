@@ -176,7 +176,14 @@ impl Span for Fields<'_> {
     }
 
     fn tools(&self) -> Vec<Tool> {
-        let in_metadata = tools_in(Json::trusted(&unwrapped(self.metadata)).get("tools"));
+        let metadata = unwrapped(self.metadata);
+        let [listed, attributes] = Json::trusted(&metadata).pick(["tools", "attributes"]);
+        let attributes = unwrapped(attributes);
+        let [of_otel, of_pydantic] =
+            Json::trusted(&attributes).pick(["gen_ai.tool.definitions", "model_request_parameters"]);
+        let of_pydantic = unwrapped(of_pydantic);
+        let [functions, outputs] = Json::trusted(&of_pydantic).pick(["function_tools", "output_tools"]);
+        let in_metadata = [listed, of_otel, functions, outputs].map(tools_in).concat();
         [tools_of(self.input), tools_of(self.output), in_metadata].concat()
     }
 
