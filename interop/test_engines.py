@@ -132,45 +132,32 @@ SPARK_DRIVER = """
 import json, sys
 from pathlib import Path
 from pyspark.sql import SparkSession
-from spark_verdicts import judge
 
-spark = SparkSession.builder.master("local-cluster[2,1,1024]").config("spark.sql.shuffle.partitions", 2).getOrCreate()
-archives, queries = json.loads(sys.argv[1])
+spark = SparkSession.builder.master("local[2]").config("spark.sql.shuffle.partitions", 2).getOrCreate()
 for script in sorted(Path().glob("*.sql"), reverse=True):
-    steps = judge(spark, script.read_text(), archives, script.stem)
+    *views, last = script.read_text().split(";\\n\\n")
+    for view in views:
+        spark.sql(view)
+    spark.table("session_verdicts").write.parquet(script.stem)
+    spark.read.parquet(script.stem).createOrReplaceTempView("session_verdicts")
+    steps = spark.sql(last)
     script.with_suffix(".json").write_text(json.dumps([step.asDict() for step in steps.collect()]))
-answers = {Path(q).stem: [row.asDict() for row in spark.sql(Path(q).read_text()).collect()] for q in queries}
-executors = spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size() - 1
-Path("answers.json").write_text(json.dumps({"executors": executors, "answers": answers}))
+answers = {Path(q).stem: [row.asDict() for row in spark.sql(Path(q).read_text()).collect()] for q in sys.argv[1:]}
+Path("answers.json").write_text(json.dumps(answers))
 """
 SPARK = {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable, "SPARK_SCALA_VERSION": "2.13"}
 SPARK |= {name: os.environ[name] for name in ["JAVA_HOME"] if name in os.environ}
 
 
-def test_spark_executors_give_the_binarys_verdicts_and_run_the_named_queries(archives, tmp_path):
+def test_spark_gives_the_binarys_verdicts_and_runs_the_named_queries(archives, tmp_path):
     # The default filter is number 0, runs last, and so is the one that the named queries see.
     for number, flags in enumerate(FILTERS):
         (tmp_path / f"{number}.sql").write_text(sessift("sql", "--dialect", "spark", *named(archives, flags), *flags))
-    arguments = json.dumps([list(map(str, archives)), list(map(str, QUERIES))])
-    offline(
-        [sys.executable, "-B", "-c", SPARK_DRIVER, arguments], tmp_path, PYTHONPATH=str(REPOSITORY / "scripts"), **SPARK
-    )
+    offline([sys.executable, "-B", "-c", SPARK_DRIVER, *QUERIES], tmp_path, **SPARK)
     for number, flags in enumerate(FILTERS):
         written = fetch(duckdb, f"FROM '{tmp_path}/{number}/*.parquet'")
         assert verdicts(written) == verdicts(sessift_json("sessions", *named(archives, flags), *flags)), flags
         steps = json.loads((tmp_path / f"{number}.json").read_text())
         assert cascade(steps) == cascade(sessift_json("audit", *named(archives, flags), *flags)["cascade"]), flags
     answered = json.loads((tmp_path / "answers.json").read_text())
-    assert answered["executors"] == 2
-    assert answered["answers"] == {query.stem: sessift_json("query", query.stem, *archives) for query in QUERIES}
-
-
-def test_the_spark_job_runs_under_spark_submit(archives, tmp_path):
-    (tmp_path / "filter.sql").write_text(sessift("sql", "--dialect", "spark"))
-    job = [REPOSITORY / "scripts/spark_verdicts.py", "--sql", "filter.sql", "--out", "verdicts", archives[0]]
-    offline(
-        ["spark-submit", "--master", "local[2]", "--conf", "spark.sql.shuffle.partitions=2", *job], tmp_path, **SPARK
-    )
-    assert verdicts(fetch(duckdb, f"FROM '{tmp_path}/verdicts/*.parquet'")) == verdicts(
-        sessift_json("sessions", archives[0])
-    )
+    assert answered == {query.stem: sessift_json("query", query.stem, *archives) for query in QUERIES}

@@ -135,7 +135,7 @@ def test_a_url_reads_as_its_files_do(s3):
     local = sessift.open(SAMPLES / "runs").query(figures)
     for url in ("s3://runs/samples", "s3://runs/samples/*.json*"):
         assert sessift.open(url, storage_options=s3).query(figures).equals(local)
-    one = sessift.open("s3://runs/samples/baseline.json", storage_options=s3).sessions()
+    one = sessift.open("s3://runs/samples/baseline.json", storage_options=s3).query("SELECT file FROM sessions")
     assert one["file"][0].endswith("/s3/runs/samples/baseline.json")
     with pytest.raises(sessift.SessiftError, match="cannot read s3://runs/absent: there is no file"):
         sessift.open("s3://runs/absent", storage_options=s3)

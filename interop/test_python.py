@@ -79,7 +79,7 @@ def test_a_report_is_the_json_and_draws_itself(inputs, method, words, options, f
         ("stats", _options.StatsOptions, ""),
         ("contrast", _options.ContrastOptions, ""),
         ("sweep", _options.SweepOptions, ""),
-        ("explain", _options.ExplainOptions, ""),
+        ("explain", _options.ExplainOptions, "session"),
         ("inspect", _options.InspectOptions, ""),
         ("export", _options.ExportOptions, "out labels prices success"),
         ("dataset", _options.DatasetOptions, "out to"),

@@ -19,6 +19,7 @@ import importlib.resources, sessift
 corpus = sessift.open("captures")
 assert (corpus.audit()["passed"], corpus.sessions().height) == (3, 102)
 assert importlib.resources.files("sessift").joinpath("py.typed").is_file()
+assert importlib.resources.files("sessift").joinpath("spark/_corpus.py").is_file()
 """
 
 
@@ -41,6 +42,7 @@ def main(package: str) -> None:
 
         if not run(programs / "sessift", "audit", "captures").startswith(b"3 of 102 sessions"):
             sys.exit("The command's audit is wrong.")
+        run(programs / "sessift", "dataset", "captures", "--to", "evalite", "--out", "cases")
         run(programs / "python", "-c", FROM_PYTHON)
     print("The audit runs from the shell and from Python.")
 

@@ -72,6 +72,7 @@ pub use dataset::shape::{Actions, Cases, MaskKey};
 pub use error::{Error, ErrorCode, ErrorKind, Result};
 pub use guard::silence_caught_panics;
 pub use ingest::options::{Observer, ReadOptions};
+pub use ingest::ties::ties;
 pub use ingest::update::export::{ExportOptions, export};
 pub use ingest::update::forget::{ForgetOptions, forget};
 pub use judge::endpoint::Endpoint;

@@ -18,7 +18,6 @@ from sessift._options import AnyPath, as_flags
 from sessift._report import Report
 from sessift._scratch import Scratch
 
-
 #: What `filter` gives without `out`: a frame if one was opened, and else a report.
 Filtered = TypeVar("Filtered")
 # The column in which `filter` numbers a frame's rows.
@@ -129,7 +128,7 @@ class Corpus(Generic[Filtered]):
         """What other settings, or each threshold on the column `vary`, would pass."""
         return self._report("sweep", [], options)
 
-    def explain(self, session: str, **options: Unpack[takes.Scope]) -> Report:
+    def explain(self, session: str, **options: Unpack[takes.ExplainOptions]) -> Report:
         """One session's verdict, down to the file and line."""
         return self._report("explain", [session], options)
 

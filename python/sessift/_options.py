@@ -44,12 +44,15 @@ class OpenOptions(Reading, Extras, total=False):
     storage_options: Mapping[str, Any]
 
 
-class Selection(Extras, total=False):
-    session: Texts
+class Narrowing(Extras, total=False):
     latest: int
     since: str | date
     until: str | date
     matching: Texts
+
+
+class Selection(Narrowing, total=False):
+    session: Texts
 
 
 class Switches(TypedDict, total=False):
@@ -79,6 +82,10 @@ class Filter(Switches, total=False):
 
 
 class Scope(Selection, Filter, total=False):
+    pass
+
+
+class ExplainOptions(Narrowing, Filter, total=False):
     pass
 
 

@@ -30,6 +30,7 @@ mod sql;
 mod stats;
 mod sweep;
 mod tasks;
+mod ties;
 mod verify;
 mod view;
 
@@ -44,8 +45,8 @@ use output::Output;
 
 /// Columnar analytics over many AI-agent sessions: audit a filter, explain each verdict, feed an eval.
 ///
-/// Reads swarm-tools, Polly, Claude Code, Codex and OpenCode captures; runs of Harbor, Inspect, SWE-agent,
-/// mini-swe-agent, OpenHands and τ-bench; chat data sets; OpenTelemetry traces; and its own Parquet archives.
+/// Reads the transcripts of coding agents such as Claude Code and Codex, the runs of benchmarks such as Harbor and
+/// Inspect, chat data sets, traces, and its own Parquet archives. `--source` lists every format.
 /// Nothing leaves the machine, except that `judge --endpoint URL` sends transcripts to that server.
 #[derive(Parser)]
 #[command(
@@ -103,6 +104,7 @@ enum Command {
     Forget(forget::Args),
     Dataset(dataset::Args),
     Sql(sql::Args),
+    Ties(ties::Args),
     /// Print a shell's completion script
     #[command(after_help = "Examples:\n  source <(sessift completions bash)")]
     Completions {
@@ -190,6 +192,7 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Forget(args) => forget::run(args, out),
         Command::Dataset(args) => dataset::run(args, out),
         Command::Sql(args) => sql::run(args, out),
+        Command::Ties(args) => ties::run(args, out),
         Command::Man(args) => man::run(args, Cli::command(), out),
         Command::Completions { shell } => {
             let mut script = Vec::new();
