@@ -259,3 +259,21 @@ fn an_archive_with_both_digests_opens_whole() {
     let calls = "query \"SELECT count(*) AS calls FROM events WHERE subtype = 'tool_call'\" archive";
     assert_eq!(sandbox.table(calls, "calls"), json!([3]));
 }
+
+/// `archive-v3` was written from the conformance samples, `run-sources`, and the small samples of the other sources.
+#[test]
+fn version_3_opens_whole_and_unchanged_with_every_source() {
+    let sandbox = Sandbox::new();
+    let untouched = sandbox.copy(&fixture("archive-v3"), "archive").tree("archive");
+    assert_eq!(sandbox.read_json("archive/manifest.json")["format_version"], 3);
+    let stored = [rows_in(&sandbox, "archive/sessions"), rows_in(&sandbox, "archive/events")];
+    let totals = "query 'SELECT count(*) AS n, sum(events) AS events, count(DISTINCT source) AS sources FROM sessions'";
+    let expected = json!([{"n": stored[0], "events": stored[1], "sources": 20}]);
+    assert_eq!(sandbox.json(&format!("{totals} archive")), expected);
+    for command in ["verify archive", "inspect archive", "dataset archive --profile all --to chat --out cases"] {
+        sandbox.ok(command);
+    }
+    assert!(sandbox.tree("archive") == untouched);
+    sandbox.write("empty/.keep", "").ok("export empty --out archive");
+    assert_eq!(sandbox.json(&format!("{totals} archive")), expected);
+}
