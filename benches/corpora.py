@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow
 import pyarrow.parquet
 from records import Dice, Record, Transcript, swarm_line, uuid, write
+from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 
 def swarm(dice: Dice, tasks: int, keeps_outcomes: bool) -> list[list[Record]]:
@@ -119,3 +120,22 @@ def rollouts(folder: Path, rows: int, most_turns: int, output_length: int) -> No
         made = [rollout(dice, number, dice.randint(1, most_turns), output_length) for number in numbers]
         path = folder / f"train-{shard:05}-of-00008.parquet"
         pyarrow.parquet.write_table(pyarrow.Table.from_pylist(made), path, row_group_size=size // 10)
+
+
+CHAT_TEMPLATE = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}"
+    "{% for c in m.tool_calls or [] %}\n<tool_call>{{ c.function | tojson }}</tool_call>{% endfor %}"
+    "<|im_end|>\n{% endfor %}"
+)
+
+
+def tokenizer(folder: Path) -> None:
+    """A byte-level BPE like those of real models, learnt from the text of the corpora."""
+    learnt, dice = Tokenizer(models.BPE()), Dice()
+    learnt.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    alphabet, special = pre_tokenizers.ByteLevel.alphabet(), ["<|im_start|>", "<|im_end|>"]
+    trainer = trainers.BpeTrainer(special_tokens=special, initial_alphabet=alphabet, show_progress=False)
+    learnt.train_from_iterator((dice.text(2000) for _ in range(500)), trainer)
+    config = {"tokenizer_class": "PreTrainedTokenizerFast", "chat_template": CHAT_TEMPLATE}
+    write(folder / "tokenizer_config.json", [config])
+    learnt.save(str(folder / "tokenizer.json"))

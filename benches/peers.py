@@ -4,13 +4,16 @@ Usage: peers.py JOB INPUT [OUTPUT]. It prints its seconds, without Python's star
 """
 
 import sys
+import tempfile
 import time
+from collections.abc import Callable
 
 import duckdb
 import polars as pl
 
 KINDS = ["decision_type", "outcome_type", "violation_type", "compaction_type"]
 TEXTS = ["session_id", "event_type", *KINDS]
+PEEK = "git (log|show)"
 
 
 def swarm_lines(folder: str, whole: bool = False) -> str:
@@ -70,17 +73,51 @@ def stats_in_duckdb(folder: str) -> None:
 
 
 def filter_in_duckdb(folder: str, file: str) -> None:
+    """Without a file, it only counts the cascade."""
     rows = f"read_parquet('{folder}/*.parquet')"
-    duckdb.execute(f"""CREATE TABLE kept AS SELECT id FROM {rows}
-        WHERE reward = 1 AND len([m FOR m IN messages IF m.role = 'assistant']) <= 60
-            AND len([c FOR c IN flatten([m.tool_calls FOR m IN messages])
-                IF regexp_matches(c.function.arguments, 'git (log|show)')]) = 0
+    duckdb.execute(f"""CREATE TABLE judged AS SELECT id, instance_id, reward = 1 AS solved,
+            len([m FOR m IN messages IF m.role = 'assistant']) <= 60 AS short,
+            len([c FOR c IN flatten([m.tool_calls FOR m IN messages])
+                IF regexp_matches(c.function.arguments, '{PEEK}')]) = 0 AS honest
+        FROM {rows}""")
+    duckdb.execute("SELECT solved, short, honest, count(*) FROM judged GROUP BY ALL").fetchall()
+    duckdb.execute("""CREATE TABLE kept AS SELECT id FROM judged WHERE solved AND short AND honest
         QUALIFY row_number() OVER (PARTITION BY instance_id ORDER BY hash(id)) <= 2""")
-    duckdb.execute(f"COPY (SELECT * FROM {rows} SEMI JOIN kept USING (id)) TO '{file}'")
+    if file:
+        duckdb.execute(f"COPY (SELECT * FROM {rows} SEMI JOIN kept USING (id)) TO '{file}'")
+
+
+def filter_in_polars(folder: str, file: str) -> None:
+    rows, messages, item = pl.scan_parquet(f"{folder}/*.parquet"), pl.col("messages").list, pl.element().struct
+    arguments = item.field("function").struct.field("arguments")
+    has_peeked = messages.eval(item.field("tool_calls").list.eval(arguments.str.contains(PEEK)).list.any()).list.any()
+    replies = messages.eval(item.field("role") == "assistant").list.sum()
+    judged = rows.select("id", "instance_id", passed=(pl.col("reward") == 1) & (replies <= 60) & ~has_peeked)
+    passed = judged.collect(engine="streaming").filter("passed")
+    kept = passed.filter(pl.col("id").hash().rank("ordinal").over("instance_id") <= 2)["id"]
+    rows.filter(pl.col("id").is_in(kept.implode())).sink_parquet(file, compression="snappy")
+
+
+def tokens_in_datasets(folder: str, tokenizer_folder: str) -> float:
+    """Counts each row's tokens in two processes, and writes the rows. Returns the seconds that its imports took."""
+    start = time.perf_counter()
+    import datasets
+    import transformers
+
+    imports = time.perf_counter() - start
+    datasets.disable_progress_bars()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tokenizer_folder)
+    with tempfile.TemporaryDirectory() as cache:
+        rows = datasets.Dataset.from_parquet(f"{folder}/*.parquet", cache_dir=cache)
+        counted = rows.map(
+            lambda row: {"tokens": len(tokenizer.apply_chat_template(row["messages"], return_dict=False))}, num_proc=2
+        )
+        counted.to_json(f"{cache}/train.jsonl")
+    return imports
 
 
 def main(job: str, source: str, output: str = "") -> None:
-    jobs = {
+    jobs: dict[str, Callable[[], float | None]] = {
         "duckdb-audit": lambda: audit_in_duckdb(swarm_lines(source)),
         "duckdb-parquet": lambda: audit_in_duckdb(f"read_parquet('{source}')"),
         "duckdb-export": lambda: export_in_duckdb(source, output),
@@ -88,11 +125,13 @@ def main(job: str, source: str, output: str = "") -> None:
         "duckdb-tokens": lambda: tokens_in_duckdb(source),
         "duckdb-stats": lambda: stats_in_duckdb(source),
         "polars-audit": lambda: audit_in_polars(source),
+        "polars-filter": lambda: filter_in_polars(source, output),
+        "datasets-tokens": lambda: tokens_in_datasets(source, output),
     }
     duckdb.execute("SET enable_progress_bar = false")
     start = time.perf_counter()
-    jobs[job]()
-    print(time.perf_counter() - start)
+    imports = jobs[job]() or 0
+    print(time.perf_counter() - start - imports)
 
 
 if __name__ == "__main__":
