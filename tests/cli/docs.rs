@@ -78,12 +78,32 @@ fn each_rule_has_its_line() {
     }
 }
 
+fn pages() -> impl Iterator<Item = String> {
+    let names = std::fs::read_dir(checkout().join("docs")).unwrap().map(|entry| entry.unwrap().file_name());
+    names.map(|name| name.into_string().unwrap()).filter(|name| name.ends_with(".md")).chain(["../README.md".into()])
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let (link, dropped) = (Regex::new(r"\]\(([^):#]*)(?:#([^)]+))?\)").unwrap(), Regex::new(r"[^\w -]").unwrap());
+    let anchor = |heading: &str| dropped.replace_all(&heading.to_lowercase(), "").trim().replace(' ', "-");
+    for name in pages().chain(["../CHANGELOG.md".into()]) {
+        let own = checkout().join("docs").join(&name);
+        for found in link.captures_iter(&page(&name)) {
+            let file = if found[1].is_empty() { own.clone() } else { own.with_file_name(&found[1]) };
+            let has_heading = |wanted: &str| {
+                let text = std::fs::read_to_string(&file).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == wanted)
+            };
+            assert!(file.exists() && found.get(2).is_none_or(|it| has_heading(it.as_str())), "{name}: {}", &found[0]);
+        }
+    }
+}
+
 #[test]
 fn every_command_in_the_docs_runs() {
-    let pages = std::fs::read_dir(checkout().join("docs")).unwrap().map(|entry| entry.unwrap().file_name());
-    let pages = pages.map(|name| name.into_string().unwrap()).filter(|name| name.ends_with(".md"));
     // The walk-through has a test of its own, which also reads the output.
-    let others = pages.filter(|name| name != WALK_THROUGH).chain(["../README.md".into()]);
+    let others = pages().filter(|name| name != WALK_THROUGH);
     let commands: usize = others.map(|name| run_commands_of(&name).len()).sum();
     assert!(commands > 20, "only {commands} were found");
 }
@@ -94,14 +114,21 @@ fn the_walk_through_gives_what_it_says() {
     let expected = [
         "Fix the failing test",
         "6 groups by week and model",
-        "38 of 192",
-        "failed_commands <= 1 separates them best",
         "by run and outcome",
         "never_solved",
         "times",
+        "38 of 192",
+        "maxPerTask 2",
+        "failed_commands <= 1 separates them best",
+        "cases to solved-rows",
         "of 24 tasks",
         "cases to rl-prompts",
-        "maxPerTask 2",
+        "3 of 102",
+        "ses_4aa1",
+        "requireReview",
+        "requireReview",
+        "test-review-1766636012605",
+        "7 of 102",
     ];
     assert_eq!(outputs.len(), expected.len());
     outputs.iter().zip(expected).for_each(|(output, words)| assert_has(output, &[words]));
@@ -111,7 +138,7 @@ fn the_walk_through_gives_what_it_says() {
 fn the_example_profile_rules_and_prices_are_accepted() {
     let sandbox = Sandbox::new();
     sandbox.write("profile.toml", &blocks("filter.md", "toml")[0]).ok("audit @audit102 --profile profile.toml");
-    sandbox.write("prices.csv", &blocks("own-data.md", "csv")[0]).ok("stats @codex --prices prices.csv");
+    sandbox.write("prices.csv", &blocks("rules.md", "csv")[0]).ok("stats @codex --prices prices.csv");
     for rule in blocks("rules.md", "sql")[0].lines() {
         sandbox.ok(&format!("audit @audit102 --where \"{rule}\""));
     }
@@ -120,7 +147,7 @@ fn the_example_profile_rules_and_prices_are_accepted() {
 #[test]
 fn the_readme_shows_real_output() {
     let sandbox = Sandbox::new();
-    sandbox.copy(&samples(), "data-samples");
+    sandbox.copy(&samples(), "data-samples").copy(&checkout().join("examples"), "examples");
     let readme = page("../README.md");
     let jobs: Vec<&str> = readme.split("```console\n$ sessift ").skip(1).collect();
     assert_eq!(jobs.len(), 3);
