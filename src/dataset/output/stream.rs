@@ -11,8 +11,10 @@ use serde_json::{Serializer, Value};
 
 use crate::digest::Hashing;
 
-/// How many pieces may wait for the thread. One can be a whole session.
-const WAITING_PIECES: usize = 4;
+/// Waking the thread takes longer than writing a short line, so pieces are handed over in batches of about this size.
+const BATCH_BYTES: usize = 64 << 10;
+/// How many batches may wait for the thread. One can be a whole session.
+const WAITING_BATCHES: usize = 4;
 
 pub enum Piece {
     Text(String),
@@ -22,32 +24,55 @@ pub enum Piece {
 type Writer = JoinHandle<io::Result<Hashing<File>>>;
 
 pub struct Stream {
-    pieces: SyncSender<Piece>,
+    batch: Vec<Piece>,
+    batch_bytes: usize,
+    batches: SyncSender<Vec<Piece>>,
     /// Absent once it has failed.
     writer: Option<Writer>,
 }
 
 impl Stream {
     pub fn to(file: File) -> io::Result<Self> {
-        let (pieces, waiting) = sync_channel::<Piece>(WAITING_PIECES);
+        let (batches, waiting) = sync_channel::<Vec<Piece>>(WAITING_BATCHES);
         let writer = thread::Builder::new().spawn(move || {
             let mut out = BufWriter::with_capacity(1 << 18, Hashing::new(file));
-            waiting.into_iter().try_for_each(|piece| piece.write_to(&mut out))?;
+            waiting.into_iter().flatten().try_for_each(|piece| piece.write_to(&mut out))?;
             out.into_inner().map_err(|failure| failure.into_error())
         })?;
-        Ok(Self { pieces, writer: Some(writer) })
+        Ok(Self { batch: Vec::new(), batch_bytes: 0, batches, writer: Some(writer) })
     }
 
     pub fn add(&mut self, piece: Piece) -> io::Result<()> {
+        self.batch_bytes += match &piece {
+            Piece::Text(text) => text.len(),
+            Piece::Line(value) => rough_size(value),
+        };
+        self.batch.push(piece);
+        if self.batch_bytes < BATCH_BYTES { Ok(()) } else { self.send_batch() }
+    }
+
+    fn send_batch(&mut self) -> io::Result<()> {
+        self.batch_bytes = 0;
         // The thread only stops listening when a write has failed.
-        self.pieces.send(piece).or_else(|_| outcome_of(self.writer.take()).map(drop))
+        self.batches.send(std::mem::take(&mut self.batch)).or_else(|_| outcome_of(self.writer.take()).map(drop))
     }
 
     /// Waits until all of it is written.
-    pub fn finish(self) -> io::Result<Hashing<File>> {
-        drop(self.pieces);
+    pub fn finish(mut self) -> io::Result<Hashing<File>> {
+        self.send_batch()?;
+        drop(self.batches);
         outcome_of(self.writer)
     }
+}
+
+fn rough_size(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(rough_size).sum(),
+            Value::Object(members) => members.values().map(rough_size).sum(),
+            _ => 0,
+        }
 }
 
 fn outcome_of(writer: Option<Writer>) -> io::Result<Hashing<File>> {
