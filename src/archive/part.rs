@@ -193,7 +193,7 @@ struct EventFile {
 impl EventFile {
     fn new(staging: &Staging, table: &'static str) -> Result<Self> {
         let mut options =
-            parquet_options(if staging.is_durable { 3 } else { -1 })?.set_data_page_row_count_limit(1 << 17);
+            parquet_options(if staging.is_durable { 1 } else { -1 })?.set_data_page_row_count_limit(1 << 17);
         // For columns that seldom repeat a value, these take less room than the default dictionary.
         let encodings: [(Encoding, &[&str]); 3] = [
             (Encoding::DELTA_BINARY_PACKED, &["timestamp", "seq", "position", "line", "sequence", "duration_ms"]),
