@@ -59,7 +59,9 @@ impl Selected<'_> {
         let mut incomplete = self.corpus.incomplete().to_vec();
         incomplete.iter_mut().for_each(|it| it.file = report::short_path(&it.file).into());
 
-        let mut writer = DatasetWriter::begin(out, &plan, options, shape)?;
+        let names = options.anonymize.then(|| survey::names(&plan, events)).transpose()?;
+        let masker = options.masker()?.with_full_names(names.into_iter().flatten())?;
+        let mut writer = DatasetWriter::begin(out, &plan, options, shape, masker)?;
         observer.began("writing", plan.cases.len() as u64);
         events.for_each_light_load(&plan.members, Case::needs_payload, |load| {
             observer.advanced(load.len() as u64);

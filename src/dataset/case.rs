@@ -70,9 +70,9 @@ impl<'a> Case<'a> {
             }
         }
         let instructions = conversations.iter().filter_map(|it| it.briefing.instructions.as_deref());
-        let texts = events.iter().flat_map(|event| event.text.or(event.payload).into_iter().chain(event.command));
         Ok(Self {
-            masker: masker.for_session(|names| learn_names(names, plan, events), instructions.chain(texts))?,
+            masker: masker
+                .for_session(|names| learn_names(names, plan, events), instructions.chain(texts_of(events)))?,
             plan,
             shape,
             source: reader.source(),
@@ -224,6 +224,11 @@ impl<'a> Case<'a> {
 }
 
 /// The names that a case gives away outside its texts.
+/// The texts in which people's names are looked for.
+pub fn texts_of<'e>(events: &'e [Event<'e>]) -> impl Iterator<Item = &'e str> + Clone {
+    events.iter().flat_map(|event| event.text.or(event.payload).into_iter().chain(event.command))
+}
+
 fn learn_names(names: &mut Names, plan: &PlannedCase, events: &[Event]) {
     plan.facts.project.iter().for_each(|project| names.learn_from_path(project));
     names.learn_from_events(events);

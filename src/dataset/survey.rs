@@ -5,7 +5,7 @@ use itertools::izip;
 use polars::prelude::Column;
 use rayon::prelude::*;
 
-use super::case::Case;
+use super::case::{Case, texts_of};
 use super::choosing::plan::{Plan, PlannedCase};
 use super::shape::{Shape, reply_key};
 use crate::analysis::columns::added::ESTIMATED_TOKENS;
@@ -16,7 +16,7 @@ use crate::analysis::{Population, SessionKey};
 use crate::error::Result;
 use crate::guard::guarded;
 use crate::ingest::load::KeptEvents;
-use crate::masking::Masker;
+use crate::masking::{Masker, real_names};
 use crate::model::{Event, identity};
 
 /// Adds the column that `maxTokens` judges: the length of each case's shortest row.
@@ -53,6 +53,17 @@ pub fn requests(plan: &Plan, events: &KeptEvents, shape: &Shape) -> Result<HashM
         Ok(())
     })?;
     Ok(requests)
+}
+
+/// The people's own names that any of the cases gives away.
+pub fn names(plan: &Plan, events: &KeptEvents) -> Result<HashSet<String>> {
+    let mut names = HashSet::default();
+    events.for_each_light_load(&plan.members, Case::needs_payload, |load| {
+        let found = load.into_par_iter().flat_map_iter(|(_, events)| texts_of(events).flat_map(real_names));
+        names.extend(found.map(String::from).collect::<Vec<_>>());
+        Ok(())
+    })?;
+    Ok(names)
 }
 
 /// The [`reply_key`] of each reply of which a message, a call or a result meets one of the conditions.

@@ -20,7 +20,7 @@ use super::output::ledger::{Ledger, LeftOut, Omission, Pairing, Part, Reason};
 use super::shape::{Cases, Cut, Shape};
 use crate::analysis::{Filter, Unit, Verdicts};
 use crate::error::{Error, Result};
-use crate::masking::{PeopleSeen, ReplacedName};
+use crate::masking::{Masker, PeopleSeen, ReplacedName};
 use crate::model::{Event, Fact, Incomplete, Warning, WarningKind};
 use crate::source;
 use crate::wording::counted;
@@ -71,9 +71,15 @@ pub struct DatasetWriter<'a> {
 }
 
 impl<'a> DatasetWriter<'a> {
-    pub fn begin(path: &'a Path, plan: &'a Plan, options: &'a DatasetOptions, shape: &'a Shape) -> Result<Self> {
+    pub fn begin(
+        path: &'a Path,
+        plan: &'a Plan,
+        options: &'a DatasetOptions,
+        shape: &'a Shape,
+        masker: Masker,
+    ) -> Result<Self> {
         let out = Output {
-            masker: options.masker()?,
+            masker,
             folder: Folder::begin(path, &DATASET, options.force)?,
             ledger: Ledger { omissions: plan.unchosen.clone(), ..Ledger::default() },
             front_matter: String::new(),
@@ -210,7 +216,7 @@ fn doubts(about: &About, plan: &Plan, shape: &Shape, out: &Output) -> Vec<String
     }
     let splits = about.choice.split.iter().flat_map(|splits| splits.names());
     for empty in splits.filter(|split| !about.cases_by_split.contains_key(*split)) {
-        doubts.push(format!("the split `{empty}` is empty: too few groups of related sessions were left to divide"));
+        doubts.push(format!("the split `{empty}` is empty: a hash places each task or group of related sessions, and none fell to it; give it a larger share, or keep more tasks"));
     }
     doubts
 }

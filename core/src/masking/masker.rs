@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::assignments::may_name_secret;
 use super::credentials::{self, Secret};
+use super::full_names::FullNames;
 use super::names::Names;
 use super::people::{People, PeopleSeen, ReplacedName};
 use super::plain::ends_a_word;
@@ -29,6 +30,8 @@ pub struct Masker {
     people: Option<People>,
     /// If people are replaced: the user's corrections, and with them the names of the sessions written so far.
     names: Option<[Names; 2]>,
+    /// Those of the whole dataset. Unlike a single word, a full name means its person in any session.
+    full_names: FullNames,
     /// How often each kind of secret was masked.
     pub counts: BTreeMap<&'static str, u64>,
     /// In a session's masker, the credentials that it has found, each with its kind.
@@ -42,7 +45,14 @@ impl Masker {
     pub fn new(masks_credentials: bool, own_patterns: Vec<Regex>, names: Option<Names>) -> Result<Self> {
         let people = Some(People::default().with_names(names.clone().unwrap_or_default().into_finder()?));
         let names = names.map(|names| [names.clone(), names]);
-        Ok(Self { masks_credentials, own_patterns: own_patterns.into(), people, names, ..Self::default() })
+        Self { masks_credentials, own_patterns: own_patterns.into(), people, names, ..Self::default() }
+            .with_full_names([])
+    }
+
+    /// Has each session searched for these names, and for the full names that the user gave.
+    pub fn with_full_names(self, names: impl IntoIterator<Item = String>) -> Result<Self> {
+        let given = self.names.iter().flat_map(|[given, _]| given.real());
+        Ok(Self { full_names: FullNames::new(given.chain(names))?, ..self })
     }
 
     /// A masker that looks for credentials and nothing else.
@@ -63,6 +73,8 @@ impl Masker {
             let mut names = given.clone();
             learn(&mut names);
             texts.clone().for_each(|text| names.learn_from_text(text));
+            let spellings = texts.clone().flat_map(|text| self.full_names.find(text));
+            spellings.for_each(|(written, name)| names.learn_spelling(written, name));
             people.names = names.into_finder()?;
             texts.clone().for_each(|text| people.names.learn_words(text, given));
             texts.for_each(|text| people.expect_those_in(text));

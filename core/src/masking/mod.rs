@@ -3,6 +3,7 @@
 mod assignments;
 pub mod credentials;
 mod cued;
+mod full_names;
 mod homes;
 mod made_up;
 mod masker;
@@ -17,6 +18,7 @@ mod tests;
 pub use masker::{Masker, OWN_KIND};
 pub use names::Names;
 pub use people::{PeopleSeen, ReplacedName};
+pub use real_names::real_names;
 
 use std::ops::Range;
 

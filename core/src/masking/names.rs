@@ -10,7 +10,7 @@ use regex::{Regex, RegexBuilder, bytes};
 
 use super::homes::{in_homes, is_nobody};
 use super::plain::{ends_a_word, last_bytes};
-use super::real_names::real_names;
+use super::real_names::{is_of_a_person, real_names};
 use crate::error::{Error, Result};
 use crate::model::Event;
 use crate::model::vocabulary::TOOL_RESULT;
@@ -88,6 +88,7 @@ impl Names {
     pub fn learn_from_text(&mut self, text: &str) {
         static AS_FOLDER: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?:^|\n|\\n|cd |HOME=|PWD=)/(?:home|Users)/$").expect("valid"));
+        static BEFORE_SHELL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[:|,;](?:/usr)?/s?bin/").expect("valid"));
         // Services own files and have ids too, but on macOS no group `staff`, and no id past 499.
         static AS_ACCOUNT: LazyLock<Regex> = LazyLock::new(|| {
             let name = "([a-z][a-z0-9._-]*)";
@@ -103,7 +104,8 @@ impl Names {
         });
         for span in in_homes(text) {
             let (before, after) = (last_bytes(&text[..span.start], 16), &text[span.end..]);
-            if after.starts_with(['/', '\\']) || AS_FOLDER.is_match(before) && !after.starts_with('…') {
+            let is_folder = AS_FOLDER.is_match(before) && !after.starts_with('…') || BEFORE_SHELL.is_match(after);
+            if after.starts_with(['/', '\\']) || is_folder {
                 self.learn_account(&text[span]);
             }
         }
@@ -131,6 +133,19 @@ impl Names {
                 self.add(spelling, &name, NameKind::Account, reach);
             }
         }
+    }
+
+    /// Learns that the session has a known `name`, which is `written` so.
+    pub(super) fn learn_spelling(&mut self, written: &str, name: &str) {
+        self.add(written, name, NameKind::Real, Reach::Everywhere);
+        // A given name may be a firm's, whose single words are everyone's.
+        if is_of_a_person(name) {
+            self.learn_real(name);
+        }
+    }
+
+    pub(super) fn real(&self) -> impl Iterator<Item = String> {
+        self.spellings.values().filter(|it| it.kind == NameKind::Real).map(|it| it.name.clone())
     }
 
     fn learn_real(&mut self, name: &str) {
@@ -182,7 +197,7 @@ impl NameFinder {
     /// Notes the learnt names that this text of their session uses as ordinary words. Those that were `given` stay.
     pub(super) fn learn_words(&mut self, text: &str, given: &Names) {
         static ARTICLE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?i-u)\b(?:an?|each|every|another|per) $").expect("valid"));
+            LazyLock::new(|| Regex::new(r"(?i)(?:^|[^a-z0-9_-])(?:an?|each|every|another|per) $").expect("valid"));
         for span in self.words_in(text).collect_vec() {
             let (before, written, after) = (&text[..span.start], &text[span.clone()], &text[span.end..]);
             let is_in_prose = before.ends_with(' ') && after.starts_with([' ', ',']);

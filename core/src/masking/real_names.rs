@@ -45,7 +45,7 @@ pub fn real_names(text: &str) -> impl Iterator<Item = &str> {
     names.filter(|name| is_of_a_person(name))
 }
 
-fn is_of_a_person(name: &str) -> bool {
+pub fn is_of_a_person(name: &str) -> bool {
     let is_in_a_name = |letter: char| letter.is_alphanumeric() || " .'’-_".contains(letter);
     let mut words = name.split(|letter: char| !letter.is_alphabetic());
     name.chars().all(is_in_a_name) && !words.any(|word| NO_PERSON.contains(&word.to_lowercase().as_str()))

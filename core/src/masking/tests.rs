@@ -186,6 +186,8 @@ fn a_name_that_is_a_word_is_replaced_only_where_it_is_an_account() {
             "-rw-r--r-- 1 quorra quorra 0 a\nGET /home/settings 1.1.1.2",
             "-rw-r--r-- 1 user1 user1 0 a\nGET /home/settings 1.1.1.2",
         ),
+        ("quorra:x:1001:/home/quorra:/bin/sh; grep quorra", "user1:x:1001:/home/user1:/bin/sh; grep user1"),
+        ("/home/quorra/x; id -a quorra ; ask quorra", "/home/user1/x; id -a user1 ; ask user1"),
         ("/home/scout/x USER=scout sends a scout out", "/home/user1/x USER=user1 sends a scout out"),
     ] {
         assert_eq!(having_read(text).copy_of(text), expected);
@@ -205,6 +207,24 @@ fn a_real_name_is_learnt_from_a_fixed_shape() {
         ("Copyright 2024 Shop Software Foundation\n", "Copyright 2024 Shop Software Foundation\n"),
     ] {
         assert_eq!(having_read(text).copy_of(text), expected);
+    }
+}
+
+#[test]
+fn a_full_name_is_found_however_its_words_are_joined() {
+    let dataset = for_a_dataset().with_full_names(["Ilse Quorra", "Zoë P. Lée", "vint"].map(String::from)).unwrap();
+    for (text, expected) in [
+        ("by Ilse A. Quorra, or Elsa Quorra", "by Person1, or Elsa Person1"),
+        (r"cv/Ilse_Quorra_CV.pdf ilse.quorra\nILSE QUORRA", r"cv/Person1_CV.pdf Person1\nPerson1"),
+        ("github.com/TheIlseQuorra2/site ilsequorra", "github.com/Person1/site Person1"),
+        ("Zoë Lée", "Person2"),
+        (
+            "Ilse met a Quorra, elsilse quorra, Ilse Quorras, vint",
+            "Ilse met a Quorra, elsilse quorra, Ilse Quorras, vint",
+        ),
+    ] {
+        let mut session = dataset.for_session(|_| {}, [text].into_iter()).unwrap();
+        assert_eq!(session.copy_of(text), expected);
     }
 }
 

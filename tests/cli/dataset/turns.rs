@@ -118,3 +118,12 @@ fn a_name_is_replaced_only_in_the_sessions_that_show_it_and_is_told_only_on_the_
     let described = sandbox.read("out/README.md") + &sandbox.read("out/manifest.json");
     assert!(!described.contains("quorra") && !described.contains("Vint"));
 }
+
+#[test]
+fn a_full_name_that_one_session_gives_away_is_replaced_in_the_others() {
+    let row = |text| json!([said("user", text), said("assistant", "Done.")]);
+    let texts = ["See Ilse A. Marwick, in Ada_Vint.pdf", "Author: Ilse Marwick <im@shop.dev>", "Marwick is a town."];
+    let rows = trl(&chat_rows(&texts.map(row)), "--anonymize --name 'Ada Vint'").to_string();
+    assert_has(&rows, &["See Person", ".pdf", "Marwick is a town."]);
+    assert_eq!([rows.matches("Marwick").count(), rows.matches("Vint").count()], [1, 0]);
+}
