@@ -188,3 +188,18 @@ fn ratings_that_could_not_be_saved_stop_it_before_it_reads() {
     sandbox.run("view in --ratings other.csv").says(1, &["no column `session_id`"]);
     sandbox.run("view in --ratings gone/ratings.csv").says(1, &["save ratings in gone"]);
 }
+
+#[test]
+fn the_sessions_on_which_a_judge_and_the_ratings_disagree_can_be_opened() {
+    let sandbox = Sandbox::new();
+    let ids = write_rows(&sandbox);
+    let answer = |(number, id): (usize, &String)| json!({"session_id": id, "odd": number == 0, "odd_rubric": "v1"});
+    sandbox.lines("judged.jsonl", &ids.iter().enumerate().map(answer).collect::<Vec<_>>());
+    let server = Server::start(&sandbox, "in --labels judged.jsonl");
+    for (number, good) in [(0, false), (1, true), (2, false)] {
+        server.rate(&ids[number], good, false);
+    }
+    assert_has(&server.text(""), &["disagrees with 1 of 3 ratings if yes means bad, or with 2 if it means good"]);
+    let listed = server.get("sessions?disagree=label_odd&yes=bad");
+    assert_eq!([0, 1, 2, 3].map(|number| listed.contains(&format!("s{number}@"))), [false, false, true, false]);
+}
