@@ -5,13 +5,14 @@ use std::io::Write;
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, LineStyle, TableStyle};
 use itertools::Itertools;
 
-use super::document::{Block, Document, Table};
+use super::document::{Block, Column, Document, Table};
 use super::escape::{markdown, printable, printable_lines};
 use crate::error::Result;
 
 pub const WIDTH: usize = 100;
 /// A longer id has a line of its own, above the rest of its row.
 pub const LONGEST_ID: usize = 50;
+const NARROWEST_COLUMN: usize = 7;
 /// Holds the place of such an id. No cell has it otherwise, since it is not printable.
 const BELOW_ITS_ID: &str = "\u{1}";
 
@@ -84,7 +85,9 @@ fn folded(command: &str) -> String {
 fn terminal_table(table: &Table) -> String {
     let mut drawn = comfy_table::Table::new();
     drawn.load_style(TableStyle::new().header_separator(LineStyle::none().fill('─').junction('─')));
-    drawn.set_content_arrangement(ContentArrangement::Dynamic).set_width(WIDTH as u16);
+    if !is_too_wide_to_fold(table) {
+        drawn.set_content_arrangement(ContentArrangement::Dynamic).set_width(WIDTH as u16);
+    }
     drawn.set_header(table.columns.iter().map(|column| printable(&column.title)));
     let has_long_id = |row: &&Vec<String>| table.columns[0].is_id && row[0].chars().count() > LONGEST_ID;
     for row in &table.rows {
@@ -103,6 +106,15 @@ fn terminal_table(table: &Table) -> String {
     }
     let long_ids = table.rows.iter().filter(has_long_id).map(|row| format!("{}\n↳", printable(&row[0])));
     drawn.trim_fmt().split(BELOW_ITS_ID).map(String::from).interleave(long_ids).collect()
+}
+
+/// True if the ids, which are never folded, leave the other columns too little room for a word each.
+fn is_too_wide_to_fold(table: &Table) -> bool {
+    let room = |(index, column): (usize, &Column)| match column.is_id {
+        true => table.rows.iter().map(|row| row[index].chars().count()).filter(|it| *it <= LONGEST_ID).max(),
+        false => Some(NARROWEST_COLUMN),
+    };
+    table.columns.iter().enumerate().filter_map(room).sum::<usize>() > WIDTH
 }
 
 pub fn write_markdown(out: &mut dyn Write, document: &Document) -> Result<()> {

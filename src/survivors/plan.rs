@@ -121,7 +121,8 @@ fn wanted(holdings: &Holdings, fates: &Fates) -> Vec<bool> {
 
 fn check_source(origin: &Origin, holdings: &Holdings) -> Result<()> {
     if origin.layout == Layout::Database {
-        Err(cannot_cut(&origin.path, "it is a database"))
+        Err(cannot_cut(&origin.path, "it is a database")
+            .with_hint(format!("name the other inputs, or their sources with --source; or {USE_DATASET}")))
     } else if let Some(container) = &origin.container {
         Err(cannot_cut(container, "it is a zip or tar").with_hint(format!("unpack it first; or {USE_DATASET}")))
     } else if holdings.spooled.iter().any(|name| *name == *origin.path) {

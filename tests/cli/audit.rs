@@ -83,7 +83,7 @@ fn the_table_opens_with_the_outcome_and_fits_a_terminal() {
     for line in table.lines().chain(mixed.lines()) {
         assert!(line.chars().count() <= 100 && !line.contains('\u{1b}'), "{line}");
     }
-    assert_has(&mixed, &["are not recorded", "cannot record"]);
+    assert_has(&mixed, &["are not recorded", "is unknown there"]);
 }
 
 #[test]

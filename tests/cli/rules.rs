@@ -71,3 +71,18 @@ fn the_deepest_rule_that_is_accepted_runs() {
     sandbox.write("p.toml", profile(&[&format!("events{} > 0", " + events".repeat(127))]));
     sandbox.run("audit in --profile p.toml").says(2, &["too deeply"]);
 }
+
+#[test]
+fn a_profile_that_forgets_its_base_is_told_so_unless_swarms_are_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write("mine.toml", "[rules]\nok = 'success'\n");
+    assert_has(&sandbox.run("audit @runs --profile mine.toml").err, &["extends = \"all\""]);
+    assert!(!sandbox.run("audit @swarm-tools --profile mine.toml").err.contains("extends"));
+}
+
+#[test]
+fn a_list_of_many_columns_breaks_no_word() {
+    let columns = "session_id,source,model,project,session_type,start_time,end_time,ending,last_validation,in_progress,cost_basis";
+    let listed = Sandbox::new().ok(&format!("sessions @claude-code --columns {columns}"));
+    assert_has(&listed, &["claude-code", "coordinator", "2026-01-05T09:00:06.000Z"]);
+}

@@ -5,10 +5,14 @@ use std::path::PathBuf;
 
 use clap::builder::{BoolValueParser, TypedValueParser};
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
-use sessift::{BUILT_IN_RULES, BuiltInRule, Choice, Corpus, Error, Filter, Needs, Result, Selection, Setting, Unit};
+use sessift::{
+    BUILT_IN_RULES, BuiltInRule, Choice, Corpus, Error, Filter, Needs, Observer, Result, Selection, Setting, Unit,
+    Warning, WarningKind,
+};
 
 use super::inputs::Inputs;
 use super::{any_of, flags};
+use crate::cli::console::Console;
 
 const COUNT_HINT: &str = "write NAME=SQL, or one of the counts that `sessift columns` lists";
 
@@ -61,6 +65,20 @@ pub fn profile_help(default: &str) -> String {
     )
 }
 
+/// A profile file with no `extends` starts from `full-cycle`, which passes nothing but swarms.
+fn warn_of_missing_base(profile: &str, filter: &Filter, corpus: &Corpus) -> Result<()> {
+    let requiring = |filter: Filter, rule| filter.set(rule, Setting::Switch(true));
+    let has_its_rules =
+        ["requireWorkerSpawn", "requireReview"].into_iter().try_fold(filter.clone(), requiring)? == *filter;
+    if has_its_rules && Filter::profile(profile).is_err() && corpus.default_filter()? != Filter::default() {
+        let message = format!(
+            "{profile} has the rules of `full-cycle`, which are for orchestrators; start it with the line extends = \"all\""
+        );
+        Console.warned(&Warning::general(WarningKind::Doubt, message));
+    }
+    Ok(())
+}
+
 impl Judge {
     /// The profile of the flag or else of the environment.
     pub fn named_profile(&self) -> Option<String> {
@@ -81,7 +99,7 @@ impl Judge {
         let filter = self.filter()?;
         let corpus = inputs.read(Needs::from(&filter).and(question))?;
         match self.named_profile() {
-            Some(_) => Ok((filter, corpus)),
+            Some(name) => warn_of_missing_base(&name, &filter, &corpus).map(|()| (filter, corpus)),
             None => Ok((self.overrides.over(corpus.default_filter()?)?, corpus)),
         }
     }

@@ -102,7 +102,10 @@ pub fn worth_knowing(checks: &RowChecks) -> Vec<String> {
     let lines = [
         (
             checks.emptied,
-            format!("Empty without their reasoning: {}. --reasoning includes it.", of_turns(checks.emptied)),
+            format!(
+                "Left with no text, since all that they said was reasoning: {}. --reasoning keeps it.",
+                of_turns(checks.emptied)
+            ),
         ),
         (checks.rebuilt, format!("Rebuilt in the form that the prompt asks for: {}.", of_turns(checks.rebuilt))),
         (checks.against_prompt, format!("Calls where the prompt asks for text: {}.", of_turns(checks.against_prompt))),

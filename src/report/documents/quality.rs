@@ -83,9 +83,12 @@ pub fn with_interval(share: Option<f64>, interval: Option<[f64; 2]>) -> String {
     format!("{:.1}% ({low}% to {high}%)", share * 100.0)
 }
 
-/// The good and the bad among all of a stratum's sessions, each as `12 (4 to 25)`.
+/// The good and the bad among all of a stratum's sessions, each as `12 (4 to 25)` unless all are rated.
 pub fn good_and_bad_in_all(stratum: &Stratum) -> [String; 2] {
     let Some(good) = stratum.all_good().filter(|_| stratum.sessions > 0) else { return ["-", "-"].map(String::from) };
+    if stratum.good + stratum.bad == stratum.sessions {
+        return [stratum.good, stratum.bad].map(grouped);
+    }
     let all = stratum.sessions as f64;
     [[good.value, good.low, good.high], [all - good.value, all - good.high, all - good.low]].map(|figures| {
         let [value, low, high] = figures.map(|figure| grouped(figure.round() as i64));
@@ -178,7 +181,7 @@ pub fn what_is_lost(document: &mut Document, representation: &Representation, se
 pub fn unrecorded_drops(document: &mut Document, cascade: &[CascadeStep]) {
     for step in cascade.iter().filter(|step| step.not_recorded > 0) {
         document.text(format!(
-            "{} of the {} dropped by {} are not recorded: their source cannot record what the rule asks for.",
+            "{} of the {} dropped by {} are not recorded: the value that the rule needs is unknown there.",
             grouped(step.not_recorded),
             grouped(step.dropped),
             step.rule

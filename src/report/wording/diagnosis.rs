@@ -70,7 +70,9 @@ impl fmt::Display for Statement {
         let those = counted(self.count, noun);
         match &self.claim {
             Claim::NotRecorded { rule, sources, columns, fitting } => {
-                let (sources, columns) = (sources.join(" and "), columns.join(" or "));
+                let (sources, columns) = (sources.join(", "), columns.join(" or "));
+                let sources =
+                    sources.rsplit_once(", ").map_or(sources.clone(), |(first, last)| format!("{first} and {last}"));
                 // A source that can record reviews always does.
                 let doubt = if rule == REQUIRE_REVIEW { "" } else { ", or did not here" };
                 write!(out, "{rule} drops {those} for want of a record, not on the evidence: ")?;

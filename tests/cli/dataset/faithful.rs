@@ -118,7 +118,7 @@ fn a_last_call_stays_without_a_made_up_result() {
 fn a_turn_that_only_thought_is_counted_and_its_reasoning_is_left_out() {
     let sandbox = chat_rows(&[json!([said("user", "Go."), calling("Try:\n```sh\nls\n```\n</think>\n\n", "c", "ls")])]);
     assert_has(&sandbox.ok("dataset in --to trl --out out"), &["1 of 1 turn", "--reasoning"]);
-    assert_has(&sandbox.read("out/README.md"), &["--reasoning includes it"]);
+    assert_has(&sandbox.read("out/README.md"), &["--reasoning keeps it"]);
     assert_eq!(sandbox.read_lines("out/train.jsonl")[0]["messages"][1]["content"], "");
     assert_eq!(trl(&sandbox, "--reasoning")[0]["messages"][1]["reasoning_content"], "Try:\n```sh\nls\n```");
 }
