@@ -10,7 +10,7 @@ use crate::analysis::filter::judgements::Quote;
 use crate::analysis::findings::steps::Role;
 use crate::analysis::findings::timeline::{Participant, Story};
 use crate::error::Result;
-use crate::masking::{Masker, Names};
+use crate::masking::{Masker, Names, real_names};
 use crate::model::Event;
 
 pub struct Transcript {
@@ -52,7 +52,8 @@ impl Transcript {
     fn mask(&mut self, events: &[Event], anonymizes: bool) -> Result<()> {
         let texts = events.iter().flat_map(|event| event.text.into_iter().chain(event.command));
         let all = if anonymizes {
-            Masker::new(true, Vec::new(), Some(Names::default()))?
+            let names = texts.clone().flat_map(real_names).map(String::from);
+            Masker::new(true, Vec::new(), Some(Names::default()))?.with_full_names(names)?
         } else {
             Masker::of_credentials(true)
         };
