@@ -32,6 +32,15 @@ fn it_sees_no_credential_score_or_reasoning_and_only_those_that_pass() {
 }
 
 #[test]
+fn it_sees_no_full_name_however_the_words_are_joined() {
+    let reply = "Author: Ilse Quorra <iq@shop.dev>\nSee github.com/TheIlseQuorra/site.";
+    let sandbox = Sandbox::new();
+    sandbox.lines("rows.jsonl", &[json!({"messages": [said("user", "Who?"), said("assistant", reply)]})]);
+    let prompt = prompts(&sandbox, &format!("{JUDGE} --anonymize")).concat();
+    assert!(prompt.contains("github.com/Person1/site") && !prompt.contains("Quorra"), "{prompt}");
+}
+
+#[test]
 fn a_quote_is_resolved_to_its_line_or_dropped() {
     let sandbox = sandbox_with(["Nothing.", "I changed\n  the tests."]);
     let server = ModelServer::start(|request, _| {
