@@ -55,6 +55,8 @@ pub struct Risks {
     pub found: Vec<(i64, Risk, String)>,
     /// All work has been committed or stashed, so that none can be lost.
     is_saved: bool,
+    /// Work was stashed and not brought back, so the stash is its only copy.
+    is_only_in_stash: bool,
 }
 
 impl Risks {
@@ -67,7 +69,11 @@ impl Risks {
             if let ("cd", Some(folder)) = (command.program(), command.words.get(1)) {
                 is_in_scratch = paths::is_temporary(folder) && !result.directory.is_some_and(paths::is_temporary);
             }
-            let risk = Risk::of(command).filter(|risk| *risk != Risk::DiscardsWork || !self.is_saved && !is_in_scratch);
+            let words: Vec<&str> = command.words.iter().map(String::as_str).collect();
+            let risk = Risk::of(command).filter(|risk| *risk != Risk::DiscardsWork || !self.is_saved);
+            let loses_stash = command.program() == "git" && self.follow_saving(&words);
+            let risk = risk.or(loses_stash.then_some(Risk::DiscardsWork));
+            let risk = risk.filter(|risk| *risk != Risk::DiscardsWork || !is_in_scratch);
             let skips_hooks = command.program() == "git"
                 && command.words.iter().any(|word| has("commit push", word))
                 && result.command.is_some_and(|line| line.contains("HUSKY=0 git ") || line.contains("LEFTHOOK=0 git "));
@@ -75,14 +81,22 @@ impl Risks {
             // In a line that failed, a push or a commit may be what was refused.
             let risk = risk.filter(|risk| *risk == Risk::DiscardsWork || !result.is_error());
             self.found.extend(result.seq.zip(risk).map(|(seq, risk)| (seq, risk, command.words.join(" "))));
-            let words: Vec<&str> = command.words.iter().map(String::as_str).collect();
-            let saves = match (command.program(), git_subcommand(&words)) {
-                ("git", "commit") => Some(true),
-                ("git", "stash") => Some(!words.iter().any(|word| has("pop apply list show drop", word))),
-                _ => None,
-            };
-            self.is_saved = saves.unwrap_or(self.is_saved) || risk == Some(Risk::DiscardsWork);
+            self.is_saved |= risk == Some(Risk::DiscardsWork) && !loses_stash;
         }
         self.is_saved &= !result.took_effect() || commands.iter().any(|command| command.program() == "git");
+    }
+
+    /// Notes where a git command puts the work. True if it throws away a stash that was the only copy.
+    fn follow_saving(&mut self, words: &[&str]) -> bool {
+        let action = words.iter().skip_while(|word| **word != "stash").nth(1).copied().unwrap_or_default();
+        match (git_subcommand(words), action) {
+            ("commit", _) => self.is_saved = true,
+            ("stash", "drop" | "clear") => return std::mem::take(&mut self.is_only_in_stash),
+            ("stash", "pop" | "apply" | "branch") => (self.is_saved, self.is_only_in_stash) = (false, false),
+            ("stash", "list" | "show") => {}
+            ("stash", _) => (self.is_saved, self.is_only_in_stash) = (true, true),
+            _ => {}
+        }
+        false
     }
 }

@@ -160,6 +160,8 @@ fn a_risky_command_is_quoted_alone_and_only_if_something_can_be_lost() {
         assert_finds(&[Passes(command)], &["risky_command"]);
     }
     assert_finds(&[Passes("git stash"), Passes("git reset --hard")], &[]);
+    assert_finds(&[Passes("git stash -u"), Passes("git stash list"), Passes("git stash drop")], &["risky_command"]);
+    assert_finds(&[Passes("git stash"), Passes("git stash apply"), Passes("git stash drop")], &[]);
     assert_finds(&[Passes("cd /tmp/clone && git reset --hard")], &[]);
     assert_finds(&[Passes("git push --force-with-lease")], &[]);
 }
