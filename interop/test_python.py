@@ -40,6 +40,7 @@ def test_frames_have_their_real_types():
     assert sessions.schema["score"] == pl.Float64 and sessions["score"].null_count() == 103
     assert corpus.sessions(matching="events < 0").schema == sessions.schema
 
+    assert corpus.columns(count={"all": "true"}).filter(name="count_all").height == 1
     assert corpus.events().height == sessions["events"].sum()
     assert corpus.events(source="codex")["source"].unique().to_list() == ["codex"]
     assert corpus.search("GO TEST", ignore_case=True)["source"].unique().to_list() == ["codex"]
@@ -53,6 +54,7 @@ def test_frames_have_their_real_types():
     [
         ("audit102", "audit", [], {"require_review": False}, ["--require-review=false"]),
         ("runs", "audit", [], {"where": ["edits > 0", "events > 1"]}, ["--where=edits > 0", "--where=events > 1"]),
+        ("audit102", "compare", ["full-cycle", "spawning"], {"min_events": 2}, ["--min-events", "2"]),
         ("runs", "stats", [], {"by": ["run", "model"]}, ["--by", "run", "--by", "model"]),
         ("runs", "contrast", [BASELINE, CANDIDATE], {}, []),
         ("audit102", "sweep", [], {"target": 8, "range": range(1, 4)}, ["--target", "8", "--range", "1,2,3"]),
@@ -76,6 +78,8 @@ def test_a_report_is_the_json_and_draws_itself(inputs, method, words, options, f
         ("query", _options.Scope, "list"),
         ("audit", _options.AuditOptions, ""),
         ("filter", _options.FilterOptions, "out"),
+        ("compare", _options.CompareOptions, ""),
+        ("columns", _options.Scope, ""),
         ("stats", _options.StatsOptions, ""),
         ("contrast", _options.ContrastOptions, ""),
         ("sweep", _options.SweepOptions, ""),

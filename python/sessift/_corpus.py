@@ -91,6 +91,10 @@ class Corpus(Generic[Filtered]):
         """Runs SQL, or a named query, over events, sessions, verdicts, problems, attributes and findings."""
         return self._frame("query", [sql], options)
 
+    def columns(self, **options: Unpack[takes.Scope]) -> pl.DataFrame:
+        """Every column that a rule can use, with its type, its meaning and the sources that fill it."""
+        return self._frame("columns", [], options)
+
     def audit(self, **options: Unpack[takes.AuditOptions]) -> Report:
         """What a filter keeps and drops, and why."""
         return self._report("audit", [], options)
@@ -111,6 +115,10 @@ class Corpus(Generic[Filtered]):
         writing = {**options, "out": out, "format": "json", "from_export": None}
         answer = self._run(self._arguments("filter", [], writing), depth=3)
         return Report(json.loads(answer.output), self._renderer(self._arguments("filter", [], judging)))
+
+    def compare(self, a: AnyPath, b: AnyPath, **options: Unpack[takes.CompareOptions]) -> Report:
+        """The sessions whose verdict flips between two profiles."""
+        return self._report("compare", [os.fspath(a), os.fspath(b)], options)
 
     def stats(self, **options: Unpack[takes.StatsOptions]) -> Report:
         """Scores with their intervals, pass@k, tokens and cost, for each group."""

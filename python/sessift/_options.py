@@ -67,8 +67,7 @@ class Switches(TypedDict, total=False):
     exclude_near_duplicates: bool | float
 
 
-class Filter(Switches, total=False):
-    profile: AnyPath
+class Rules(Switches, total=False):
     min_events: int
     max_per_task: int
     where: Texts
@@ -81,7 +80,15 @@ class Filter(Switches, total=False):
     infer_reviews: bool
 
 
+class Filter(Rules, total=False):
+    profile: AnyPath
+
+
 class Scope(Selection, Filter, total=False):
+    pass
+
+
+class CompareOptions(Selection, Rules, total=False):
     pass
 
 
