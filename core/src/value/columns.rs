@@ -10,7 +10,7 @@ use arrow::datatypes::{DataType, Field, FieldRef};
 use arrow::json::writer::make_encoder;
 
 use super::Value;
-use super::encoding::json_options;
+use super::encoding::{holds_json, json_options};
 use crate::error::Result;
 use crate::json::Json;
 
@@ -41,7 +41,7 @@ impl Column {
 
     fn new(field: &FieldRef, array: &ArrayRef) -> Result<Self> {
         let shape = match array.data_type() {
-            DataType::Utf8View => Shape::Text(array.as_string_view().clone()),
+            DataType::Utf8View if !holds_json(field) => Shape::Text(array.as_string_view().clone()),
             DataType::List(item) => {
                 let list = array.as_list::<i32>();
                 Shape::List(list.offsets().clone(), Self::new(item, list.values())?.into())

@@ -3,13 +3,20 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, FixedSizeBinaryArray, MapArray};
+use arrow::array::{Array, AsArray, FixedSizeBinaryArray, MapArray, StringViewArray};
 use arrow::datatypes::{DataType, FieldRef};
 use arrow::error::ArrowError;
 use arrow::json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder};
 
+use crate::json::Json;
+
 pub fn json_options() -> EncoderOptions {
     EncoderOptions::default().with_explicit_nulls(true).with_encoder_factory(Arc::new(OwnEncoders))
+}
+
+/// True for Arrow's JSON type, in which `datasets` keeps a value whose shape differs from row to row.
+pub fn holds_json(field: &FieldRef) -> bool {
+    field.extension_type_name() == Some("arrow.json")
 }
 
 #[derive(Debug)]
@@ -23,6 +30,7 @@ impl EncoderFactory for OwnEncoders {
         options: &'a EncoderOptions,
     ) -> Result<Option<NullableEncoder<'a>>, ArrowError> {
         let encoder: Box<dyn Encoder> = match array.data_type() {
+            DataType::Utf8View if holds_json(field) => Box::new(Documents(array.as_string_view())),
             DataType::FixedSizeBinary(16) => Box::new(Uuids(array.as_fixed_size_binary())),
             DataType::Map(..) if !array.as_map().key_type().is_string() => {
                 let maps = array.as_map();
@@ -32,6 +40,18 @@ impl EncoderFactory for OwnEncoders {
             _ => return Ok(None),
         };
         Ok(Some(NullableEncoder::new(encoder, array.nulls().cloned())))
+    }
+}
+
+struct Documents<'a>(&'a StringViewArray);
+
+impl Encoder for Documents<'_> {
+    /// Nothing checks what is written into such a column, so a cell that is no JSON stays a text.
+    fn encode(&mut self, row: usize, out: &mut Vec<u8>) {
+        match Json::embedded(self.0.value(row)).raw() {
+            Some(json) => out.extend(json.as_bytes()),
+            None => serde_json::to_writer(out, self.0.value(row)).expect("a vector takes all"),
+        }
     }
 }
 
@@ -75,10 +95,24 @@ impl Encoder for Maps<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::HashMap;
+
     use arrow::array::{ArrayRef, Float64Builder, Int32Builder, MapBuilder, RecordBatch};
+    use arrow::datatypes::{Field, Schema};
 
     use super::*;
     use crate::value::Column;
+
+    #[test]
+    fn a_cell_of_the_json_type_is_the_value_that_it_holds() {
+        let named = [("ARROW:extension:name".to_owned(), "arrow.json".to_owned())];
+        let field = Field::new("cell", DataType::Utf8View, false).with_metadata(HashMap::from(named));
+        let cells = Arc::new(StringViewArray::from(vec![r#"{"a":1}"#, r#""text""#, "{cut"]));
+        let rows =
+            Column::of_rows(RecordBatch::try_new(Schema::new(vec![field]).into(), vec![cells]).unwrap()).unwrap();
+        let written: Vec<_> = rows.rows().filter_map(|row| row.get("cell").json().raw()).collect();
+        assert_eq!(written, [r#"{"a":1}"#, r#""text""#, r#""{cut""#]);
+    }
 
     #[test]
     fn a_map_with_numbers_for_keys_and_a_uuid_are_as_a_json_export_has_them() {

@@ -3,9 +3,9 @@
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchReader};
+use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::compute::cast;
-use arrow::datatypes::{FieldRef, SchemaRef};
+use arrow::datatypes::{Fields, Schema, SchemaRef};
 use arrow::ipc::reader::{FileReader, StreamReader};
 use itertools::Itertools;
 
@@ -68,9 +68,8 @@ fn compacted(batch: &RecordBatch, start: usize, rows: usize) -> Result<RecordBat
     let indexes = arrow::array::UInt64Array::from_iter_values((start..start + rows).map(|row| row as u64));
     let taken =
         if rows == batch.num_rows() { batch.clone() } else { arrow::compute::take_record_batch(batch, &indexes)? };
-    let converted = |(field, array): (&FieldRef, &ArrayRef)| {
-        cast(array, with_views(field).data_type()).map(|array| (field.name().clone(), array))
-    };
-    let columns: Vec<_> = taken.schema_ref().fields().iter().zip(taken.columns()).map(converted).try_collect()?;
-    Ok(RecordBatch::try_from_iter(columns)?)
+    let fields: Fields = taken.schema_ref().fields().iter().map(with_views).collect();
+    let columns =
+        fields.iter().zip(taken.columns()).map(|(field, array)| cast(array, field.data_type())).try_collect()?;
+    Ok(RecordBatch::try_new(Schema::new(fields).into(), columns)?)
 }
