@@ -16,6 +16,8 @@ const FILLERS: &[&str] = &[
 
 /// A value with anything random in it may be real, whatever its words say. So may a capital with a number.
 pub fn is_made_up(value: &str) -> bool {
+    let is_in_camel_case = value.bytes().all(|letter| letter.is_ascii_alphabetic());
+    let value = if is_in_camel_case { &value.to_lowercase() } else { value };
     let words: Vec<&str> = value.split(['-', '_', ' ', '.']).filter(|word| !word.is_empty()).collect();
     let is_plain = |word: &&str| {
         let letters = word.trim_end_matches(|letter: char| letter.is_ascii_digit());
@@ -29,7 +31,7 @@ pub fn is_made_up(value: &str) -> bool {
         MARKERS.iter().any(|marker| letters.strip_prefix(marker).is_some_and(is_filler))
     };
     words.iter().all(is_plain)
-        && (words.iter().any(is_marked) || words.iter().all(|word| is_filler(word) || *word == "123"))
+        && (words.iter().any(is_marked) || words.iter().all(|word| is_filler(word.trim_end_matches("123"))))
 }
 
 fn is_filler(word: &str) -> bool {

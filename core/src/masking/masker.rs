@@ -73,6 +73,7 @@ impl Masker {
             let mut names = given.clone();
             learn(&mut names);
             texts.clone().for_each(|text| names.learn_from_text(text));
+            texts.clone().for_each(|text| names.learn_surnames(text));
             let spellings = texts.clone().flat_map(|text| self.full_names.find(text));
             spellings.for_each(|(written, name)| names.learn_spelling(written, name));
             people.names = names.into_finder()?;

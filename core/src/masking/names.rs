@@ -121,6 +121,20 @@ impl Names {
         }
     }
 
+    /// An account is often a first name. This learns the whole name from a quoted value that starts with it.
+    pub(super) fn learn_surnames(&mut self, text: &str) {
+        static QUOTED: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#""((\p{Lu}\p{Ll}+) \p{Lu}[\p{L}-]*\p{Ll})\\?""#).expect("valid"));
+        let is_account = |it: &Spelling| it.kind == NameKind::Account && it.reach == Reach::Everywhere;
+        if self.spellings.values().any(is_account) {
+            for found in QUOTED.captures_iter(text).filter(|found| is_of_a_person(&found[1])) {
+                if self.spellings.get(&found[2].to_lowercase()).is_some_and(is_account) {
+                    self.learn_real(&found[1]);
+                }
+            }
+        }
+    }
+
     /// Learns from a name that is known to be an account's.
     pub fn learn_account(&mut self, name: &str) {
         let name = name.to_lowercase();
@@ -150,7 +164,10 @@ impl Names {
 
     fn learn_real(&mut self, name: &str) {
         self.add(name, name, NameKind::Real, Reach::Everywhere);
-        for part in name.split(' ').filter(|part| !is_a_word(&part.to_lowercase())) {
+        for joint in ["-", ".", "_"] {
+            self.add(&name.replace(' ', joint), name, NameKind::Real, Reach::Everywhere);
+        }
+        for part in name.split([' ', ',']).filter(|part| !is_a_word(&part.to_lowercase())) {
             self.add(part, name, NameKind::Real, Reach::Capitalised);
         }
     }

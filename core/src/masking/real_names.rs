@@ -23,7 +23,7 @@ pub fn real_names(text: &str) -> impl Iterator<Item = &str> {
         LazyLock::new(|| Regex::new(r", *email|@|[Aa]uthor|user\.name|Git user|Copyright|AUTHOR").expect("valid"));
     static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         let name = format!(r"{WORD}(?: (?:(?:\p{{Lu}}\.|van|von|de|der|da|di|la) )*{WORD}){{1,3}}");
-        let (address, start) = (r"<[\w.+-]+@[\w.-]+>", r#"(?:^|\\n|[\n"'(\[,:|]) *"#);
+        let (address, start) = (r"<[\w.+-]+@[\w.-]+>", r#"(?:^|\\[nt]|[\n\t"'(\[,:;|#*/&-]| and | by ) *"#);
         let signed = r"(?:(?:Author|Commit|Committer|Tagger|-[Bb]y|From):|(?:^|\n)(?:author|committer|tagger)) +";
         let set = r#"(?:user\.name|Git user|AUTHOR_NAME|(?-u:\b)[Aa]uthor|__author__)\\?["']? *[ =:] *\\?["']?"#;
         let owned = r"Copyright (?:\([cC]\) |© )?\d{4}(?:[-, ]+\d{4})*,? ";
@@ -46,7 +46,7 @@ pub fn real_names(text: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn is_of_a_person(name: &str) -> bool {
-    let is_in_a_name = |letter: char| letter.is_alphanumeric() || " .'’-_".contains(letter);
+    let is_in_a_name = |letter: char| letter.is_alphanumeric() || " .,'’-_".contains(letter);
     let mut words = name.split(|letter: char| !letter.is_alphabetic());
     name.chars().all(is_in_a_name) && !words.any(|word| NO_PERSON.contains(&word.to_lowercase().as_str()))
 }

@@ -198,6 +198,9 @@ fn a_name_that_is_a_word_is_replaced_only_where_it_is_an_account() {
 fn a_real_name_is_learnt_from_a_fixed_shape() {
     for (text, expected) in [
         ("Author: Ilse Quorra <iq@shop.dev>\nask Ilse", "Author: Person1 <person1@example.invalid>\nask Person1"),
+        ("#          Ilse Quorra <iq@example.com>", "#          Person1 <iq@example.com>"),
+        ("Author: Quorra, Ilse <iq@example.com>", "Author: Person1 <iq@example.com>"),
+        (r#"cd /home/ilse/app {"by": "Ilse Quorra"} ilse-quorra"#, r#"cd /home/user1/app {"by": "Person1"} Person1"#),
         ("git config user.name \"Ilse van Quorra\"", "git config user.name \"Person1\""),
         (r#"{ name = "Ilse Quorra", email = "" }"#, r#"{ name = "Person1", email = "" }"#),
         ("tree 1\nauthor Ilse Quorra <iq@example.com> 1", "tree 1\nauthor Person1 <iq@example.com> 1"),
@@ -230,9 +233,17 @@ fn a_full_name_is_found_however_its_words_are_joined() {
 
 #[test]
 fn a_value_that_is_plainly_made_up_stays() {
-    for value in
-        ["test-secret-key", "dummy", "fake_token_123", "postgres", "mysecretpassword", "testpass123", "changeme"]
-    {
+    for value in [
+        "test-secret-key",
+        "dummy",
+        "fake_token_123",
+        "postgres",
+        "mysecretpassword",
+        "testpass123",
+        "changeme",
+        "TestSecretKey",
+        "password123",
+    ] {
         let text = format!("SECRET_KEY='{value}' DB_PASSWORD={value} db://app:{value}@host");
         assert_eq!(mask(&text), text);
     }
