@@ -8,7 +8,7 @@ use super::thinning::Thinning;
 use crate::analysis::columns::added::{self, ESTIMATED_TOKENS, OVERLAP};
 use crate::analysis::columns::definitions::counting_columns;
 use crate::analysis::columns::roll_up::{MEMBERS, column_types, column_types_in};
-use crate::analysis::expression::{Expression, Type};
+use crate::analysis::expression::{Expression, Type, syntax};
 use crate::analysis::frame::{Row, any};
 use crate::analysis::providers;
 use crate::analysis::providers::measures::Measure;
@@ -144,11 +144,25 @@ impl Rule {
         self.expression_over(&types, is_for_families)
     }
 
-    /// True for one that only chooses among runs, such as `run = 'baseline'`.
-    pub fn chooses_runs(&self) -> bool {
+    /// The parts of its condition that only choose among runs, such as `run = 'baseline'`.
+    pub fn choices_of_runs(&self) -> Vec<Self> {
         let is_of_run = |name: &String| ["run", "model", "agent", "agent_version"].contains(&name.as_str());
-        let looks_at_one_row = || parse(&self.name, &self.condition, &column_types()).is_ok_and(|it| !it.has_window());
-        !self.observes.is_empty() && self.observes.iter().all(is_of_run) && looks_at_one_row()
+        if !self.observes.iter().any(is_of_run) {
+            return Vec::new();
+        }
+        let chooses = |part: &Self| {
+            let looks_at_one_row =
+                || parse(&part.name, &part.condition, &column_types()).is_ok_and(|it| !it.has_window());
+            !part.observes.is_empty() && part.observes.iter().all(is_of_run) && looks_at_one_row()
+        };
+        let parts = syntax::with_deep_stack(|| {
+            Ok(syntax::conjuncts(&mut syntax::expression(&self.condition)?)
+                .iter()
+                .map(ToString::to_string)
+                .collect_vec())
+        });
+        let parts = if chooses(self) { vec![self.condition.clone()] } else { parts.unwrap_or_default() };
+        parts.iter().filter_map(|part| Self::custom(part, part).ok()).filter(chooses).collect()
     }
 
     /// Only a family has `members`.

@@ -49,7 +49,7 @@ impl From<&Filter> for Needs {
             measures: filter.measures.clone(),
             benchmark: filter.benchmark.clone(),
             near_duplicates: filter.near_duplicate_share(),
-            chosen_runs: rules.iter().filter(|rule| rule.chooses_runs()).map(|rule| rule.condition.clone()).collect(),
+            chosen_runs: rules.iter().flat_map(Rule::choices_of_runs).map(|choice| choice.condition).collect(),
             ..Self::columns(observed.chain(grouped_by).chain(preferred))
         }
     }

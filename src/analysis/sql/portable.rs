@@ -199,7 +199,7 @@ impl Script<'_> {
     fn task_figures(&self) -> Result<String> {
         let mut task = String::from("task");
         let mut chosen = Vec::new();
-        for rule in self.rules.iter().filter(|rule| rule.chooses_runs()) {
+        for rule in self.rules.iter().flat_map(|rule| rule.choices_of_runs()) {
             let condition = SqlWriter::new(self.dialect, "").write(&rule.expression(false, &[])?);
             chosen.push(condition.map_err(|error| rule.blamed_for(error))?);
         }
