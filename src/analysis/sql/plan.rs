@@ -6,7 +6,8 @@ use polars::prelude::*;
 
 use super::joins::with_unmatched_rows;
 use super::stand_ins::StandIns;
-use crate::analysis::expression::{arithmetic, with_bounded_width};
+use crate::analysis::expression::{arithmetic, in_version_order, with_bounded_width};
+use crate::analysis::frame::VERSION;
 
 /// The alias of a filter's condition that is a rule already, and so is not adjusted again.
 pub const AS_WRITTEN: &str = "is a rule";
@@ -54,6 +55,10 @@ fn adjusted(mut plan: DslPlan, stand_ins: &StandIns) -> DslPlan {
         DslPlan::Sort { input, by_column, sort_options, .. } => {
             descend(input);
             recompute(by_column);
+            by_column
+                .iter_mut()
+                .filter(|key| **key == col(VERSION))
+                .for_each(|key| *key = in_version_order(col(VERSION)));
             sort_options.maintain_order = true;
         }
         DslPlan::Distinct { input, options } => {
