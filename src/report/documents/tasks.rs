@@ -45,7 +45,10 @@ pub fn document(tasks: &TaskList, rows: &[Row]) -> Document {
         names.iter().map(|name| capitalised(name)).chain(figures).collect_vec(),
         rows.iter().map(line),
     ));
-    if flagged(BROKEN) > 0 {
+    if flagged(BROKEN) == tasks.all_rows && tasks.all_rows > 1 {
+        document
+            .text("No attempt at any task was verified, so the run may not have been graded. Give its reports too.");
+    } else if flagged(BROKEN) > 0 {
         document.text("A task is broken if no attempt was verified: the verifier did not run, or gave no score.");
     }
     tasks.notes.iter().for_each(|note| document.text(note.to_string()));
