@@ -21,8 +21,8 @@ pub fn split_reasoning(reply: &str) -> Option<Split> {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
         let of_gpt_oss =
             r"<\|channel\|>analysis<\|message\|>|<\|end\|><\|start\|>assistant<\|channel\|>final<\|message\|>";
-        Regex::new(&format!(r"</?(?:seed:)?think>|\[/?THINK\]|◁/?think▷|<\|(?:begin|end)_of_thought\|>|{of_gpt_oss}"))
-            .expect("valid")
+        let of_others = r"\[/?THINK\]|◁/?think▷|<\|(?:begin|end)_of_thought\|>|<\|channel>thought|<channel\|>";
+        Regex::new(&format!(r"</?(?:seed:)?think>|{of_others}|{of_gpt_oss}")).expect("valid")
     });
     // Most replies have no first byte of a tag, which is far quicker to see.
     memchr::memchr3(b'<', b'[', 0xe2, reply.as_bytes())?;
@@ -52,7 +52,7 @@ pub fn split_reasoning(reply: &str) -> Option<Split> {
 }
 
 fn is_closing(tag: &str) -> bool {
-    tag.contains('/') || tag.starts_with("<|end")
+    tag.contains('/') || tag.starts_with("<|end") || tag == "<channel|>"
 }
 
 /// Where each line starts that opens or closes a block of code.
@@ -68,9 +68,15 @@ fn is_fenced(fences: &[usize], before: Range<usize>) -> bool {
     (end - start) % 2 == 1 && (fences.len() - end) % 2 == 1
 }
 
+const QUOTES: [char; 3] = ['`', '"', '\''];
+
 fn is_quoted(reply: &str, tag: Range<usize>) -> bool {
-    let is_quote = |letter: char| "`\"'".contains(letter);
-    reply[..tag.start].ends_with(is_quote) && reply[tag.end..].trim_start_matches('\\').starts_with(is_quote)
+    let (before, after) = (&reply[..tag.start], reply[tag.end..].trim_start_matches('\\'));
+    before.ends_with(QUOTES) && !ends_a_quotation(before) && after.starts_with(QUOTES)
+}
+
+fn ends_a_quotation(text: &str) -> bool {
+    text.strip_suffix(QUOTES).is_some_and(|quoted| quoted.ends_with(char::is_alphanumeric))
 }
 
 fn is_alone_on_its_line(reply: &str, tag: Range<usize>) -> bool {
@@ -81,14 +87,19 @@ fn is_alone_on_its_line(reply: &str, tag: Range<usize>) -> bool {
 fn is_in_a_sentence(reply: &str, tag: Range<usize>) -> bool {
     let (before, after) = (&reply[..tag.start], &reply[tag.end..]);
     let Some(last) = before.trim_end_matches([' ', '\t']).chars().next_back().filter(|last| *last != '\n') else {
-        // An indented line is an example.
-        return before.ends_with("\n    ") || before.ends_with("\n\t");
+        // An indented line is an example, and a tag that a sentence goes on from is its subject.
+        let is_subject = after.strip_prefix(' ').is_some_and(|rest| rest.starts_with(char::is_lowercase));
+        let opens_in_the_middle = !before.trim().is_empty() && !is_closing(&reply[tag]);
+        return before.ends_with("\n    ") || before.ends_with("\n\t") || is_subject && opens_in_the_middle;
     };
     let is_spaced = before.ends_with([' ', '\t']);
     let ends_line = after.trim_start_matches([' ', '\t']).chars().next().is_none_or(|next| "\r\n".contains(next));
-    let ends_sentence = ".!?。>]▷".contains(last);
+    let is_indented =
+        || before.rsplit_once('\n').is_some_and(|(_, line)| line.starts_with("    ") || line.starts_with('\t'));
+    let ends_sentence = ".!?。>]▷".contains(last) || is_closing(&reply[tag.clone()]) && ends_a_quotation(before);
     match is_closing(&reply[tag.clone()]) {
         _ if is_quoted(reply, tag) => true,
+        true if is_spaced && is_indented() => true,
         true => !ends_sentence && !ends_line && (is_spaced || after.starts_with(['`', '"', '\'', '\\', ')', ','])),
         false => !ends_sentence || after.starts_with([' ', '`']),
     }
@@ -113,6 +124,8 @@ mod tests {
             ("<think>cut off", "cut off", ""),
             ("<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>b", "a", "b"),
             ("[THINK]a[/THINK]b", "a", "b"),
+            ("<|channel>thought\na<channel|>b", "a", "b"),
+            ("I will say \"hi\"</think>\"hi\"", "I will say \"hi\"", "\"hi\""),
         ] {
             assert_eq!(
                 split_reasoning(reply),
@@ -133,6 +146,8 @@ mod tests {
             "Like so:\n```\n<think>\nhm\n</think>\n```",
             r#"{"keystrokes": "sed 's/<think>.*<\/think>//' | grep \"</think>\"\n"}"#,
             "Use this format:\n\n    <think>your steps</think>",
+            "The code:\n\n    text = text.split(TAG)[1]  # after </think>\n    print(text)",
+            "The tags are:\n\n<think> opens the block\n</think> closes it",
             "a < b, and [1] → 2",
         ] {
             assert_eq!(split_reasoning(reply), None, "{reply}");
