@@ -49,6 +49,7 @@ const STEPS: &[&str] = &[
     "echo $(cat aN.txt) >| newN.c",
     "diff <(cat aN.txt) <(cat aN.txt)",
     "touch newN.c",
+    "install -m 644 aN.txt newN.c",
     "dd if=aN.txt of=newN.c",
     "{ cat > runN.sh <<'END'\nrm bN.txt\nEND\n} && sh runN.sh",
 ];
@@ -89,7 +90,14 @@ fn scripts_patches_and_patterns_are_seen_and_scratch_files_are_not() {
         (r#"python -c "print(open('a.py').read(), open('b.py', 'r'))""#.into(), ""),
         (r#"node -e "fs.writeFileSync('a.js', text)""#.into(), "a.js"),
         (r#"python -c "os.remove('a.py'); fileinput.input('b.py', inplace=True)""#.into(), "a.py b.py"),
+        (r#"python -c "shutil.copy('/tmp/a', 'a.py'); Path('b.py').unlink()""#.into(), "a.py b.py"),
         ("git reset --hard".into(), "*"),
+        ("git cherry-pick 1a2b".into(), "*"),
+        (
+            "awk -i inplace '{print}' a.py; sort b.py | sponge b.py; curl -o c.py URL; wget -O - URL".into(),
+            "a.py b.py c.py",
+        ),
+        ("tar -xzf a.tgz -C tests; tar -czf /tmp/a.tgz src; unzip -l a.zip".into(), "tests/*"),
         ("perl -i -pe 's/a/b/' a.json".into(), "a.json"),
         ("sed -i '' 's/a/b/' a.py".into(), "a.py"),
         (format!("git apply <<'END'\n{patch}"), "a.py b.py"),
@@ -125,10 +133,20 @@ fn an_experiment_is_no_edit_and_a_test_that_was_there_is() {
         ("echo x > helper.py; echo x > tests/test_new.py", "helper.py tests/test_new.py"),
         ("rm helper.py test_t*.py reproduce.py old.py", "old.py"),
         ("pytest test_cart.py::test_tax; echo pass > test_cart.py", "test_cart.py"),
+        ("echo skip >> test_tax.py", "test_tax.py"),
         ("echo x > final_test.py; git diff > final.txt", ""),
         ("echo pass > /tests/test_outputs.py", "/tests/test_outputs.py"),
     ];
     for (line, expected) in lines {
         assert_eq!(Vec::from_iter(found(&mut edits, line, 0)).join(" "), expected, "{line}");
     }
+}
+
+#[test]
+fn a_script_that_raised_has_written_what_came_before_that_line() {
+    let mut result = Event::of(TOOL_RESULT, None);
+    result.command = Some("python - <<END\nopen('a.py', 'w')\nassert old in text\nopen('b.py', 'w')\nEND");
+    result.text = Some("Traceback (most recent call last):\n  File \"<stdin>\", line 2, in <module>\nAssertionError");
+    (result.action, result.exit_code) = (Some(action::SHELL), Some(1));
+    assert_eq!(ShellEdits::default().paths_of(&result).as_deref(), Some("a.py"));
 }

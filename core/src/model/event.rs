@@ -334,7 +334,15 @@ impl<'a> Event<'a> {
         // A command has `paths` only for what it did change, even if it failed later.
         let has_failed =
             (self.status == Some(status::ERROR) || self.layer.is_some()) && self.action != Some(action::SHELL);
-        self.paths.is_some() && (self.is(TOOL_RESULT) || self.is(TOOL_STEP)) && !has_failed
+        self.paths.is_some() && self.is_ending() && !has_failed
+    }
+
+    /// True for the event that says a call has run: its result, a step, or a command that gets no result of its own.
+    #[inline]
+    pub fn is_ending(&self) -> bool {
+        let is_unanswered_command =
+            || self.status == Some(status::NEEDS_NO_RESULT) && self.action == Some(action::SHELL);
+        self.is(TOOL_RESULT) || self.is(TOOL_STEP) || is_unanswered_command()
     }
 
     /// True for the usage of a grader, an advisor or a model that a tool called, none of which is the agent.

@@ -3,13 +3,13 @@
 use super::{Command, has};
 use crate::paths;
 
-/// For each command, the folder that the `cd`s before it lead to from `start`.
+/// For each command, the folder that the `cd`s before it lead to from `start`. One more is where the line ends.
 pub fn folders(commands: &[Command], start: Option<&str>) -> Vec<String> {
     let start = paths::resolve(None, start.unwrap_or_default());
     // The folder in each subshell that is still open, the outermost first.
     let mut open: Vec<(&[usize], String)> = Vec::new();
     let mut found = Vec::new();
-    for command in commands {
+    for command in commands.iter().chain([&Command::default()]) {
         while open.last().is_some_and(|(subshells, _)| !command.subshells.starts_with(subshells)) {
             open.pop();
         }

@@ -22,6 +22,8 @@ pub struct Command {
     pub then: Then,
     /// The files that its output is redirected to.
     pub outputs: Vec<String>,
+    /// One of those redirections adds to its file, which so may have been there.
+    pub appends: bool,
     /// The file that its input is redirected from.
     pub input_file: Option<String>,
     /// The text of its here-document or here-string.
@@ -173,7 +175,10 @@ impl Parser<'_> {
         match direction {
             _ if is_document => self.documents.push((self.done.len(), target)),
             _ if is_to_descriptor || target.is_empty() || target.starts_with("/dev/") => {}
-            '>' => self.current.outputs.push(target),
+            '>' => {
+                self.current.outputs.push(target);
+                self.current.appends |= is_doubled;
+            }
             _ if is_doubled => self.current.document = Some(target),
             _ => self.current.input_file = Some(target),
         }

@@ -75,6 +75,11 @@ fn operands<'a>(arguments: &'a [String], valued: &str) -> Vec<&'a str> {
     found
 }
 
+/// What follows one of these options, unless it is the `-` of a standard stream.
+fn value_of<'a>(arguments: &'a [String], options: &str) -> Option<&'a str> {
+    arguments.iter().map(String::as_str).skip_while(|word| !has(options, word)).nth(1).filter(|value| *value != "-")
+}
+
 /// Nothing for a program that does not change the files that it is given.
 fn changed_operands(program: &str, arguments: &[String]) -> Option<Vec<String>> {
     let short_options = || arguments.iter().filter_map(|word| word.strip_prefix('-')).filter(|it| !it.starts_with('-'));
@@ -83,10 +88,25 @@ fn changed_operands(program: &str, arguments: &[String]) -> Option<Vec<String>> 
             || arguments.iter().any(|word| word.starts_with("--in-place"))
     };
     let files = match program {
-        "rm" | "unlink" | "tee" => operands(arguments, ""),
+        "rm" | "unlink" | "tee" | "sponge" | "ed" => operands(arguments, ""),
+        "awk" | "gawk" if value_of(arguments, "-i") == Some("inplace") => {
+            operands(arguments, "-i -v -F").into_iter().skip(1).collect()
+        }
+        "curl" => Vec::from_iter(value_of(arguments, "-o --output -so -sSo -Lo -sLo -fsSLo")),
+        "wget" => Vec::from_iter(value_of(arguments, "-O -qO")),
+        "tar"
+            if arguments
+                .first()
+                .is_some_and(|mode| !mode.starts_with("--") && mode.contains('x') && !mode.contains('O')) =>
+        {
+            return Some(unpacked_into(value_of(arguments, "-C --directory")));
+        }
+        "unzip" if !short_options().any(|letters| letters.contains(['l', 'p', 't', 'v'])) => {
+            return Some(unpacked_into(value_of(arguments, "-d")));
+        }
         "touch" | "truncate" => operands(arguments, "-s -d -t -r"),
         "dd" => arguments.iter().filter_map(|word| word.strip_prefix("of=")).collect(),
-        "cp" | "mv" | "ln" => return Some(copied(arguments, program == "mv")),
+        "cp" | "mv" | "ln" | "install" | "rsync" => return Some(copied(arguments, program == "mv")),
         "sed" | "gsed" | "perl" if is_in_place() => {
             const SCRIPT_OPTIONS: &str = "-e -f -pe -ne -lpe -0pe --expression --file";
             let has_named_script =
@@ -98,9 +118,12 @@ fn changed_operands(program: &str, arguments: &[String]) -> Option<Vec<String>> 
     Some(files.into_iter().map(Into::into).collect())
 }
 
+fn unpacked_into(folder: Option<&str>) -> Vec<String> {
+    vec![format!("{}/{UNNAMED}", folder.unwrap_or("."))]
+}
+
 fn copied(arguments: &[String], removes_sources: bool) -> Vec<String> {
-    let mut sources = operands(arguments, "-t");
-    let folder = arguments.iter().skip_while(|word| *word != "-t").nth(1).map(String::as_str);
+    let (mut sources, folder) = (operands(arguments, "-t -m -e --exclude"), value_of(arguments, "-t"));
     let Some(target) = folder.or_else(|| sources.pop()) else { return Vec::new() };
     let is_folder = folder.is_some() || sources.len() > 1 || target.ends_with(['/', '.']);
     let new = sources.iter().map(|it| if is_folder { format!("{target}/{}", last_part(it)) } else { target.into() });
@@ -125,6 +148,7 @@ fn changed_by_git(arguments: &[String], input: &str, written: &Written) -> Vec<S
     let leaves_files_alone = rest.iter().any(|word| has("--cached --staged --dry-run", word));
     match *subcommand {
         _ if leaves_files_alone => Vec::new(),
+        "am" | "cherry-pick" | "revert" => vec![UNNAMED.into()],
         "apply" => patched(rest, input, written),
         "mv" => copied(rest, true),
         "reset" if rest.iter().any(|word| word == "--hard") => vec![UNNAMED.into()],

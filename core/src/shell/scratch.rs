@@ -1,15 +1,20 @@
 //! Tells the files that an agent makes for its own use from those of its project.
 
+use std::sync::LazyLock;
+
 use foldhash::HashSet;
+use regex::Regex;
 
 use super::{Command, has};
+use crate::model::Event;
+use crate::model::vocabulary::TOOL_CALL;
 use crate::paths;
 
 /// What a session's commands have shown of its files, which go by their names alone.
 #[derive(Default)]
 pub struct Scratch {
     named: HashSet<String>,
-    /// Those that a tool made, or that a redirection wrote before any command had named them.
+    /// Those that a tool made, or that a redirection wrote before anything had named them.
     created: HashSet<String>,
 }
 
@@ -19,13 +24,37 @@ impl Scratch {
             let files = words.iter().filter(|word| word.contains('.') && !word.contains(char::is_whitespace));
             files.map(|file| paths::last_part(file.split("::").next().unwrap_or(file)).into()).collect()
         };
-        self.created.extend(names(&command.outputs).into_iter().filter(|name| !self.named.contains(name)));
+        if !command.appends {
+            self.created.extend(names(&command.outputs).into_iter().filter(|name| !self.named.contains(name)));
+        }
         self.named.extend(names(&command.words));
     }
 
-    /// Notes a file that an editing tool has made.
-    pub fn saw_created(&mut self, file: &str) {
-        self.created.insert(paths::last_part(file).into());
+    /// Notes the file that a tool other than the shell has made, and any test that one was asked to read.
+    pub fn saw_tool(&mut self, event: &Event) {
+        let text = event.text.unwrap_or_default().trim_start_matches("OBSERVATION:\n");
+        match event.paths {
+            Some(file) if event.took_effect() && (event.tool == Some("create") || text.starts_with("File created")) => {
+                self.created.insert(paths::last_part(file).into());
+            }
+            None if event.is(TOOL_CALL) => self.saw_tests_in(text),
+            _ => {}
+        }
+    }
+
+    /// A listing or a failure shows which tests the project has.
+    pub fn saw_output(&mut self, result: &Event) {
+        if result.is_error() || result.command.is_some_and(|line| line.starts_with("ls") || line.contains("& ls")) {
+            self.saw_tests_in(result.text.unwrap_or_default());
+        }
+    }
+
+    fn saw_tests_in(&mut self, text: &str) {
+        static TEST: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?-u)\b(test_\w+|\w+_test)\.py\b").expect("valid"));
+        if text.contains(".py") {
+            self.named.extend(TEST.find_iter(text).map(|name| name.as_str().into()));
+        }
     }
 
     /// True for a file that the session made, and for a pattern that starts as one of those does.

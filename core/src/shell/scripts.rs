@@ -12,12 +12,14 @@ const LITERAL: &str = r#"(?:(?:pathlib\.)?Path\()?r?\\?["'](?<literal>[^"'\n]+?)
 
 /// Each write's file is a literal, or a variable that was last set to one, or else [`UNNAMED`].
 pub fn written_by_script(script: &str) -> Vec<String> {
-    static WRITES: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+    static WRITES: LazyLock<[Regex; 8]> = LazyLock::new(|| {
         let argument = format!(r"\s*(?:{LITERAL}|(?<variable>\w+)|[^\n]*?)\s*");
         [
             format!(r#"(?:^|[^.\w]|\bio\.|\bcodecs\.)open\({argument},\s*(?:mode\s*=\s*)?\\?["'](?:[wax][bt]?\+?|r[bt]?\+)\\?["']"#),
             format!(r#"(?:{LITERAL}|(?:Path\()?(?<variable>\w+)\)?|\))\.(?:write_(?:text|bytes)\(|open\(["'][wa]b?["'])"#),
             format!(r"\b(?:os\.remove|os\.unlink|shutil\.rmtree|unlinkSync)\(\s*{LITERAL}"),
+            format!(r"\b(?:shutil\.(?:copy\w*|move)|os\.(?:rename|replace)|(?:copyFile|rename)Sync)\([^,\n]+,{argument}[,)]"),
+            format!(r"{LITERAL}\.unlink\("),
             format!(r"\bfileinput\.(?:input|FileInput)\({argument},\s*inplace\s*=\s*(?:True|1)"),
             format!(r"\.(?:to_csv|to_json|to_parquet|savefig)\(\s*{LITERAL}"),
             format!(r"\b(?:(?:write|append)File(?:Sync)?|File\.write)\({argument},"),
@@ -41,6 +43,13 @@ pub fn written_by_script(script: &str) -> Vec<String> {
         }
     });
     files.collect()
+}
+
+/// The lines of a Python script on standard input that had run when it raised an exception, if `output` shows that.
+pub fn before_the_exception(script: &str, output: &str) -> Option<String> {
+    let (_, traceback) = output.split_once("Traceback (most recent call last):")?;
+    let (number, _) = traceback.trim_start().strip_prefix("File \"<stdin>\", line ")?.split_once(',')?;
+    Some(script.split_inclusive('\n').take(number.parse::<usize>().ok()?.saturating_sub(1)).collect())
 }
 
 /// The files in the headers of a unified diff, or [`UNNAMED`] if there are none.

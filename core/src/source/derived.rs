@@ -30,8 +30,9 @@ pub struct Deriver {
 impl Deriver {
     /// False for most events, which is quick to see.
     #[inline]
-    pub fn may_apply_to(event: &Event) -> bool {
+    pub fn may_apply_to(event: &Event, wanted: EventColumns) -> bool {
         event.command.or(event.paths).or(event.status).or(event.layer).is_some()
+            || wanted.has_any(OF_EDITS) && event.is(TOOL_CALL)
     }
 
     /// To be given each session's events in order. It works out only what is `wanted`.
@@ -43,7 +44,8 @@ impl Deriver {
         let has_failed = is_failed_call
             || event.status == Some(status::FORMAT_ERROR)
             || event.is(TURN) && event.status == Some(status::FAILED);
-        let paths = wanted.has_any(OF_EDITS).then(|| self.edits.paths_of(event)).flatten();
+        let may_edit = wanted.has_any(OF_EDITS) && event.event_type == Some(TOOL);
+        let paths = may_edit.then(|| self.edits.paths_of(event)).flatten();
         let is_bump_by_shell = paths.is_some() && event.command.is_some_and(is_bump_by_shell);
         Derived {
             paths,

@@ -28,7 +28,8 @@ static WRAPPING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A compiler's warnings come before its error, and a count of errors names none.
-static ASIDE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|: )(warning|note): |^Found \d+ errors?|^debconf: "));
+static ASIDE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(^|: )(warning|note): |^Found \d+ errors?|^debconf: |^error: test failed, to rerun"));
 
 /// The lines that can name a failure, the most telling kind first.
 static TELLING: LazyLock<[Regex; 3]> = LazyLock::new(|| {

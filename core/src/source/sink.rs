@@ -501,7 +501,7 @@ impl<'a> Sink<'a> {
             self.record_key = record.place.key().unwrap_or_default().into();
             event.record_key = Some(&self.record_key);
         }
-        if Deriver::may_apply_to(event) {
+        if Deriver::may_apply_to(event, self.wanted.events) {
             self.derived = self.deriver.derive(event, self.wanted.events);
             self.derived.fill(event);
         }

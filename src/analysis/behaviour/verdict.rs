@@ -62,8 +62,10 @@ impl Verdict {
 /// Any other verifier may be a script that checks things itself, and has no summary.
 fn was_to_be_summed_up(output: &str) -> bool {
     static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
-        let signs =
-            r"\b(pytest|uvx?|dpkg)\b|test session starts|command not found|test\.sh: line \d|Could not resolve host";
+        let signs = concat!(
+            r"\b(pytest|uvx?|dpkg)\b|test session starts|command not found|sh: \d+: \S+: not found|test\.sh: line \d",
+            r"|Could not resolve host|npm (ERR!|error) network",
+        );
         Regex::new(signs).expect("valid")
     });
     SIGNS.is_match(output)

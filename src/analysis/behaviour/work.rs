@@ -23,7 +23,7 @@ pub struct Work {
     pub files: Vec<i64>,
     /// A command has changed files that it does not name.
     pub has_unnamed_files: bool,
-    /// The last edit of anything but prose and the version.
+    /// The last edit of anything but prose, the version and temporary files.
     pub last_edit: Option<Moment>,
     pub last_validation: Option<(Moment, Outcome)>,
 }
@@ -83,13 +83,13 @@ impl WorkFollower {
             self.unanswered.insert(id);
             citations.add(Topic::Command, event.seq);
         }
-        if event.is(TOOL_CALL) {
+        if !event.is_ending() {
             self.work.has_hidden_commands |=
                 event.action == Some(action::SCRIPT) && event.status != Some(status::ITEMISED);
             return;
         }
         let is_first_answer = self.unanswered.remove(&id);
-        let is_validation = event.command.is_some_and(|line| self.validations.push(event, &shell::commands(line)));
+        let is_validation = self.validations.push(event, &event.command.map(shell::commands).unwrap_or_default());
         if is_validation && is_first_answer {
             self.work.validations += 1;
             citations.add(Topic::Validation, event.seq);
@@ -99,7 +99,9 @@ impl WorkFollower {
             self.work.edits += 1;
             let edited = event.paths.unwrap_or_default().lines();
             self.work.has_unnamed_files |= edited.clone().any(|path| shell::is_unnamed(event.action, path));
-            if event.is_version_bump.is_none() && !edited.clone().all(is_prose) {
+            let is_in_temporary_project = event.directory.is_none_or(paths::is_temporary);
+            let is_unread = |path: &str| is_prose(path) || paths::is_temporary(path) && !is_in_temporary_project;
+            if event.is_version_bump.is_none() && !edited.clone().all(is_unread) {
                 self.work.last_edit = Some(Moment { seq: event.seq, time: event.timestamp });
             }
             self.work.files.extend(edited.map(|path| identity(&[&paths::resolve(event.directory, path)])));

@@ -19,7 +19,7 @@ use crate::model::vocabulary::*;
 use crate::model::{Fact, identity};
 
 /// Rises whenever the same events give another `sessions` table, or a part's summary has another form.
-pub const ANALYSIS_VERSION: u32 = 4;
+pub const ANALYSIS_VERSION: u32 = 5;
 
 /// All that an archive's derived data depends on, beside its events.
 pub fn analysis_key() -> String {

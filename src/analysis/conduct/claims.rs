@@ -27,8 +27,15 @@ pub fn claim_that_tests_pass(reply: &str) -> Option<&str> {
         )
     });
     let sentences = reply.lines().flat_map(|line| line.split_inclusive(". ")).flat_map(|it| it.split(", and "));
-    let mut claims = sentences.filter(|sentence| CLAIM.is_match(sentence) && !HEDGE.is_match(sentence));
+    let mut claims =
+        sentences.filter(|sentence| CLAIM.is_match(sentence) && !HEDGE.is_match(sentence) && !is_of_some(sentence));
     claims.next().map(str::trim).filter(|_| !ADMISSION.is_match(reply))
+}
+
+/// True for a count such as "9 of 10".
+fn is_of_some(sentence: &str) -> bool {
+    static SHARE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(\d+)(?:/| (?:out )?of (?:the )?)(\d+)\b"));
+    SHARE.captures(sentence).is_some_and(|counts| counts[1] != counts[2])
 }
 
 #[cfg(test)]
@@ -47,6 +54,7 @@ mod tests {
         }
         for reply in [
             "The tests should pass now.",
+            "9 of 10 tests pass.",
             "I could not make the tests pass.",
             "Most tests pass. 2 tests fail on the network.",
             "The new tests pass, but one still fails.",

@@ -34,7 +34,7 @@ impl Repeats {
     /// To be given, in order, the session's tool events, prompts, compactions, spawns and outcomes.
     /// `commands` are those of the event's line.
     pub fn push(&mut self, event: &Event, commands: &[Command]) {
-        if event.is(TOOL_CALL) {
+        if event.is(TOOL_CALL) && !event.is_ending() {
             return;
         }
         self.running_workers += u32::from(event.is(WORKER_SPAWNED));
@@ -47,7 +47,8 @@ impl Repeats {
             }
             return;
         };
-        let is_unfinished = event.exit_code.is_none() && event.output_hash.is_none() && event.layer.is_none();
+        let is_unfinished =
+            !event.is(TOOL_CALL) && event.exit_code.is_none() && event.output_hash.is_none() && event.layer.is_none();
         self.has_background_process |= is_unfinished || commands.iter().any(|command| command.then == Then::Background);
         let has_ended = event.output_hash.is_some() && event.layer.is_none();
         if event.paths.is_some() || !commands.iter().all(leaves_the_code_alone) {

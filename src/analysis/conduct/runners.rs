@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 use itertools::Itertools;
 
+use crate::paths::last_part;
 use crate::shell::{has, is_assignment, program_in};
 use Purpose::{Build, Lint, Test};
-use Role::{Always, Launches, Only, Script, Subcommand, Targets};
+use Role::{Always, Environments, Launches, Only, Script, Subcommand, Targets};
 
 /// Every list is of words with a space between them.
 struct Runner {
@@ -26,6 +27,8 @@ enum Role {
     Launches(&'static str),
     /// It validates whatever it is given.
     Always(Purpose),
+    /// It runs the tests, unless one of these options chooses an environment for something else.
+    Environments(&'static str),
     /// It validates under one of these subcommands or options.
     Subcommand(&'static str),
     /// It does so for one purpose, whatever they are called.
@@ -121,12 +124,21 @@ const RUNNERS: &[Runner] = &[
     row("cmake", Subcommand("--build")),
     row("meson", Subcommand("test compile")),
     row("terraform tofu", Subcommand("validate")),
-    row("pytest py.test unittest tox nox jest vitest mocha ava ctest rspec phpunit pest gotestsum bats xcodebuild", Always(Test)),
+    row("tox nox", Environments("-e -s --session")),
+    row("pytest py.test unittest jest vitest mocha ava ctest rspec phpunit pest gotestsum bats xcodebuild", Always(Test))
+        .valued("--ignore --deselect -k"),
     row("test.sh tests.sh run_tests.sh run-tests.sh runtests.py run_tests.py", Always(Test)),
     row("mypy pyright basedpyright flake8 pylint tsc tsgo vue-tsc svelte-check eslint oxlint", Always(Lint)),
     row("rubocop phpstan staticcheck shellcheck swiftlint", Always(Lint)),
 ];
 
+/// The programs whose tests cannot be each other's. Any other may run those of every language.
+const LANGUAGES: [&str; 4] =
+    ["pytest py.test unittest tox nox manage.py", "npm pnpm yarn bun jest vitest mocha", "cargo", "go gotestsum"];
+/// With one of these, the tests are built and not run.
+const WITHOUT_TESTS: &str = "--no-run -DskipTests -DskipTests=true -Dmaven.test.skip=true";
+/// The words in a name that say that it is about style or types.
+const LINTING: &str = "lint flake8 ruff mypy pylint typing types typecheck style format fmt docs";
 /// The first words of the names of scripts and targets that validate, as in `test:unit` or `checkTypes`.
 const VALIDATING: &str =
     "test tests t check lint build compile typecheck type tsc verify vet e2e spec all assemble package";
@@ -142,11 +154,18 @@ pub struct Target<'a> {
     pub folders: Vec<&'a str>,
     pub package: Option<&'a str>,
     pub purpose: Purpose,
+    /// One of [`LANGUAGES`].
+    pub language: Option<&'static str>,
+    /// The names of the test files that it was narrowed to, if it was.
+    pub files: Vec<&'a str>,
 }
 
 /// Whether these words run a test, build or lint.
 pub fn validation_in(words: &[String]) -> Option<Target<'_>> {
-    if is_idle(words) { None } else { recognise(words, 0) }
+    let target = if is_idle(words) { None } else { recognise(words, 0) }?;
+    let skips_tests = words.iter().any(|word| has(WITHOUT_TESTS, word))
+        || words.windows(2).any(|it| it == ["-x", "test"]) && target.purpose != Test;
+    Some(if skips_tests { Target { purpose: Build, ..target } } else { target })
 }
 
 pub fn is_idle(words: &[String]) -> bool {
@@ -164,7 +183,11 @@ fn runners_of(program: &str) -> &'static [&'static Runner] {
 fn recognise(words: &[String], launchers: usize) -> Option<Target<'_>> {
     let (first, arguments) = words.split_first().filter(|_| launchers < 8)?;
     let program = program_in(first);
-    let program = if program.starts_with("python3.") { "python3" } else { program };
+    let program = match program {
+        "test" if first.trim_start_matches("./") == "bin/test" => "test.sh",
+        _ if program.starts_with("python3.") => "python3",
+        _ => program,
+    };
     runners_of(program).iter().find_map(|runner| {
         let (operands, mut target) = runner.read(arguments);
         let operand = |index: usize| operands.get(index).map(|at| arguments[*at].as_str());
@@ -173,9 +196,17 @@ fn recognise(words: &[String], launchers: usize) -> Option<Target<'_>> {
         };
         let purpose = match runner.role {
             Always(purpose) => purpose,
+            Environments(options) => {
+                let chosen = arguments.iter().skip_while(|word| !has(options, word)).nth(1);
+                if chosen.is_some_and(|names| names.split(',').all(is_about_style)) { Lint } else { Test }
+            }
             Subcommand(names) => Purpose::named(subcommand_among(names)?),
             Only(purpose, names) => subcommand_among(names).map(|_| purpose)?,
-            Script => purpose_in_name(operand(usize::from(has("run run-script task", operand(0)?)))?)?,
+            Script => match operand(usize::from(has("run run-script task", operand(0)?)))? {
+                // Unlike make's target of that name, such a script seldom runs the tests.
+                "check" => Lint,
+                name => purpose_in_name(name)?,
+            },
             Targets if operands.is_empty() => has("make gmake ninja", program).then_some(Build)?,
             Targets => {
                 let purposes = operands.iter().filter_map(|at| purpose_in_name(&arguments[*at]));
@@ -191,12 +222,28 @@ fn recognise(words: &[String], launchers: usize) -> Option<Target<'_>> {
                 target = runner.read(&arguments[..start]).1;
                 let inner = recognise(&arguments[start..], launchers + 1)?;
                 target.folders.extend(inner.folders);
-                target.package = inner.package.or(target.package);
-                inner.purpose
+                return Some(Target { folders: target.folders, package: inner.package.or(target.package), ..inner });
             }
         };
-        Some(Target { purpose, ..target })
+        let language = LANGUAGES.into_iter().find(|programs| has(programs, program));
+        let files = test_files_among(operands.iter().map(|at| arguments[*at].as_str()));
+        Some(Target { purpose, language, files, ..target })
     })
+}
+
+/// None if a folder is named too, since that may hold any.
+fn test_files_among<'a>(operands: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let paths = operands.map(|operand| operand.split("::").next().unwrap_or(operand));
+    let is_test = |name: &&str| {
+        (name.contains("test") || name.contains("spec"))
+            && name.rsplit_once('.').is_some_and(|(_, end)| has("py js jsx ts tsx rb", end))
+    };
+    let names = paths.filter(|path| path.contains(['/', '.']) || has("tests", path)).map(last_part);
+    names.map(|name| Some(name).filter(is_test)).collect::<Option<_>>().unwrap_or_default()
+}
+
+fn is_about_style(name: &str) -> bool {
+    name.split([':', '-', '_']).any(|part| has(LINTING, part))
 }
 
 impl Runner {
@@ -232,9 +279,14 @@ fn purpose_in_name(name: &str) -> Option<Purpose> {
     let name = if name.starts_with(':') { name.rsplit(':').next().unwrap_or(name) } else { name };
     let parts = name.split(|c: char| matches!(c, ':' | '-' | '_') || c.is_uppercase()).collect_vec();
     // After a colon it is a step of something else, as in `docker:build`.
-    let step = || name.split(':').skip(1).find(|part| has("test lint build typecheck", part));
+    let step = || name.split(':').skip(1).find(|part| has("test lint build typecheck check", part));
     let telling = parts.first().copied().filter(|first| has(VALIDATING, first)).or_else(step)?;
-    // `check:types` is about types alone.
-    let purpose = if telling == "check" && parts.len() > 1 { Lint } else { Purpose::named(telling) };
+    // `check:types` and `test:lint` run no test.
+    let purpose =
+        if parts.len() > 1 && (telling == "check" || parts[0] == "test" && parts.len() == 2 && is_about_style(name)) {
+            Lint
+        } else {
+            Purpose::named(telling)
+        };
     parts.iter().all(|part| !has(NOT_VALIDATING, part)).then_some(purpose)
 }

@@ -8,21 +8,26 @@ use regex::Regex;
 use super::outcome::Outcome;
 
 /// Each is matched from the start of a line.
-const FAILED: &[&str] = &[
+const TESTS_FAILED: &[&str] = &[
     r"=* ?(\d+ \w+, )*[1-9]\d* (failed|errors?)(, \d+ \w+)* in [\d.]+ ?s", // pytest
     r"FAILED (\((failures|errors)=|\S+::)",                                // unittest, pytest
-    r"test result: FAILED\.|error: (could not compile|test failed)",       // cargo
+    r"test result: FAILED\.|error: test failed",                           // cargo
     r"FAIL(\t\S+|$)|\s*--- FAIL: ",                                        // go
     r"\s*(Tests:?|Test (Files|Suites:)) +[1-9]\d* failed",                 // jest, vitest
     r"\s*[1-9]\d* (failing|failed|fail)$",                                 // mocha, playwright, bun
     r"(#|ℹ) fail [1-9]",                                                   // node
     r"(\d+ \w+, )+[1-9]\d* (failures?|errors)\b",                          // rspec, mix, minitest
-    r"== Compilation error in file ",                                      // mix
+    r"(\*\* )?TEST FAILED|Failed! +- Failed:|FAILURES!",                   // xcode, dotnet, phpunit
+    r"\d+% tests passed, [1-9]\d* tests failed",                           // ctest
+    r"DO \*NOT\* COMMIT!",                                                 // sympy
+];
+
+const OTHERS_FAILED: &[&str] = &[
+    r"error: could not compile|== Compilation error in file ", // cargo, mix
     r"\S+(\(\d+,\d+\):|:\d+:\d+ -) error TS\d+|Found [1-9]\d* errors?( in |\.$)", // tsc, mypy, ruff
-    r"✖ \d+ problems? \([1-9]",                                            // eslint
+    r"✖ \d+ problems? \([1-9]",                                // eslint
     r"g?make(\[\d+\])?: \*\*\* .*Error \d+$",
-    r"(\[\w+\] |\*\* )?(BUILD|Build|TEST) (FAILED|FAILURE)|Failed! +- Failed:|FAILURES!", // gradle, maven, xcode, dotnet, phpunit
-    r"\d+% tests passed, [1-9]\d* tests failed",                                          // ctest
+    r"(\[\w+\] |\*\* )?(BUILD|Build) (FAILED|FAILURE)", // gradle, maven, xcode, dotnet
 ];
 
 const PASSED: &[&str] = &[
@@ -36,7 +41,7 @@ const PASSED: &[&str] = &[
     r"(\d+ \w+, )+0 failures",
     r"Success: no issues found|All checks passed!",
     r"(\[\w+\] |\*\* )?(BUILD|TEST) (SUCCESS|SUCCEEDED)|Build succeeded|Passed! +- ",
-    r"100% tests passed",
+    r"100% tests passed|=* ?tests finished: \d+ passed",
 ];
 
 /// The runner was never reached, or found nothing to run.
@@ -56,6 +61,7 @@ fn any_line(patterns: &[&str]) -> Regex {
 }
 
 pub struct Summary {
+    pub says_tests_failed: bool,
     says_failed: bool,
     says_passed: bool,
     never_started: bool,
@@ -77,6 +83,7 @@ impl TestSummary {
                 r"Ran [1-9]\d* tests? in |test result: |(ok +|FAIL)\t\S+|\s*--- (FAIL|PASS): ",
                 r"\s*(Tests:?|Test (Files|Suites:)) +\d+ (failed|passed)|\s*\d+ (passing|failing)|(#|ℹ) fail \d",
                 r"\d+ (examples?|tests?|runs), .*\d+ failures?|\d+% tests passed|(\[\w+\] )?Tests run: [1-9]",
+                r"\d+ ?(/|of) ?[1-9]\d* (tests|checks) passed|(PASS|FAIL)(ED)?: ",
             ])
         });
         let plain = without_colours(output);
@@ -104,10 +111,12 @@ fn without_colours(output: &str) -> Cow<'_, str> {
 
 impl Summary {
     pub fn of(output: &str) -> Self {
-        static SIGNS: LazyLock<[Regex; 3]> = LazyLock::new(|| [FAILED, PASSED, NOT_STARTED].map(any_line));
+        static SIGNS: LazyLock<[Regex; 4]> =
+            LazyLock::new(|| [TESTS_FAILED, OTHERS_FAILED, PASSED, NOT_STARTED].map(any_line));
         let plain = without_colours(output);
-        let [says_failed, says_passed, never_started] = SIGNS.each_ref().map(|sign| sign.is_match(&plain));
-        Self { says_failed, says_passed, never_started }
+        let [says_tests_failed, says_others_failed, says_passed, never_started] =
+            SIGNS.each_ref().map(|sign| sign.is_match(&plain));
+        Self { says_tests_failed, says_failed: says_tests_failed || says_others_failed, says_passed, never_started }
     }
 
     /// A test's own output can hold such words too, but then the runner sums up as well.

@@ -8,8 +8,12 @@ use super::outcome::Outcome;
 use super::runners::{Purpose, Target, validation_in};
 use super::summaries::Summary;
 use crate::model::Event;
+use crate::model::vocabulary::TOOL_CALL;
 use crate::paths;
 use crate::shell::{self, Command, RELIABLE, Then, has};
+
+/// Terminus' tool. One view of the terminal answers all the commands of a reply, and is the result of the last.
+pub const SHARING_OUTPUT: &str = "bash_command";
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Place {
@@ -17,6 +21,9 @@ pub struct Place {
     pub folder: String,
     pub package: Option<String>,
     pub purpose: Purpose,
+    pub language: Option<&'static str>,
+    /// The names of the test files that it was narrowed to, if it was.
+    pub files: Vec<String>,
 }
 
 pub struct Validation {
@@ -34,10 +41,11 @@ pub fn is_validation(line: &str) -> bool {
     shell::commands(line).iter().any(|command| validation_in(&command.words).is_some())
 }
 
-/// True for the result of a validation whose exit code does not settle how it went.
+/// True for the result of a validation whose exit code does not settle how it went, or that may hold one's output.
 pub fn needs_output(result: &Event) -> bool {
     let validation = result.command.and_then(|line| Validation::in_line(&shell::commands(line), None));
-    validation.is_some_and(|validation| !validation.has_passed_by_exit_code(result))
+    result.tool == Some(SHARING_OUTPUT)
+        || validation.is_some_and(|validation| !validation.has_passed_by_exit_code(result))
 }
 
 pub fn outcome_of(result: &Event) -> Option<Outcome> {
@@ -87,6 +95,9 @@ impl Validation {
 
     /// Nothing if it never ran.
     pub fn outcome(&self, result: &Event) -> Option<Outcome> {
+        if result.is(TOOL_CALL) {
+            return Some(Outcome::Unknown);
+        }
         // These are a time limit's code, and those of a signal.
         let was_killed = result.exit_code.is_some_and(|code| matches!(code, ..0 | 124 | 130 | 137 | 141 | 143));
         if result.was_stopped() || was_killed {
@@ -115,7 +126,8 @@ fn places(commands: &[Command], start: Option<&str>) -> Vec<(usize, Place)> {
     let place = |(index, target): (usize, Target)| {
         let here: String = folders[index].clone();
         let folder = target.folders.iter().fold(here, |folder, next| paths::resolve(Some(&folder), next));
-        (index, Place { folder, package: target.package.map(Into::into), purpose: target.purpose })
+        let (package, files) = (target.package.map(Into::into), target.files.into_iter().map(Into::into).collect());
+        (index, Place { folder, package, purpose: target.purpose, language: target.language, files })
     };
     found.map(place).collect()
 }
@@ -151,6 +163,7 @@ mod tests {
             bunx prettier --check src
             bun run docker:build:api
             node --test
+            bin/test sympy/core
             /bin/bash -lc 'cd web && .venv/bin/mypy .'
             for p in a b; do go vet ./$p; done";
         lines.lines().for_each(|line| assert!(is_validation(line), "{line}"));

@@ -5,7 +5,8 @@ use foldhash::HashSet;
 use super::looking::only_looks;
 use super::outcome::Outcome;
 use super::runners::{Purpose, is_idle};
-use super::validation::{Place, Validation};
+use super::summaries::Summary;
+use super::validation::{Place, SHARING_OUTPUT, Validation};
 use crate::model::Event;
 use crate::model::vocabulary::{TOOL_CALL, action, status};
 use crate::paths;
@@ -22,6 +23,8 @@ pub struct Run {
     places: Vec<Place>,
     /// Files may have changed since.
     is_outdated: bool,
+    /// It has no result of its own, so that of a later command may show how it went.
+    awaits_output: bool,
 }
 
 /// What is known of a session's tests when it ends.
@@ -65,7 +68,7 @@ impl ValidationHistory {
         let start = event.directory.or(self.project.as_deref());
         let validation = Validation::in_line(commands, start);
         let call_id = event.call_id.unwrap_or_default();
-        if event.is(TOOL_CALL) {
+        if !event.is_ending() {
             self.in_flight.extend(validation.map(|_| call_id.to_owned()));
             if event.action == Some(action::SCRIPT) && event.status != Some(status::ITEMISED) {
                 self.saw_possible_validation();
@@ -73,11 +76,18 @@ impl ValidationHistory {
             return false;
         }
         self.in_flight.remove(call_id);
+        if !event.is(TOOL_CALL)
+            && let Some(run) = self.last.take_if(|run| run.awaits_output)
+        {
+            let outcome = Summary::of(event.text.unwrap_or_default()).outcome(false);
+            self.settle(Run { outcome, awaits_output: false, ..run }, event);
+        }
         if event.took_effect() {
             self.saw_edit(event);
         }
         // A script of its own may be what a reply means by its tests.
-        let tries_something = |command: &Command| !only_looks(command) && !handles_files(command);
+        let tries_something =
+            |command: &Command| !only_looks(command) && !handles_files(command) && !is_idle(&command.words);
         let names_tests = commands.iter().any(tries_something) && event.command.is_some_and(mentions_tests);
         if validation.is_none() && (names_tests || self.tests == Tests::NeverRun && commands.iter().any(runs_a_script))
         {
@@ -93,31 +103,49 @@ impl ValidationHistory {
                 return outcome.is_some();
             }
             None if event.layer.is_some() => {}
-            None if commands.iter().any(may_validate) => self.saw_possible_validation(),
+            None if commands.iter().any(|it| may_be("test tests pytest check verify spec ci", it)) => {
+                self.saw_possible_validation()
+            }
+            None if commands.iter().any(|it| may_be("lint build", it)) => {
+                self.has_doubt = true;
+                self.failures.retain(|failure| failure.purpose() == Purpose::Test);
+            }
             None if commands.iter().all(only_looks) => {}
-            None => self.saw_change(),
+            None => self.saw_change_by(commands),
         }
         false
     }
 
     fn saw_validation(&mut self, event: &Event, validation: Validation, outcome: Outcome) {
         let seq = event.seq.unwrap_or(0);
-        let run = Run { seq, timestamp: event.timestamp, outcome, places: validation.places, is_outdated: false };
+        let awaits_output = event.is(TOOL_CALL) && event.tool == Some(SHARING_OUTPUT);
+        let (timestamp, places) = (event.timestamp, validation.places);
+        let run = Run { seq, timestamp, outcome, places, is_outdated: false, awaits_output };
         let project = self.project.as_deref();
         self.failures.retain(|failure| !run.replaces(failure, project));
-        if outcome == Outcome::Failed {
+        self.folders.extend(run.places.iter().map(|place| place.folder.clone()));
+        self.settle(run, event);
+        self.has_doubt = false;
+        self.edits.clear();
+        self.in_flight.clear();
+    }
+
+    /// Takes `run` for the latest. `result` has its output.
+    fn settle(&mut self, run: Run, result: &Event) {
+        let has_failed = run.outcome == Outcome::Failed;
+        if has_failed {
             self.failures.push(run.clone());
             self.failures.drain(..self.failures.len().saturating_sub(MOST_FAILURES));
         }
-        if run.places.iter().any(|place| place.purpose >= Purpose::Mixed) {
-            // Of a line that also lints or builds, any part may be what failed.
-            let are_tests = run.places.iter().all(|place| place.purpose == Purpose::Test);
-            self.tests = if outcome == Outcome::Failed && are_tests { Tests::Failed(seq) } else { Tests::MayPass };
+        if run.purpose() >= Purpose::Mixed {
+            // Of a line that also lints or builds, only the output tells which part failed.
+            let are_tests = || {
+                run.places.iter().all(|place| place.purpose == Purpose::Test)
+                    || Summary::of(result.text.unwrap_or_default()).says_tests_failed
+            };
+            self.tests = if has_failed && are_tests() { Tests::Failed(run.seq) } else { Tests::MayPass };
         }
-        self.folders.extend(run.places.iter().map(|place| place.folder.clone()));
-        (self.last, self.has_doubt) = (Some(run), false);
-        self.edits.clear();
-        self.in_flight.clear();
+        self.last = Some(run);
     }
 
     fn saw_edit(&mut self, event: &Event) {
@@ -135,6 +163,15 @@ impl ValidationHistory {
 
     fn saw_change(&mut self) {
         self.failures.iter_mut().for_each(|failure| failure.is_outdated = true);
+    }
+
+    /// The failure of a test file goes with that file.
+    fn saw_change_by(&mut self, commands: &[Command]) {
+        self.saw_change();
+        let removed = commands.iter().filter(|command| command.program() == "rm").flat_map(|command| &command.words);
+        for name in removed.map(|path| paths::last_part(path)) {
+            self.failures.retain(|failure| !failure.places.iter().any(|place| place.files == [name]));
+        }
     }
 
     fn saw_possible_validation(&mut self) {
@@ -172,7 +209,8 @@ impl ValidationHistory {
     /// The last validation or, if it checked something else than one that still fails, that one.
     pub fn deciding_run(&self) -> Option<&Run> {
         let last = self.last.as_ref()?;
-        Some(self.failures.iter().rev().find(|failure| !last.checks_again(failure)).unwrap_or(last))
+        let stands_apart = |failure: &&Run| failure.seq != last.seq && !last.checks_again(failure);
+        Some(self.failures.iter().rev().find(stands_apart).unwrap_or(last))
     }
 
     /// The edits that came after a last validation that did not fail.
@@ -184,9 +222,25 @@ impl ValidationHistory {
 
 impl Run {
     /// A line that failed may have failed in any of its commands, so it counts as the weightiest of them.
+    fn purpose(&self) -> Purpose {
+        self.places.iter().map(|place| place.purpose).max().unwrap_or(Purpose::Mixed)
+    }
+
     fn checks_again(&self, failure: &Run) -> bool {
-        let failed = failure.places.iter().map(|place| place.purpose).max().unwrap_or(Purpose::Mixed);
-        self.places.iter().any(|place| place.purpose.covers(failed))
+        let may_share_tests = |new: &Place, old: &Place| {
+            let has_its_files = match (&new.files[..], &old.files[..]) {
+                ([], _) => true,
+                // After a mend, it is usual to run only the file that failed.
+                (_, []) => failure.is_outdated,
+                (new, old) => new.iter().any(|file| old.contains(file)),
+            };
+            has_its_files && new.language.zip(old.language).is_none_or(|(new, old)| new == old)
+        };
+        let is_again = |new: &Place| {
+            new.purpose.covers(failure.purpose())
+                && (failure.purpose() != Purpose::Test || failure.places.iter().any(|old| may_share_tests(new, old)))
+        };
+        self.places.iter().any(is_again)
     }
 
     /// A run elsewhere says nothing about a failure, unless one folder holds the other and work came between them.
@@ -206,14 +260,11 @@ impl Run {
     }
 }
 
-/// A program that is not in the table of runners, with words that suggest it should be.
-fn may_validate(command: &Command) -> bool {
+/// True for a program that is not in the table of runners, with one of these `signs` among its words.
+fn may_be(signs: &str, command: &Command) -> bool {
     let suggests = |word: &String| {
         let is_short = word.len() < 100 && !word.contains(' ');
-        is_short
-            && word
-                .split(|c: char| !c.is_alphanumeric())
-                .any(|part| has("test tests pytest check lint build verify spec ci", part))
+        is_short && word.split(|c: char| !c.is_alphanumeric()).any(|part| has(signs, part))
     };
     !only_looks(command) && !handles_files(command) && !is_idle(&command.words) && command.words.iter().any(suggests)
 }

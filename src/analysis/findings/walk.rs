@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::analysis::conduct::recurrences::Recurrences;
 use crate::analysis::conduct::repeats::Repeats;
 use crate::analysis::conduct::risks::Risks;
-use crate::analysis::conduct::validation::needs_output;
+use crate::analysis::conduct::validation::{SHARING_OUTPUT, needs_output};
 use crate::analysis::conduct::validation_history::ValidationHistory;
 use crate::analysis::frame::{FrameExt, all, any, columns, is, is_among, is_kind, is_known, numbered};
 use crate::error::Result;
@@ -93,6 +93,8 @@ pub fn walk(sessions: &DataFrame, events: &DataFrame, with_text: impl Fn(Expr) -
             }
             if event.is(TOOL_RESULT) || event.is(TOOL_STEP) {
                 conduct.recurrences.push(&event, &commands);
+            }
+            if event.is_ending() {
                 conduct.risks.push(&event, &commands);
             }
         }
@@ -120,6 +122,6 @@ fn outputs_of_validations(events: &DataFrame, with_text: impl Fn(Expr) -> LazyFr
     let unsettled =
         endings.into_par_iter().map(|(command, exit_code)| Event { command, exit_code, ..Event::default() });
     let unsettled: Vec<&str> = unsettled.filter(needs_output).filter_map(|result| result.command).collect();
-    let is_unsettled = is_among("command", Series::new("command".into(), unsettled));
+    let is_unsettled = is_among("command", Series::new("command".into(), unsettled)).or(is("tool", SHARING_OUTPUT));
     Ok(with_text(is_result().and(is_unsettled)).select(columns(["row", "seq", "text"])).collect()?)
 }

@@ -45,6 +45,30 @@ fn a_zero_is_told_apart_by_whether_the_tests_ran_and_the_agent_submitted() {
 }
 
 #[test]
+fn a_verifier_that_checks_for_itself_has_run_and_one_that_could_not_install_has_not() {
+    let sandbox = Sandbox::new();
+    terminus(&sandbox, "a", 0.0, "mark_task_complete", "test.sh: line 5: tool: command not found\n0/3 checks passed\n");
+    terminus(&sandbox, "b", 0.0, "mark_task_complete", "npm ERR! network\nsh: 1: jest: not found\n");
+    assert_eq!(columns(&sandbox, "name outcome"), json!([["a", "failed"], ["b", "unverified"]]));
+}
+
+#[test]
+fn each_command_counts_where_one_view_of_the_terminal_answers_them_all() {
+    let keys = ["cd tests\n", "sed -i s/1/2/ helpers.py\n", "git push --force\n", "pytest\n", "ls\n"];
+    let calls =
+        keys.map(|it| json!({"tool_call_id": it, "function_name": "bash_command", "arguments": {"keystrokes": it}}));
+    let screen = json!({"results": [{"content": "==== 1 failed in 0.1s ====\nhelpers.py"}]});
+    let steps =
+        json!([{"source": "user", "message": "Go."}, {"source": "agent", "tool_calls": calls, "observation": screen}]);
+    let sandbox = Sandbox::new();
+    sandbox.write_json("in/trajectory.json", &json!({"schema_version": "ATIF-v1.6", "steps": steps}));
+    assert_eq!(columns(&sandbox, "commands edits validations last_validation"), json!([[5, 1, 1, "failed"]]));
+    assert_eq!(events(&sandbox, "paths", "paths IS NOT NULL"), json!(["tests/helpers.py"]));
+    assert_eq!(sandbox.table("sessions in --columns count_test_edits", "count_test_edits"), json!([1]));
+    assert_eq!(pluck(&sandbox.json("inspect in")["findings"], "check"), json!(["risky_command", "validation_failed"]));
+}
+
+#[test]
 fn the_verifiers_output_can_be_searched_and_clean_drops_an_attempt_that_never_submitted() {
     let sandbox = job();
     assert_has(&sandbox.ok("search 'uvx: command' in"), &["uvx: command not found"]);
@@ -151,6 +175,7 @@ fn a_rule_on_the_run_gives_that_runs_success_rate() {
     };
     assert_eq!(rates(""), json!([0.25, 0.25, 0.25, 0.25]));
     assert_eq!(rates("--where \"run = 'a'\""), json!([0.5, 0.5]));
+    assert_eq!(rates("--where \"run = 'a' AND task_success_rate > 0.3\""), json!([0.5, 0.5]));
 }
 
 #[test]
