@@ -228,8 +228,8 @@ impl Row {
 
 /// Readies turns that are all to be trained on, or says why they cannot be.
 pub fn mark_for_training(turns: &mut [Turn], shape: &Shape) -> Result<(), Reason> {
-    // A reply that a compaction kept was taught in its own context.
-    let copies = turns.iter_mut().filter_map(Turn::reply_mut).filter(|reply| reply.seq.is_none());
+    // A reply that a compaction kept was taught in its own context, and one in a prompt is not this model's.
+    let copies = turns.iter_mut().filter_map(Turn::reply_mut).filter(|reply| reply.seq.is_none() || reply.is_given);
     copies.filter(|_| shape.mask_as.is_some()).for_each(|copy| copy.untrained = Some(Untrained::Masked));
     let replies = || turns.iter().filter_map(Turn::reply);
     if let Some(gap) = replies().find_map(|reply| reply.follows_gap) {
@@ -283,7 +283,9 @@ impl Draft {
             bytes += turn.bytes();
             is_asked |= turn.is_from(Voice::User);
             gap = gap.or(turn.reply().and_then(|reply| reply.follows_gap));
-            let Some(reply) = turn.reply().filter(|reply| is_asked && !reply.is_altered) else { continue };
+            let Some(reply) = turn.reply().filter(|reply| is_asked && !reply.is_altered && !reply.is_given) else {
+                continue;
+            };
             *steps += 1;
             if let Some(reason) = gap.map(Reason::from).or(reply.untrained.map(Reason::from)) {
                 leave_out(reason, Part::Step(*steps));

@@ -16,8 +16,6 @@ pub struct Briefing {
     pub is_fork: bool,
     /// Its user is a model that goes on asking, so the opening request is not the whole task.
     pub has_simulated_user: bool,
-    /// Instructions after a reply start another conversation, of which the events may hold only a part.
-    pub may_restart: bool,
 }
 
 /// A tool as it was declared to the model.

@@ -93,6 +93,8 @@ pub mod status {
     pub const NAMES_REVIEW: &str = "names_review";
     /// On an assistant message: it ends the turn.
     pub const FINAL: &str = "final";
+    /// On a reply's events: the model was given them in its prompt, and did not write them.
+    pub const GIVEN: &str = "given";
     /// On a script's call: any command that it runs is recorded as a step.
     pub const ITEMISED: &str = "itemised";
     /// On a call: it ends the session, or the result of its reply's last call answers it too.
@@ -108,6 +110,8 @@ pub mod status {
     pub const ASIDE: &str = "aside";
     /// On a marker: it stands for a message or a call in a shape that no reader knows.
     pub const UNREAD: &str = "unread";
+    /// On a marker: the next request did not go on from those before. Its `text` has it, unless it held more than text.
+    pub const RESTART: &str = "restart";
     /// On a message or a result: with it the harness rejected a reply as malformed.
     pub const FORMAT_ERROR: &str = "format_error";
     /// On usage: it is that of several requests together.

@@ -113,13 +113,17 @@ impl CallBook {
             .unwrap_or_else(|| Call { id: id.to_owned(), ..Call::default() })
     }
 
-    /// Marks the call that a result answers, and gives its place. That is the one with its alias, else the nearest
-    /// unanswered one with its id, else the last with its id.
+    /// Marks the call that a result answers, and gives its place. That is the one with its alias, else the first
+    /// unanswered one with its id in the nearest reply that has any, else the last with its id.
     pub fn answer_at(&mut self, id: &str, alias: Option<&str>) -> Option<usize> {
         let by_id = || {
             let latest = *self.latest.get(&identity(&[id]))?;
-            let mut with_id = std::iter::successors(Some(latest), |place| self.entries[*place].earlier);
-            Some(with_id.find(|place| !self.entries[*place].is_answered).unwrap_or(latest))
+            let back_from = |place| std::iter::successors(Some(place), |place: &usize| self.entries[*place].earlier);
+            let is_waiting = |place: &usize| !self.entries[*place].is_answered;
+            let Some(nearest) = back_from(latest).find(is_waiting) else { return Some(latest) };
+            let reply = self.at(nearest).reply;
+            let in_its_reply = |place: &usize| reply.is_some() && self.at(*place).reply == reply;
+            Some(back_from(nearest).take_while(in_its_reply).filter(is_waiting).last().unwrap_or(nearest))
         };
         let place = alias.and_then(|alias| self.by_alias.get(alias).copied()).or_else(by_id)?;
         self.entries[place].is_answered = true;

@@ -13,6 +13,11 @@ pub struct Calls {
     pub most_in_a_reply: u32,
 }
 
+/// Some tools take free text, so only arguments that set out to be an object have to parse.
+pub fn are_broken(arguments: &str) -> bool {
+    arguments.starts_with('{') && !Json::embedded(arguments).is_set()
+}
+
 #[derive(Default)]
 pub struct CallsFollower {
     /// The hashes of the ids of the invalid calls, since a call and its result may both show that.
@@ -31,9 +36,7 @@ impl CallsFollower {
             if self.latest.1 > self.most.0 {
                 self.most = (self.latest.1, event.seq);
             }
-            // Some tools take free text, so only what sets out to be an object has to parse.
-            let is_broken = |arguments: &str| arguments.starts_with('{') && !Json::embedded(arguments).is_set();
-            event.failure == Some(failure::INVALID) || event.tool.is_none() || event.text.is_some_and(is_broken)
+            event.failure == Some(failure::INVALID) || event.tool.is_none() || event.text.is_some_and(are_broken)
         } else {
             event.is(TOOL_RESULT) && event.failure == Some(failure::NOT_RUN) && event.layer == Some(layer::PROVIDER)
         };

@@ -2,7 +2,7 @@
 
 mod activity;
 pub mod aspects;
-mod calls;
+pub mod calls;
 pub mod citations;
 mod cost;
 mod dollars;

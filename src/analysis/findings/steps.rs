@@ -67,7 +67,8 @@ pub fn taken_back(events: &[&Event], with_reasoning: bool) -> Step {
 pub fn of(event: &Event, is_answered: bool, is_worker: bool, with_reasoning: bool) -> Vec<Step> {
     match event.event_type {
         Some(TOOL) if event.is(TOOL_CALL) => {
-            [call(event)].into_iter().chain(edits(event, "no result", None).filter(|_| !is_answered)).collect()
+            let effect = if event.took_effect() { "applied" } else { "no result" };
+            [call(event)].into_iter().chain(edits(event, effect, None).filter(|_| !is_answered)).collect()
         }
         Some(TOOL) => of_result(event),
         _ => Vec::from_iter(of_text(event, is_worker, with_reasoning).or_else(|| of_event(event))),
@@ -165,6 +166,9 @@ fn of_event(event: &Event) -> Option<Step> {
         _ if is(INTEGRATION) => ("integration", vec![event.status, event.call_id, event.paths]),
         _ if is(APPLY) => ("apply", vec![event.status, event.call_id, event.paths]),
         _ if is(TURN) && event.status != Some(status::COMPLETED) => ("turn ended", vec![event.status, event.detail]),
+        _ if event.status == Some(status::RESTART) => {
+            ("restart", vec![Some("the next request does not go on from here")])
+        }
         COMPACTION => ("compaction", Vec::new()),
         _ if event.inferred == Some(true) => return None,
         VIOLATION => ("violation", vec![event.subtype, event.task_id]),

@@ -1,4 +1,4 @@
-//! Divides a conversation at its compactions, and puts each part in the form that every chat template takes.
+//! Divides a conversation at its compactions and restarts, and puts each part in the form that every chat template takes.
 
 use itertools::Itertools;
 
@@ -30,14 +30,17 @@ impl Conversation<'_> {
         let instructions = self.turns.iter().take_while(|turn| turn.is_from(Voice::System)).collect_vec();
         let mut contexts = vec![Context { turns: Vec::new(), is_recorded: true }];
         for (index, turn) in self.turns.iter().enumerate() {
-            let Turn::Compaction(history) = turn else {
-                let has_replied =
-                    || contexts.last().is_some_and(|it| it.turns.iter().any(|turn| turn.reply().is_some()));
-                if self.briefing.may_restart && turn.is_from(Voice::System) && has_replied() {
-                    contexts.push(Context { turns: Vec::new(), is_recorded: false });
+            let history = match turn {
+                Turn::Compaction(history) => history,
+                Turn::Restart(request) => {
+                    contexts
+                        .push(Context { turns: request.clone().unwrap_or_default(), is_recorded: request.is_some() });
+                    continue;
                 }
-                contexts.last_mut().into_iter().for_each(|context| context.turns.push(turn.clone()));
-                continue;
+                _ => {
+                    contexts.last_mut().into_iter().for_each(|context| context.turns.push(turn.clone()));
+                    continue;
+                }
             };
             let mut later = self.turns[index + 1..].iter().filter(|turn| !turn.reply().is_some_and(Reply::is_silent));
             let summary_follows = later.next().is_none_or(|next| next.reply().is_none());
@@ -80,7 +83,7 @@ pub fn alternating_turns(turns: Vec<Turn>, unanswered: Unanswered) -> Vec<Turn> 
                 reply.is_altered |= reply.calls.extract_if(.., |call| !call.is_answered() && !call.is_open).count() > 0;
                 add_reply(&mut folded, reply);
             }
-            Turn::Compaction(_) => {}
+            Turn::Compaction(_) | Turn::Restart(_) => {}
         }
     }
     folded
@@ -108,6 +111,7 @@ fn add_reply(folded: &mut Vec<Turn>, reply: Reply) {
             last.untrained = last.untrained.or(reply.untrained);
             last.follows_gap = last.follows_gap.or(reply.follows_gap);
             last.is_against_prompt |= reply.is_against_prompt;
+            last.lacks_asked_reasoning |= reply.lacks_asked_reasoning;
             append(&mut last.text, &reply.text);
             append(&mut last.reasoning, &reply.reasoning);
             (last.calls, last.is_altered) = (reply.calls, last.is_altered || reply.is_altered);

@@ -4,8 +4,10 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use super::actions::opening_of;
 use super::tools::Tools;
 use super::turn::{Call, Gap, Prompt, Reply, Spent, Turn, Untrained};
+use crate::analysis::behaviour::calls::are_broken;
 use crate::dataset::shape::Shape;
 use crate::json::Json;
 use crate::model::vocabulary::*;
@@ -40,7 +42,14 @@ impl<'a> Conversation<'a> {
         let mut turns = Vec::new();
         // The place in `turns` of a slash command that no reply has followed yet.
         let mut command = None;
-        for parts in spoken.chunk_by(|(a, _), (b, _)| is_reply(a) && is_reply(b) && a.reply == b.reply) {
+        // A provider runs its own tools in the middle of a reply. An agent's log may have a result there by chance.
+        let is_answered_before = |call: &Event, next: &Event| {
+            let result = call.call_id.and_then(|id| results.get(id));
+            result.is_some_and(|result| result.seq < next.seq) && reader.source().records(Fact::Attempts)
+        };
+        let is_one_turn =
+            |a: &Event, b: &Event| is_reply(a) && is_reply(b) && a.reply == b.reply && !is_answered_before(a, b);
+        for parts in spoken.chunk_by(|(a, _), (b, _)| is_one_turn(a, b)) {
             let (event, seen) = &parts[0];
             if is_reply(event) {
                 command = None;
@@ -52,7 +61,11 @@ impl<'a> Conversation<'a> {
                 turns.remove(place);
             }
             command = command.or(is_command.then_some(turns.len()));
-            turns.extend(if event.is(COMPACTED) { Some(compaction(event, seen)) } else { prompt(event, seen) });
+            turns.extend(match event.status {
+                Some(status::RESTART) => Some(Turn::Restart(history_in(event, seen))),
+                _ if event.is(COMPACTED) => Some(Turn::Compaction(history_in(event, seen))),
+                _ => prompt(event, seen),
+            });
         }
         command.into_iter().for_each(|place| drop(turns.remove(place)));
         turns.iter().find(|turn| !matches!(turn, Turn::Compaction(_)))?;
@@ -60,6 +73,7 @@ impl<'a> Conversation<'a> {
         add_usage(&mut turns, &standing);
         mark_gaps(&mut turns, &standing);
         mark_unrecorded_results(&mut turns);
+        mark_asked_reasoning(&mut turns);
         drop_foreign_nulls(&mut turns, &briefing.tools);
         add_kept_turns(&mut turns, spoken.iter().map(|(event, _)| *event).filter(|event| event.is(COMPACTED)));
         // `position` counts the copies in its file, and `seq` does not. One copy is only a harness's opening note.
@@ -94,8 +108,9 @@ fn is_reply(event: &Event) -> bool {
 
 fn is_spoken(event: &Event) -> bool {
     let is_observation = event.is(TOOL_RESULT) && event.call_id.is_none();
+    let is_boundary = event.is(COMPACTED) || event.status == Some(status::RESTART);
     let is_mail = event.is(MAIL_DELIVERED) && event.text.is_some();
-    event.event_type == Some(MESSAGE) || event.is(TOOL_CALL) || event.is(COMPACTED) || is_observation || is_mail
+    event.event_type == Some(MESSAGE) || event.is(TOOL_CALL) || is_boundary || is_observation || is_mail
 }
 
 fn prompt(event: &Event, seen: &Seen) -> Option<Turn> {
@@ -115,15 +130,15 @@ fn prompt(event: &Event, seen: &Seen) -> Option<Turn> {
     (!text.is_empty()).then(|| Turn::Prompt(Prompt { voice, text: text.into(), seq, time, is_complaint }))
 }
 
-fn compaction(event: &Event, seen: &Seen) -> Turn {
-    Turn::Compaction(match seen {
+fn history_in(event: &Event, seen: &Seen) -> Option<Vec<Turn>> {
+    match seen {
         Seen::Unknown => None,
         Seen::History(history) => {
             let messages = history.iter().filter(|(_, text)| !text.is_empty());
             Some(messages.map(|(voice, text)| Turn::message(*voice, text.clone())).collect())
         }
         _ => Some(event.text.iter().map(|summary| Turn::message(Voice::Harness, (*summary).into())).collect()),
-    })
+    }
 }
 
 /// Puts copies of the turns that each compaction kept after its summary.
@@ -164,12 +179,14 @@ fn reply(parts: &[&Event], results: &HashMap<&str, &Event>, shape: &Shape) -> Op
         (text, reasoning) = (split.text, [reasoning, split.reasoning].join("\n\n").trim().into());
     }
     let is_masked = parts.iter().any(|part| part.is_untrained == Some(true)) || shape.masks_reply_of(parts[0]);
+    let is_malformed = calls.clone().any(|call| call.text.is_some_and(are_broken));
     let reply = Reply {
         text,
         has_lost_reasoning: !shape.reasoning && !reasoning.is_empty(),
         reasoning: if shape.reasoning { reasoning } else { String::new() },
         written_as: parts.iter().find_map(|part| part.written_as).map(Into::into),
-        untrained: is_masked.then_some(Untrained::Masked),
+        is_given: parts.iter().any(|part| part.status == Some(status::GIVEN)),
+        untrained: is_masked.then_some(Untrained::Masked).or(is_malformed.then_some(Untrained::Malformed)),
         calls: calls.map(|event| call(event, event.call_id.and_then(|id| results.get(id).copied()))).collect(),
         seq: parts[0].seq,
         time: parts[0].timestamp,
@@ -223,8 +240,15 @@ fn mark_unrecorded_results(turns: &mut [Turn]) {
                     reply.calls.last().is_some_and(|call| call.has_made_up_result() && !is_submit_tool(&call.tool));
             }
             Turn::Prompt(prompt) => is_missing &= !matches!(prompt.voice, Voice::User | Voice::Observation),
-            Turn::Compaction(_) => {}
+            Turn::Compaction(_) | Turn::Restart(_) => {}
         }
+    }
+}
+
+fn mark_asked_reasoning(turns: &mut [Turn]) {
+    let has_lost = |turn: &Turn| turn.reply().is_some_and(|reply| reply.has_lost_reasoning);
+    if turns.iter().any(has_lost) && opening_of(turns).contains("</think>") {
+        turns.iter_mut().filter_map(Turn::reply_mut).for_each(|it| it.lacks_asked_reasoning = it.has_lost_reasoning);
     }
 }
 

@@ -10,6 +10,7 @@ const BYTES_PER_TOKEN: f64 = 3.3;
 /// What a chat template puts around a message or a call.
 const WRAPPING_BYTES: usize = 24;
 const COMPACTION_NOTE: &str = "[The context was compacted here: the model no longer saw the messages above.]";
+const RESTART_NOTE: &str = "[The next reply answers a request that did not go on from the messages above.]";
 
 #[derive(Debug, Clone)]
 #[allow(clippy::large_enum_variant, reason = "most turns are replies")]
@@ -18,6 +19,8 @@ pub enum Turn {
     Reply(Reply),
     /// With what took the place of the earlier turns, unless that is unknown. It is empty if that follows as turns.
     Compaction(Option<Vec<Turn>>),
+    /// The next request did not go on from the turns so far. With all that it held, unless that is unknown.
+    Restart(Option<Vec<Turn>>),
 }
 
 #[derive(Debug, Clone)]
@@ -50,6 +53,8 @@ pub struct Reply {
     pub spent: Spent,
     /// It is a copy that a compaction kept, or has lost a call. No model should be asked to repeat it.
     pub is_altered: bool,
+    /// It is an example or history in a prompt.
+    pub is_given: bool,
     /// Its text with its calls in it, if that is how the model wrote them.
     pub written_as: Option<String>,
     /// Its text was made from its calls.
@@ -58,6 +63,8 @@ pub struct Reply {
     pub is_against_prompt: bool,
     /// It had reasoning, which is left out.
     pub has_lost_reasoning: bool,
+    /// Its prompt asks for that reasoning, between tags.
+    pub lacks_asked_reasoning: bool,
     /// Since the reply before, or in this one, the model saw or wrote something that the turns lack.
     pub follows_gap: Option<Gap>,
     pub untrained: Option<Untrained>,
@@ -114,6 +121,7 @@ pub fn messages(turns: &[Turn]) -> Vec<Message<'_>> {
     for turn in turns {
         match turn {
             Turn::Compaction(_) => messages.push(Message::System(COMPACTION_NOTE)),
+            Turn::Restart(_) => messages.push(Message::System(RESTART_NOTE)),
             Turn::Prompt(Prompt { voice: Voice::System | Voice::Harness, text, .. }) => {
                 messages.push(Message::System(text))
             }
@@ -161,13 +169,16 @@ impl Turn {
                     reply.text.len() + reply.reasoning.len() + calls
                 }
                 Self::Compaction(_) => COMPACTION_NOTE.len(),
+                Self::Restart(_) => RESTART_NOTE.len(),
             }
     }
 
     pub fn mask(&mut self, masker: &mut Masker) {
         match self {
             Self::Prompt(prompt) => masker.text(&mut prompt.text),
-            Self::Compaction(history) => history.iter_mut().flatten().for_each(|turn| turn.mask(masker)),
+            Self::Compaction(history) | Self::Restart(history) => {
+                history.iter_mut().flatten().for_each(|turn| turn.mask(masker))
+            }
             Self::Reply(reply) => {
                 [&mut reply.text, &mut reply.reasoning]
                     .into_iter()

@@ -101,7 +101,7 @@ fn steps(turns: &[Turn]) -> Vec<Value> {
             }
             _ => steps.push(step(turn)),
         }
-        if let Turn::Compaction(Some(history)) = turn {
+        if let Turn::Compaction(Some(history)) | Turn::Restart(Some(history)) = turn {
             steps.extend(history.iter().map(step).map(|mut copy| {
                 copy["is_copied_context"] = true.into();
                 copy
@@ -121,7 +121,7 @@ fn step(turn: &Turn) -> Value {
             let source = if matches!(voice, Voice::System | Voice::Harness) { "system" } else { "user" };
             json!({"timestamp": time.map(time::format), "source": source, "message": text})
         }
-        Turn::Compaction(_) => {
+        Turn::Compaction(_) | Turn::Restart(_) => {
             json!({"source": "system", "message": "", "extra": {"context_management": {"type": "compaction", "boundary": "replace"}}})
         }
     })

@@ -18,13 +18,15 @@ pub struct RowChecks {
     pub with_reasoning: u64,
     /// Those that have no text, because it was all reasoning and that is left out.
     pub emptied: u64,
+    /// Those that lack the reasoning that their prompt asks for between tags, because it is left out.
+    pub without_asked_reasoning: u64,
     /// Those with calls, where the prompt asks for actions as text.
     pub against_prompt: u64,
     /// Those that were rebuilt from their calls, in the form that the prompt asks for.
     pub rebuilt: u64,
     /// Those that lost a call which had no result.
     pub missing_a_call: u64,
-    /// Those that a compaction kept from an earlier context, without their calls.
+    /// Those that the model was given: in its prompt, or as what a compaction kept of an earlier context.
     pub repeated: u64,
     /// The empty results that stand for one that the source does not have.
     pub empty_results: u64,
@@ -55,10 +57,11 @@ impl RowChecks {
             turns: 1,
             with_reasoning: split_reasoning(&reply.text).is_some().into(),
             emptied: (reply.has_lost_reasoning && reply.text.trim().is_empty()).into(),
+            without_asked_reasoning: reply.lacks_asked_reasoning.into(),
             against_prompt: reply.is_against_prompt.into(),
             rebuilt: reply.is_rebuilt.into(),
             missing_a_call: (reply.is_altered && reply.seq.is_some()).into(),
-            repeated: reply.seq.is_none().into(),
+            repeated: (reply.seq.is_none() || reply.is_given).into(),
             empty_results: reply.calls.iter().filter(|call| call.has_made_up_result()).count() as u64,
             masks: (reply.text.matches(MARK).count() + reply.reasoning.matches(MARK).count() + in_calls) as u64,
             ..Self::default()
@@ -70,6 +73,7 @@ impl RowChecks {
             turns: self.turns + other.turns,
             with_reasoning: self.with_reasoning + other.with_reasoning,
             emptied: self.emptied + other.emptied,
+            without_asked_reasoning: self.without_asked_reasoning + other.without_asked_reasoning,
             against_prompt: self.against_prompt + other.against_prompt,
             rebuilt: self.rebuilt + other.rebuilt,
             missing_a_call: self.missing_a_call + other.missing_a_call,

@@ -30,7 +30,7 @@ pub(crate) enum Reason {
     /// with more tokens than the limit.
     #[strum(serialize = "too_many_tokens")]
     TooLong,
-    /// after a compaction or new instructions, where what the model still saw cannot be rebuilt.
+    /// after a compaction or a request that starts again, where what the model still saw cannot be rebuilt.
     ContextNotRecorded,
     /// going on from history that counts in another session.
     InheritedContext,

@@ -107,11 +107,18 @@ pub fn worth_knowing(checks: &RowChecks) -> Vec<String> {
                 of_turns(checks.emptied)
             ),
         ),
+        (
+            checks.without_asked_reasoning,
+            format!(
+                "Without the <think> block that their prompt asks for: {}. --reasoning keeps it.",
+                of_turns(checks.without_asked_reasoning)
+            ),
+        ),
         (checks.rebuilt, format!("Rebuilt in the form that the prompt asks for: {}.", of_turns(checks.rebuilt))),
         (checks.against_prompt, format!("Calls where the prompt asks for text: {}.", of_turns(checks.against_prompt))),
         (
             checks.repeated,
-            format!("Repeated from before a compaction: {}. --mask-as marks them.", of_turns(checks.repeated)),
+            format!("Given to the model as examples or history: {}. --mask-as marks them.", of_turns(checks.repeated)),
         ),
         (
             checks.one_sided_rows,

@@ -192,3 +192,117 @@ fn the_step_with_which_swe_agent_stops_an_attempt_is_not_the_models() {
         .write_json("in/t.traj", &json!({"trajectory": [], "history": history, "info": {"exit_status": "exit_cost"}}));
     assert_eq!(pluck(&trl(&sandbox, "")[0]["messages"], "content"), json!(["Go.", "Look.\n```\nls\n```"]));
 }
+
+fn texts(rows: &Value) -> Vec<Value> {
+    items(rows).iter().map(|row| pluck(&row["messages"], "content")).collect()
+}
+
+#[test]
+fn an_answer_follows_the_providers_search_and_its_cited_phrases_stay_in_their_sentence() {
+    let text = |text: &str| json!({"type": "text", "text": text});
+    let blocks = json!([
+        text("Searching."),
+        {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}},
+        {"type": "web_search_tool_result", "tool_use_id": "s", "content": "Cold"},
+        text("It is "),
+        with(text("cold"), json!({"citations": [{}]})),
+        text("."),
+    ]);
+    let sandbox = chat_rows(&[json!([said("user", "Oslo?"), {"role": "assistant", "content": blocks}])]);
+    assert_eq!(texts(&trl(&sandbox, "")), [json!(["Oslo?", "Searching.", "Cold", "It is cold."])]);
+    assert_eq!(sandbox.table("sessions in", "assistant_turns"), json!([1]));
+}
+
+#[test]
+fn calls_that_share_an_id_keep_their_own_results_and_arguments_that_are_cut_off_are_not_taught() {
+    let result = |text: &str| json!({"role": "tool", "tool_call_id": "0", "content": text});
+    let (mut both, mut cut) = (calling("Both.", "0", "ls"), calling("One.", "0", "ls"));
+    both["tool_calls"] = json!([both["tool_calls"][0], calling("", "0", "pwd")["tool_calls"][0]]);
+    cut["tool_calls"][0]["function"]["arguments"] = r#"{"command": "l"#.into();
+    let sandbox = chat_rows(&[
+        json!([said("user", "Go"), both, result("a.py"), result("/app")]),
+        json!([said("user", "Go"), cut]),
+    ]);
+    assert_eq!(texts(&trl(&sandbox, "")), [json!(["Go", "Both.", "a.py", "/app"])]);
+    assert_eq!(reasons(&sandbox), json!(["malformed_reply"]));
+}
+
+#[test]
+fn a_reply_in_the_prompt_is_no_target_and_the_start_of_one_is_finished() {
+    let prompt = [said("user", "2 + 2?"), said("assistant", "5"), said("user", "Again.")];
+    let sandbox = Sandbox::new();
+    sandbox.lines("in/rows.jsonl", &[json!({"prompt": prompt, "completion": [said("assistant", "4")]})]);
+    assert_eq!(pluck(&trl(&sandbox, "--cases step"), "completion"), json!([[said("assistant", "4")]]));
+    assert_like(&trl(&sandbox, "--mask-as weight")[0], json!({"messages/1/weight": 0, "messages/3/weight": 1}));
+
+    let started = [said("user", "2 + 2?"), said("assistant", "It is ")];
+    sandbox.lines("in/rows.jsonl", &[json!({"prompt": started, "chosen": "4", "rejected": "5"})]);
+    assert_eq!(texts(&trl(&sandbox, "")), [json!(["2 + 2?", "It is 4"])]);
+}
+
+#[test]
+fn each_trainers_key_keeps_a_turn_from_being_taught() {
+    let marks = [json!({"training": false}), json!({"loss": false}), json!({"masked": true}), json!({"masked": false})];
+    let sandbox =
+        chat_rows(&marks.map(|mark| json!([said("user", &mark.to_string()), with(said("assistant", "No"), mark)])));
+    assert_eq!(items(&trl(&sandbox, "")).len(), 1);
+    assert_eq!(reasons(&sandbox), json!(["masked_turn", "masked_turn", "masked_turn"]));
+}
+
+#[test]
+fn reasoning_that_the_prompt_asks_for_is_counted_where_it_is_left_out() {
+    let sandbox = chat_rows(&[json!([
+        said("user", "Reply as <think>…</think>ANSWER."),
+        said("assistant", "<think>Hm.</think>4")
+    ])]);
+    let lacking = |flags: &str| {
+        trl(&sandbox, flags);
+        sandbox.read_json("out/manifest.json")["checks"]["without_asked_reasoning"].clone()
+    };
+    assert_eq!(["", "--reasoning"].map(lacking), [1, 0]);
+}
+
+/// A Langfuse trace of these requests and their replies.
+fn traced(exchanges: &[(Value, Value)]) -> Sandbox {
+    let observations = (0..).zip(exchanges).map(|(number, (input, output))| {
+        let time = format!("2026-05-01T10:00:0{number}.000Z");
+        json!({"id": format!("g{number}"), "traceId": "t", "type": "GENERATION", "startTime": time, "input": input, "output": output})
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write_json("in/trace.json", &json!({"id": "t", "observations": Value::from_iter(observations)}));
+    sandbox
+}
+
+#[test]
+fn a_traced_request_that_does_not_go_on_starts_a_row_of_its_own() {
+    let sandbox = traced(&[
+        (json!([said("user", "A haiku")]), json!("First")),
+        (json!([said("user", "A haiku")]), json!("Second")),
+        (json!([said("user", "A haiku"), said("assistant", "Second"), said("user", "More")]), json!("Third")),
+        (json!([said("user", "Its mood?")]), json!({"text": "calm", "sure": true})),
+    ]);
+    let expected = [
+        json!(["A haiku", "First"]),
+        json!(["A haiku", "Second", "More", "Third"]),
+        json!(["Its mood?", r#"{"text":"calm","sure":true}"#]),
+    ];
+    assert_eq!(texts(&trl(&sandbox, "")), expected);
+}
+
+#[test]
+fn a_picture_in_copilot_or_cursor_keeps_its_answer_from_being_taught() {
+    let line =
+        |kind: &str, data: Value| json!({"type": kind, "data": data, "id": kind, "timestamp": "2026-05-01T10:00:00Z"});
+    let of_copilot = [
+        line("session.start", json!({"sessionId": "c", "copilotVersion": "1.0.78"})),
+        line("user.message", json!({"content": "What is it?", "attachments": [{"type": "file", "path": "a.PNG"}]})),
+        line("assistant.message", json!({"content": "A cat"})),
+    ];
+    let of_cursor =
+        [("user", "<image_files>a.png</image_files><user_query>And this?</user_query>"), ("assistant", "A dog")]
+            .map(|(role, text)| json!({"role": role, "message": {"content": [{"type": "text", "text": text}]}}));
+    let sandbox = chat_rows(&[greeting()]);
+    sandbox.lines("in/events.jsonl", &of_copilot).lines("in/cursor.jsonl", &of_cursor);
+    assert_eq!(items(&trl(&sandbox, "")).len(), 1);
+    assert_eq!(reasons(&sandbox), json!(["media", "media"]));
+}

@@ -13,6 +13,9 @@ fn each_shape_of_a_row_reads_as_its_messages() {
     for row in [
         json!({"prompt": "Add.\n\n2 and 2", "completion": "4"}),
         json!({"instruction": "Add.", "input": "2 and 2", "output": "4"}),
+        json!({"instruction": "Add.", "context": "2 and 2", "response": "4"}),
+        json!({"messages": [question, {"role": "assistant", "content": null, "refusal": "4"}]}),
+        json!({"messages": [question, {"role": "assistant", "content": "Hm.", "channel": "analysis"}, answer]}),
         json!({"prompt": "Add.\n\n2 and 2", "chosen": "4", "rejected": "5"}),
         json!({"prompt": "Add.\n\n2 and 2", "chosen": messages, "rejected": rejected}),
         json!({"chosen": messages, "rejected": rejected}),

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::json::{Json, json_record};
 use crate::model::vocabulary::{USAGE, USER_TOOL_CALL, USER_TOOL_RESULT, purpose, status};
 use crate::model::{Event, Source, identity};
+use crate::shell::has;
 use crate::source::failures::{DENIED, NOT_PERMITTED, TOOL_FAILED};
 use crate::source::input::lines::find_in;
 use crate::source::reader::{Content, Home, Payloads, Probe, Reader, Surroundings};
@@ -287,7 +288,8 @@ impl Journal {
         });
         let [message, code] = data.error.pick(["message", "code"]);
         let text = owned(data.result.get("content").or(message).or(data.error)).unwrap_or_default();
-        let answer = Answer { call_id: owned(data.call_id), text, ..Answer::default() };
+        let has_media = !data.result.get("binaryResultsForLlm").items().is_empty();
+        let answer = Answer { call_id: owned(data.call_id), text, has_media, ..Answer::default() };
         let time = self.agents[number].transcript.time;
         let writer = &mut self.agents[number].transcript.writer;
         if data.is_users.is_true() {
@@ -368,10 +370,12 @@ impl Journal {
 fn prompt_of<'a>(data: &Data<'a>, is_to_worker: bool) -> Message<'a> {
     let is_typed = !data.is_autopilot.is_true() && (is_to_worker || matches!(data.source.tag(), "" | "user"));
     let text = data.content.filled().or(data.sent.text()).unwrap_or_default();
-    let has_media = data
-        .attachments
-        .items()
-        .iter()
-        .any(|it| it.get("type").tag() == "blob" || it.get("mimeType").tag().starts_with("image/"));
+    let is_media = |attachment: &Json| {
+        let [kind, mime, path] = attachment.pick(["type", "mimeType", "path"]).map(Json::tag);
+        let is_picture =
+            path.rsplit_once('.').is_some_and(|(_, end)| has("png jpg jpeg gif webp pdf", &end.to_lowercase()));
+        kind == "blob" || mime.starts_with("image/") || is_picture
+    };
+    let has_media = data.attachments.items().iter().any(is_media);
     Message { is_aside: !is_typed, has_media, ..Message::new(Role::User, text) }
 }

@@ -140,11 +140,11 @@ impl Session {
             }
             _ => {}
         }
-        self.transcript.say(
-            sink,
-            record,
-            Message { time, has_media: content.has_media, ..Message::new(Role::User, typed) },
-        );
+        if let Some(files) = tagged(&content.text, "attached_files") {
+            self.transcript.say(sink, record, Message::aside(files, time));
+        }
+        let has_media = content.has_media || content.text.contains("<image_files>");
+        self.transcript.say(sink, record, Message { time, has_media, ..Message::new(Role::User, typed) });
     }
 
     fn read_reply(&mut self, sink: &mut Sink, record: &mut Record, json: Json, mut reply: Message) {

@@ -215,6 +215,15 @@ impl Attempt {
         for answer in &message.results {
             self.answer(sink, record, answer, message.time);
         }
+        for sequel in &message.sequels {
+            self.last_was_part = Some(true);
+            let Message { time, is_untrained, is_given, .. } = *message;
+            self.say(
+                sink,
+                record,
+                &Message { time, is_untrained, is_given, model: message.model.clone(), ..sequel.clone() },
+            );
+        }
         if message.role == Role::Assistant || message.text.is_empty() && !message.results.is_empty() {
             return;
         }
@@ -296,6 +305,7 @@ impl Attempt {
         event.model = message.model.as_deref().or(self.model.as_deref());
         (event.has_media, event.is_untrained) =
             (message.has_media.then_some(true), message.is_untrained.then_some(true));
+        event.status = event.status.or(message.is_given.then_some(status::GIVEN));
         if let Some(usage) = usage {
             *event = usage.give_to(*event);
         }

@@ -65,11 +65,11 @@ pub struct Header {
     pub reply: Slots,
     /// A prompt that is one text, in a row with no list of messages.
     pub prompt: Slots,
-    /// Alpaca's `instruction`, `input` and `history`.
+    /// Alpaca's `instruction`, `input` and `history`. Dolly's name for the input is `context`.
     pub alpaca: [Slots; 3],
     /// A whole conversation that is preferred to another.
     pub chosen: Slots,
-    /// The images or sounds that its messages refer to.
+    /// The images, sounds or documents that its messages refer to.
     pub media: Slots,
     pub id: Slots,
     pub task: Slots,
@@ -120,9 +120,10 @@ impl Header {
             system: slots(SYSTEMS),
             reply: slots(&["completion", "chosen", "response", "output"][..if is_pair { 4 } else { 3 }]),
             prompt: slots(if has("chosen") { &["prompt", "question", "input"] } else { &["prompt"] }),
-            alpaca: ["instruction", "input", "history"].map(|name| slots(&[name][..usize::from(has("instruction"))])),
+            alpaca: [&["instruction"][..], &["input", "context"], &["history"]]
+                .map(|names| slots(if has("instruction") { names } else { &[] })),
             chosen: slots(&["chosen"][..usize::from(has("rejected"))]),
-            media: slots(&["images", "image", "audios", "videos"]),
+            media: slots(&["images", "image", "audios", "videos", "documents"]),
             id: slots(IDS),
             task: slots(TASKS),
             score: slots(SCORES),

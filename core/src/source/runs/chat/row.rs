@@ -166,10 +166,7 @@ impl<'a> Row<'a> {
                 |value: Value| value.is_present() && !value.is_set() || value.is_array() && value.items().len() == 0;
             return (may_be_empty && candidates().any(|lists| is_empty(self.get(&lists[0])))).then(Vec::new);
         };
-        if !matches!(conversation.last(), Some((_, Some(Message { role: Role::Assistant, .. })))) {
-            let reply = self.header.reply.iter().find_map(|slot| self.reply_in(slot, &conversation, is_pair));
-            conversation.extend(reply.unwrap_or_default());
-        }
+        self.add_reply(&mut conversation, is_pair);
         let media = self.first(&self.header.media);
         // A text there may also be the name of a container's image.
         let is_referred_to =
@@ -185,6 +182,26 @@ impl<'a> Row<'a> {
             }
         }
         Some(conversation)
+    }
+
+    /// Adds the reply that a column of its own has, unless the messages end in one. A prompt may end in its start.
+    fn add_reply(&self, conversation: &mut Conversation<'a>, is_pair: bool) {
+        let own = conversation.last().filter(|(_, last)| last.as_ref().is_some_and(|it| it.role == Role::Assistant));
+        let is_replied = own.is_some();
+        if own.is_some_and(|(path, _)| !path.is_in(".prompt")) {
+            return;
+        }
+        let Some(mut reply) = self.header.reply.iter().find_map(|slot| self.reply_in(slot, conversation, is_pair))
+        else {
+            return;
+        };
+        if let Some((_, Some(rest))) = reply.first_mut().filter(|_| is_replied)
+            && let Some((_, Some(start))) = conversation.pop()
+            && !rest.text.starts_with(&*start.text)
+        {
+            rest.text = [start.text.as_ref(), &rest.text].concat().into();
+        }
+        conversation.extend(reply);
     }
 
     /// The start of a row that has no list of messages: its prompt if it has a reply too, or its chosen conversation.
@@ -227,6 +244,9 @@ impl<'a> Row<'a> {
             dialects::conversation(&list.path, last_step.unwrap_or(value))
         };
         let mut conversation = of(&lists[0]);
+        if lists.len() > 1 {
+            dialects::mark_as_given(&mut conversation);
+        }
         conversation.extend(lists[1..].iter().flat_map(of));
         if let [first, second] = lists
             && self.get(second).items().any(Value::is_array)

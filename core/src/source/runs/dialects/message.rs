@@ -40,6 +40,10 @@ pub struct Message<'a> {
     pub has_media: bool,
     /// Its data set says not to train on it.
     pub is_untrained: bool,
+    /// It is a reply in a prompt, which the model was given and did not write.
+    pub is_given: bool,
+    /// What the model went on to say in the same reply, after each result of a tool that its provider ran.
+    pub sequels: Vec<Message<'a>>,
     /// The harness marks it as its complaint about a reply that it could not parse.
     pub is_rejection: bool,
     /// It is in the user's turn, and the harness or the environment wrote it.
@@ -109,6 +113,7 @@ impl<'a> Message<'a> {
             results: self.results.into_iter().map(Answer::into_owned).collect(),
             model: self.model.map(detached),
             written_as: self.written_as.map(detached),
+            sequels: self.sequels.into_iter().map(Message::into_owned).collect(),
             ..self
         }
     }
@@ -142,6 +147,7 @@ impl<'a> Message<'a> {
         }
         self.calls.extend(part.calls);
         self.results.extend(part.results);
+        self.sequels.extend(part.sequels);
         (self.has_media, self.is_part) = (self.has_media || part.has_media, false);
         self.has_unread_part |= part.has_unread_part;
         self

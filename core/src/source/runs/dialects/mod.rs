@@ -54,6 +54,12 @@ pub struct Path<'a> {
     index: Option<usize>,
 }
 
+impl Path<'_> {
+    pub fn is_in(&self, list: &str) -> bool {
+        self.start == list
+    }
+}
+
 impl<'a, T: Into<Cow<'a, str>>> From<T> for Path<'a> {
     fn from(whole: T) -> Self {
         Self { start: whole.into(), index: None }
@@ -79,6 +85,12 @@ pub fn conversation<'a>(path: &'a str, list: impl Into<Value<'a>>) -> Conversati
     let held = list.text().or_else(|| as_list_of_structs(list).map(Into::into)).unwrap_or_default();
     let items = Json::embedded(&held).items().into_iter().enumerate();
     items.map(|(index, item)| (at(index), message(item).map(Message::into_owned))).collect()
+}
+
+/// Says that the replies in a `prompt` are examples or history, and not this attempt's.
+pub fn mark_as_given(prompt: &mut [(Path, Option<Message>)]) {
+    let last_request = prompt.iter().rposition(|(_, it)| it.as_ref().is_some_and(|it| it.role != Role::Assistant));
+    prompt[..last_request.unwrap_or(0)].iter_mut().flat_map(|(_, it)| it).for_each(|message| message.is_given = true);
 }
 
 /// The messages of the list at `path` or, if it has none, its text as one message.

@@ -39,6 +39,11 @@ value_record!(Fields {
     step_loss_mask,
     loss_weight,
     train,
+    training,
+    loss,
+    masked,
+    channel,
+    refusal,
     camel_calls = "toolCalls",
     function_calls,
     tool_call,
@@ -62,6 +67,7 @@ value_record!(Block {
     result,
     output,
     refusal,
+    citations,
     camel_call_id = "toolCallId",
 });
 value_record!(CallFields {
@@ -136,10 +142,18 @@ pub fn message_from<'a>(item: Value<'a>, role: &str) -> Option<Message<'a>> {
 #[inline(always)]
 fn message_of<'a>(fields: &Fields<'a>, name: &str) -> Option<Message<'a>> {
     let author = author_named(name).or_else(|| author_named(&name.to_lowercase()))?;
-    let mut message =
-        content_of(fields.content.or(fields.value).or(fields.parts).or(fields.text).or(fields.system_prompt));
+    let content = fields.content.or(fields.value).or(fields.parts).or(fields.text).or(fields.system_prompt);
+    let mut message = content_of(content);
     let Author::Of(role) = author else { return Some(written_calls(&message.text)) };
+    if role == Role::Assistant && !message.results.is_empty() {
+        message = in_sequels(content);
+    }
     message.role = role;
+    append(&mut message.text, fields.refusal);
+    // Harmony writes each part of a reply as a message.
+    if role == Role::Assistant && fields.channel.tag() == "analysis" {
+        (message.reasoning, message.is_part) = (std::mem::take(&mut message.text), true);
+    }
     message.has_unread_part &= role != Role::Tool;
     if role == Role::Tool && message.results.is_empty() {
         let call_id = fields.tool_call_ids.items().next().unwrap_or(fields.tool_call_id.or(fields.camel_call_id));
@@ -165,8 +179,10 @@ fn message_of<'a>(fields: &Fields<'a>, name: &str) -> Option<Message<'a>> {
         append(&mut message.reasoning, more_reasoning);
         more_reasoning.items().for_each(|block| append(&mut message.reasoning, thought_in(&Block::of(block))));
     }
-    let weight = fields.weight.or(fields.step_loss_mask).or(fields.loss_weight).or(fields.train);
-    message.is_untrained = weight.is_set() && (weight.number() == Some(0.0) || weight.boolean() == Some(false));
+    let weight = fields.weight.or(fields.step_loss_mask).or(fields.loss_weight).or(fields.train).or(fields.training);
+    message.is_untrained = weight.is_set() && (weight.number() == Some(0.0) || weight.boolean() == Some(false))
+        || fields.loss.boolean() == Some(false)
+        || fields.masked.boolean() == Some(true);
     message.has_media |= fields.images.is_set() && fields.images.items().len() > 0;
     if fields.usage.is_set() {
         let usage = UsageFields::from(fields.usage.json());
@@ -176,6 +192,18 @@ fn message_of<'a>(fields: &Fields<'a>, name: &str) -> Option<Message<'a>> {
         (message.time, message.model) = (time_of(fields.timestamp), owned(fields.model));
     }
     Some(message)
+}
+
+/// A reply that holds results, cut after each of those that something else follows.
+#[cold]
+fn in_sequels(content: Value<'_>) -> Message<'_> {
+    let blocks: Vec<Value> = content.items().collect();
+    let is_result = |block: &Value| block.get("type").tag().ends_with("tool_result");
+    let pieces = blocks.chunk_by(|before, block| !is_result(before) || is_result(block));
+    let mut pieces =
+        pieces.map(|piece| Message { role: Role::Assistant, ..of_blocks(piece.iter().copied(), MOST_NESTED_RESULTS) });
+    let first = pieces.next().unwrap_or_default();
+    Message { sequels: pieces.collect(), ..first }
 }
 
 /// Reads one call or a list of them. Parquet cannot hold arguments of many shapes, so either may be held in a string.
@@ -252,7 +280,6 @@ pub fn content_of<'a>(content: impl Into<Value<'a>>) -> Message<'a> {
 }
 
 fn content_within<'a>(content: Value<'a>, levels: usize) -> Message<'a> {
-    let mut message = Message::default();
     let items = content.items();
     let is_block = |item: Value| {
         item.is_string()
@@ -261,12 +288,18 @@ fn content_within<'a>(content: Value<'a>, levels: usize) -> Message<'a> {
     };
     if levels == 0 || !content.is_array() || !items.clone().all(is_block) {
         // A tool's result may be any JSON.
-        message.text = owned(content).unwrap_or_default();
-        return message;
+        return Message { text: owned(content).unwrap_or_default(), ..Message::default() };
     }
-    let mut unknown_blocks = Vec::new();
+    of_blocks(items, levels)
+}
+
+fn of_blocks<'a>(items: impl Iterator<Item = Value<'a>>, levels: usize) -> Message<'a> {
+    let (mut message, mut unknown_blocks, mut follows_citation) = (Message::default(), Vec::new(), false);
     for item in items {
         let block = Block::of(item);
+        // A cited phrase is a block of its own, in the middle of a sentence.
+        let is_cited = block.citations.is_set() && block.citations.items().len() > 0;
+        let goes_on = std::mem::replace(&mut follows_citation, is_cited) || is_cited;
         let answer = |call_id: Value<'a>, content, is_error| Answer {
             call_id: owned(call_id),
             is_error,
@@ -274,6 +307,7 @@ fn content_within<'a>(content: Value<'a>, levels: usize) -> Message<'a> {
         };
         match block.kind.tag() {
             "thinking" | "reasoning" => append(&mut message.reasoning, thought_in(&block)),
+            "text" if goes_on => message.text.to_mut().push_str(&block.text.text().unwrap_or_default()),
             "" if !item.is_string() => add_gemini_part(&mut message, GeminiPart::of(item), block.text),
             kind if MEDIA.contains(&kind) && !block.text.is_set() => message.has_media = true,
             "tool_use" | "tool_call" | "server_tool_use" | "mcp_tool_use" | "function_call" | "toolCall"

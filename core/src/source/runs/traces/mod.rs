@@ -11,6 +11,7 @@ mod otel;
 mod payloads;
 mod session;
 mod span;
+mod thread;
 mod tree;
 
 use std::marker::PhantomData;
@@ -18,7 +19,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::model::{Briefing, Event, Source};
+use crate::model::vocabulary::status;
+use crate::model::{Briefing, Event, Seen, Source};
 use crate::source::briefings::payloads;
 use crate::source::input::records::opens_with;
 use crate::source::reader::{Belongings, Content, Payloads, Probe, Reader, Surroundings};
@@ -83,7 +85,11 @@ impl<F: Format> Surroundings for Tracer<F> {
 impl<F: Format> Payloads for Tracer<F> {
     fn briefing(&self, events: &[Event]) -> Briefing {
         let requests = payloads(events).map(F::span).filter(|span| span.kind() == Kind::Model);
-        Briefing { tools: requests.flat_map(|span| span.tools()).collect(), may_restart: true, ..Briefing::default() }
+        Briefing { tools: requests.flat_map(|span| span.tools()).collect(), ..Briefing::default() }
+    }
+
+    fn seen(&self, event: &Event) -> Seen {
+        if event.status == Some(status::RESTART) { thread::seen_in(event.text) } else { Seen::AsRecorded }
     }
 }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::json::Json;
 use crate::model::Tool;
+use crate::shell::has;
 use crate::source::briefings::tools_in;
 use crate::source::runs::dialects::{self, Answer, Message, Role, add_calls, content_of, owned};
 
@@ -89,9 +90,21 @@ fn first(list: Json) -> Json {
     list.items().first().map_or(list, |item| first(*item))
 }
 
+/// False for an object that the model wrote, as when it was asked for JSON, though that too may have a `text`.
+fn is_response(object: Json) -> bool {
+    const OF_PROVIDERS: &str = "choices generations candidates toolCalls tool_calls role object model usage usage_metadata \
+        finish_reason finishReason stop_reason generation_info generationInfo response_metadata additional_kwargs logprobs";
+    let keys = || object.members().into_iter().map(|(key, _)| key);
+    keys().any(|key| has(OF_PROVIDERS, &key))
+        || keys().all(|key| has("message output content text parts type id index", &key))
+}
+
 fn reply_of(output: Json) -> Message {
     if let Some(message) = dialects::message(output).filter(|_| output.is_object()) {
         return message;
+    }
+    if output.is_object() && !is_response(output) {
+        return content_of(output);
     }
     let [choices, generations, candidates, message, inner, content, text, calls] =
         output.pick(["choices", "generations", "candidates", "message", "output", "content", "text", "toolCalls"]);

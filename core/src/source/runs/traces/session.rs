@@ -6,8 +6,9 @@ use itertools::Itertools;
 
 use super::index::{self, Part};
 use super::span::{Kind, Span};
+use super::thread::{self, Thread};
 use crate::json::Json;
-use crate::model::vocabulary::{SESSION_CREATED, USAGE, ending, purpose};
+use crate::model::vocabulary::{MARKER, SESSION_CREATED, USAGE, ending, purpose, status};
 use crate::model::{Details, Event};
 use crate::source::Sink;
 use crate::source::failures::lost_turn;
@@ -45,6 +46,7 @@ pub struct Session<'a> {
     known: &'a index::Session,
     attempt: Attempt,
     history: History,
+    thread: Thread,
     open_calls: Vec<OpenCall>,
     latest_call: String,
     /// The results of tool spans that recorded nothing, with their times. The next request may say more.
@@ -63,8 +65,8 @@ impl<'a> Session<'a> {
         fragment.snapshot_rank = None;
         (fragment.is_child, fragment.extras.parent_id) =
             (known.parent.is_some(), known.parent.as_deref().map(Into::into));
-        let (history, open_calls, latest_call, blank_results, ending, end) = Default::default();
-        Self { known, attempt, history, open_calls, latest_call, blank_results, ending, end }
+        let (history, thread, open_calls, latest_call, blank_results, ending, end) = Default::default();
+        Self { known, attempt, history, thread, open_calls, latest_call, blank_results, ending, end }
     }
 
     /// What a span was given points at its first piece, and what came of it at its last.
@@ -109,8 +111,17 @@ impl<'a> Session<'a> {
         let start = span.during()[0];
         match span.kind() {
             Kind::Model if !part.is_inside_tool && part.counts_messages && span.has_messages() => {
-                self.history.catch_up(sink, record, &mut self.attempt, &span.input().iter().collect_vec(), start);
+                let request = span.input();
+                self.history.catch_up(sink, record, &mut self.attempt, &request.iter().collect_vec(), start);
                 self.give_blank_results(sink, record);
+                if !self.thread.goes_on_in(&request) {
+                    let (text, status) = (thread::written(&request), Some(status::RESTART));
+                    self.attempt.emit(
+                        sink,
+                        record,
+                        Event { text: text.as_deref(), status, ..Event::of(MARKER, start) },
+                    );
+                }
                 // Only its id can tie a later span to a call whose result this request has shown.
                 self.open_calls.iter_mut().for_each(|call| call.is_shown = self.attempt.is_answered(&call.id));
                 self.open_calls.retain(|call| !call.is_shown || call.has_own_id && self.known.has_tool_spans);
@@ -180,6 +191,7 @@ impl<'a> Session<'a> {
                     let (tool, arguments) = (call.tool.to_string(), Json::embedded(&call.arguments).content_hash());
                     self.open_calls.push(OpenCall { id, has_own_id, tool, arguments, is_shown: false });
                 }
+                self.thread.add_reply();
                 if self.known.is_spread {
                     self.attempt.follow_replies(part.earlier_requests);
                 }

@@ -112,10 +112,11 @@ fn read_nodes(sink: &mut Sink, record: &mut Record, attempt: &mut Attempt, trace
             let Some(mut message) = dialects::message(node.message) else {
                 return attempt.note_unread(sink, record, "a message of no known role or type");
             };
-            message.is_untrained = message.role == Role::Assistant && !node.sampled.is_true();
+            let is_unsampled = message.role == Role::Assistant && !node.sampled.is_true();
+            message.is_untrained = is_unsampled || trace.agent.get("trainable").boolean() == Some(false);
             let is_stray = message.results.iter().any(|result| !attempt.is_waiting_for(result.call_id.as_deref()));
             // What a later branch has of the model's, and the model did not write then, is a copy.
-            if !(is_on_later_branch && (message.is_untrained || is_stray)) {
+            if !(is_on_later_branch && (is_unsampled || is_stray)) {
                 let [usage, model] = by_node.remove(&index).unwrap_or_default().pick(["usage", "model"]);
                 attempt.say(
                     sink,

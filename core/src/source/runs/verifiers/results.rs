@@ -121,6 +121,7 @@ impl<'a> Results<'a> {
 /// What the user's turn says in the completion is the environment's.
 fn conversation_of<'a>(row: &Row<'a>) -> Conversation<'a> {
     let mut conversation = dialects::messages_or_text(".prompt", row.prompt, Role::User);
+    dialects::mark_as_given(&mut conversation);
     for (path, message) in dialects::messages_or_text(".completion", row.completion, Role::Assistant) {
         conversation.push((path, message.map(|message| Message { is_aside: message.role == Role::User, ..message })));
     }
