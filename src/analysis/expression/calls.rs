@@ -10,6 +10,7 @@ use super::casts::{apply, cannot_take, convert};
 use super::tree::{Form, Node};
 use super::value::Type::{self, Boolean, Date, Float, Integer, Interval, List, Null, Time};
 use super::value::Value;
+use super::versions::{is_version, sort_key, version_order};
 use super::window::{Direction, Summary, Window};
 use super::{borrowed, functions, operators};
 use crate::error::{Error, Result};
@@ -90,7 +91,7 @@ impl Over {
         over.partition = window.partition_by.iter().map(check).try_collect()?;
         for key in &window.order_by {
             let (is_descending, nulls_first) = (key.options.asc == Some(false), key.options.nulls_first == Some(true));
-            over.order.push((check(&key.expr)?, Direction { is_descending, nulls_first }));
+            over.order.push((sort_key(check(&key.expr)?), Direction { is_descending, nulls_first }));
         }
         if let Some(frame) = &window.window_frame {
             let is_so_far = frame.start_bound == WindowFrameBound::Preceding(None)
@@ -113,6 +114,7 @@ impl Over {
             ("count", []) => of_rows(Summary::Count),
             ("count", [value]) if is_distinct => self.node(Summary::CountDistinct, Integer, value.clone()),
             ("count", [value]) => self.node(Summary::Count, Integer, value.clone()),
+            ("min" | "max", [value]) if is_version(value) => self.extreme_version(name == "max", value.clone()),
             ("min", [value]) => same_type(Summary::Min, value),
             ("max", [value]) => same_type(Summary::Max, value),
             ("sum", [value]) if matches!(value.kind, Float | Interval) => same_type(Summary::Sum, value),
@@ -154,6 +156,24 @@ impl Over {
         }
     }
 
+    /// The first in the order of versions, since `min` and `max` would go by the text.
+    fn extreme_version(&self, is_descending: bool, version: Node) -> Result<Node> {
+        if !self.order.is_empty() || self.ends_at_row {
+            return Err(Error::usage("the min or max of versions cannot run along an ORDER BY"));
+        }
+        let version = self.filtered(version)?;
+        let order = vec![(version_order(version.clone()), Direction { is_descending, nulls_first: false })];
+        Self { partition: self.partition.clone(), order, ..Self::default() }.node(Summary::First, version.kind, version)
+    }
+
+    /// Null in the rows that the `FILTER` leaves out.
+    fn filtered(&self, value: Node) -> Result<Node> {
+        match &self.filter {
+            Some(filter) => operators::case(vec![filter.clone()], vec![value], Node::null(Null)),
+            None => Ok(value),
+        }
+    }
+
     fn node(&self, summary: Summary, kind: Type, value: Node) -> Result<Node> {
         use Summary::{Count, CountDistinct, Max, Min, Quantile, Sum, Variance};
         let needs_whole_partition = matches!(summary, CountDistinct | Quantile(_) | Variance);
@@ -161,11 +181,10 @@ impl Over {
             return Err(Error::usage("of the aggregates, only count, sum, avg, min and max can run along an ORDER BY"));
         }
         let is_aggregate = needs_whole_partition || matches!(summary, Count | Sum | Min | Max);
-        let value = match &self.filter {
-            Some(filter) if is_aggregate => operators::case(vec![filter.clone()], vec![value], Node::null(Null))?,
-            Some(_) => return Err(Error::usage("only an aggregate takes a FILTER")),
-            None => value,
-        };
+        if self.filter.is_some() && !is_aggregate {
+            return Err(Error::usage("only an aggregate takes a FILTER"));
+        }
+        let value = self.filtered(value)?;
         let (order_keys, order): (Vec<Node>, Vec<Direction>) = self.order.iter().cloned().unzip();
         let ends_at_row = self.ends_at_row && !matches!(summary, Summary::Rank | Summary::DenseRank);
         let window = Window { summary, partition_keys: self.partition.len(), order, ends_at_row };

@@ -7,9 +7,9 @@ use polars::prelude::Expr;
 use sqlparser::ast::{self, Query, Visit, Visitor, visit_expressions};
 
 use super::check::Checker;
-use super::operations::texts::VERSION_ORDER;
 use super::tree::{Form, Node};
 use super::value::Type;
+use super::versions::version_order;
 use super::{casts, syntax, to_polars};
 use crate::analysis::frame::VERSION;
 use crate::error::{Error, Result};
@@ -92,7 +92,7 @@ impl Expression {
 
     /// What `agent_version` sorts by.
     pub fn version_order() -> Self {
-        Self { tree: Node::call(&VERSION_ORDER, vec![Node::new(Type::Text, Form::Column(VERSION.into()), Vec::new())]) }
+        Self { tree: version_order(Node::new(Type::Text, Form::Column(VERSION.into()), Vec::new())) }
     }
 
     pub fn kind(&self) -> Type {

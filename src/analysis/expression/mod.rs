@@ -31,6 +31,7 @@ mod to_polars;
 mod to_sql;
 mod tree;
 mod value;
+mod versions;
 mod window;
 
 pub use aggregate::{Aggregate, SESSION_NUMBER};

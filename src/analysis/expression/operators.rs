@@ -11,7 +11,7 @@ use super::patterns;
 use super::tree::{Form, Node};
 use super::value::Type::{Boolean, Clock, Date, Float, Integer, Interval, Null, Text, Time};
 use super::value::Value;
-use crate::analysis::frame::VERSION;
+use super::versions::{is_version, version_order};
 use crate::error::{Error, Result};
 
 pub fn chained_comparison() -> Error {
@@ -52,8 +52,8 @@ pub fn compare(comparison: &'static Operation, left: Node, right: Node) -> Resul
 
 /// A comparison of what comes first, in which versions go by their numbers.
 pub fn in_order(comparison: &'static Operation, operands: Vec<Node>) -> Result<Node> {
-    let are_versions = operands.iter().any(|operand| matches!(&operand.form, Form::Column(name) if name == VERSION));
-    let key = |operand| if are_versions { Node::call(&texts::VERSION_ORDER, vec![operand]) } else { operand };
+    let are_versions = operands.iter().any(is_version);
+    let key = |operand| if are_versions { version_order(operand) } else { operand };
     Ok(Node::call(comparison, unify(operands)?.into_iter().map(key).collect()))
 }
 

@@ -18,3 +18,4 @@ pub mod reconcile;
 mod rewrite;
 pub mod scan;
 mod stand_ins;
+mod versions;

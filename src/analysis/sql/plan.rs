@@ -6,19 +6,20 @@ use polars::prelude::*;
 
 use super::joins::with_unmatched_rows;
 use super::stand_ins::StandIns;
-use crate::analysis::expression::{arithmetic, in_version_order, with_bounded_width};
-use crate::analysis::frame::VERSION;
+use super::versions::Versions;
+use crate::analysis::expression::{arithmetic, with_bounded_width};
 
 /// The alias of a filter's condition that is a rule already, and so is not adjusted again.
 pub const AS_WRITTEN: &str = "is a rule";
 
 pub fn adjust(frame: LazyFrame, stand_ins: &StandIns) -> LazyFrame {
-    adjusted(frame.logical_plan, stand_ins).into()
+    let versions = Versions::of(&frame.logical_plan);
+    adjusted(frame.logical_plan, stand_ins, &versions).into()
 }
 
-fn adjusted(mut plan: DslPlan, stand_ins: &StandIns) -> DslPlan {
-    let adjusted = |plan| adjusted(plan, stand_ins);
-    let recompute = |expressions: &mut [Expr]| recompute(expressions, stand_ins);
+fn adjusted(mut plan: DslPlan, stand_ins: &StandIns, versions: &Versions) -> DslPlan {
+    let adjusted = |plan| adjusted(plan, stand_ins, versions);
+    let recompute = |expressions: &mut [Expr]| recompute(expressions, stand_ins, versions);
     let descend = |input: &mut Arc<DslPlan>| *input = Arc::new(adjusted((**input).clone()));
     let descend_all = |inputs: &mut Vec<DslPlan>| *inputs = inputs.drain(..).map(adjusted).collect();
     match &mut plan {
@@ -55,10 +56,7 @@ fn adjusted(mut plan: DslPlan, stand_ins: &StandIns) -> DslPlan {
         DslPlan::Sort { input, by_column, sort_options, .. } => {
             descend(input);
             recompute(by_column);
-            by_column
-                .iter_mut()
-                .filter(|key| **key == col(VERSION))
-                .for_each(|key| *key = in_version_order(col(VERSION)));
+            *by_column = by_column.drain(..).map(|key| versions.sort_key(key)).collect();
             sort_options.maintain_order = true;
         }
         DslPlan::Distinct { input, options } => {
@@ -98,10 +96,12 @@ fn take_keys_once(part: &mut Expr, grouped: &[PlSmallStr]) {
     }
 }
 
-fn recompute(expressions: &mut [Expr], stand_ins: &StandIns) {
+fn recompute(expressions: &mut [Expr], stand_ins: &StandIns, versions: &Versions) {
     for expression in expressions {
         *expression = expression.clone().map_expr(|part| {
-            stand_ins.rule_for(&part).or_else(|| as_in_a_rule(&part)).unwrap_or_else(|| with_bounded_width(part))
+            let replacement =
+                stand_ins.rule_for(&part).or_else(|| as_in_a_rule(&part)).or_else(|| versions.extreme(&part));
+            replacement.unwrap_or_else(|| with_bounded_width(part))
         });
     }
 }

@@ -151,6 +151,29 @@ fn versions_sort_and_compare_as_versions() {
     assert_eq!(sandbox.table(later, "agent_version"), json!(["2.0.10", "10.0.0"]));
     let in_order = "query 'SELECT agent_version FROM sessions GROUP BY agent_version ORDER BY agent_version' in";
     assert_eq!(sandbox.table(in_order, "agent_version"), json!(["2.0.9", "2.0.10", "10.0.0"]));
+    for (query, expected) in [
+        ("SELECT agent_version AS v FROM sessions ORDER BY v", json!(["2.0.9", "2.0.10", "10.0.0"])),
+        ("SELECT agent_version AS v FROM sessions GROUP BY 1 ORDER BY 1 DESC", json!(["10.0.0", "2.0.10", "2.0.9"])),
+        ("SELECT max(agent_version) AS v FROM sessions", json!(["10.0.0"])),
+        ("SELECT min(agent_version) AS v FROM sessions GROUP BY source", json!(["2.0.9"])),
+        ("SELECT max(w) AS v FROM (SELECT agent_version AS w FROM sessions) AS s", json!(["10.0.0"])),
+        ("SELECT max(agent_version) AS v FROM sessions WHERE events < 0", json!([null])),
+        ("SELECT max(agent_version) OVER (PARTITION BY source) AS v FROM sessions LIMIT 1", json!(["10.0.0"])),
+    ] {
+        assert_eq!(sandbox.table(&format!("query '{query}' in"), "v"), expected, "{query}");
+    }
+    for (rule, expected) in [
+        ("agent_version = max(agent_version) OVER ()", "10.0.0"),
+        ("agent_version = min(agent_version) OVER (PARTITION BY source)", "2.0.9"),
+        ("agent_version = max(agent_version) FILTER (WHERE agent_version < '3') OVER ()", "2.0.10"),
+        ("row_number() OVER (ORDER BY agent_version) = 3", "10.0.0"),
+    ] {
+        assert_eq!(
+            sandbox.table(&format!("sessions in --matching \"{rule}\""), "agent_version"),
+            json!([expected]),
+            "{rule}"
+        );
+    }
 }
 
 #[test]
