@@ -122,7 +122,10 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     out.report(&report, args.format)?;
     out.flush()?;
     if report.done.stopped_at_cap {
-        console::gate_not_met("--max-cost left some unasked; the same command goes on, and may spend as much again");
+        let first = if args.write_requests.is_some() { "after --read-answers for this batch, " } else { "" };
+        console::gate_not_met(&format!(
+            "--max-cost left some unasked; {first}the same command goes on, and may spend as much again"
+        ));
         return Ok(Status::GateNotMet);
     }
     match report.failed_requests() {

@@ -33,7 +33,7 @@ pub struct Answer {
 impl Answer {
     pub fn new(transcript: &Transcript, question: &Question, store: &Store, options: &JudgeOptions) -> Result<Self> {
         let (requests, seen) = Request::all_for(transcript, question, options)?;
-        let replies = requests.iter().map(|request| store.get(&request.id)).collect_vec();
+        let replies = requests.iter().map(|request| store.reply_to(request, question)).collect_vec();
         let findings = replies.iter().zip(&requests).map(|(reply, request)| reply.clone()?.finding(request, question));
         let model = replies.iter().flatten().find_map(|reply| reply.model.clone()).unwrap_or(options.model.clone());
         let (value, reason, quotes) = match question.join.join(&findings.collect_vec()) {
@@ -87,6 +87,11 @@ impl AnswerFile {
                     .with_hint("give --out another name")
             },
         )
+    }
+
+    pub fn has_answer(&self, session: &SessionKey, question: &Question) -> bool {
+        let key = [session.source.clone(), credentials::mask(&session.session_id).into()];
+        self.0.get(&key).and_then(|row| row.get(&question.name)).is_some_and(|answer| !answer.is_null())
     }
 
     /// Takes the place of any earlier answer, even if it is none: that one was to another question or session.

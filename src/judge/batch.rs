@@ -91,7 +91,6 @@ pub fn read(path: &Path, store: &Store) -> Result<(Vec<String>, Vec<usize>)> {
         let status = response["status_code"].as_u64().and_then(|status| u16::try_from(status).ok());
         let is_success = error.is_null() && status.is_none_or(|status| status == 200);
         match Reply::of_completion(id, &response["body"]).filter(|_| is_success) {
-            Some(reply) if store.get(id).is_ok_and(|stored| stored == reply) => {}
             Some(reply) => store.add(reply)?,
             None => {
                 let body = if error.is_null() { &response["body"] } else { error };

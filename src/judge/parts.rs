@@ -8,7 +8,7 @@ use super::joining::Join;
 use super::transcript::{Step, Transcript};
 use crate::analysis::findings::steps::Role;
 use crate::digest::sha256;
-use crate::wording::clipped;
+use crate::wording::{clipped, preview};
 
 /// No output is cut to fewer characters than this.
 const SHORTEST_OUTPUT: usize = 600;
@@ -41,23 +41,33 @@ impl Parts {
         if fits(most) {
             return Self { texts: vec![(rendered(most).collect(), 0)], mark, seen, is_split: false };
         }
-        let task = steps.iter().find(|step| step.role == Role::Person).map(|step| {
+        let task = task_of(steps).map(|task| {
             // A character can take four bytes.
-            let mut tries = [5, 20].into_iter().map(|share| clipped(&step.text, room / share));
+            let mut tries = [5, 20].into_iter().map(|share| clipped(&task, room / share));
             let task = tries.find(|text| text.len() <= room / 3).unwrap_or_default();
             format!("## {mark} the task, repeated from the start\n{task}\n")
         });
-        let heading = format!("## {mark} the last step, continued\n");
+        let heading =
+            |number: usize| format!("## {mark} {}, continued\n", preview(&transcript.steps[number].caption, 40));
         let (task, steps) = (task.unwrap_or_default(), rendered(most).collect_vec());
         let whole: usize = steps.iter().map(String::len).sum();
         let texts = match join {
-            Join::First => split(steps.into_iter(), &task, &heading, room).into_iter().take(1).collect(),
+            Join::First => split(steps.into_iter(), &task, heading, room).into_iter().take(1).collect(),
             Join::Last => vec![ending(&steps, &task, room)],
-            _ => return Self { texts: split(steps.into_iter(), &task, &heading, room), mark, seen, is_split: true },
+            _ => return Self { texts: split(steps.into_iter(), &task, heading, room), mark, seen, is_split: true },
         };
         let share = texts.iter().map(|(text, _)| text.len()).sum::<usize>() as f64 / whole as f64;
         Self { texts, mark, seen: (seen * share * 1e3).floor() / 1e3, is_split: true }
     }
+}
+
+/// What the agent was asked before it began. A slash command that it did not answer, such as `/model`, is no task.
+fn task_of(steps: &[Step]) -> Option<String> {
+    let from_the_first_prompt = steps.iter().skip_while(|step| step.role != Role::Person);
+    let opening = from_the_first_prompt.take_while(|step| !matches!(step.role, Role::Agent | Role::Call));
+    let prompts = opening.filter(|step| step.role == Role::Person).map(|step| &step.text).collect_vec();
+    let (last, earlier) = prompts.split_last()?;
+    Some(earlier.iter().filter(|text| !text.starts_with('/')).chain([last]).join("\n"))
 }
 
 fn shortened(step: &Step, most: usize) -> Cow<'_, str> {
@@ -85,7 +95,12 @@ fn ending(steps: &[String], task: &str, room: usize) -> (String, usize) {
 }
 
 /// Each later part starts with the task. A step is only cut in two if no part could hold it.
-fn split(steps: impl Iterator<Item = String>, task: &str, continued: &str, room: usize) -> Vec<(String, usize)> {
+fn split(
+    steps: impl Iterator<Item = String>,
+    task: &str,
+    continued: impl Fn(usize) -> String,
+    room: usize,
+) -> Vec<(String, usize)> {
     let (mut parts, mut part) = (Vec::new(), (String::new(), 0));
     for (number, step) in steps.enumerate() {
         let mut rest = step.as_str();
@@ -94,7 +109,7 @@ fn split(steps: impl Iterator<Item = String>, task: &str, continued: &str, room:
             if task.len() + rest.len() > room {
                 let (head, tail) = rest.split_at(rest.floor_char_boundary(room - part.0.len()));
                 part.0 += head;
-                next += if head.is_empty() { "" } else { continued };
+                next.extend((!head.is_empty()).then(|| continued(number)));
                 rest = tail;
             }
             parts.push(std::mem::replace(&mut part, (next, number)));
@@ -114,7 +129,7 @@ mod tests {
         let mut dice = fastrand::Rng::with_seed(4);
         for _ in 0..200 {
             let steps = (0..dice.usize(1..20)).map(|_| "é".repeat(dice.usize(1..150))).collect_vec();
-            let parts = split(steps.iter().cloned(), "task", "+", 100);
+            let parts = split(steps.iter().cloned(), "task", |_| "+".into(), 100);
             assert!(parts.iter().all(|(text, _)| text.len() <= 100));
             assert!(parts.iter().skip(1).all(|(text, _)| text.starts_with("task")));
             assert_eq!(

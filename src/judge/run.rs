@@ -13,19 +13,20 @@ use super::budget::Budget;
 use super::endpoint::{Client, Endpoint};
 use super::options::{Asking, JudgeOptions};
 use super::question::Question;
-use super::reply::{NoAnswer, Reply};
+use super::reply::Reply;
 use super::request::Request;
 use super::sending::{Sender, Stop};
 use super::store::Store;
 use super::summary::{Answered, Done, JudgeReport, Pending};
-use super::transcript::Transcript;
+use super::transcript::{Transcript, full_names};
 use crate::analysis::behaviour::prices::Prices;
 use crate::analysis::{SessionKey, Unit};
 use crate::error::{Error, Result};
 use crate::ingest::load::KeptEvents;
 use crate::ingest::options::Observer;
+use crate::masking::FullNames;
 use crate::model::{Reading, Warning, WarningKind};
-use crate::wording::{counted, listed};
+use crate::wording::{counted, grouped, listed};
 
 /// A reason and three quotes.
 const LIKELY_ANSWER_TOKENS: u64 = 250;
@@ -38,6 +39,16 @@ pub struct Run<'a> {
     observer: &'a dyn Observer,
     store: Store,
     budget: Budget<'a>,
+    /// The names that any of the sessions gives away, if people are replaced.
+    people: Option<FullNames>,
+}
+
+/// What a pass over the requests has met.
+#[derive(Default)]
+struct Met {
+    ids: HashSet<String>,
+    /// The sessions in which all that the agent said is reasoning, which is left out.
+    speechless: usize,
 }
 
 impl<'a> Run<'a> {
@@ -50,11 +61,20 @@ impl<'a> Run<'a> {
     ) -> Result<Self> {
         let budget = Budget::new(options, prices)?;
         let store = Store::open(&options.out, matches!(options.asking, Asking::Endpoint(_) | Asking::ReadAnswers(_)))?;
-        Ok(Self { options, members, events, observer, store, budget })
+        let people = options.anonymize.then(|| full_names(members, events)).transpose()?;
+        Ok(Self { options, members, events, observer, store, budget, people })
     }
 
     pub fn finish(self, unit: Unit, reading: Reading) -> Result<JudgeReport> {
-        let (pending, ids) = self.count()?;
+        let (pending, Met { ids, speechless }) = self.count()?;
+        if speechless > 0 {
+            self.warn(format!(
+                "in {} of {}, all that the agent said is reasoning, so the judge sees only calls and results; \
+                 give --reasoning to ask about its claims",
+                grouped(speechless),
+                counted(self.members.len(), unit.noun())
+            ));
+        }
         let (done, failure) = match &self.options.asking {
             Asking::DryRun => (Done::default(), None),
             Asking::WriteRequests(path) => (self.write_requests(path)?, None),
@@ -62,7 +82,9 @@ impl<'a> Run<'a> {
             Asking::Endpoint(endpoint) => self.ask(endpoint, pending.requests)?,
         };
         // What was answered before a failure is written too.
-        let questions = done.out.as_deref().map(|out| self.write_answers(out)).transpose()?.unwrap_or_default();
+        let has_replies = pending.cached > 0 || done.replies > Some(0);
+        let questions = done.out.as_deref().map(|out| self.write_answers(out, has_replies));
+        let questions = questions.transpose()?.unwrap_or_default();
         let (sessions, model) = (self.members.len(), self.options.model.clone());
         failure.map_or(
             Ok(JudgeReport { schema_version: 1, unit, sessions, model, pending, done, questions, reading }),
@@ -74,7 +96,7 @@ impl<'a> Run<'a> {
     fn for_each<T: Send>(
         &self,
         make: impl Fn(&Transcript, &Question) -> Result<T> + Sync,
-        mut visit: impl FnMut(&SessionKey, Vec<T>) -> Result<()>,
+        mut visit: impl FnMut(&SessionKey, &Transcript, Vec<T>) -> Result<()>,
     ) -> Result<()> {
         let (members, options) = (self.members, self.options);
         self.events.for_each_light_load(
@@ -82,41 +104,41 @@ impl<'a> Run<'a> {
             |_| false,
             |load| {
                 let made = load.into_par_iter().map(|(unit, events)| {
-                    let transcript = Transcript::new(&members[unit], events, options)?;
-                    Ok((
-                        unit,
-                        options.questions.iter().map(|question| make(&transcript, question)).collect::<Result<_>>()?,
-                    ))
+                    let transcript = Transcript::new(&members[unit], events, options.reasoning, self.people.as_ref())?;
+                    let made = options.questions.iter().map(|question| make(&transcript, question));
+                    let made = made.collect::<Result<_>>()?;
+                    Ok((unit, transcript, made))
                 });
                 made.collect::<Result<Vec<_>>>()?
                     .into_iter()
-                    .try_for_each(|(unit, made)| visit(&members[unit][0], made))
+                    .try_for_each(|(unit, transcript, made)| visit(&members[unit][0], &transcript, made))
             },
         )
     }
 
-    /// Visits each distinct request, with whether it is still to be asked. Returns their ids.
-    fn for_each_request(&self, mut visit: impl FnMut(Request, bool) -> Result<()>) -> Result<HashSet<String>> {
-        let (store, options, mut ids) = (&self.store, self.options, HashSet::default());
+    /// Visits each distinct request, with whether it is still to be asked.
+    fn for_each_request(&self, mut visit: impl FnMut(Request, bool) -> Result<()>) -> Result<Met> {
+        let (store, options, mut met) = (&self.store, self.options, Met::default());
         let requests = |transcript: &Transcript, question: &Question| {
             let with_state = |request: Request| {
                 let is_usable = |reply: Reply| !options.retry_null || reply.finding(&request, question).is_ok();
-                let is_pending = !store.get(&request.id).is_ok_and(is_usable);
+                let is_pending = !store.reply_to(&request, question).is_ok_and(is_usable);
                 (request, is_pending)
             };
             Ok(Vec::from_iter(Request::all_for(transcript, question, options)?.0.into_iter().map(with_state)))
         };
-        self.for_each(requests, |_, requests| {
-            let mut distinct = requests.into_iter().flatten().filter(|(request, _)| ids.insert(request.id.clone()));
+        self.for_each(requests, |_, transcript, requests| {
+            met.speechless += usize::from(transcript.is_speechless);
+            let mut distinct = requests.into_iter().flatten().filter(|(request, _)| met.ids.insert(request.id.clone()));
             distinct.try_for_each(|(request, is_pending)| visit(request, is_pending))
         })?;
-        Ok(ids)
+        Ok(met)
     }
 
-    fn count(&self) -> Result<(Pending, HashSet<String>)> {
+    fn count(&self) -> Result<(Pending, Met)> {
         let (mut pending, most_output) = (Pending::default(), self.options.most_answer_tokens());
         let [mut likely_cost, mut most_cost] = [0.0; 2];
-        let ids = self.for_each_request(|request, is_pending| {
+        let met = self.for_each_request(|request, is_pending| {
             pending.cached += usize::from(!is_pending);
             if is_pending {
                 pending.requests += 1;
@@ -129,7 +151,7 @@ impl<'a> Run<'a> {
             Ok(())
         })?;
         let if_priced = |cost: f64| self.budget.price(1, 1).map(|_| cost);
-        Ok((Pending { cost_usd: if_priced(likely_cost), max_cost_usd: if_priced(most_cost), ..pending }, ids))
+        Ok((Pending { cost_usd: if_priced(likely_cost), max_cost_usd: if_priced(most_cost), ..pending }, met))
     }
 
     /// Under a cap, it writes as many as cannot cost more than that.
@@ -149,6 +171,7 @@ impl<'a> Run<'a> {
         Ok(Done {
             requests_written: Some(written),
             request_files: Some(writer.files),
+            written_max_cost_usd: self.budget.spent(),
             stopped_at_cap,
             ..Done::default()
         })
@@ -173,9 +196,7 @@ impl<'a> Run<'a> {
         }
         let advice = "give the same inputs and flags as with --write-requests";
         // Writing now would put nulls in the place of answers that only a forgotten flag keeps from being found.
-        if let Some(first) =
-            strangers.first().filter(|_| asked.iter().any(|id| self.store.get(id) == Err(NoAnswer::NotAsked)))
-        {
+        if let Some(first) = strangers.first().filter(|_| asked.iter().any(|id| !self.store.was_asked(id))) {
             return Err(Error::input(format!("{first}, and none for some of these")).with_hint(advice));
         }
         strangers.into_iter().for_each(|message| self.warn(format!("{message}; {advice}")));
@@ -204,19 +225,27 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn write_answers(&self, out: &Path) -> Result<Vec<Answered>> {
+    /// A call that has no reply at all, as after a wrong key or model, replaces no answer.
+    fn write_answers(&self, out: &Path, has_replies: bool) -> Result<Vec<Answered>> {
         let (store, options) = (&self.store, self.options);
         let (mut file, mut summaries) =
             (AnswerFile::read(out)?, Vec::from_iter(options.questions.iter().map(Answered::new)));
         let answer = |transcript: &Transcript, question: &Question| Answer::new(transcript, question, store, options);
-        self.for_each(answer, |session, answers| {
+        let mut kept = 0;
+        self.for_each(answer, |session, _, answers| {
             for (question, summary, answer) in itertools::izip!(&options.questions, &mut summaries, &answers) {
                 summary.add(answer);
-                file.set(session, question, answer);
+                match !has_replies && file.has_answer(session, question) {
+                    true => kept += 1,
+                    false => file.set(session, question, answer),
+                }
             }
             Ok(())
         })?;
         file.write(out)?;
+        if kept > 0 {
+            self.warn(format!("no reply came, so {} keeps {}", out.display(), counted(kept, "earlier answer")));
+        }
         for (question, rows) in
             options.questions.iter().map(|it| (&it.name, file.outdated(it))).filter(|(_, rows)| *rows > 0)
         {

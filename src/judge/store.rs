@@ -7,7 +7,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 
+use super::question::Question;
 use super::reply::{NoAnswer, Reply};
+use super::request::Request;
 use crate::error::{AtPath, Error, ErrorCode, Result};
 use crate::private;
 
@@ -15,8 +17,16 @@ pub struct Store {
     path: PathBuf,
     /// Absent if nothing will be added.
     file: Option<File>,
-    /// The failures are those of this run. They cost nothing, so the next run tries them again.
-    outcomes: Mutex<HashMap<String, Result<Reply, NoAnswer>>>,
+    outcomes: Mutex<HashMap<String, Outcome>>,
+}
+
+/// What has come of one request.
+#[derive(Default)]
+struct Outcome {
+    /// The oldest is first.
+    replies: Vec<Reply>,
+    /// That of this run. It cost nothing, so the next run tries again.
+    failure: Option<NoAnswer>,
 }
 
 impl Store {
@@ -27,33 +37,42 @@ impl Store {
         let bytes = if path.exists() { std::fs::read(&path).at("read", &path)? } else { Vec::new() };
         // A kill can leave half a line, whose request is then asked again.
         let replies = bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Reply>(line).ok());
-        let outcomes = Mutex::new(replies.map(|reply| (reply.id.clone(), Ok(reply))).collect());
+        let mut outcomes: HashMap<String, Outcome> = HashMap::default();
+        replies.for_each(|reply| outcomes.entry(reply.id.clone()).or_default().replies.push(reply));
         if let Some(mut file) = file.as_ref().filter(|_| bytes.last().is_some_and(|last| *last != b'\n')) {
             file.write_all(b"\n").at("write", &path)?;
         }
-        Ok(Self { path, file, outcomes })
+        Ok(Self { path, file, outcomes: outcomes.into() })
     }
 
-    fn outcomes(&self) -> MutexGuard<'_, HashMap<String, Result<Reply, NoAnswer>>> {
+    fn outcomes(&self) -> MutexGuard<'_, HashMap<String, Outcome>> {
         self.outcomes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn get(&self, id: &str) -> Result<Reply, NoAnswer> {
-        self.outcomes().get(id).cloned().unwrap_or(Err(NoAnswer::NotAsked))
+    pub fn was_asked(&self, id: &str) -> bool {
+        self.outcomes().contains_key(id)
+    }
+
+    /// The newest reply that gives an answer, or else the newest.
+    pub fn reply_to(&self, request: &Request, question: &Question) -> Result<Reply, NoAnswer> {
+        let outcomes = self.outcomes();
+        let Outcome { replies, failure } = outcomes.get(&request.id).ok_or(NoAnswer::NotAsked)?;
+        let best = replies.iter().max_by_key(|reply| reply.finding(request, question).is_ok());
+        best.cloned().ok_or_else(|| failure.clone().unwrap_or(NoAnswer::NotAsked))
     }
 
     pub fn add(&self, reply: Reply) -> Result<()> {
         let (mut outcomes, line) = (self.outcomes(), serde_json::to_string(&reply)? + "\n");
-        if let Some(mut file) = self.file.as_ref() {
+        let replies = &mut outcomes.entry(reply.id.clone()).or_default().replies;
+        if let Some(mut file) = self.file.as_ref().filter(|_| !replies.contains(&reply)) {
             file.write_all(line.as_bytes()).at("write", &self.path)?;
+            replies.push(reply);
         }
-        outcomes.insert(reply.id.clone(), Ok(reply));
         Ok(())
     }
 
-    /// A failure never takes the place of a reply.
     pub fn add_failure(&self, id: &str, failure: NoAnswer) {
-        self.outcomes().entry(id.into()).or_insert(Err(failure));
+        self.outcomes().entry(id.into()).or_default().failure.get_or_insert(failure);
     }
 }
 

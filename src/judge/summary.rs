@@ -66,6 +66,8 @@ pub struct Done {
     pub requests_written: Option<usize>,
     /// Those files.
     pub request_files: Option<Vec<PathBuf>>,
+    /// The most that the requests in them can cost.
+    pub written_max_cost_usd: Option<f64>,
     /// The cap left some requests out.
     pub stopped_at_cap: bool,
     /// The file of answers, if it was written.

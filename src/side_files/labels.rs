@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use polars::prelude::DataFrame;
 use serde_json::Value;
@@ -13,7 +14,7 @@ use super::shapes::KEY;
 use super::table::{self, Row};
 use crate::analysis::columns::added::LABEL;
 use crate::analysis::columns::attributes;
-use crate::analysis::filter::judgements::{RUBRIC, judged_columns};
+use crate::analysis::filter::judgements::{MODEL, RUBRIC, judged_columns};
 use crate::error::{Error, Result};
 use crate::model::{Scalar, Warning, WarningKind};
 use crate::source::source_names;
@@ -75,10 +76,12 @@ impl Labels {
         let mut doubts = Vec::new();
         let judged = judged_columns(columns.keys().map(String::as_str)).map(String::from).collect_vec();
         for name in &judged {
-            let versions = columns[&format!("{name}{RUBRIC}")].iter().map(|(_, version)| version).unique().count();
-            doubts.extend(
-                (versions > 1).then(|| format!("`{name}` has the answers to {versions} versions of its question")),
-            );
+            let cells = |suffix: &str| columns.get(&format!("{name}{suffix}")).into_iter().flatten();
+            let answered: HashSet<_> = cells("").map(|(row, _)| row).collect();
+            for (suffix, what) in [(RUBRIC, "versions of its question"), (MODEL, "models")] {
+                let kinds = cells(suffix).filter(|(row, _)| answered.contains(row)).map(|(_, it)| it).unique().count();
+                doubts.extend((kinds > 1).then(|| format!("`{name}` mixes the answers of {kinds} {what}")));
+            }
         }
         // A judge's JSON has its types already, so its label `none` or `yes` is a text.
         let is_judged = |name: &String, values: &[(usize, Value)]| {

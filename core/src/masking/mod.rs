@@ -15,6 +15,7 @@ mod real_names;
 #[cfg(test)]
 mod tests;
 
+pub use full_names::FullNames;
 pub use masker::{Masker, OWN_KIND};
 pub use names::Names;
 pub use people::{PeopleSeen, ReplacedName};

@@ -23,7 +23,7 @@ pub fn real_names(text: &str) -> impl Iterator<Item = &str> {
         LazyLock::new(|| Regex::new(r", *email|@|[Aa]uthor|user\.name|Git user|Copyright|AUTHOR").expect("valid"));
     static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         let name = format!(r"{WORD}(?: (?:(?:\p{{Lu}}\.|van|von|de|der|da|di|la) )*{WORD}){{1,3}}");
-        let (address, start) = (r"<[\w.+-]+@[\w.-]+>", r#"(?:^|\\[nt]|[\n\t"'(\[,:;|#*/&-]| and | by ) *"#);
+        let (address, start) = (r"<[\w.+-]+@[\w.-]+>", r#"(?:^|\\[nt]|[\n\t"'(\[,:;|#*/&-]| [a-z]+ ) *"#);
         let signed = r"(?:(?:Author|Commit|Committer|Tagger|-[Bb]y|From):|(?:^|\n)(?:author|committer|tagger)) +";
         let set = r#"(?:user\.name|Git user|AUTHOR_NAME|(?-u:\b)[Aa]uthor|__author__)\\?["']? *[ =:] *\\?["']?"#;
         let owned = r"Copyright (?:\([cC]\) |© )?\d{4}(?:[-, ]+\d{4})*,? ";

@@ -199,6 +199,7 @@ fn a_real_name_is_learnt_from_a_fixed_shape() {
     for (text, expected) in [
         ("Author: Ilse Quorra <iq@shop.dev>\nask Ilse", "Author: Person1 <person1@example.invalid>\nask Person1"),
         ("#          Ilse Quorra <iq@example.com>", "#          Person1 <iq@example.com>"),
+        ("Hi. I am Ilse Quorra <iq@example.com>", "Hi. I am Person1 <iq@example.com>"),
         ("Author: Quorra, Ilse <iq@example.com>", "Author: Person1 <iq@example.com>"),
         (r#"cd /home/ilse/app {"by": "Ilse Quorra"} ilse-quorra"#, r#"cd /home/user1/app {"by": "Person1"} Person1"#),
         ("git config user.name \"Ilse van Quorra\"", "git config user.name \"Person1\""),

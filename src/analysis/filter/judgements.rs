@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::evidence::Evidence;
 use crate::analysis::Row;
 
+pub const MODEL: &str = "_model";
 pub const RUBRIC: &str = "_rubric";
 /// The columns beside an answer's own have its name, and one of these.
-pub const SUFFIXES: [&str; 8] =
-    ["_reason", "_error", "_model", RUBRIC, "_quotes", "_quotes_dropped", "_seen", "_parts"];
+pub const SUFFIXES: [&str; 8] = ["_reason", "_error", MODEL, RUBRIC, "_quotes", "_quotes_dropped", "_seen", "_parts"];
 
 /// What a judge answered about a session.
 #[derive(Debug, Serialize)]
@@ -55,7 +55,7 @@ pub fn in_row(row: &Row) -> Vec<Judgement> {
             column: column.into(),
             answer: cell("")?.clone(),
             reason: text("_reason"),
-            model: text("_model"),
+            model: text(MODEL),
             seen: cell("_seen").and_then(Value::as_f64),
             quotes: text("_quotes").and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default(),
         })

@@ -27,6 +27,9 @@ pub fn document(report: &JudgeReport) -> Document {
         }
         None => document.text(format!("{} {cached}", price(pending, model))),
     }
+    if let Some(most) = done.written_max_cost_usd.filter(|_| done.stopped_at_cap) {
+        document.text(format!("Those that were written cost at most {}.", dollars(most)));
+    }
     report.questions.iter().for_each(|question| answers(&mut document, question, report.sessions));
     if let Some((out, first)) = done.out.as_ref().zip(report.questions.first()) {
         let (out, column) = (shell_word(&out.to_string_lossy()), format!("label_{}", first.name));

@@ -35,9 +35,40 @@ fn it_sees_no_credential_score_or_reasoning_and_only_those_that_pass() {
 fn it_sees_no_full_name_however_the_words_are_joined() {
     let reply = "Author: Ilse Quorra <iq@shop.dev>\nSee github.com/TheIlseQuorra/site.";
     let sandbox = Sandbox::new();
-    sandbox.lines("rows.jsonl", &[json!({"messages": [said("user", "Who?"), said("assistant", reply)]})]);
+    let row = |reply: &str| json!({"messages": [said("user", "Who?"), said("assistant", reply)]});
+    sandbox.lines("rows.jsonl", &[row("Ask Ilse Quorra."), row(reply)]);
     let prompt = prompts(&sandbox, &format!("{JUDGE} --anonymize")).concat();
     assert!(prompt.contains("github.com/Person1/site") && !prompt.contains("Quorra"), "{prompt}");
+}
+
+#[test]
+fn a_heading_that_is_cut_short_shows_no_start_of_a_password() {
+    use crate::support::claude_code::{shell, user};
+    let password = ["Zq8v", "Lr2m", "Xw91"].concat();
+    let uses = (135..150)
+        .flat_map(|length| shell(length, &format!("echo {} {password} done", "x".repeat(length as usize)), 1, ""));
+    let records =
+        [user(0, "Go.")].into_iter().chain(shell(1, "env", 0, &format!("DB_PASSWORD={password}"))).chain(uses);
+    let sandbox = Sandbox::new();
+    sandbox.lines("rows.jsonl", &records.collect::<Vec<_>>());
+    let prompt = prompts(&sandbox, JUDGE).concat();
+    assert!(prompt.contains("failed command exit 1: echo") && !prompt.contains(&password[..3]), "{prompt}");
+}
+
+#[test]
+fn it_says_when_all_that_an_agent_said_is_hidden_as_reasoning() {
+    let sandbox = sandbox_with(["<think>All done.</think>", "<think>Hm.</think>Done."]);
+    sandbox.run(&format!("{JUDGE} --dry-run")).says(0, &["in 1 of 2 sessions", "--reasoning"]);
+    assert_eq!(sandbox.run(&format!("{JUDGE} --dry-run --reasoning")).err, "");
+}
+
+#[test]
+fn each_part_has_the_real_task_and_names_the_step_that_it_goes_on_with() {
+    let messages = [said("user", "/model"), said("user", "The task."), said("assistant", &"words ".repeat(2000))];
+    let sandbox = Sandbox::new();
+    sandbox.lines("rows.jsonl", &[json!({"messages": messages})]);
+    let parts = prompts(&sandbox, &format!("{JUDGE} --context-tokens 2500"));
+    assert_has(parts.last().unwrap(), &["from the start The task. ##", "final answer, continued"]);
 }
 
 #[test]

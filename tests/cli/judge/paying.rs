@@ -53,6 +53,32 @@ fn only_what_has_changed_is_asked_again_and_the_newer_answer_is_in_use() {
 }
 
 #[test]
+fn a_call_that_gets_no_reply_keeps_the_answers_and_mixed_models_are_named() {
+    let (sandbox, server) = (numbered(2), ModelServer::start(|request, _| answering(request, true)));
+    sandbox.ok(&asking(&server));
+    let refusing = ModelServer::start(|_, _| (401, "", json!({})));
+    sandbox.run(&asking(&refusing).replace("--model judge", "--model jugde")).says(1, &["keeps 2 earlier answers"]);
+    assert_eq!(labels(&sandbox, "label_odd"), json!([true, true]));
+
+    sandbox.write("judged.jsonl", sandbox.read("judged.jsonl").replacen("judge-2", "other", 1));
+    sandbox.run("sessions rows.jsonl --labels judged.jsonl").says(0, &["`label_odd` mixes the answers of 2 models"]);
+}
+
+#[test]
+fn a_reply_without_an_answer_never_displaces_one_with_an_answer() {
+    let sandbox = numbered(1);
+    sandbox.ok(&format!("{JUDGE} --write-requests batch.jsonl"));
+    let request = &sandbox.read_lines("batch.jsonl")[0];
+    for (file, (_, _, body)) in [("good", answering(&request["body"], true)), ("bad", saying(&request["body"], "No."))]
+    {
+        sandbox
+            .lines(file, &[json!({"custom_id": request["custom_id"], "response": {"status_code": 200, "body": body}})]);
+        sandbox.ok(&format!("{JUDGE} --read-answers {file}"));
+        assert_eq!(labels(&sandbox, "label_odd"), json!([true]));
+    }
+}
+
+#[test]
 fn the_cap_counts_the_requests_in_flight() {
     let sandbox = numbered(30);
     sandbox.write("prices.csv", "model,input,output\njudge,0,10000\n");
@@ -66,6 +92,10 @@ fn the_cap_counts_the_requests_in_flight() {
     let price = sandbox.json(&format!("{capped} --prices prices.csv --dry-run"));
     assert_eq!((pluck(&price, "requests max_output_tokens"), server.asked().len()), (json!([30, 3000]), 0));
     assert!((price["max_cost_usd"].as_f64().unwrap() - 30.0).abs() < 1e-9 && sandbox.tree("").len() == 2);
+
+    let batch = sandbox
+        .run(&format!("{JUDGE} --answer-tokens 100 --max-cost 5.5 --prices prices.csv --write-requests batch.jsonl"));
+    assert_has(&batch.says(3, &["after --read-answers"]).out, &["Wrote 5 requests", "written cost at most $5.00"]);
 
     sandbox.run(&format!("{capped} --prices prices.csv")).says(3, &["--max-cost"]);
     let answered = items(&labels(&sandbox, "label_odd")).iter().filter(|answer| !answer.is_null()).count();
