@@ -121,7 +121,7 @@ pub mod results {
     pub use crate::analysis::what_if::comparison::{Comparison, Flip};
     pub use crate::analysis::what_if::held_out::HeldOut;
     pub use crate::analysis::what_if::sweep::{Cell, Relaxation, Sweep};
-    pub use crate::analysis::what_if::thresholds::{Cut, Known, Threshold, Thresholds};
+    pub use crate::analysis::what_if::thresholds::{Cut, Known, Threshold, Thresholds, WeightedShares};
     pub use crate::analysis::what_if::variations::Variation;
     pub use crate::analysis::{Command, Note};
     pub use crate::archive::Verification;

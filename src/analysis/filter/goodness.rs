@@ -33,6 +33,13 @@ impl Goodness {
         Ok(Self { condition, verdicts, weights: sample_weights(units)? })
     }
 
+    /// By unit, how much its rating counts, in thousandths so that sums are exact. Nothing if the ratings are no sample.
+    pub fn whole_weights(&self) -> Option<Vec<u64>> {
+        let ratings = self.ratings(&vec![0; self.weights.len()]);
+        let whole = |weight: &Option<f64>| (weight.unwrap_or(1.0).min(1e9) * 1e3).ceil() as u64;
+        Rating::are_weighted(&ratings).then(|| self.weights.iter().map(whole).collect())
+    }
+
     /// `strata` has each unit's stratum.
     pub fn ratings(&self, strata: &[u32]) -> Vec<Rating> {
         let rating = |(is_good, stratum, weight): (Option<bool>, &u32, &Option<f64>)| {

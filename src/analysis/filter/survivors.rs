@@ -18,14 +18,34 @@ pub struct Survivors<'a> {
     rounds: Vec<Round<'a>>,
     /// Whether each row is good, bad or unknown, for the tally.
     goodness: &'a [Option<bool>],
+    /// How much each row's rating counts. Without any, each counts once.
+    weights: &'a [u64],
     pub tally: Tally,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Tally {
     pub all: u64,
-    pub good: u64,
-    pub bad: u64,
+    pub good: Rated,
+    pub bad: Rated,
+}
+
+/// Some ratings: their number, and the sums of their weights and of the squares of those.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Rated {
+    pub count: u64,
+    pub weight: i128,
+    pub squares: i128,
+}
+
+impl Rated {
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            count: self.count + other.count,
+            weight: self.weight + other.weight,
+            squares: self.squares + other.squares,
+        }
+    }
 }
 
 /// How one contest stands.
@@ -91,11 +111,11 @@ impl<'a> Survivors<'a> {
             kept: vec![SmallVec::new(); contest.groups.count],
             waiting: HashMap::default(),
         };
-        Self { rounds: contests.map(round).collect(), goodness: &[], tally: Tally::default() }
+        Self { rounds: contests.map(round).collect(), goodness: &[], weights: &[], tally: Tally::default() }
     }
 
-    pub fn tallying(self, goodness: &'a [Option<bool>]) -> Self {
-        Self { goodness, ..self }
+    pub fn tallying(self, goodness: &'a [Option<bool>], weights: &'a [u64]) -> Self {
+        Self { goodness, weights, ..self }
     }
 
     pub fn admit(&mut self, row: usize) {
@@ -122,11 +142,12 @@ impl<'a> Survivors<'a> {
     fn count(&mut self, row: usize, change: i64) {
         let (tally, goodness) = (&mut self.tally, self.goodness.get(row).copied().flatten());
         tally.all = tally.all.saturating_add_signed(change);
-        match goodness {
-            Some(true) => tally.good = tally.good.saturating_add_signed(change),
-            Some(false) => tally.bad = tally.bad.saturating_add_signed(change),
-            None => {}
-        }
+        let Some(is_good) = goodness else { return };
+        let rated = if is_good { &mut tally.good } else { &mut tally.bad };
+        let weight = i128::from(self.weights.get(row).copied().unwrap_or(1));
+        rated.count = rated.count.saturating_add_signed(change);
+        rated.weight += i128::from(change) * weight;
+        rated.squares += i128::from(change) * weight * weight;
     }
 
     /// True if nobody has taken an admitted row's place.

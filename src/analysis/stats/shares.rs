@@ -21,11 +21,6 @@ impl Estimate {
         Self { value: share, low, high: if share == 1.0 { 1.0 } else { centre + margin } }
     }
 
-    /// The share of `part` in `whole`, unless there is no whole.
-    pub fn of_counts(part: u64, whole: u64) -> Option<Self> {
-        (whole > 0).then(|| Self::of_share(part as f64 / whole as f64, whole as f64))
-    }
-
     pub fn interval(self) -> [f64; 2] {
         [self.low, self.high]
     }
@@ -78,7 +73,7 @@ mod tests {
     /// The examples are from Newcombe's two papers of 1998.
     #[test]
     fn intervals_equal_the_published_ones() {
-        let share = |part, whole| Estimate::of_counts(part, whole).unwrap();
+        let share = |part: u32, whole: u32| Estimate::of_share(f64::from(part) / f64::from(whole), whole.into());
         assert_eq!([rounded(share(81, 263)), rounded(share(0, 20))], [[0.2553, 0.3662], [0.0, 0.1611]]);
         assert_eq!(rounded(Estimate::sum([share(56, 70), share(48, 80).times(-1.0)])), [0.0524, 0.3339]);
     }

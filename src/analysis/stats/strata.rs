@@ -16,6 +16,13 @@ pub struct Rating {
     pub weight: Option<f64>,
 }
 
+impl Rating {
+    /// Where most have no weight, the weights are those of another sample.
+    pub fn are_weighted(ratings: &[Self]) -> bool {
+        2 * ratings.iter().filter(|rating| rating.weight.is_some()).count() >= ratings.len().max(1)
+    }
+}
+
 /// How a filter does on all the sessions, as far as those that are rated tell.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
@@ -81,8 +88,7 @@ impl Stratum {
 
 impl Estimated {
     pub(crate) fn new(cascade: &[CascadeStep], passed: u64, ratings: &[Rating]) -> Self {
-        // Where most have no weight, the weights are those of another sample.
-        let is_weighted = 2 * ratings.iter().filter(|rating| rating.weight.is_some()).count() >= ratings.len();
+        let is_weighted = Rating::are_weighted(ratings);
         let mut by_stratum = vec![Vec::new(); cascade.len() + 1];
         for Rating { stratum, is_good, weight } in ratings {
             by_stratum[*stratum].push((*is_good, weight.filter(|_| is_weighted).unwrap_or(1.0)));

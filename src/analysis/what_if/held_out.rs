@@ -5,6 +5,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::trial::Sample;
+use crate::analysis::filter::survivors::Rated;
 use crate::analysis::stats::shares::Estimate;
 use crate::error::Result;
 use crate::model::identity;
@@ -12,6 +13,8 @@ use crate::model::identity;
 const FOLDS: usize = 5;
 
 /// Each fold of tasks is judged by the best threshold of the other folds. These are the sums over all folds.
+///
+/// Where the ratings are a weighted sample, the shares are weighted and the counts are not.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct HeldOut {
@@ -27,6 +30,8 @@ pub struct HeldOut {
     pub good_passed: u64,
     /// The bad ones.
     pub bad_passed: u64,
+    /// The share of the good with no threshold.
+    pub precision_without: Option<f64>,
     /// The share of the good among those that it passes.
     pub precision: Option<f64>,
     /// Its 95% interval.
@@ -50,7 +55,7 @@ impl HeldOut {
         if folds < 2 {
             return Ok(None);
         }
-        let [mut good, mut bad, mut good_passed, mut bad_passed] = [0; 4];
+        let [mut good, mut bad, mut good_passed, mut bad_passed] = [Rated::default(); 4];
         for fold in 0..folds {
             let (held, rest): (Vec<usize>, Vec<usize>) =
                 rows.iter().partition(|row| fold_of.get(task_of(row)) == Some(&fold));
@@ -58,23 +63,29 @@ impl HeldOut {
             let passes =
                 |row: &usize| chosen.is_none_or(|it| sample.values[*row].is_some_and(|value| it.admits(value)));
             let (all, passed) = (sample.tally(held.iter().copied()), sample.tally(held.into_iter().filter(passes)));
-            (good, bad) = (good + all.good, bad + all.bad);
-            (good_passed, bad_passed) = (good_passed + passed.good, bad_passed + passed.bad);
+            (good, bad) = (good.and(all.good), bad.and(all.bad));
+            (good_passed, bad_passed) = (good_passed.and(passed.good), bad_passed.and(passed.bad));
         }
-        let precision = Estimate::of_counts(good_passed, good_passed + bad_passed);
-        // Under a cap, a threshold can let in a good one that had no place before.
-        let recall = Estimate::of_counts(good_passed.min(good), good);
+        let (precision, recall) = (share(good_passed, good_passed.and(bad_passed)), share(good_passed, good));
         Ok(Some(Self {
             folds,
             tasks: fold_of.len(),
-            good,
-            bad,
-            good_passed,
-            bad_passed,
+            good: good.count,
+            bad: bad.count,
+            good_passed: good_passed.count,
+            bad_passed: bad_passed.count,
+            precision_without: share(good, good.and(bad)).map(|it| it.value),
             precision: precision.map(|it| it.value),
             precision_interval: precision.map(Estimate::interval),
             recall: recall.map(|it| it.value),
             recall_interval: recall.map(Estimate::interval),
         }))
     }
+}
+
+/// Its interval goes by Kish's effective size, which is the number of ratings when their weights are equal.
+fn share(part: Rated, whole: Rated) -> Option<Estimate> {
+    let [part, total, squares] = [part.weight, whole.weight, whole.squares].map(|sum| sum as f64);
+    // Under a cap, a threshold can let in a good one that had no place before.
+    (whole.count > 0).then(|| Estimate::of_share((part / total).min(1.0), total * total / squares))
 }

@@ -10,6 +10,7 @@ use super::held_out::HeldOut;
 use super::trial::{Outcome, Sample, Trial};
 use crate::analysis::columns::tables::names_in;
 use crate::analysis::filter::goodness::Goodness;
+use crate::analysis::filter::survivors::Rated;
 use crate::analysis::frame::every_row;
 use crate::analysis::{Filter, Population, Unit, Verdicts};
 use crate::error::{Error, Result};
@@ -51,6 +52,8 @@ pub struct Thresholds {
     pub thresholds: Vec<Threshold>,
     /// The one that keeps the largest share of the good less the share of the bad, if any gains something.
     pub best: Option<Cut>,
+    /// What `best` passes of all the sessions, if the ratings are a weighted sample. It is then chosen by those shares.
+    pub weighted: Option<WeightedShares>,
     /// How a threshold that is chosen in that way does on other tasks.
     pub held_out: Option<HeldOut>,
     /// The number of passes that was asked for.
@@ -71,6 +74,16 @@ pub struct Known {
     pub good: u64,
     /// Those for which it is false.
     pub bad: u64,
+}
+
+/// Shares in which each rating counts by the sessions that it stands for.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct WeightedShares {
+    /// The share of the good that pass.
+    pub good_passed: f64,
+    /// The share of the bad that pass.
+    pub bad_passed: f64,
 }
 
 /// One value, as a lower and as an upper bound.
@@ -128,10 +141,17 @@ impl Thresholds {
         let goodness = goodness.map_err(|error| error.during("in --against"))?;
         let is_good = goodness.iter().flat_map(|goodness| goodness.verdicts.iter()).collect_vec();
         let candidates = verdicts.candidates(&[], every_row())?;
-        let sample = Sample { verdicts: &verdicts, values: &values, is_good: &is_good, thresholds: &options.values };
+        let weights = goodness.as_ref().and_then(Goodness::whole_weights).unwrap_or_default();
+        let sample = Sample {
+            verdicts: &verdicts,
+            values: &values,
+            is_good: &is_good,
+            weights: &weights,
+            thresholds: &options.values,
+        };
         let trial = sample.try_on(&candidates);
 
-        let if_known = |count: u64| goodness.is_some().then_some(count);
+        let if_known = |rated: Rated| goodness.is_some().then_some(rated.count);
         let number = |value: f64| match Number::from_f64(value) {
             Some(number) if !is_whole || value.fract() != 0.0 => number,
             _ => Number::from(value as i64),
@@ -168,11 +188,15 @@ impl Thresholds {
             filter: filter.to_json(),
             against: goodness.as_ref().map(|it| Known {
                 condition: it.condition.clone(),
-                good: whole.good,
-                bad: whole.bad,
+                good: whole.good.count,
+                bad: whole.bad.count,
             }),
             thresholds: thresholds.collect(),
             best: trial.best().map(cut),
+            weighted: trial.best().filter(|_| !weights.is_empty()).map(|best| WeightedShares {
+                good_passed: best.tally.good.weight as f64 / whole.good.weight as f64,
+                bad_passed: best.tally.bad.weight as f64 / whole.bad.weight as f64,
+            }),
             held_out: if goodness.is_some() { HeldOut::new(&sample, &candidates)? } else { None },
             target: options.target,
             for_target: options.target.map(keeping),

@@ -12,6 +12,8 @@ pub struct Sample<'a> {
     pub values: &'a [Option<f64>],
     /// By row. It is empty if nothing is known.
     pub is_good: &'a [Option<bool>],
+    /// By row. It is empty unless the ratings are a weighted sample.
+    pub weights: &'a [u64],
     /// The thresholds to try. With none, every value that occurs is.
     pub thresholds: &'a [f64],
 }
@@ -42,7 +44,7 @@ impl Outcome {
 impl Sample<'_> {
     /// Those of `rows` that the rules that thin leave.
     pub fn tally(&self, rows: impl IntoIterator<Item = usize>) -> Tally {
-        let mut survivors = self.verdicts.survivors_of(&[], &[]).tallying(self.is_good);
+        let mut survivors = self.verdicts.survivors_of(&[], &[]).tallying(self.is_good, self.weights);
         rows.into_iter().for_each(|row| survivors.admit(row));
         survivors.tally
     }
@@ -57,7 +59,7 @@ impl Sample<'_> {
         // Each looser threshold admits more rows to those that the one before it did.
         let loosen = |rows: &mut dyn Iterator<Item = &(f64, usize)>, bounds: Vec<f64>, fits: fn(&f64, &f64) -> bool| {
             let (mut survivors, mut rows) =
-                (self.verdicts.survivors_of(&[], &[]).tallying(self.is_good), rows.peekable());
+                (self.verdicts.survivors_of(&[], &[]).tallying(self.is_good, self.weights), rows.peekable());
             let tally_at = |bound: f64| {
                 rows.peeking_take_while(|(value, _)| fits(value, &bound)).for_each(|(_, row)| survivors.admit(*row));
                 survivors.tally
@@ -86,7 +88,7 @@ impl Trial {
     pub fn best(&self) -> Option<Outcome> {
         // Times both totals, so that it is exact.
         let gain = |Outcome { tally, .. }: &Outcome| {
-            i128::from(tally.good) * i128::from(self.whole.bad) - i128::from(tally.bad) * i128::from(self.whole.good)
+            tally.good.weight * self.whole.bad.weight - tally.bad.weight * self.whole.good.weight
         };
         self.lower().chain(self.upper()).filter(|it| gain(it) > 0).max_by_key(|it| (gain(it), it.tally.all))
     }

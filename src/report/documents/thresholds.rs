@@ -31,6 +31,13 @@ pub fn document(sweep: &Thresholds) -> Document {
             grouped(*bad)
         ));
     }
+    if let Some(weighted) = &sweep.weighted {
+        let [good, bad] = [weighted.good_passed, weighted.bad_passed].map(|share| with_interval(Some(share), None));
+        document.text(format!(
+            "The counts here are of ratings. Weighted by the sessions that each stands for, it keeps {good} of the good \
+             and {bad} of the bad. It was chosen by those shares, and precision is weighted too."
+        ));
+    }
     if let Some(best) = &sweep.best {
         document.text(sweep.held_out.as_ref().map_or("There are too few tasks to try it on others.".into(), held_out));
         document.item("To use it:", vec![flag(best)]);
@@ -89,7 +96,7 @@ fn held_out(it: &HeldOut) -> String {
         share(it.good_passed, it.good),
         share(it.bad_passed, it.bad),
         with_interval(it.precision, it.precision_interval),
-        percent(it.good, it.good + it.bad),
+        with_interval(it.precision_without, None),
     )
 }
 

@@ -143,3 +143,22 @@ fn a_threshold_that_memorises_tasks_fails_on_those_held_out() {
     assert!(gain(&sweep["best"]) > 0.0 && gain(&sweep["held_out"]) < 0.0, "{sweep}");
     assert_like(&sweep["held_out"], json!({"folds": 5, "tasks": 5, "good": 12, "bad": 8}));
 }
+
+#[test]
+fn a_threshold_is_chosen_by_what_the_ratings_stand_for() {
+    let sandbox = Sandbox::new();
+    scored_rows(&sandbox, [1, 1, 2, 3, 4].into_iter().flat_map(|replies| [(replies, 0); 4]));
+    let rows = sandbox.table("sessions rows.jsonl --sort assistant_turns", "session_id");
+    let sweep = |weight_of_the_long_good: u32| {
+        let rating = |(number, id): (usize, &serde_json::Value)| {
+            let weight = if number / 4 == 3 { weight_of_the_long_good } else { 1 };
+            json!({"session_id": id, "good": matches!(number / 4, 0 | 1 | 3), "sample_weight": weight})
+        };
+        sandbox.lines("ratings.jsonl", &items(&rows).iter().enumerate().map(rating).collect::<Vec<_>>());
+        sandbox.json("sweep rows.jsonl --labels ratings.jsonl --vary assistant_turns --against label_good")
+    };
+    assert_like(&sweep(1), json!({"best/condition": "assistant_turns <= 1", "held_out/precision_without": 0.6}));
+    // The good now weigh 8 at one reply and 24 at three, and the bad 4 at two and 4 at four.
+    let expected = json!({"best/condition": "assistant_turns <= 3", "held_out/precision_without": 0.8});
+    assert_like(&sweep(6), with(expected, json!({"weighted": {"good_passed": 1.0, "bad_passed": 0.5}})));
+}
