@@ -1,6 +1,9 @@
 //! How counts, shares, durations and long text are put into sentences.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::masking::credentials;
 
@@ -125,6 +128,12 @@ pub fn clipped(text: &str, most: usize) -> Cow<'_, str> {
     let tail = tail.split_once('\n').map(|(_, lines)| lines).filter(|it| it.len() > tail.len() / 2).unwrap_or(tail);
     let left_out = length - head.chars().count() - tail.chars().count();
     format!("{head}\n[… {} of {} characters are left out …]\n{tail}", grouped(left_out), grouped(length)).into()
+}
+
+/// A program's output without the codes that colour it in a terminal.
+pub fn without_colours(output: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[\d;]*m").expect("valid"));
+    COLOUR.replace_all(output, "")
 }
 
 /// `text` as one word of a shell command.

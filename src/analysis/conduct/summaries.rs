@@ -1,11 +1,11 @@
 //! The lines with which test runners, compilers and linters sum up. They decide when the exit code is hidden.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::outcome::Outcome;
+use crate::wording::without_colours;
 
 /// Each is matched from the start of a line.
 const TESTS_FAILED: &[&str] = &[
@@ -102,11 +102,6 @@ impl TestSummary {
         let counts = counts.filter(|counts| *counts != [0, 0]);
         Self { has_run: counts.is_some() || OTHERS.is_match(&plain), counts }
     }
-}
-
-fn without_colours(output: &str) -> Cow<'_, str> {
-    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[\d;]*m").expect("valid"));
-    COLOUR.replace_all(output, "")
 }
 
 impl Summary {

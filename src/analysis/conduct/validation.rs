@@ -31,6 +31,8 @@ pub struct Validation {
     pub places: Vec<Place>,
     /// An exit code of 0 means that all of them passed.
     zero_is_pass: bool,
+    /// It is a shell script, which ends with 0 if only its last line does.
+    is_script: bool,
     /// Any other code comes from one of them.
     other_is_failure: bool,
     /// Its output may sum up an earlier run too.
@@ -45,7 +47,7 @@ pub fn is_validation(line: &str) -> bool {
 pub fn needs_output(result: &Event) -> bool {
     let validation = result.command.and_then(|line| Validation::in_line(&shell::commands(line), None));
     result.tool == Some(SHARING_OUTPUT)
-        || validation.is_some_and(|validation| !validation.has_passed_by_exit_code(result))
+        || validation.is_some_and(|validation| validation.is_script || !validation.has_passed_by_exit_code(result))
 }
 
 pub fn outcome_of(result: &Event) -> Option<Outcome> {
@@ -82,6 +84,7 @@ impl Validation {
             runs_one_twice || commands[first].then == Then::Pipe && commands.iter().tuple_windows().any(prints_a_file);
         Some(Self {
             zero_is_pass: !is_fallback && indexes.iter().all(|index| has_a_say(*index)),
+            is_script: indexes.iter().any(|index| commands[*index].words.iter().any(|word| word.ends_with(".sh"))),
             other_is_failure: !may_be_at_fault.is_empty()
                 && may_be_at_fault.iter().all(|index| indexes.binary_search(index).is_ok()),
             may_show_two_runs,
@@ -106,10 +109,10 @@ impl Validation {
         if result.layer.is_some() || matches!(result.exit_code, Some(126 | 127)) {
             return None;
         }
+        let summary = LazyCell::new(|| Summary::of(result.text.or(result.detail).unwrap_or_default()));
         if self.has_passed_by_exit_code(result) {
-            return Some(Outcome::Passed);
+            return (!self.is_script || !summary.never_started()).then_some(Outcome::Passed);
         }
-        let summary = Summary::of(result.text.or(result.detail).unwrap_or_default());
         let is_error = result.is_error();
         match summary.outcome(self.may_show_two_runs) {
             _ if summary.never_started() => None,
@@ -226,6 +229,8 @@ mod tests {
             ("pytest > log &", 0, "", Some(Unknown)),
             ("timeout 5 pytest", 124, "", Some(Unknown)),
             ("pytest", 127, "", None),
+            ("./run_tests.sh", 0, "run_tests.sh: line 2: python3: command not found", None),
+            ("./run_tests.sh", 0, "Done.", Some(Passed)),
             ("python -m pytest", 1, "/usr/bin/python3: No module named pytest", None),
             ("cd api && pytest", 1, "bash: line 1: cd: api: No such file or directory", None),
         ];
