@@ -20,7 +20,7 @@ use crate::survivors::FilterOptions;
 const OF_AUDIT: &[&str] = &[
     "family_id", "housekeeping", "session_type", "start_time", "duration_ms", "violations", "decompositions",
     "subtask_successes", "subtask_failures", "inferred_reviews", "split_events", "project", "model", "epic_id",
-    "cost_usd", "cost_basis", "unpriced_models", "priced_cost_usd", "edits", "last_validation",
+    "cost_usd", "cost_basis", "unpriced_models", "priced_cost_usd", "edits", "last_validation", "outcome",
 ];
 #[rustfmt::skip]
 const OF_STATS: &[&str] = &[

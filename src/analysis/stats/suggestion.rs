@@ -5,9 +5,10 @@ use serde::Serialize;
 use super::against::Against;
 use super::overview::{SourceOverview, cost_notes, overview};
 use crate::analysis::filter::built_in::CLEAN;
-use crate::analysis::frame::{count_rows, is_known};
+use crate::analysis::frame::{count_rows, is, is_known};
 use crate::analysis::{CascadeStep, Command, Filter, Note, Population, Verdicts};
 use crate::error::Result;
+use crate::model::vocabulary::outcome;
 
 /// A profile that was not applied, and what it would do.
 #[derive(Debug, Serialize)]
@@ -65,10 +66,14 @@ impl Suggestion {
         };
         let verdicts = Verdicts::new(units, Filter::profile(CLEAN)?.rules())?;
         let mut cascade = verdicts.cascade()?;
+        let mut notes = cost_notes(&population.counted_members().collect()?)?;
+        if let count @ 1.. = count_rows(units, is_known("score").and(is("outcome", outcome::UNVERIFIED)))? {
+            notes.push(Note::VerifierDidNotRun(count as usize, population.unit));
+        }
         Ok(Some(Self {
             reason,
             overview: overview(units)?,
-            notes: cost_notes(&population.counted_members().collect()?)?,
+            notes,
             profile: CLEAN,
             passed: verdicts.passed()?,
             against: against.map(|against| Against::new(against, &verdicts, &mut cascade)).transpose()?,

@@ -65,7 +65,7 @@ fn line(page: &Page, attempts: &[&Attempt], runs: Option<&[Option<&str>]>) -> Va
         let verdict = page.judged.dropped_by(attempt.unit).map_or("passes".into(), |rule| format!("dropped by {rule}"));
         let column = runs.and_then(|runs| runs.iter().position(|run| *run == attempt.run.as_deref()));
         cells[column.unwrap_or(0)].push(context! {
-            outcome => outcome_class(attempt.score, attempt.success),
+            outcome => outcome_class(attempt.score, attempt.success, attempt.outcome.as_deref()),
             is_dropped => !page.judged.passes(attempt.unit),
             title => format!("{}, {verdict}", attempt.outcome.as_deref().unwrap_or("no outcome")),
             href => page.link_to_session(attempt.unit),

@@ -50,6 +50,7 @@ fn a_verifier_that_checks_for_itself_has_run_and_one_that_could_not_install_has_
     terminus(&sandbox, "a", 0.0, "mark_task_complete", "test.sh: line 5: tool: command not found\n0/3 checks passed\n");
     terminus(&sandbox, "b", 0.0, "mark_task_complete", "npm ERR! network\nsh: 1: jest: not found\n");
     assert_eq!(columns(&sandbox, "name outcome"), json!([["a", "failed"], ["b", "unverified"]]));
+    assert_has(&sandbox.ok("audit in"), &["The verifier did not run for 1 session"]);
 }
 
 #[test]

@@ -10,6 +10,7 @@ use super::charts::label;
 use crate::analysis::findings::outline::Outline;
 use crate::analysis::stats::scoring::{Attempt, MOST_ON_A_PAGE};
 use crate::model::Text;
+use crate::model::vocabulary::outcome;
 use crate::report::documents::scores::Named;
 use crate::report::short_path;
 use crate::wording::{dollars, grouped, preview, shell_word};
@@ -97,7 +98,7 @@ impl Cell {
         let input = attempt.file.split("!/").next().unwrap_or_default();
         Self {
             number,
-            outcome: outcome_class(attempt.score, attempt.success),
+            outcome: outcome_class(attempt.score, attempt.success, attempt.outcome.as_deref()),
             outline: attempt.outline.clone(),
             title: preview(&format!("{} {}", attempt.source, attempt.session_id), 200),
             facts: facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
@@ -110,8 +111,8 @@ impl Cell {
 }
 
 /// How a square is drawn.
-pub fn outcome_class(score: Option<f64>, success: Option<bool>) -> &'static str {
-    match score {
+pub fn outcome_class(score: Option<f64>, success: Option<bool>, outcome: Option<&str>) -> &'static str {
+    match score.filter(|_| outcome != Some(outcome::UNVERIFIED)) {
         None => "unscored",
         Some(_) if success == Some(true) => "success",
         Some(..=0.0 | 1.0..) if success.is_some() => "failure",
