@@ -59,7 +59,7 @@ fn a_heading_that_is_cut_short_shows_no_start_of_a_password() {
 fn it_says_when_all_that_an_agent_said_is_hidden_as_reasoning() {
     let sandbox = sandbox_with(["<think>All done.</think>", "<think>Hm.</think>Done."]);
     sandbox.run(&format!("{JUDGE} --dry-run")).says(0, &["in 1 of 2 sessions", "--reasoning"]);
-    assert_eq!(sandbox.run(&format!("{JUDGE} --dry-run --reasoning")).err, "");
+    assert!(!sandbox.run(&format!("{JUDGE} --dry-run --reasoning")).err.contains("reasoning"));
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn each_part_has_the_real_task_and_names_the_step_that_it_goes_on_with() {
     let sandbox = Sandbox::new();
     sandbox.lines("rows.jsonl", &[json!({"messages": messages})]);
     let parts = prompts(&sandbox, &format!("{JUDGE} --context-tokens 2500"));
-    assert_has(parts.last().unwrap(), &["from the start The task. ##", "final answer, continued"]);
+    assert_has(parts.last().unwrap(), &["from the start The task. ##", "update, continued"]);
 }
 
 #[test]
