@@ -165,6 +165,17 @@ def test_no_key_rates_a_session_that_is_not_on_the_screen(page, serve, tmp_path)
     assert len((tmp_path / "ratings.csv").read_text().splitlines()) == 2 and len(held) == 1
 
 
+def test_a_note_stays_when_the_reasoning_is_shown(page, serve, tmp_path):
+    messages = [{"role": "user", "content": "Go."}, {"role": "assistant", "content": "<think>Quietly.</think>Done."}]
+    write_lines(tmp_path / "rows.jsonl", [{"messages": messages}])
+    page.goto(serve("rows.jsonl")[1] + "rate")
+    page.keyboard.press("n")
+    page.keyboard.type("too short\n")
+    page.keyboard.press("r")
+    expect(page.locator(".transcript")).to_contain_text("Quietly.")
+    expect(page.get_by_label("Note")).to_have_value("too short")
+
+
 def test_captured_text_stays_text_and_credentials_are_masked(page, serve, tmp_path):
     messages = [{"role": role, "content": f"{HOSTILE} {KEY}"} for role in ("user", "assistant")]
     rows = [{"id": f"{number} {KEY} {HOSTILE}", "task_id": HOSTILE, "messages": messages} for number in range(2)]

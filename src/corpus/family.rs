@@ -49,8 +49,9 @@ impl<'a> Family<'a> {
 
     /// Every prompt, reply, call and result, in order, with each worker's where it was spawned.
     pub fn timeline(&self, with_reasoning: bool) -> Result<Timeline> {
+        let reader = source::reader_of(&self.named.source)?;
         self.with_events(|events| {
-            Ok(Story::new(&self.participants, events).timeline(with_reasoning, self.corpus.reading()))
+            Ok(Story::new(&self.participants, events).timeline(reader, with_reasoning, self.corpus.reading()))
         })
     }
 

@@ -22,7 +22,6 @@ use crate::report::html::timeline;
 use crate::report::{masked, printable};
 use crate::wording::shell_word;
 
-/// Only a file that starts with this is written over.
 const PROFILE_HEADER: &str = "# Saved by sessift view.\n";
 
 pub struct Site {
@@ -30,6 +29,8 @@ pub struct Site {
     workbench: Mutex<Option<Arc<Workbench>>>,
     templates: Environment<'static>,
     options: ViewOptions,
+    /// The rules that it started with or last saved, as TOML. Only a saved profile of those is written over.
+    own_rules: Mutex<String>,
 }
 
 pub struct Reply {
@@ -60,8 +61,9 @@ struct Posted {
 impl Site {
     pub fn new(corpus: Corpus, selection: Selection, filter: Filter, options: ViewOptions) -> Result<Self> {
         options.check()?;
+        let own_rules = rules_of(&filter)?.into();
         let workbench = Mutex::new(Some(Workbench::new(corpus, selection, filter)?.into()));
-        Ok(Self { workbench, templates: pages::templates()?, options })
+        Ok(Self { workbench, templates: pages::templates()?, options, own_rules })
     }
 
     pub fn close(&self) {
@@ -124,25 +126,38 @@ impl Site {
             return Err(Error::usage("a rule has a mistake").with_hint("mend it or switch it off, and save again"));
         }
         let path = &self.options.profile;
-        match fs::read(path) {
-            Ok(bytes) if bytes.starts_with(PROFILE_HEADER.as_bytes()) => {}
+        let mut own_rules = self.own_rules.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_own = |text: &str| text.starts_with(PROFILE_HEADER) && text.splitn(3, '\n').nth(2) == Some(&own_rules);
+        match fs::read_to_string(path) {
+            Ok(text) if is_own(&text) => {}
             Err(error) if error.kind() == NotFound => {}
             _ => {
-                return Err(Error::usage(format!("{} is there, and this page did not write it", path.display()))
-                    .with_hint("move it, or start sessift view with --save-as FILE"));
+                return Err(Error::usage(format!(
+                    "{} has other rules, and this page did not write it",
+                    path.display()
+                ))
+                .with_hint(
+                    "move it and save again, or start sessift view with it as --profile, or with --save-as FILE",
+                ));
             }
         }
-        // A profile names its benchmark relative to itself.
-        let mut table = page.judged.filter.to_table();
-        if let Some(benchmark) = &page.judged.filter.benchmark {
-            table[EXCLUDE_OVERLAP] = std::path::absolute(&benchmark.path)?.to_string_lossy().as_ref().into();
-        }
+        let rules = rules_of(&page.judged.filter)?;
         // A profile has no unit and no selection.
         let flags = self.options.command_flags.iter().map(|flag| format!(" {flag}")).collect::<String>();
         let usage = format!("Use it with --profile {}{flags}", shell_word(&path.to_string_lossy()));
-        replace_file(path, format!("{PROFILE_HEADER}# {}\n{table}", printable(&usage)).as_bytes())?;
+        replace_file(path, format!("{PROFILE_HEADER}# {}\n{rules}", printable(&usage)).as_bytes())?;
+        *own_rules = rules;
         Ok(format!("Saved. {usage}"))
     }
+}
+
+fn rules_of(filter: &Filter) -> Result<String> {
+    let mut table = filter.to_table();
+    // A profile names its benchmark relative to itself.
+    if let Some(benchmark) = &filter.benchmark {
+        table[EXCLUDE_OVERLAP] = std::path::absolute(&benchmark.path)?.to_string_lossy().as_ref().into();
+    }
+    Ok(table.to_string())
 }
 
 fn status_of(error: &Error) -> StatusCode {

@@ -176,3 +176,34 @@ fn the_verifier_comes_last_and_a_lack_of_transcript_is_said() {
     assert_like(&timeline[2], json!({"kind": "verifier output", "text": "3 passed"}));
     assert_has(&Sandbox::new().ok("show ses_4aa1 @audit102"), &["has no transcript"]);
 }
+
+#[test]
+fn parallel_results_name_their_calls_and_lose_their_colours() {
+    use crate::support::claude_code::{call, result, user};
+    let bash = |second, id: &str| call(second, id, "Bash", json!({"command": format!("git {id}")}));
+    let output = |second, id: &str| result(second, id, &format!("\u{1b}[32mOf {id}.\u{1b}[0m"), false, json!({}));
+    let records = [
+        user(0, "Go."),
+        bash(1, "status"),
+        bash(2, "diff"),
+        output(3, "diff"),
+        output(4, "status"),
+        bash(5, "log"),
+        output(6, "log"),
+    ];
+    let sandbox = Sandbox::new();
+    sandbox.lines("in.jsonl", &crate::support::claude_code::in_session("s1", &records));
+    let shown = sandbox.ok("show s1 in.jsonl");
+    assert_has(&shown, &["of Bash git diff Of diff. #", "of Bash git status Of status. #", "result exit 0 Of log."]);
+}
+
+#[test]
+fn a_fork_says_so_and_an_old_codex_result_is_unwrapped() {
+    use crate::support::codex::{exchange, message, meta};
+    let wrapped = json!({"output": "one\ntwo", "metadata": {"exit_code": 0}}).to_string();
+    let records = [meta("fork", json!({"forked_from_id": "gone"})), message("user", "Go on.")];
+    let sandbox = Sandbox::new();
+    sandbox.lines("in.jsonl", &[&records[..], &exchange("c1", "shell", json!({"command": "ls"}), wrapped)].concat());
+    assert_has(&sandbox.ok("show fork in.jsonl"), &["forked or resumed", "exit 0 one two"]);
+    assert!(!sandbox.ok("show agent-a1 @claude-code").contains("forked"));
+}

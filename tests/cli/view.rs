@@ -126,6 +126,11 @@ fn a_mistaken_rule_is_left_out_and_the_rest_are_saved_and_copied_alike() {
     for flags in ["in --profile profile.toml", &command] {
         assert_eq!(pluck(&sandbox.json(&format!("filter {flags}"))["cascade"], "dropped"), json!([3, 2, 2]));
     }
+    // A later start writes over it only if it goes on from it.
+    for (flags, status) in [("in", 400), ("in --profile profile.toml", 200)] {
+        assert_eq!(Server::start(&sandbox, flags).post(&format!("profile?{rules}"), json!({})).0, status);
+    }
+    assert_eq!(server.post("profile", json!({})).0, 200);
     sandbox.write("profile.toml", "# Mine.\n");
     assert_has(&server.post("profile", json!({})).1, &["did not write it"]);
     assert_eq!(sandbox.read("profile.toml"), "# Mine.\n");
@@ -202,4 +207,17 @@ fn the_sessions_on_which_a_judge_and_the_ratings_disagree_can_be_opened() {
     assert_has(&server.text(""), &["disagrees with 1 of 3 ratings if yes means bad, or with 2 if it means good"]);
     let listed = server.get("sessions?disagree=label_odd&yes=bad");
     assert_eq!([0, 1, 2, 3].map(|number| listed.contains(&format!("s{number}@"))), [false, false, true, false]);
+}
+
+#[test]
+fn a_session_marks_the_words_that_found_it_or_says_where_they_are() {
+    use crate::support::runs::said;
+    let sandbox = Sandbox::new();
+    let messages = [said("user", "Go."), said("assistant", "<think>Hidden words.</think>Plain words.")];
+    sandbox.lines("rows.jsonl", &[json!({"messages": messages})]);
+    let id = sandbox.table("sessions rows.jsonl", "session_id")[0].as_str().unwrap().to_owned();
+    let server = Server::start(&sandbox, "rows.jsonl");
+    assert_has(&server.text("sessions?q=%22plain+words%22"), &["1 session holding"]);
+    assert_has(&server.get(&format!("session?id=chat:{id}&q=plain")), &["<mark>found</mark>"]);
+    assert_has(&server.text(&format!("session?id=chat:{id}&q=hidden")), &["may be in the reasoning"]);
 }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::Event;
+
 /// What holds for a whole session.
 #[derive(Debug, Default)]
 pub struct Briefing {
@@ -16,6 +18,14 @@ pub struct Briefing {
     pub is_fork: bool,
     /// Its user is a model that goes on asking, so the opening request is not the whole task.
     pub has_simulated_user: bool,
+}
+
+impl Briefing {
+    /// True if the session started with another's history. `first` is the first thing that was said in it.
+    pub fn has_inherited(&self, first: Option<&Event>) -> bool {
+        // `position` counts the copies in its file, and `seq` does not. One copy is only a harness's opening note.
+        self.is_fork || first.and_then(|first| Some(first.position? - first.seq?)) > Some(1)
+    }
 }
 
 /// A tool as it was declared to the model.

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::calls;
 use crate::analysis::conduct::outcome::Outcome;
 use crate::analysis::conduct::validation::{is_validation, outcome_of};
+use crate::json::Json;
 use crate::model::Event;
 use crate::model::vocabulary::*;
 use crate::wording::{counted, preview};
@@ -47,6 +48,14 @@ impl Step {
     /// One line, of the parts that are known.
     fn account(role: Role, kind: &'static str, parts: &[Option<&str>]) -> Self {
         Self::new(role, kind, preview(&parts.iter().flatten().unique().join(": "), ONE_LINE))
+    }
+
+    /// Makes a plain result say which call it is of. The others name their command or their file already.
+    pub fn name_call(&mut self, call: &Event) {
+        if self.kind == "result" {
+            let call = format!("of {} {}", call.tool.unwrap_or("the call"), calls::describe(call).0);
+            self.text = preview(format!("{} {call}", self.text).trim_start(), ONE_LINE / 2);
+        }
     }
 
     fn troubled_if(self, is_trouble: bool) -> Self {
@@ -100,9 +109,16 @@ fn of_result(event: &Event) -> Vec<Step> {
         steps.push(Step::account(Role::Result, "result", &[exit(event).as_deref()]));
     }
     if let Some(last) = steps.last_mut() {
-        last.output = event.text.filter(|output| !last.text.contains(output.trim())).map(Into::into);
+        last.output = event.text.map(printed).filter(|output| !last.text.contains(output.trim()));
     }
     steps
+}
+
+/// What a tool printed, without the JSON that Codex used to wrap it in.
+fn printed(output: &str) -> String {
+    let wrapped = output.starts_with(r#"{"output":"#).then(|| Json::embedded(output).pick(["output", "metadata"]));
+    let inner = wrapped.filter(|[_, metadata]| metadata.get("exit_code").is_set()).and_then(|[inner, _]| inner.text());
+    inner.unwrap_or(output.into()).into()
 }
 
 fn exit(event: &Event) -> Option<String> {

@@ -16,6 +16,7 @@ use crate::analysis::frame::{FrameExt, columns};
 use crate::error::{Error, Result};
 use crate::model::vocabulary::*;
 use crate::model::{Event, Reading, time};
+use crate::source::Reader;
 use crate::wording::preview;
 
 /// A session of a family.
@@ -140,6 +141,11 @@ pub struct Timeline {
     pub entries: Vec<Entry>,
     /// False if no message or call was recorded.
     pub has_transcript: bool,
+    /// It goes on from another session's history, which is not among its steps.
+    pub has_inherited: bool,
+    /// Some reasoning is left out.
+    #[serde(skip)]
+    pub(crate) hides_reasoning: bool,
     /// A report gives every text whole. Otherwise it clips the long ones.
     #[serde(skip)]
     pub is_full: bool,
@@ -205,9 +211,14 @@ impl<'a> Story<'a> {
         self.events.get(session_id).copied().unwrap_or_default()
     }
 
-    pub fn timeline(&self, with_reasoning: bool, reading: Reading) -> Timeline {
+    pub fn timeline(&self, reader: &dyn Reader, with_reasoning: bool, reading: Reading) -> Timeline {
         let (sessions, entries) = (self.participants.to_vec(), self.entries(with_reasoning));
-        Timeline { sessions, entries, has_transcript: self.has_transcript(), is_full: false, reading }
+        let hides_reasoning = !with_reasoning && self.all().any(|event| event.is(REASONING) && event.text.is_some());
+        let head = self.participants.first().map_or(&[][..], |head| self.events_of(&head.session_id));
+        let first = head.iter().find(|event| event.is(USER_MESSAGE));
+        let has_inherited = reader.payloads().briefing(head).has_inherited(first);
+        let has_transcript = self.has_transcript();
+        Timeline { sessions, entries, has_transcript, has_inherited, hides_reasoning, is_full: false, reading }
     }
 
     pub fn has_transcript(&self) -> bool {
@@ -331,19 +342,27 @@ impl<'a> Walk<'a> {
         let number = numbering(events);
         let is_worker = self.children.contains(session_id);
         let calls = events.iter().rev().filter(|event| event.is(TOOL_CALL));
-        let arguments: HashMap<_, _> = calls.map(|call| (call.call_id, call.text)).collect();
+        let calls: HashMap<_, _> = calls.map(|call| (call.call_id, call)).collect();
         let answered: HashSet<_> =
             events.iter().filter(|event| event.is(TOOL_RESULT)).map(|event| event.call_id).collect();
+        // The calls that wait for their results, and whether several of them have at once.
+        let (mut waiting, mut are_parallel) = (HashSet::default(), false);
         for stretch in in_story_order(events).chunk_by(|a, b| a.is_taken_back() && b.is_taken_back()) {
             let event = stretch[0];
-            let steps = match event.is_taken_back() {
+            let mut steps = match event.is_taken_back() {
                 true => vec![steps::taken_back(stretch, self.with_reasoning)],
                 false => steps::of(event, answered.contains(&event.call_id), is_worker, self.with_reasoning),
             };
+            if event.is(TOOL_CALL) && !event.is_taken_back() && answered.contains(&event.call_id) {
+                are_parallel = !waiting.is_empty();
+                waiting.insert(event.call_id);
+            } else if event.is(TOOL_RESULT) && waiting.remove(&event.call_id) && are_parallel {
+                steps.iter_mut().for_each(|step| step.name_call(calls[&event.call_id]));
+            }
             self.entries.extend(steps.into_iter().map(|step| entry(event, number, depth, step)));
             if event.is(WORKER_SPAWNED)
                 && let Some(worker) =
-                    self.workers.of(event, arguments.get(&event.call_id).copied().flatten(), &self.told)
+                    self.workers.of(event, calls.get(&event.call_id).and_then(|call| call.text), &self.told)
             {
                 self.tell(worker, depth + 1);
             }

@@ -76,9 +76,7 @@ impl<'a> Conversation<'a> {
         mark_asked_reasoning(&mut turns);
         drop_foreign_nulls(&mut turns, &briefing.tools);
         add_kept_turns(&mut turns, spoken.iter().map(|(event, _)| *event).filter(|event| event.is(COMPACTED)));
-        // `position` counts the copies in its file, and `seq` does not. One copy is only a harness's opening note.
-        let copies_before = spoken.first().and_then(|(first, _)| Some(first.position? - first.seq?));
-        let has_inherited = briefing.is_fork || copies_before > Some(1);
+        let has_inherited = briefing.has_inherited(spoken.first().map(|(first, _)| *first));
         Some(Self {
             session_id: events.first()?.session_id?,
             events,

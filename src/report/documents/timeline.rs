@@ -9,7 +9,7 @@ use crate::analysis::findings::timeline::{Correspondence, Entry, Participant, Ti
 use crate::report::destination::Destination;
 use crate::report::document::Block;
 use crate::report::{Document, Table};
-use crate::wording::{clipped, counted, preview};
+use crate::wording::{clipped, counted, preview, without_colours};
 
 /// `root` for the head and `w1`, `w2`, … for the others, which keeps the rows narrow.
 pub fn tags(participants: &[Participant]) -> impl Fn(&str) -> String {
@@ -62,18 +62,26 @@ pub fn usual_length(entry: &Entry) -> usize {
     }
 }
 
-pub fn lack_of_transcript(timeline: &Timeline) -> Option<&'static str> {
-    (!timeline.has_transcript).then_some("This session has no transcript: no message or call of it was recorded.")
+/// What a reader would look for in vain.
+pub fn lack(timeline: &Timeline) -> Option<&'static str> {
+    match (timeline.has_transcript, timeline.has_inherited) {
+        (false, _) => Some("This session has no transcript: no message or call of it was recorded."),
+        (_, true) => {
+            Some("This session was forked or resumed from another. The turns that it inherited belong to that one.")
+        }
+        _ => None,
+    }
 }
 
 pub fn timeline(timeline: &Timeline, out: &Destination) -> Document {
     let Timeline { sessions, entries, is_full, .. } = timeline;
     let (tag, mut is_clipped) = (tags(sessions), false);
     let mut document = opening(sessions, counted(entries.len(), "entry"));
-    lack_of_transcript(timeline).into_iter().for_each(|lack| document.text(lack));
+    lack(timeline).into_iter().for_each(|lack| document.text(lack));
     for entry in entries {
         let (caption, text) = entry.caption_and_text();
-        let text = out.text(text);
+        let text = without_colours(text);
+        let text = out.text(&text);
         let shown = clipped(&text, if *is_full { usize::MAX } else { usual_length(entry) });
         is_clipped |= shown != text;
         let place = place(entry, (sessions.len() > 1).then(|| tag(&entry.session_id)));
@@ -85,7 +93,8 @@ pub fn timeline(timeline: &Timeline, out: &Destination) -> Document {
         ));
     }
     let full = if is_clipped { "Long text is clipped, and `--full` has it all. " } else { "" };
-    document.text(format!("{full}`sessift show SESSION --seq N` prints one record whole."));
+    let reasoning = if timeline.hides_reasoning { "`--reasoning` adds the model's reasoning. " } else { "" };
+    document.text(format!("{full}{reasoning}`sessift show SESSION --seq N` prints one record whole."));
     document
 }
 

@@ -9,9 +9,9 @@ use super::page;
 use crate::analysis::findings::timeline::{Entry, Timeline};
 use crate::error::Result;
 use crate::masking::credentials;
-use crate::report::documents::timeline::{lack_of_transcript, opening, place, tags, usual_length};
+use crate::report::documents::timeline::{lack, opening, place, tags, usual_length};
 use crate::report::escape::printable_lines;
-use crate::wording::{clipped, counted, shell_word};
+use crate::wording::{clipped, counted, shell_word, without_colours};
 
 /// The characters that a page holds in all, and of one entry, unless the timeline is to be full.
 const MOST_ON_A_PAGE: usize = 5_000_000;
@@ -42,7 +42,8 @@ pub fn transcript(timeline: &Timeline, marks: impl Fn(&Entry) -> Vec<String>) ->
     let (tag, mut failures, mut is_clipped) = (tags(sessions), 0, false);
     let steps = entries.iter().map(|entry| {
         let (caption, text) = entry.caption_and_text();
-        let text = credentials::mask(text);
+        let text = without_colours(text);
+        let text = credentials::mask(&text);
         let [short, unfolded] = [usual_length(entry), most.max(usual_length(entry))].map(|most| clipped(&text, most));
         failures += usize::from(entry.is_trouble);
         is_clipped |= unfolded != text;
@@ -64,8 +65,9 @@ pub fn transcript(timeline: &Timeline, marks: impl Fn(&Entry) -> Vec<String>) ->
         steps,
         failures,
         is_clipped,
+        hides_reasoning => timeline.hides_reasoning,
         failures_in_words => counted(failures, "failure"),
-        lack => lack_of_transcript(timeline),
+        lack => lack(timeline),
     }
 }
 

@@ -119,7 +119,14 @@ fn describe(page: &Page, row: usize, verdicts: Option<&[RuleVerdict]>) -> Result
         let events = judgement.quotes.iter().map(|quote| (quote.source.session_id.as_str(), quote.source.seq));
         (format!("quoted for {}", judgement.column), events.collect())
     });
-    let marked = marked.chain(quoted).collect_vec();
+    let words = sessions::searched_words(page).map(str::to_lowercase);
+    let found = words.as_ref().map(|words| {
+        let has_them = |text: &String| text.to_lowercase().contains(words);
+        let found = timeline.entries.iter().filter(|it| has_them(&it.text) || it.output.as_ref().is_some_and(has_them));
+        ("found".to_owned(), found.map(|entry| (entry.session_id.as_str(), entry.event)).collect::<HashSet<_>>())
+    });
+    let lacks_words = found.as_ref().is_some_and(|(_, events)| events.is_empty());
+    let marked = marked.chain(quoted).chain(found).collect_vec();
     let marks = |entry: &Entry| {
         let citing = marked.iter().filter(|(_, events)| events.contains(&(entry.session_id.as_str(), entry.event)));
         citing.map(|(rule, _)| rule.clone()).collect()
@@ -138,6 +145,7 @@ fn describe(page: &Page, row: usize, verdicts: Option<&[RuleVerdict]>) -> Result
         href => page.link_to_session(row),
         has_verdict => verdicts.is_some(),
         dropped_by => verdicts.and(judged.dropped_by(row)),
+        lacks_words,
         facts => facts.collect::<Value>(),
         timeline => transcript(&timeline, marks),
     })
@@ -173,10 +181,10 @@ fn other_attempts(page: &Page, row: usize) -> Result<Vec<Value>> {
     let judged = &page.judged;
     let Some(task) = judged.text("task", row) else { return Ok(Vec::new()) };
     let others = judged.rows_where(is("task", task))?.into_iter().filter(|other| *other != row);
-    let links = others.take(MOST_OTHER_ATTEMPTS).map(|other| {
+    let links = others.take(MOST_OTHER_ATTEMPTS).zip(1..).map(|(other, number)| {
         let label = ["run", "outcome"].into_iter().filter_map(|name| judged.text(name, other)).join(", ");
         let href = page.state.link("compare", &[("a", &judged.address(row)), ("b", &judged.address(other))]);
-        context! { text => preview(&label, 60), href }
+        context! { text => format!("{number}. {}", preview(&label, 60)), href }
     });
     Ok(links.collect())
 }

@@ -67,7 +67,7 @@ pub fn choose(page: &Page) -> Result<Chosen> {
             Rule::custom(condition, condition)?.evaluate(judged.frame())?.bool()?,
         );
     }
-    if let Some(words) = state.get("q") {
+    if let Some(words) = searched_words(page) {
         chosen.keep_true(format!("holding “{words}”"), &*page.workbench.holding(words)?);
     }
     if let Some(key) = state.get("sort") {
@@ -76,6 +76,12 @@ pub fn choose(page: &Page) -> Result<Chosen> {
         chosen.rows = sorted.column("unit")?.i64()?.into_no_null_iter().map(|unit| unit as usize).collect();
     }
     Ok(chosen)
+}
+
+/// A search is for a whole phrase, so quotes around it are no part of it.
+pub fn searched_words<'a>(page: &'a Page) -> Option<&'a str> {
+    let typed = page.state.get("q")?;
+    Some(typed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(typed))
 }
 
 fn keep_shown(page: &Page, show: &str, chosen: &mut Chosen) -> Result<()> {

@@ -162,6 +162,13 @@ function setUpRating(form) {
     note.value = "";
     whileBusy(() => drawNext(skip.href));
   });
+  // A new page would lose the note that is being written.
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("[data-redraws]");
+    if (!link) return;
+    event.preventDefault();
+    whileBusy(() => drawNext(link.href));
+  });
   // A second press takes the rating back.
   for (const button of buttons) button.addEventListener("click", () => save(button === pressed() ? null : button));
   form.addEventListener("submit", (event) => {
