@@ -28,9 +28,11 @@ def test_notebook_runs_and_draws(name, on_archive, tmp_path):
     run(notebook)
 
 
-def test_the_ratings_notebook_names_the_harmful_rule():
+def test_the_ratings_notebook_blames_no_rule_for_what_chance_explains():
     outputs = run(nbformat.read(NOTEBOOKS / "4-is-the-filter-any-good.ipynb", as_version=4))
-    assert any("'harmful_rules': [{'rule': 'edits >= 2'" in output.get("text", "") for output in outputs)
+    # `edits >= 2` drops 8 good and 3 bad, and keeps 14 and 9: p is 0.39 by Fisher's test.
+    expected = {"precision": 14 / 23, "recall": 14 / 23, "harmful_rules": []}
+    assert any(str(expected) in output.get("text", "") for output in outputs)
 
 
 def test_a_scored_run_becomes_a_training_set():

@@ -142,8 +142,8 @@ def test_show_jumps_from_failure_to_failure(visit, transcripts):
 
 
 def test_an_audit_of_runs_varies_its_own_rules_and_lists_what_it_loses(visit):
-    page = visit("audit", SAMPLES / "runs", "--where", "tool_calls < 2", "--against", "success")
-    assert page.locator("#sweep").count() == 0 and page.inner_text("#filter") == "Filter: tool_calls < 2"
+    page = visit("audit", SAMPLES / "runs", "--where", "tool_calls > 2", "--against", "success")
+    assert page.locator("#sweep").count() == 0 and page.inner_text("#filter") == "Filter: tool_calls > 2"
     assert all(page.locator(f"{plot} .bar").count() > 1 for plot in ["#what-ifs", "#trade-offs", "#lost-tasks"])
     for bar in page.locator(".bar").all():
         bar.dispatch_event("click")
