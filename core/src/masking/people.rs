@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::cued::Cued;
 use super::names::{NameFinder, NameKind};
 use super::plain::{ends_a_word, last_bytes};
-use super::replaced;
+use super::{real_names, replaced};
 
 /// Stand-ins for IPv4 addresses come from this block, 198.18.0.0/15, which is reserved for benchmarks.
 const STAND_IN_BLOCK: u32 = Ipv4Addr::new(198, 18, 0, 0).to_bits();
@@ -32,7 +32,7 @@ const NOBODYS_MAILBOXES: [&str; 3] = ["git", "noreply", "no-reply"];
 pub struct PeopleSeen {
     /// The names of home folders.
     pub user_names: u64,
-    /// People's own names. They are only looked for when they are to be replaced.
+    /// People's own names.
     pub real_names: u64,
     /// Email addresses.
     pub emails: u64,
@@ -108,7 +108,13 @@ impl People {
     /// Counts the traces in `text`, and with `replaces` puts their stand-ins in their place.
     pub fn go_through(&mut self, text: &mut String, replaces: bool) {
         let traces = self.traces(text);
-        if replaces && !traces.is_empty() {
+        if !replaces {
+            // Nothing has been learnt from the session, so a name counts only where its shape gives it away.
+            for name in real_names(text) {
+                let kind = if name.contains(' ') { NameKind::Real } else { NameKind::Account };
+                *self.uses.entry((Trace::Name(kind), name.to_lowercase())).or_default() += 1;
+            }
+        } else if !traces.is_empty() {
             *text = replaced(text, traces.iter().map(|(span, identity)| (span.clone(), self.stand_in(identity))));
         }
         traces.into_iter().for_each(|(_, identity)| *self.uses.entry(identity).or_default() += 1);

@@ -28,7 +28,7 @@ pub fn real_names(text: &str) -> impl Iterator<Item = &str> {
         let set = r#"(?:user\.name|Git user|AUTHOR_NAME|(?-u:\b)[Aa]uthor|__author__)\\?["']? *[ =:] *\\?["']?"#;
         let owned = r"Copyright (?:\([cC]\) |© )?\d{4}(?:[-, ]+\d{4})*,? ";
         let shapes = [
-            format!(r"{signed}([^<>\n\\]{{2,60}}?) +{address}"),
+            format!(r"(?:{signed}|{owned})([^<>\n\\]{{2,60}}?) +{address}"),
             format!(r"{start}({name}) +{address}"),
             format!(r#"{set}({name})(?: *(?:$|[\n\r"'\\<,;&]))"#),
             format!(r#"(?:Authors?: +|name *= *\\?")({name})(?:\\?", *email| \([\w.+-]+@)"#),

@@ -206,6 +206,8 @@ fn a_real_name_is_learnt_from_a_fixed_shape() {
         (r#"{ name = "Ilse Quorra", email = "" }"#, r#"{ name = "Person1", email = "" }"#),
         ("tree 1\nauthor Ilse Quorra <iq@example.com> 1", "tree 1\nauthor Person1 <iq@example.com> 1"),
         ("Copyright (c) 2024 Ilse Quorra\n", "Copyright (c) 2024 Person1\n"),
+        ("Copyright (c) 2015-2016 Quorra <iq@example.com>", "Copyright (c) 2015-2016 user1 <iq@example.com>"),
+        ("Copyright (c) 2021 Quorra, Ilse <iq@example.com>", "Copyright (c) 2021 Person1 <iq@example.com>"),
         ("Git user: Ilse Stone\nStone age, a stone here", "Git user: Person1\nStone age, a stone here"),
         ("Co-Authored-By: Claude Opus <noreply@shop.dev>", "Co-Authored-By: Claude Opus <noreply@shop.dev>"),
         ("Copyright 2024 Shop Software Foundation\n", "Copyright 2024 Shop Software Foundation\n"),

@@ -63,6 +63,16 @@ fn without_the_flag_a_warning_counts_them() {
 }
 
 #[test]
+fn a_real_name_is_counted_whether_or_not_it_is_replaced() {
+    use crate::support::runs::said;
+    let messages = json!([said("user", "Author: Ilse Quorra <iq@example.com>"), said("assistant", "Noted.")]);
+    let sandbox = super::faithful::chat_rows(&[messages]);
+    let command = "dataset in --profile all --to trl --force --out d";
+    sandbox.run(command).says(0, &["has 1 real name; --anonymize"]);
+    assert_has(&sandbox.ok(&format!("{command} --anonymize")), &["Replaced 1 real name."]);
+}
+
+#[test]
 fn pairs_and_parquet_are_masked_too() {
     let sandbox = Sandbox::new();
     let row = |score: u8| {
