@@ -85,3 +85,13 @@ fn openinference_has_flattened_messages_and_may_not_record_its_tools() {
     assert_eq!(columns(&sandbox, "model messages tool_calls input_tokens"), json!([["large", 1, 2, 30]]));
     assert_eq!(sandbox.json("inspect in")["findings"], json!([]));
 }
+
+#[test]
+fn a_tool_that_raised_has_the_exception_as_its_result() {
+    let sandbox = Sandbox::new();
+    let mut tool = span(3, None, json!({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "lookup"}));
+    let exception = with(span(0, None, json!({"exception.message": "No table."})), json!({"name": "exception"}));
+    (tool["status"], tool["events"]) = (json!({"code": 2}), json!([exception]));
+    sandbox.write_json("in/traces.json", &batch(&[tool]));
+    assert_eq!(events(&sandbox, "status text", "subtype = 'tool_result'"), json!([["error", "No table."]]));
+}

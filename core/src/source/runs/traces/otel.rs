@@ -91,8 +91,12 @@ impl Span for OtelSpan<'_> {
 
     fn error(&self) -> Option<String> {
         let [code, message] = self.fields.status.pick(["code", "message"]);
+        let of_exception = || {
+            let event = self.fields.events.items().into_iter().rfind(|event| event.get("name").tag() == "exception")?;
+            owned(Self::new(event).get(&["exception.message", "exception.type"]))
+        };
         (code.integer() == Some(2) || code.tag() == "STATUS_CODE_ERROR")
-            .then(|| owned(message).unwrap_or("error".into()))
+            .then(|| owned(message).or_else(of_exception).unwrap_or("error".into()))
     }
 
     fn conversation(&self) -> Option<String> {
