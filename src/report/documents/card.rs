@@ -103,7 +103,7 @@ pub fn worth_knowing(checks: &RowChecks) -> Vec<String> {
         (
             checks.emptied,
             format!(
-                "Left with no text, since all that they said was reasoning: {}. --reasoning keeps it.",
+                "Left with no text, since their only text was reasoning: {}. --reasoning keeps it.",
                 of_turns(checks.emptied)
             ),
         ),
@@ -146,7 +146,7 @@ fn checks(card: &mut Document, checks: &RowChecks) {
     }
     let rows = [
         ("Turns with private reasoning in their text", checks.with_reasoning),
-        ("Turns that are empty without their reasoning", checks.emptied),
+        ("Turns whose only text was reasoning", checks.emptied),
         ("Turns in a form that their prompt forbids", checks.against_prompt),
         ("Turns that lost a call with no result", checks.missing_a_call),
         ("Empty results that the source does not have", checks.empty_results),
