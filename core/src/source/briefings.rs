@@ -15,7 +15,14 @@ pub fn first_payload<'a>(events: &[Event<'a>]) -> Json<'a> {
 /// A list of declarations in any provider's form, or the JSON text of one.
 pub fn tools_in(list: Json) -> Vec<Tool> {
     let held = list.text();
-    held.as_deref().map_or(list, Json::embedded).items().into_iter().filter_map(tool).collect()
+    let declared = held.as_deref().map_or(list, Json::embedded).items();
+    declared.into_iter().flat_map(functions_of).filter_map(tool).collect()
+}
+
+/// A namespace is no tool. It groups those that a call names.
+fn functions_of(declared: Json<'_>) -> Vec<Json<'_>> {
+    let [kind, functions] = declared.pick(["type", "tools"]);
+    if kind.tag() == "namespace" { functions.items() } else { vec![declared] }
 }
 
 fn tool(declared: Json) -> Option<Tool> {

@@ -1,4 +1,4 @@
-//! Finds the images and other media in a transcript's records. No event's text holds them.
+//! Finds the images, other media and encrypted messages in a transcript's records. No event's text holds them.
 
 use std::sync::LazyLock;
 
@@ -8,7 +8,7 @@ use regex::Regex;
 pub fn holds_media(record: &str) -> bool {
     static MEMBER: LazyLock<Regex> = LazyLock::new(|| {
         let of_any = r#""(?:media_type|mime)": ?"(?:image/|audio/|video/|application/pdf)"#;
-        let of_codex = r#""type": ?"(?:input|local)_image"|"(?:local_)?images": ?\[\s*""#;
+        let of_codex = r#""type": ?"(?:(?:input|local)_image|encrypted_content)"|"(?:local_)?images": ?\[\s*""#;
         Regex::new(&format!("(?-u){of_any}|{of_codex}")).expect("valid")
     });
     MEMBER.is_match(record)

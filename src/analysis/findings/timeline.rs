@@ -101,7 +101,8 @@ impl Entry {
             Role::Result | Role::Event => (self.text.as_str(), self.output.as_deref().unwrap_or_default()),
             _ => (self.tool.as_deref().unwrap_or_default(), self.text.as_str()),
         };
-        let media = if self.has_media { " (with an image or other media, which is not shown)" } else { "" };
+        let media =
+            if self.has_media { " (with an image, other media or encrypted text, which is not shown)" } else { "" };
         (format!("{caption}{media}").trim().into(), text.trim_end().trim_start_matches(['\r', '\n']))
     }
 }

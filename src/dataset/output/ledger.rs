@@ -42,7 +42,7 @@ pub(crate) enum Reason {
     NoPair,
     /// whose verifier did not run, so that the score says nothing.
     Unverified,
-    /// in which the model saw an image or other media, which a row cannot hold.
+    /// in which the model saw an image, other media or encrypted text, which a row cannot hold.
     Media,
     /// with a message or a call in a shape that sessift does not know.
     UnreadMessage,

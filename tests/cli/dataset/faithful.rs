@@ -306,3 +306,44 @@ fn a_picture_in_copilot_or_cursor_keeps_its_answer_from_being_taught() {
     assert_eq!(items(&trl(&sandbox, "")).len(), 1);
     assert_eq!(reasons(&sandbox), json!(["media", "media"]));
 }
+
+/// A Codex rollout that declares `tools`, with `records` between a prompt and its answer.
+fn codex_thread(tools: Value, records: &[Value]) -> Sandbox {
+    use crate::support::codex::{event, message, meta, rollout};
+    let start = [meta("t", json!({"dynamic_tools": tools})), event("user_message", json!({"message": "Go."}))];
+    let sandbox = Sandbox::new();
+    sandbox.lines(&rollout("t"), &[&start[..], records, &[message("assistant", "Done.")]].concat());
+    sandbox
+}
+
+#[test]
+fn what_a_harness_said_in_the_models_name_is_in_no_row() {
+    use crate::support::codex::item;
+    let echo = json!({"id": "review_rollout_assistant", "role": "assistant", "content": [{"text": "Looks fine."}]});
+    let rows = trl(&codex_thread(json!([]), &[item("message", echo)]), "");
+    assert_eq!(pluck(&rows[0]["messages"], "content"), json!(["Go.", "Done."]));
+
+    let sandbox = Sandbox::new();
+    let hello = "Hi! How can I help you today?";
+    let messages = [said("assistant", hello), said("user", "Hi"), said("assistant", hello)];
+    let simulation = json!({"id": "a", "task_id": "7", "termination_reason": "user_stop", "messages": messages});
+    sandbox.write_json("in/run.json", &json!({"info": {"num_trials": 1}, "simulations": [simulation]}));
+    assert_eq!(pluck(&trl(&sandbox, "")[0]["messages"], "role"), json!(["user", "assistant"]));
+}
+
+#[test]
+fn a_namespace_declares_its_functions() {
+    let tools = json!([{"type": "namespace", "name": "app", "tools": [{"name": "open"}, {"name": "close"}]}]);
+    let rows = trl(&codex_thread(tools, &[]), "");
+    assert_eq!(pluck(&pluck(&rows[0]["tools"], "function"), "name"), json!(["open", "close"]));
+}
+
+#[test]
+fn a_reply_to_an_encrypted_message_is_left_out() {
+    use crate::support::codex::item;
+    let content = json!([{"text": "Payload:"}, {"type": "encrypted_content", "encrypted_content": "x"}]);
+    let sandbox = codex_thread(json!([]), &[item("agent_message", json!({"author": "/root/a", "content": content}))]);
+    sandbox.lines("in/rows.jsonl", &[json!({"messages": greeting()})]);
+    assert_eq!(trl(&sandbox, "").as_array().unwrap().len(), 1);
+    assert_eq!(reasons(&sandbox), json!(["media"]));
+}

@@ -21,8 +21,7 @@ use super::failures::with_failure;
 use super::{Context, Input, Sink, in_home, path_from_env};
 use crate::error::Result;
 use crate::json::Json;
-use crate::model::vocabulary::COMPACTED;
-use crate::model::vocabulary::{TOOL_RESULT, status};
+use crate::model::vocabulary::{ASSISTANT_MESSAGE, COMPACTED, TOOL_RESULT, status};
 use crate::model::{Briefing, Seen};
 use crate::model::{Event, Fact, Source, Tokens};
 use crate::source::reader::{Content, Home, Payloads, Probe, Reader, Surroundings};
@@ -126,9 +125,12 @@ impl Payloads for Codex {
     }
 
     fn seen(&self, event: &Event) -> Seen {
-        match event.payload.filter(|_| event.is(COMPACTED)) {
-            Some(record) => briefing::after_compaction(Json::trusted(record)),
-            None => Seen::AsRecorded,
+        // Codex repeats what a `/review` found, as if this thread's model had said it.
+        let is_echo = |record: Json| record.at("payload.id").tag() == "review_rollout_assistant";
+        match event.payload.map(Json::trusted) {
+            Some(record) if event.is(COMPACTED) => briefing::after_compaction(record),
+            Some(record) if event.is(ASSISTANT_MESSAGE) && is_echo(record) => Seen::Nothing,
+            _ => Seen::AsRecorded,
         }
     }
 

@@ -7,8 +7,8 @@ use super::attempt::run_source;
 use super::documents::{read_lists, read_rows};
 use crate::error::Result;
 use crate::json::{Json, Opening};
-use crate::model::vocabulary::SESSION_CREATED;
-use crate::model::{Briefing, Event, LocalTask, Source, identity};
+use crate::model::vocabulary::{ASSISTANT_MESSAGE, SESSION_CREATED};
+use crate::model::{Briefing, Event, LocalTask, Seen, Source, identity};
 use crate::source::input::text::{JsonText, read_small_file, text_of};
 use crate::source::reader::{Content, Payloads, Probe, Reader};
 use crate::source::{Context, Input, Limits, Sink};
@@ -89,6 +89,12 @@ impl Payloads for TauBench {
     fn briefing(&self, events: &[Event]) -> Briefing {
         let policy = events.iter().find(|event| event.is(SESSION_CREATED)).and_then(|event| event.text);
         Briefing { instructions: policy.map(Into::into), has_simulated_user: true, ..Briefing::default() }
+    }
+
+    fn seen(&self, event: &Event) -> Seen {
+        // τ²-bench opens every simulation with these words, in the agent's name.
+        let is_greeting = event.seq == Some(1) && event.text == Some("Hi! How can I help you today?");
+        if is_greeting && event.is(ASSISTANT_MESSAGE) { Seen::Nothing } else { Seen::AsRecorded }
     }
 }
 
