@@ -29,6 +29,13 @@ pub enum NameKind {
     Real,
 }
 
+impl NameKind {
+    /// A lone word is taken for an account.
+    pub fn of(name: &str) -> Self {
+        if name.contains(' ') { Self::Real } else { Self::Account }
+    }
+}
+
 /// Where one way to write a name stands for its person.
 #[derive(Clone, Copy, PartialEq)]
 enum Reach {
@@ -60,8 +67,7 @@ impl Names {
     pub fn given(replaced: &[String], kept: &[String]) -> Self {
         let mut names = Self { kept: kept.iter().map(|name| name.trim().to_lowercase()).collect(), ..Self::default() };
         for name in replaced.iter().map(|name| name.trim()) {
-            let kind = if name.contains(' ') { NameKind::Real } else { NameKind::Account };
-            names.add(name, name, kind, Reach::Everywhere);
+            names.add(name, name, NameKind::of(name), Reach::Everywhere);
         }
         names
     }
@@ -117,7 +123,10 @@ impl Names {
             self.add(&found[1], &found[1], NameKind::Account, Reach::AsAnAccount);
         }
         for name in real_names(text) {
-            if name.contains(' ') { self.learn_real(name) } else { self.learn_account(name) }
+            match NameKind::of(name) {
+                NameKind::Real => self.learn_real(name),
+                NameKind::Account => self.learn_account(name),
+            }
         }
     }
 

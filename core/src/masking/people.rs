@@ -111,8 +111,7 @@ impl People {
         if !replaces {
             // Nothing has been learnt from the session, so a name counts only where its shape gives it away.
             for name in real_names(text) {
-                let kind = if name.contains(' ') { NameKind::Real } else { NameKind::Account };
-                *self.uses.entry((Trace::Name(kind), name.to_lowercase())).or_default() += 1;
+                *self.uses.entry((Trace::Name(NameKind::of(name)), name.to_lowercase())).or_default() += 1;
             }
         } else if !traces.is_empty() {
             *text = replaced(text, traces.iter().map(|(span, identity)| (span.clone(), self.stand_in(identity))));
