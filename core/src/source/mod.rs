@@ -35,6 +35,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+pub use codex::without_wrapper;
 pub use context::Context;
 pub use derived::{Derived, Deriver};
 pub use input::compression::plain_name;

@@ -6,9 +6,9 @@ use serde::Serialize;
 use super::calls;
 use crate::analysis::conduct::outcome::Outcome;
 use crate::analysis::conduct::validation::{is_validation, outcome_of};
-use crate::json::Json;
 use crate::model::Event;
 use crate::model::vocabulary::*;
+use crate::source::without_wrapper;
 use crate::wording::{counted, preview};
 
 /// How long the account of a result or an event may be, in characters.
@@ -109,16 +109,10 @@ fn of_result(event: &Event) -> Vec<Step> {
         steps.push(Step::account(Role::Result, "result", &[exit(event).as_deref()]));
     }
     if let Some(last) = steps.last_mut() {
-        last.output = event.text.map(printed).filter(|output| !last.text.contains(output.trim()));
+        last.output =
+            event.text.map(without_wrapper).filter(|output| !last.text.contains(output.trim())).map(Into::into);
     }
     steps
-}
-
-/// What a tool printed, without the JSON that Codex used to wrap it in.
-fn printed(output: &str) -> String {
-    let wrapped = output.starts_with(r#"{"output":"#).then(|| Json::embedded(output).pick(["output", "metadata"]));
-    let inner = wrapped.filter(|[_, metadata]| metadata.get("exit_code").is_set()).and_then(|[inner, _]| inner.text());
-    inner.unwrap_or(output.into()).into()
 }
 
 fn exit(event: &Event) -> Option<String> {

@@ -29,6 +29,8 @@ use exec::Printouts;
 use item::Envelope;
 use threads::Threads;
 
+pub use tools::without_wrapper;
+
 pub struct Codex;
 
 fn is_record(line: Json) -> bool {

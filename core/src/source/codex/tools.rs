@@ -125,8 +125,8 @@ pub fn may_run_commands(script: &str) -> bool {
 /// Separates Codex's header, with its timings and ids, from what the command printed.
 fn split(text: &str) -> (&str, Cow<'_, str>, Option<i64>) {
     if text.starts_with('{') {
-        let [output, metadata] = Json::embedded(text).pick(["output", "metadata"]);
-        return ("", output.text().unwrap_or(text.into()), metadata.get("exit_code").integer());
+        let (output, exit_code) = in_wrapper(text);
+        return ("", output, exit_code.integer());
     }
     let is_header = ["Exit code: ", "Process exited with code "].iter().any(|opening| text.starts_with(opening));
     let (header, body) = text.split_once("\nOutput:").unwrap_or((if is_header { text } else { "" }, text));
@@ -134,6 +134,18 @@ fn split(text: &str) -> (&str, Cow<'_, str>, Option<i64>) {
         line.strip_prefix("Process exited with code ").or_else(|| line.strip_prefix("Exit code: "))?.trim().parse().ok()
     });
     (header, body.into(), exit_code)
+}
+
+/// The output and the exit code in the JSON that Codex used to wrap a result in.
+fn in_wrapper(text: &str) -> (Cow<'_, str>, Json<'_>) {
+    let [output, metadata] = Json::embedded(text).pick(["output", "metadata"]);
+    (output.text().unwrap_or(text.into()), metadata.get("exit_code"))
+}
+
+/// What a tool printed, without that JSON. Any other result stays as it is.
+pub fn without_wrapper(text: &str) -> Cow<'_, str> {
+    let wrapped = text.starts_with(r#"{"output":"#).then(|| in_wrapper(text));
+    wrapped.filter(|(_, exit_code)| exit_code.is_set()).map_or(text.into(), |(output, _)| output)
 }
 
 /// A command given as a string, or as an argument list such as `["bash", "-lc", script]`.
