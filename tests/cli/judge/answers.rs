@@ -59,7 +59,7 @@ fn a_heading_that_is_cut_short_shows_no_start_of_a_password() {
 fn it_says_when_all_that_an_agent_said_is_hidden_as_reasoning() {
     let sandbox = sandbox_with(["<think>All done.</think>", "<think>Hm.</think>Done."]);
     sandbox.run(&format!("{JUDGE} --dry-run")).says(0, &["in 1 of 2 sessions", "--reasoning"]);
-    assert!(!sandbox.run(&format!("{JUDGE} --dry-run --reasoning")).err.contains("reasoning"));
+    assert_eq!(sandbox.run(&format!("{JUDGE} --dry-run --reasoning")).err, "read chat (1 file, 2 records)\n");
 }
 
 #[test]
