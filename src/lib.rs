@@ -38,6 +38,7 @@ mod dataset;
 mod files;
 mod ingest;
 mod judge;
+mod parallel;
 mod polars_types;
 mod report;
 mod scratch;

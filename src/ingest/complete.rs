@@ -3,12 +3,12 @@
 use foldhash::{HashMap, HashSet};
 
 use super::job::Job;
-use super::parallel::in_parallel;
 use super::shard::{RenamedWorkers, Shard};
 use crate::analysis::needs::Kept;
 use crate::archive::Columns;
 use crate::error::Result;
 use crate::model::{Event, EventColumns, Fact, Fragment, Origin, OriginKey};
+use crate::parallel::in_parallel;
 use crate::source::{self, Derived, Deriver};
 
 pub fn can_be_completed(origin: &Origin) -> bool {

@@ -10,7 +10,6 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::job::Job;
-use super::parallel::in_parallel;
 use super::sessions::Sessions;
 use super::shard::{FragmentRef, Shard, fragment, fragment_mut};
 use super::{forks, printouts};
@@ -19,6 +18,7 @@ use crate::archive::Columns;
 use crate::error::Result;
 use crate::json::Json;
 use crate::model::{Event, Fragment, identity};
+use crate::parallel::in_parallel;
 
 /// How many events are compared at a time, which bounds memory when everything is found twice.
 const ROUND_EVENTS: usize = 2_000_000;

@@ -10,7 +10,6 @@ use itertools::Itertools;
 use polars::prelude::*;
 
 use super::load::{Index, KeptEvents};
-use super::parallel::{for_each_made_ahead, in_parallel};
 use super::spool::Spool;
 use crate::analysis::SessionKey;
 use crate::analysis::behaviour::citations::Topic;
@@ -19,6 +18,7 @@ use crate::analysis::frame::{TIME, is_among};
 use crate::archive::{Part, PartIndex, read_derived};
 use crate::error::{Error, Result};
 use crate::model::{ColumnType, Event, EventRows, identity};
+use crate::parallel::{for_each_made_ahead, in_parallel};
 use crate::polars_types::PolarsType;
 
 /// How many events are brought into memory together, unless one group alone has more.

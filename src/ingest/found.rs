@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::parallel::in_parallel;
 use super::warnings::Warnings;
 use crate::archive::{Snapshot, is_archive};
 use crate::digest::Hashing;
 use crate::error::{AtPath, Error, ErrorCode, Result};
 use crate::model::Stamp;
+use crate::parallel::in_parallel;
 use crate::private;
 use crate::scratch::Scratch;
 use crate::source::{self, Budget, Container, Form, Input, Limits, Unpacker};

@@ -14,7 +14,6 @@ use super::holdings::Holdings;
 use super::job::Job;
 use super::no_sessions;
 use super::options::ReadOptions;
-use super::parallel::in_parallel;
 use super::problems;
 use super::purge::purge;
 use super::read::read_all;
@@ -35,6 +34,7 @@ use crate::archive::{
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Fragment, Incomplete, Summary, Text, Warning};
+use crate::parallel::in_parallel;
 use crate::side_files::{Labels, read_prices};
 use crate::source::{self, ColumnMap, Related};
 

@@ -20,7 +20,6 @@ mod input_options;
 mod job;
 pub mod load;
 pub mod options;
-pub mod parallel;
 mod printouts;
 mod problems;
 mod purge;

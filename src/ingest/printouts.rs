@@ -9,7 +9,6 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::job::Job;
-use super::parallel::in_parallel;
 use super::sessions::Sessions;
 use super::shard::{FragmentRef, RenamedWorkers, Shard, fragment, fragment_mut};
 use crate::archive::Columns;
@@ -17,6 +16,7 @@ use crate::error::Result;
 use crate::json::Json;
 use crate::model::vocabulary::{SESSION_CREATED, USAGE};
 use crate::model::{Event, Fragment, Tokens, identity};
+use crate::parallel::in_parallel;
 use crate::source::{self, rise};
 
 /// An event's fragment, and its position there.

@@ -4,11 +4,11 @@ use foldhash::HashSet;
 
 use super::forgotten::Forgotten;
 use super::job::Job;
-use super::parallel::in_parallel;
 use super::runs::forgetting::remove_forgotten;
 use super::shard::{Shard, fragments, fragments_mut};
 use crate::error::Result;
 use crate::model::{Event, Fragment, Origin, OriginKey, Problem};
+use crate::parallel::in_parallel;
 
 /// Also returns the origins that held nothing else.
 pub fn purge<'a>(

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::job::Job;
-use super::parallel::{in_parallel, threads_for_each};
 use super::shard::Shard;
 use crate::error::Result;
+use crate::parallel::{in_parallel, threads_for_each};
 use crate::source::Input;
 
 const SHARD_BYTES: Range<u64> = 1 << 20..32 << 20;

@@ -22,8 +22,8 @@ use crate::dataset::output::folder::Folder;
 use crate::error::{AtPath, Error, ErrorCode, Result};
 use crate::ingest::holdings::Holdings;
 use crate::ingest::options::ReadOptions;
-use crate::ingest::parallel::{in_parallel, threads_for_each};
 use crate::model::{Layout, Origin, Stamp, Warning, WarningKind};
+use crate::parallel::{in_parallel, threads_for_each};
 use crate::source::{self, FILTER_NOTES, Related, suggests_capture};
 
 /// Why a worker or an earlier try that passes is not written.

@@ -13,7 +13,7 @@ use super::replace::{Files, files_of, replace};
 use super::stream::{Piece, Stream};
 use crate::digest::Hashing;
 use crate::error::{AtPath, Error, ErrorCode, Result};
-use crate::ingest::parallel::in_parallel;
+use crate::parallel::in_parallel;
 use crate::private;
 use crate::scratch::Scratch;
 

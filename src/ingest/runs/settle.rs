@@ -11,9 +11,9 @@ use super::names::run_names;
 use super::tasks::qualified_tasks;
 use crate::error::Result;
 use crate::ingest::job::Job;
-use crate::ingest::parallel::in_parallel;
 use crate::ingest::shard::{FragmentRef, RenamedWorkers, Shard, fragment, fragment_mut, par_fragments};
 use crate::model::{Fragment, Text};
+use crate::parallel::in_parallel;
 
 /// How close to 1 a score must be to count as a full success.
 const TOLERANCE: f64 = 1e-6;

@@ -10,9 +10,9 @@ use crate::archive::Columns;
 use crate::error::Result;
 use crate::ingest::forgotten::{Forgotten, tombstone};
 use crate::ingest::job::Job;
-use crate::ingest::parallel::in_parallel;
 use crate::ingest::shard::{FragmentRef, Shard, fragment_mut, fragments};
 use crate::model::{Fact, Fragment, identity};
+use crate::parallel::in_parallel;
 use crate::source::{self, version_2};
 
 /// Gives each attempt the address that its stored events and its path show. Its id stays as it is.

@@ -6,11 +6,11 @@ use itertools::Itertools;
 use crate::archive::Columns;
 use crate::error::Result;
 use crate::ingest::deduplicate::content_key;
-use crate::ingest::parallel::in_parallel;
 use crate::ingest::shard::{FragmentRef, Shard};
 use crate::json::Json;
 use crate::model::vocabulary::{TOOL_CALL, USER_MESSAGE};
 use crate::model::{Event, Fact, Fragment, identity};
+use crate::parallel::in_parallel;
 use crate::source;
 
 const COLUMNS: [&str; 14] = [

@@ -17,13 +17,13 @@ use crate::ingest::assemble::assemble;
 use crate::ingest::forgotten::{Forgotten, tombstone};
 use crate::ingest::job::Job;
 use crate::ingest::options::ReadOptions;
-use crate::ingest::parallel::in_parallel;
 use crate::ingest::purge::purge;
 use crate::ingest::runs::forgetting::remember;
 use crate::ingest::runs::{has_attempts, replace_editions, settle};
 use crate::ingest::shard::{Shard, fragment, fragment_refs, fragments};
 use crate::ingest::warnings::Warnings;
 use crate::model::Fragment;
+use crate::parallel::in_parallel;
 use crate::source::{self, Related};
 
 /// Stands for the source in the tombstone of a prefix or name, so that giving it twice cannot reach a second session.

@@ -12,10 +12,10 @@ use crate::error::Result;
 use crate::ingest::assemble::assemble;
 use crate::ingest::forgotten::Forgotten;
 use crate::ingest::job::Job;
-use crate::ingest::parallel::in_parallel;
 use crate::ingest::problems;
 use crate::ingest::shard::{Arrival, Shard, index_of_parts, origins};
 use crate::model::TakenBack;
+use crate::parallel::in_parallel;
 
 /// Parts under this size are merged once there are `SMALL_PARTS` of them.
 const SMALL_PART_BYTES: u64 = 2 << 20;

@@ -9,9 +9,9 @@ use crate::archive::{FORMAT_VERSION, Manifest};
 use crate::error::{Error, ErrorCode, Result};
 use crate::ingest::complete::{can_be_completed, complete};
 use crate::ingest::job::Job;
-use crate::ingest::parallel::in_parallel;
 use crate::ingest::shard::{Arrival, Shard, origins};
 use crate::model::Event;
+use crate::parallel::in_parallel;
 
 static TODAYS_COLUMNS: LazyLock<Vec<String>> = LazyLock::new(Event::column_names);
 
