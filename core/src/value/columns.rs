@@ -72,7 +72,7 @@ impl Column {
     }
 
     #[inline(always)]
-    pub(super) fn value(&self, row: usize) -> Value<'_> {
+    pub fn value(&self, row: usize) -> Value<'_> {
         match &self.shape {
             _ if self.is_null(row) => Value::Null,
             Shape::Text(texts) => Value::Text(texts.value(row)),
@@ -94,7 +94,7 @@ impl Column {
     }
 
     #[inline]
-    pub(super) fn members(&self) -> Option<&[Self]> {
+    pub fn members(&self) -> Option<&[Self]> {
         if let Shape::Struct(members) = &self.shape { Some(members) } else { None }
     }
 

@@ -7,6 +7,7 @@ mod columns;
 mod encoding;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use itertools::Either;
 
@@ -143,12 +144,12 @@ impl<'a> Value<'a> {
     }
 
     /// This value if it is set, else the other.
-    #[inline]
+    #[inline(always)]
     pub fn or(self, other: Self) -> Self {
         if self.is_set() { self } else { other }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn for_each_member(self, mut visit: impl FnMut(&str, Self)) {
         match self {
             Self::Json(json) if json.is_object() => json.for_each_member(|key, value| visit(key, value.into())),
@@ -187,11 +188,15 @@ impl<'a> Value<'a> {
         let of_json = |items: Vec<Json<'a>>| Either::Left(items.into_iter().map(Self::from));
         match self {
             Self::Json(json) if json.is_array() => of_json(json.items()),
-            Self::Nested(column, row) if let Some((items, rows)) = column.items(row) => {
-                Either::Right(rows.map(|row| items.value(row)))
-            }
+            _ if let Some((items, rows)) = self.items_in_column() => Either::Right(rows.map(|row| items.value(row))),
             _ => of_json(Vec::new()),
         }
+    }
+
+    /// For a list of an Arrow array, the column of its items and which of them are its own.
+    #[inline]
+    pub fn items_in_column(self) -> Option<(&'a Column, Range<usize>)> {
+        if let Self::Nested(column, row) = self { column.items(row) } else { None }
     }
 }
 

@@ -85,6 +85,7 @@ struct Seen {
 
 impl Attempt {
     /// Opens a session. If the origin has one with this id already, the new one's ends in `#2`, `#3` and so on.
+    #[inline(always)]
     pub fn open(sink: &mut Sink, id: &str, name: Option<Text>, details: Details) -> Self {
         let (session, model) = (sink.new_session(id), details.model.clone());
         let fragment = sink.fragment(session);
@@ -99,6 +100,7 @@ impl Attempt {
         Self::of_session(sink, session, None)
     }
 
+    #[inline(always)]
     fn of_session(sink: &Sink, session: SessionRef, model: Option<Text>) -> Self {
         Self {
             session,
@@ -122,6 +124,7 @@ impl Attempt {
     }
 
     /// Opens the session that a record is. Its name is the part of its id before the `@`.
+    #[inline]
     pub fn begin(sink: &mut Sink, record: &mut Record, id: &str, details: Details, time: Option<i64>) -> Self {
         let key = details.address.as_ref().and_then(|address| address.key.clone());
         let name = id.rsplit_once('@').map(|(name, _)| key.filter(|key| key == name).unwrap_or_else(|| name.into()));
@@ -168,6 +171,7 @@ impl Attempt {
         self.emit_in_place(sink, record, &mut event);
     }
 
+    #[inline(always)]
     fn emit_in_place<'e>(&self, sink: &'e mut Sink, record: &'e mut Record, event: &mut Event<'e>) {
         if !self.is_silent {
             if let Some(address) = sink.fragment(self.session).address_mut() {
@@ -256,7 +260,9 @@ impl Attempt {
         if let Some(usage) = message.usage.filled() {
             self.spent.add(message.model.as_deref().or(self.model.as_deref()), *usage);
         }
-        let calls = message.distinct_calls().map(|request| self.open_call(request, message.time)).count();
+        let requests: SmallVec<[&Request; 4]> = message.distinct_calls().collect();
+        requests.iter().for_each(|request| self.open_call(request, message.time));
+        let calls = requests.len();
         let split = split_reasoning(&message.text);
         let (reasoning, text) = match &split {
             // A server may give the reasoning in its field and leave it in the text too.
@@ -270,16 +276,17 @@ impl Attempt {
         let written_as = message.written_as.as_deref();
         let written_apart = written_as.and_then(split_reasoning).map(|split| split.text);
         let mut written_as = written_apart.as_deref().or(written_as);
-        let texts = [
-            Some((REASONING, reasoning)).filter(|_| !reasoning.is_empty()),
-            Some((ASSISTANT_MESSAGE, text)).filter(|_| !text.is_empty() || reasoning.is_empty() && calls == 0),
-        ];
         // The first event of a reply carries its usage.
         let mut usage = message.usage.filled();
-        for (kind, text) in texts.into_iter().flatten() {
-            self.emit_of_reply(sink, record, &mut Event::of_text(kind, message.time, text), message, usage.take());
+        if !reasoning.is_empty() {
+            let event = &mut Event::of_text(REASONING, message.time, reasoning);
+            self.emit_of_reply(sink, record, event, message, usage.take());
         }
-        for (number, (call, request)) in (1..).zip(self.calls.last(calls).zip(message.distinct_calls())) {
+        if !text.is_empty() || reasoning.is_empty() && calls == 0 {
+            let event = &mut Event::of_text(ASSISTANT_MESSAGE, message.time, text);
+            self.emit_of_reply(sink, record, event, message, usage.take());
+        }
+        for (number, (call, request)) in (1..).zip(self.calls.last(calls).zip(requests.iter().copied())) {
             let misfit = self.declared.as_ref().and_then(|tools| tools.misfit(request, message.written_as.is_none()));
             let mut event = self.call_event(call, request);
             event.written_as = written_as.take();
@@ -293,6 +300,7 @@ impl Attempt {
         }
     }
 
+    #[inline(always)]
     fn emit_of_reply<'a>(
         &'a self,
         sink: &'a mut Sink,
@@ -315,11 +323,12 @@ impl Attempt {
     fn open_call(&mut self, request: &Request, timestamp: Option<i64>) {
         self.calls_made += 1;
         let id = request.id.as_deref().map_or_else(|| format_compact!("call_{}", self.calls_made), Into::into);
-        let call = if self.describes_tools { tools::describe(request) } else { Call::default() };
+        let mut call = if self.describes_tools { tools::describe(request) } else { Call::default() };
         let own = call.directory.as_deref().map(|own| paths::resolve(self.directory.as_deref(), own));
-        let directory = own.or_else(|| self.directory.clone().filter(|_| call.action.is_some()));
-        let tool = request.tool.to_string();
-        self.calls.open(Call { id: id.to_string(), tool, reply: Some(self.reply), timestamp, directory, ..call }, None);
+        call.directory = own.or_else(|| self.directory.clone().filter(|_| call.action.is_some()));
+        (call.id, call.tool) = (id.as_str().into(), request.tool.as_ref().into());
+        (call.reply, call.timestamp) = (Some(self.reply), timestamp);
+        self.calls.open(call, None);
         if !request.needs_no_result {
             self.waiting.push((id, request.tool.as_ref().into()));
         }

@@ -10,6 +10,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 pub use message::{Answer, Message, Request, Role, append_text, owned, time_of};
+use roles::UsualColumns;
 pub use roles::{add_calls, content_of, request_of};
 
 use crate::json::Json;
@@ -19,16 +20,19 @@ use crate::value::Value;
 /// Nothing if it is no message of any dialect.
 #[inline]
 pub fn message<'a>(item: impl Into<Value<'a>>) -> Option<Message<'a>> {
-    let item = item.into();
-    if let Some(text) = item.text() {
-        return message_in(&text);
+    let (item, mut message) = (item.into(), Message::default());
+    match roles::read(item, &mut message) {
+        Some(()) => tags::unpack(&mut message),
+        None => return without_role(item),
     }
-    let mut message = roles::message(item);
-    match &mut message {
-        Some(message) => tags::unpack(message),
-        None => return langchain::message(item).or_else(|| responses::message(item)),
+    Some(message)
+}
+
+fn without_role(item: Value<'_>) -> Option<Message<'_>> {
+    match item.text() {
+        Some(text) => message_in(&text),
+        None => langchain::message(item).or_else(|| responses::message(item)),
     }
-    message
 }
 
 /// A reply that is only its text.
@@ -79,6 +83,21 @@ pub type Conversation<'a> = Vec<(Path<'a>, Option<Message<'a>>)>;
 /// The messages of the list at `path`, which may be held in a string.
 pub fn conversation<'a>(path: &'a str, list: impl Into<Value<'a>>) -> Conversation<'a> {
     let (list, at) = (list.into(), |index| Path { start: path.into(), index: Some(index) });
+    if let Some((messages, rows)) = list.items_in_column()
+        && let Some(usual) = UsualColumns::of(messages)
+    {
+        let mut conversation = Conversation::with_capacity(rows.len());
+        conversation.extend((0..rows.len()).map(|index| (at(index), Some(Message::default()))));
+        for ((_, slot), row) in conversation.iter_mut().zip(rows) {
+            let (item, message) = (messages.value(row), slot.get_or_insert_default());
+            if item.is_set() && usual.read(row, message).is_some() {
+                tags::unpack(message);
+            } else {
+                *slot = without_role(item);
+            }
+        }
+        return conversation;
+    }
     if list.is_array() {
         return list.items().enumerate().map(|(index, item)| (at(index), message(item))).collect();
     }

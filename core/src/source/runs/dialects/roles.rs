@@ -8,7 +8,7 @@ use super::message::{Answer, Message, Request, Role, append_text, owned, time_of
 use crate::json::Json;
 use crate::source::briefings::without_nulls;
 use crate::source::usage::{Usage, UsageFields};
-use crate::value::{Value, value_record};
+use crate::value::{Column, Value, value_record};
 
 /// A result's content can hold results. Past this depth it stays JSON, since following it could overflow the stack.
 const MOST_NESTED_RESULTS: usize = 16;
@@ -84,6 +84,7 @@ value_record!(CallFields {
     tool_name,
     tool,
 });
+value_record!(Function { name, arguments });
 value_record!(GeminiPart {
     thought,
     call = "functionCall",
@@ -128,25 +129,64 @@ fn author_named(name: &str) -> Option<Author> {
     }))
 }
 
+/// Fills an empty `message`, since a move of one takes as long as reading it. Nothing if `item` has no known role.
 #[inline(always)]
-pub fn message(item: Value<'_>) -> Option<Message<'_>> {
+pub fn read<'a>(item: Value<'a>, message: &mut Message<'a>) -> Option<()> {
     let fields = Fields::of(item);
-    message_of(&fields, fields.role.or(fields.from).tag())
+    read_fields(&fields, fields.role.or(fields.from).tag(), message)
 }
 
 /// For a message that says its role in another way.
 pub fn message_from<'a>(item: Value<'a>, role: &str) -> Option<Message<'a>> {
-    message_of(&Fields::of(item), role)
+    let mut message = Message::default();
+    read_fields(&Fields::of(item), role, &mut message).map(|()| message)
+}
+
+/// The columns of a table's messages, where those have only the usual four of the members that are read here.
+#[derive(Clone, Copy)]
+pub struct UsualColumns<'a>([Option<&'a Column>; 4]);
+
+impl<'a> UsualColumns<'a> {
+    pub fn of(messages: &'a Column) -> Option<Self> {
+        let mut usual = [None; 4];
+        for member in messages.members()? {
+            match member.name() {
+                "role" => usual[0] = Some(member),
+                "content" => usual[1] = Some(member),
+                "tool_calls" => usual[2] = Some(member),
+                "tool_call_id" => usual[3] = Some(member),
+                other if Fields::KEYS.contains(&other) => return None,
+                _ => {}
+            }
+        }
+        Some(Self(usual))
+    }
+
+    /// Does what [`read`] does. The compiler sees that the other members are absent, and leaves out their code.
+    #[inline(always)]
+    pub fn read(self, row: usize, message: &mut Message<'a>) -> Option<()> {
+        let cell = |place: usize| self.0[place].map_or(Value::Absent, |column| column.value(row));
+        let fields =
+            Fields { role: cell(0), content: cell(1), tool_calls: cell(2), tool_call_id: cell(3), ..Fields::default() };
+        read_fields(&fields, fields.role.tag(), message)
+    }
 }
 
 #[inline(always)]
-fn message_of<'a>(fields: &Fields<'a>, name: &str) -> Option<Message<'a>> {
+fn read_fields<'a>(fields: &Fields<'a>, name: &str, message: &mut Message<'a>) -> Option<()> {
     let author = author_named(name).or_else(|| author_named(&name.to_lowercase()))?;
     let content = fields.content.or(fields.value).or(fields.parts).or(fields.text).or(fields.system_prompt);
-    let mut message = content_of(content);
-    let Author::Of(role) = author else { return Some(written_calls(&message.text)) };
+    match content.text() {
+        Some(text) => message.text = text,
+        None if content.is_set() => *message = content_within(content, MOST_NESTED_RESULTS),
+        None => {}
+    }
+    let Author::Of(role) = author else {
+        *message = written_calls(&message.text);
+        return Some(());
+    };
     if role == Role::Assistant && !message.results.is_empty() {
-        message = in_sequels(content);
+        *message = in_sequels(content);
     }
     message.role = role;
     append(&mut message.text, fields.refusal);
@@ -156,21 +196,20 @@ fn message_of<'a>(fields: &Fields<'a>, name: &str) -> Option<Message<'a>> {
     }
     message.has_unread_part &= role != Role::Tool;
     if role == Role::Tool && message.results.is_empty() {
-        let call_id = fields.tool_call_ids.items().next().unwrap_or(fields.tool_call_id.or(fields.camel_call_id));
+        let listed_id = fields.tool_call_ids.is_set().then(|| fields.tool_call_ids.items().next()).flatten();
+        let call_id = listed_id.unwrap_or(fields.tool_call_id.or(fields.camel_call_id));
         let (text, is_error, has_media) =
             (std::mem::take(&mut message.text), fields.is_error.or(fields.camel_is_error).boolean(), message.has_media);
         message.results.push(Answer { call_id: owned(call_id), text, is_error, has_media, ..Answer::default() });
     }
     let calls = fields.tool_calls.or(fields.camel_calls).or(fields.function_calls).or(fields.tool_call);
-    for calls in [calls, fields.function_call, fields.invalid_tool_calls] {
-        if calls.is_set() {
-            add_calls(&mut message, calls);
-        }
-    }
+    add_calls(message, calls);
+    add_calls(message, fields.function_call);
+    add_calls(message, fields.invalid_tool_calls);
     // LangChain keeps the provider's own form here, and it is the only one in its older messages.
     if fields.additional_kwargs.is_set() && message.calls.is_empty() {
         let [several, one] = fields.additional_kwargs.pick(["tool_calls", "function_call"]);
-        add_calls(&mut message, several.or(one));
+        add_calls(message, several.or(one));
     }
     append(&mut message.reasoning, fields.reasoning_content.or(fields.reasoning));
     // Where a message has its reasoning in several of these, they say the same.
@@ -191,7 +230,7 @@ fn message_of<'a>(fields: &Fields<'a>, name: &str) -> Option<Message<'a>> {
     if fields.timestamp.is_set() || fields.model.is_set() {
         (message.time, message.model) = (time_of(fields.timestamp), owned(fields.model));
     }
-    Some(message)
+    Some(())
 }
 
 /// A reply that holds results, cut after each of those that something else follows.
@@ -207,22 +246,27 @@ fn in_sequels(content: Value<'_>) -> Message<'_> {
 }
 
 /// Reads one call or a list of them. Parquet cannot hold arguments of many shapes, so either may be held in a string.
+#[inline(always)]
 pub fn add_calls<'a>(message: &mut Message<'a>, calls: Value<'a>) {
-    let each = calls.items().chain(Some(calls).filter(|one| !one.is_array()));
-    for call in each.filter(|call| call.is_set()) {
-        if let Some(held) = call.text() {
-            let json = Json::embedded(&held);
-            let mut inner = Message::default();
-            add_calls(&mut inner, Some(json).filter(|json| !json.is_string()).unwrap_or_default().into());
-            message.calls.extend(inner.calls.into_iter().map(|call| -> Request<'a> { call.into_owned() }));
-            message.has_unread_part |=
-                inner.has_unread_part || json.raw().is_none() && !matches!(held.trim(), "" | "None");
-        } else if let Some(request) = request_of(call) {
-            message.calls.push(request);
-        } else {
-            // A struct whose members are all null is a column's way to have no call.
-            call.for_each_member(|key, value| message.has_unread_part |= key != "type" && has_content(value));
-        }
+    if calls.is_array() {
+        calls.items().for_each(|call| add_call(message, call));
+    } else if calls.is_set() {
+        add_call(message, calls);
+    }
+}
+
+fn add_call<'a>(message: &mut Message<'a>, call: Value<'a>) {
+    if let Some(held) = call.text() {
+        let json = Json::embedded(&held);
+        let mut inner = Message::default();
+        add_calls(&mut inner, Some(json).filter(|json| !json.is_string()).unwrap_or_default().into());
+        message.calls.extend(inner.calls.into_iter().map(|call| -> Request<'a> { call.into_owned() }));
+        message.has_unread_part |= inner.has_unread_part || json.raw().is_none() && !matches!(held.trim(), "" | "None");
+    } else if let Some(request) = request_of(call) {
+        message.calls.push(request);
+    } else {
+        // A struct whose members are all null is a column's way to have no call.
+        call.for_each_member(|key, value| message.has_unread_part |= key != "type" && has_content(value));
     }
 }
 
@@ -243,10 +287,11 @@ fn written_calls(text: &str) -> Message<'static> {
     Message { role: Role::Assistant, calls, is_part: true, ..Message::default() }
 }
 
+#[inline]
 pub fn request_of<'a>(call: impl Into<Value<'a>>) -> Option<Request<'a>> {
     let call = CallFields::of(call.into());
     let CallFields { id, call_id, function, name, arguments, args, input, parameters, .. } = call;
-    let [inner_name, inner_arguments] = function.pick(["name", "arguments"]);
+    let Function { name: inner_name, arguments: inner_arguments } = Function::of(function);
     Some(Request {
         id: owned(call_id.or(call.camel_id).or(id)),
         tool: inner_name.or(name).or(call.camel_name).or(call.tool_name).or(call.tool).or(function).filled()?,
@@ -351,7 +396,7 @@ fn add_gemini_part<'a>(message: &mut Message<'a>, part: GeminiPart<'a>, text: Va
     message.has_media |= part.inline.or(part.inline_data).or(part.file).or(part.file_data).is_set();
 }
 
-#[inline]
+#[inline(always)]
 fn append<'a>(text: &mut Cow<'a, str>, more: Value<'a>) {
     if let Some(more) = more.filled() {
         append_text(text, more);
