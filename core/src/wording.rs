@@ -101,14 +101,23 @@ pub fn cost(whole: Option<f64>, priced: Option<f64>) -> String {
 ///
 /// It is never cut inside a credential, since masking would not know the half that was left.
 pub fn preview(text: &str, limit: usize) -> String {
-    let mut characters = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
-    let mut short: String = characters.by_ref().take(limit).collect();
-    let Some(next) = characters.next() else { return short };
-    let cut = short.len().saturating_sub(1);
-    short.push(next);
-    short.extend(characters.take(credentials::LOOK_AHEAD));
-    short.truncate(credentials::safe_cut(&short, cut));
-    short + "…"
+    // Enough for a character past the limit, and for all that the search for a credential looks at.
+    let room = limit.saturating_add(1).saturating_mul(char::MAX_LEN_UTF8).saturating_add(credentials::LOOK_AHEAD);
+    let mut line = String::with_capacity(text.len().min(room));
+    for word in text.split_whitespace() {
+        if line.len() >= room {
+            break;
+        }
+        line.extend((!line.is_empty()).then_some(' '));
+        line.push_str(&word[..word.ceil_char_boundary(room)]);
+    }
+    if line.len() > limit
+        && let Some((end, _)) = line.char_indices().nth(limit)
+    {
+        line.truncate(credentials::safe_cut(&line, end.saturating_sub(1)));
+        line.push('…');
+    }
+    line
 }
 
 /// About `most` characters of `text`, from its start and its end, since output ends with its verdict.
@@ -164,5 +173,6 @@ mod tests {
         assert_eq!([figure(1234.5), figure(-12.34), figure(0.012_34)], ["1,235", "-12.3", "0.0123"]);
         assert_eq!([dollars(1234.996), dollars(0.288_86)], ["$1,235.00", "$0.289"]);
         assert_eq!([preview(" a\n b ", 3), preview("é é é", 4)], ["a b", "é é…"]);
+        assert_eq!([preview(&"𝄞".repeat(900), 3), preview(&"ab \n".repeat(900), 5)], ["𝄞𝄞…", "ab a…"]);
     }
 }
