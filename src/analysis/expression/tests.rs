@@ -56,6 +56,17 @@ fn assert_null(expressions: &[&str]) {
 }
 
 #[test]
+fn arithmetic_keeps_the_order_of_any_number_of_rows() {
+    let sum = Expression::parse("rank + seven + 1", COLUMNS).unwrap().to_polars().alias("sum");
+    for rows in [0, 1, 4096, 4097, 10_000_i64] {
+        let ranks = df!["rank" => (0..rows).collect::<Vec<_>>()].unwrap().lazy();
+        let table = ranks.with_column(lit(7).cast(DataType::Int64).alias("seven")).with_column(sum.clone());
+        let sums: Vec<_> = table.collect().unwrap().column("sum").unwrap().i64().unwrap().into_no_null_iter().collect();
+        assert_eq!(sums, (8..rows + 8).collect::<Vec<_>>());
+    }
+}
+
+#[test]
 fn integers_have_64_bits_and_stay_exact() {
     assert_true(&[
         "30*24*60*60*1000 = 2592000000",

@@ -11,6 +11,9 @@ use super::value::{Type, Value, at, read, write};
 use super::window::Window;
 use crate::analysis::frame::TIME;
 
+/// A [`Value`] is several times as large as a cell of a column, so only this many rows are held as values.
+const ROWS_AT_A_TIME: usize = 4096;
+
 /// The type that polars itself would give a node's values.
 pub fn natural_type(node: &Node) -> DataType {
     match (node.kind, &node.form) {
@@ -105,14 +108,26 @@ pub fn height(columns: &[Column]) -> usize {
 }
 
 fn by_row(compute: fn(&[&Value]) -> Option<Value>, kind: Type, columns: &[Column]) -> PolarsResult<Column> {
-    let values: Vec<Vec<Value>> = columns.iter().map(read).try_collect()?;
-    let mut arguments = Vec::new();
-    let results = (0..height(columns)).map(|row| {
-        arguments.clear();
-        arguments.extend(values.iter().map(|column| at(column, row)));
-        compute(&arguments).unwrap_or(Value::Null)
-    });
-    Ok(write(columns[0].name().clone(), kind, &results.collect_vec()))
+    let of_rows = |start: usize, rows: usize| -> PolarsResult<Column> {
+        let part = |column: &Column| if column.len() == 1 { column.clone() } else { column.slice(start as i64, rows) };
+        let values: Vec<Vec<Value>> = columns.iter().map(|column| read(&part(column))).try_collect()?;
+        let mut arguments = Vec::new();
+        let results = (0..rows).map(|row| {
+            arguments.clear();
+            arguments.extend(values.iter().map(|column| at(column, row)));
+            compute(&arguments).unwrap_or(Value::Null)
+        });
+        Ok(write(columns[0].name().clone(), kind, &results.collect_vec()))
+    };
+    let rows = height(columns);
+    if rows > 1 && columns.iter().all(|column| column.as_scalar_column().is_some()) {
+        return Ok(of_rows(0, 1)?.new_from_index(0, rows));
+    }
+    let mut result = of_rows(0, rows.min(ROWS_AT_A_TIME))?;
+    for start in (ROWS_AT_A_TIME..rows).step_by(ROWS_AT_A_TIME) {
+        result.append_owned(of_rows(start, (rows - start).min(ROWS_AT_A_TIME))?)?;
+    }
+    Ok(result.rechunk())
 }
 
 /// One step for any number of branches, where polars' `when` would nest them.
