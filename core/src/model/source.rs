@@ -50,3 +50,20 @@ impl Source {
         self.facts.contains(&fact)
     }
 }
+
+/// A set of facts, for those who ask of each session and column.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Facts(u32);
+
+impl Facts {
+    #[inline]
+    pub fn has(self, fact: Fact) -> bool {
+        self.0 >> fact as u32 & 1 == 1
+    }
+}
+
+impl FromIterator<Fact> for Facts {
+    fn from_iter<I: IntoIterator<Item = Fact>>(facts: I) -> Self {
+        Self(facts.into_iter().fold(0, |set, fact| set | 1 << fact as u32))
+    }
+}

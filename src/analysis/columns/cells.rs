@@ -48,7 +48,7 @@ impl<'a> Cells<'a> {
 }
 
 /// A column's value in one session. `token` is its place among [`Event::TOKENS`], if it is one of those.
-#[inline]
+#[inline(always)]
 fn cell<'a>(column: &SessionColumn, it: &'a Observed, count_in: impl Fn(usize) -> i64, token: usize) -> Cell<'a> {
     if !column.is_recorded_in(it) {
         return Cell::Null;

@@ -192,6 +192,7 @@ impl SessionColumn {
     }
 
     /// False where what comes from a session's events would read as 0, although they cannot tell.
+    #[inline]
     pub(super) fn is_recorded_in(&self, session: &Observed) -> bool {
         let is_from_events = matches!(self.value, Value::Count(_) | Value::Followed(_));
         !is_from_events || self.needs.is_none_or(|fact| session.records(fact))

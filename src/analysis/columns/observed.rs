@@ -13,7 +13,7 @@ use crate::analysis::behaviour::family::FamilyBehaviour;
 use crate::analysis::behaviour::follower::{Behaviour, Conversation};
 use crate::analysis::behaviour::work::Work;
 use crate::model::vocabulary::ending;
-use crate::model::{Fact, Source, Sparse, impl_empty};
+use crate::model::{Fact, Facts, Source, Sparse, impl_empty};
 
 /// What a column's definition can look at. What no needed column is made from is left empty.
 pub struct Observed<'a> {
@@ -28,8 +28,8 @@ pub struct Observed<'a> {
     shared_family: Option<&'a FamilyBehaviour>,
     own_family: Sparse<FamilyBehaviour>,
     pub split_events: i64,
-    /// Absent if only a later release knows it.
-    source: Option<&'static Source>,
+    /// What its source records, which is nothing if only a later release knows that source.
+    of_source: Facts,
 }
 
 impl_empty!(Cost, FamilyBehaviour);
@@ -76,10 +76,11 @@ impl Observed<'_> {
     }
 
     pub fn source_records(&self, fact: Fact) -> bool {
-        self.source.is_some_and(|source| source.records(fact))
+        self.of_source.has(fact)
     }
 
     /// A session can lack what others of its source record.
+    #[inline]
     pub fn records(&self, fact: Fact) -> bool {
         self.source_records(fact) && self.origins.most_trusted().details.as_ref().is_none_or(|own| !own.lacks(fact))
     }
@@ -89,8 +90,8 @@ impl Observed<'_> {
 pub struct Observations<'a> {
     sessions: &'a [SessionOrigins<'a>],
     behaviours: &'a [&'a Behaviour],
-    /// Each source with the row after its last session.
-    sources: Vec<(usize, Option<&'static Source>)>,
+    /// What each source records, with the row after its last session.
+    sources: Vec<(usize, Facts)>,
     aspects: Aspects,
     /// These are empty unless they are needed.
     families: Option<&'a Families<'a>>,
@@ -115,7 +116,8 @@ impl<'a> Observations<'a> {
         while let Some(first) = sessions.get(ends.last().map_or(0, |(end, _)| *end)) {
             let (name, _) = first.key();
             let end = sessions.partition_point(|session| session.key().0 <= name);
-            ends.push((end, sources.iter().copied().find(|source| source.name == name)));
+            let facts = sources.iter().filter(|source| source.name == name).flat_map(|source| source.facts);
+            ends.push((end, facts.copied().collect()));
         }
         Self { sessions, behaviours, sources: ends, aspects: needs.aspects(), families, attempts, family_behaviours }
     }
@@ -133,7 +135,7 @@ impl<'a> Observations<'a> {
             shared_family: None,
             own_family: Sparse::default(),
             split_events: 0,
-            source: self.sources.iter().find(|(end, _)| row < *end).and_then(|(_, source)| *source),
+            of_source: self.sources.iter().find(|(end, _)| row < *end).map(|(_, facts)| *facts).unwrap_or_default(),
         };
         if let Some(families) = self.families {
             let number = families.numbers[row];

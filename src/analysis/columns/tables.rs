@@ -20,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::model::{Fact, Origin, Problem, Source};
 
 /// This many sessions stay in the processor's cache while each column goes over them.
-const BLOCK: usize = 8192;
+const BLOCK: usize = 2048;
 
 pub struct Tables {
     /// Sorted by source and id.

@@ -48,12 +48,13 @@ impl Totals {
 
 /// `events` per `event_type`, `subtype` and `row` of `sessions`. A key can have several rows.
 pub fn kinds_table(tallies: &[Numbered]) -> Result<DataFrame> {
-    let of_each = |value: fn((usize, usize, u32)) -> usize| each_count(tallies).map(value);
-    let numbers = |name: &str, value| Column::new(name.into(), of_each(value).map(|it| it as i64).collect_vec());
-    let kinds = IdxCa::from_vec("".into(), of_each(|(_, kind, _)| kind).map(|kind| kind as IdxSize).collect());
-    let mut table = all_kinds(tallies)?.select(["event_type", "subtype"])?.take(&kinds)?;
-    table.insert_column(0, numbers("row", |(row, ..)| row))?;
-    table.with_column(numbers("events", |(.., events)| events as usize))?;
+    let height = each_count(tallies).count();
+    let mut columns = (Vec::with_capacity(height), Vec::with_capacity(height), Vec::with_capacity(height));
+    columns.extend(each_count(tallies).map(|(row, kind, events)| (row as i64, kind as IdxSize, i64::from(events))));
+    let (rows, kinds, events) = columns;
+    let mut table = all_kinds(tallies)?.select(["event_type", "subtype"])?.take(&IdxCa::from_vec("".into(), kinds))?;
+    table.insert_column(0, Int64Chunked::from_vec("row".into(), rows).into_column())?;
+    table.with_column(Int64Chunked::from_vec("events".into(), events).into_column())?;
     Ok(table)
 }
 
