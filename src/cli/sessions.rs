@@ -79,6 +79,7 @@ pub fn run(mut args: Args, out: &mut Output) -> Result<()> {
     listing.stratify = args.stratify;
     listing.sort = args.sort;
     listing.columns = args.columns;
+    listing.is_brief = matches!(args.format, Format::Table | Format::Markdown);
     listing.limit = args.limit;
     let (filter, corpus) = args.scope.open(args.scores.then(Needs::scores).unwrap_or_default().and(&listing))?;
     let mut selected = corpus.select(&args.scope.selection())?;

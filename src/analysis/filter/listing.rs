@@ -17,6 +17,13 @@ use crate::analysis::{Needs, Population, Unit};
 use crate::error::Result;
 use crate::model::Reading;
 
+/// The columns that a table of sessions chooses among.
+#[rustfmt::skip]
+const BRIEF: [&str; 15] = [
+    "session_id", "session_type", "events", "worker_spawns", "reviews", "duration_ms", "test_reason", "run", "task",
+    "outcome", "name", "first_prompt", "start_time", "cost_usd", "priced_cost_usd",
+];
+
 /// Which sessions to list. Each field that is set narrows the list.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -45,6 +52,8 @@ pub struct Listing {
     pub sort: Vec<String>,
     /// Only these columns, in this order.
     pub columns: Vec<String>,
+    /// Without `columns`, only the few that a table shows, which is quicker than all.
+    pub is_brief: bool,
     /// Only the first so many rows.
     pub limit: Option<u32>,
 }
@@ -74,7 +83,7 @@ impl SessionList {
     ) -> Result<Self> {
         let has_scores = population.shows_scores;
         let shown = SESSION_COLUMNS.iter().filter(|column| !column.is_about_storage);
-        let mut columns = shown.map(|column| column.name).collect_vec();
+        let mut columns = if listing.is_brief { BRIEF.to_vec() } else { shown.map(|column| column.name).collect() };
         columns.extend((population.unit == Unit::Family).then_some(MEMBERS));
         columns.extend(SCORES.into_iter().filter(|_| has_scores));
         columns.extend(["passed", "dropped_by", FAILED_RULES]);
@@ -143,7 +152,11 @@ fn known_columns(verdicts: &Verdicts) -> Vec<&str> {
 
 impl From<&Listing> for Needs {
     fn from(listing: &Listing) -> Self {
-        let shown = if listing.columns.is_empty() { Self::sessions() } else { Self::columns(&listing.columns) };
+        let shown = match &listing.columns[..] {
+            [] if listing.is_brief => Self::columns(BRIEF),
+            [] => Self::sessions(),
+            chosen => Self::columns(chosen),
+        };
         let keys = listing.sort.iter().map(|key| key.trim().trim_start_matches('-'));
         let others = Self::columns(
             keys.chain(listing.stratify.as_deref()).chain(listing.session_type.as_ref().map(|_| "session_type")),
