@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use polars::prelude::*;
-use polars_arrow::bitmap::Bitmap;
+use polars_arrow::bitmap::{Bitmap, MutableBitmap};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
@@ -176,13 +176,14 @@ impl Verdicts {
 
     /// Which of the `candidates` the rules that thin would leave.
     fn left_of(&self, candidates: &Bitmap, off: &[usize]) -> BooleanChunked {
-        if !self.thins() {
+        if self.rules.iter().positions(|rule| rule.thinning.is_some()).all(|index| off.contains(&index)) {
             return BooleanChunked::from_bitmap(PlSmallStr::EMPTY, candidates.clone());
         }
         let mut survivors = self.survivors_of(&[], off);
         candidates.true_idx_iter().for_each(|row| survivors.admit(row));
-        let is_left = candidates.iter().enumerate().map(|(row, is_candidate)| is_candidate && survivors.is_left(row));
-        BooleanChunked::from_bitmap(PlSmallStr::EMPTY, is_left.collect())
+        let mut is_left = MutableBitmap::from_len_zeroed(candidates.len());
+        candidates.true_idx_iter().for_each(|row| is_left.set(row, survivors.is_left(row)));
+        BooleanChunked::from_bitmap(PlSmallStr::EMPTY, is_left.freeze())
     }
 
     /// How many would pass for each choice of rules to turn off and of a further condition.
