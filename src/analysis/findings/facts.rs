@@ -1,6 +1,6 @@
 //! The events that the checks draw on, and the steps that turn some of them into findings.
 
-use std::cell::OnceCell;
+use std::sync::{Mutex, OnceLock};
 
 use foldhash::HashMap;
 use itertools::{Itertools, izip};
@@ -37,7 +37,9 @@ pub struct Facts<'a> {
     /// Read once for all the checks. Each has its session's `row`.
     events: DataFrame,
     scan: LazyFrame,
-    conduct: OnceCell<Vec<Conduct>>,
+    conduct: OnceLock<Vec<Conduct>>,
+    /// Held by the check that works that out, so that the others wait for it.
+    walking: Mutex<()>,
 }
 
 impl<'a> Facts<'a> {
@@ -48,10 +50,11 @@ impl<'a> Facts<'a> {
             scan = scan.filter(is_among("session_id", sessions.column("session_id")?.as_materialized_series().clone()));
         }
         let events = read_once(&scan, &sessions)?;
-        Ok(Self { population, sessions, events, scan, conduct: OnceCell::new() })
+        Ok(Self { population, sessions, events, scan, conduct: OnceLock::new(), walking: Mutex::new(()) })
     }
 
     pub fn conduct(&self) -> Result<&[Conduct]> {
+        let _turn = self.walking.lock();
         if let Some(conduct) = self.conduct.get() {
             return Ok(conduct);
         }

@@ -13,6 +13,7 @@ use crate::analysis::frame::{FrameExt, columns, count_rows};
 use crate::analysis::producers::{PRODUCERS, Producer};
 use crate::error::Result;
 use crate::model::vocabulary::mail;
+use crate::parallel::in_parallel;
 
 const MOST_EVIDENCE: usize = 50;
 
@@ -62,21 +63,8 @@ pub fn all_checks() -> impl Iterator<Item = &'static Check> {
 pub fn find(facts: &Facts, checks: &[&'static Check]) -> Result<Vec<Finding>> {
     let further = PRODUCERS.iter().flat_map(|producer| producer.further_cases);
     let further = further.filter(|case| checks.iter().any(|check| check.id == case.id));
-    let mut findings = Vec::new();
-    for check in checks.iter().copied().chain(further) {
-        let covered = check.covers(&facts.population.sources);
-        if count_rows(&facts.population.members, covered.clone())? == 0 {
-            continue;
-        }
-        let hits: Vec<Hit> = (check.find)(facts)?
-            .filter(covered)
-            .select(columns(HIT_COLUMNS))
-            .order_by(&["unit", "instance", "session_id", "seq"])
-            .records()?;
-        findings.extend(
-            hits.chunk_by(|a, b| (a.unit, &a.instance) == (b.unit, &b.instance)).map(|hits| finding(check, hits)),
-        );
-    }
+    let by_check = in_parallel(checks.iter().copied().chain(further).collect(), |check| findings_of(check, facts))?;
+    let mut findings = by_check.into_iter().flatten().collect_vec();
     findings.sort_by_key(|finding| {
         // What is left broken ranks by how much that matters, and what was made good by the time that it took.
         let is_recovered = finding.state == "recovered";
@@ -90,6 +78,20 @@ pub fn find(facts: &Facts, checks: &[&'static Check]) -> Result<Vec<Finding>> {
         )
     });
     Ok(findings)
+}
+
+fn findings_of(check: &'static Check, facts: &Facts) -> Result<Vec<Finding>> {
+    let covered = check.covers(&facts.population.sources);
+    if count_rows(&facts.population.members, covered.clone())? == 0 {
+        return Ok(Vec::new());
+    }
+    let hits: Vec<Hit> = (check.find)(facts)?
+        .filter(covered)
+        .select(columns(HIT_COLUMNS))
+        .order_by(&["unit", "instance", "session_id", "seq"])
+        .records()?;
+    let by_instance = hits.chunk_by(|a, b| (a.unit, &a.instance) == (b.unit, &b.instance));
+    Ok(by_instance.map(|hits| finding(check, hits)).collect())
 }
 
 fn finding(check: &'static Check, hits: &[Hit]) -> Finding {
