@@ -11,5 +11,8 @@ pub fn holds_media(record: &str) -> bool {
         let of_codex = r#""type": ?"(?:(?:input|local)_image|encrypted_content)"|"(?:local_)?images": ?\[\s*""#;
         Regex::new(&format!("(?-u){of_any}|{of_codex}")).expect("valid")
     });
-    MEMBER.is_match(record)
+    // The pattern starts with a quote, at each of which its search would stop. These words are found far sooner.
+    static CUE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"media_type"|mime"|_image"|encrypted_content"|images""#).expect("valid"));
+    CUE.is_match(record) && MEMBER.is_match(record)
 }
