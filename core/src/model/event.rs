@@ -14,6 +14,9 @@ use arrow::error::ArrowError;
 use super::vocabulary::{Kind, TOOL_RESULT, TOOL_STEP, USAGE, action, failure, purpose, status};
 use super::{Cell, ColumnType, Locator};
 
+/// One huge record is no sign that the next batch will have another.
+const MOST_RESERVED_BYTES: usize = 8 << 20;
+
 /// How one column type is built and read back.
 pub trait Stored {
     type Builder: Default;
@@ -38,11 +41,25 @@ macro_rules! cell {
     };
 }
 
-cell!(Text, StringBuilder, StringArray, ColumnType::Text);
 cell!(Int, Int64Builder, Int64Array, ColumnType::Integer);
 cell!(Float, Float64Builder, Float64Array, ColumnType::Float);
 cell!(Flag, BooleanBuilder, BooleanArray, ColumnType::Boolean);
 cell!(Time, TimestampMicrosecondBuilder, TimestampMicrosecondArray, ColumnType::Time, with_timezone);
+
+pub struct Text;
+
+impl Stored for Text {
+    type Builder = StringBuilder;
+    type Array = StringArray;
+    const TYPE: ColumnType = ColumnType::Text;
+
+    /// The next batch will be about as large, and a buffer that grows is copied each time that it doubles.
+    fn finish(builder: &mut StringBuilder) -> ArrayRef {
+        let bytes = builder.values_slice().len().min(MOST_RESERVED_BYTES);
+        let next = StringBuilder::with_capacity(builder.len(), bytes + bytes / 8);
+        Arc::new(std::mem::replace(builder, next).finish())
+    }
+}
 
 /// A macro and not an associated type, which would keep an event from being shortened to a smaller lifetime.
 macro_rules! value_of {
