@@ -218,6 +218,35 @@ fn snapshots_tie_the_analysis_version_to_the_values() {
 }
 
 #[test]
+fn messages_with_only_the_usual_members_are_read_from_parquet_as_from_jsonl() {
+    let call = json!({"id": "c", "function": {"name": "f", "arguments": "{}"}});
+    let messages = json!([
+        {"role": "User", "content": "Go."},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "ok"},
+        {},
+        {"role": "narrator", "content": "Meanwhile"},
+        {"role": "assistant", "content": "<think>Hm.</think>Done."},
+    ]);
+    let (sandbox, rows) = (Sandbox::new(), [json!({"messages": messages})]);
+    write_parquet(sandbox.lines("rows.jsonl", &rows), "rows.parquet", &rows);
+    for file in ["rows.jsonl", "rows.parquet"] {
+        let events = sandbox.json(&format!("query 'SELECT subtype, text FROM events ORDER BY seq' {file}"));
+        let found = items(&events).iter().skip(1).map(|event| json!([event["subtype"], event["text"]])).collect_vec();
+        let expected = json!([
+            ["user_message", "Go."],
+            ["tool_call", "{}"],
+            ["tool_result", "ok"],
+            ["marker", null],
+            ["marker", null],
+            ["reasoning", "Hm."],
+            ["assistant_message", "Done."],
+        ]);
+        assert_eq!(json!(found), expected, "{file}");
+    }
+}
+
+#[test]
 fn the_nulls_that_parquet_pads_arguments_with_make_no_other_conversation() {
     let row = |arguments: Value| {
         let call = json!({"id": "c", "function": {"name": "f", "arguments": arguments}});
