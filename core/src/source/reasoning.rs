@@ -11,6 +11,8 @@ use regex::Regex;
 pub struct Split {
     pub reasoning: String,
     pub text: String,
+    /// Its first tag closes a thought, so the prompt had opened that.
+    pub was_opened_by_prompt: bool,
 }
 
 /// Nothing if the reply holds no reasoning, though it may talk about the tags.
@@ -28,6 +30,7 @@ pub fn split_reasoning(reply: &str) -> Option<Split> {
     memchr::memchr3(b'<', b'[', 0xe2, reply.as_bytes())?;
     let (mut thoughts, mut said) = (Vec::new(), Vec::new());
     let (mut done, mut is_open, mut is_in_mention) = (0, false, false);
+    let mut was_opened_by_prompt = false;
     let fences = std::cell::LazyCell::new(|| fences_in(reply));
     for tag in TAG.find_iter(reply) {
         let (closes, between) = (is_closing(tag.as_str()), &reply[done..tag.start()]);
@@ -41,6 +44,7 @@ pub fn split_reasoning(reply: &str) -> Option<Split> {
         is_in_mention = is_mention && !closes && !is_open;
         if !is_mention && !ends_mention {
             if closes { &mut thoughts } else { &mut said }.push(between);
+            was_opened_by_prompt |= closes && done == 0;
             (done, is_open) = (tag.end(), !closes);
         }
     }
@@ -48,7 +52,7 @@ pub fn split_reasoning(reply: &str) -> Option<Split> {
     let joined = |parts: Vec<&str>| parts.into_iter().map(str::trim).filter(|part| !part.is_empty()).join("\n\n");
     // Only the space beside a tag goes, so the end of the text stays as it was.
     let ending = if is_open || reply[done..].trim().is_empty() { "" } else { &reply[reply.trim_end().len()..] };
-    (done > 0).then(|| Split { reasoning: joined(thoughts), text: joined(said) + ending })
+    (done > 0).then(|| Split { reasoning: joined(thoughts), text: joined(said) + ending, was_opened_by_prompt })
 }
 
 fn is_closing(tag: &str) -> bool {
@@ -127,11 +131,8 @@ mod tests {
             ("<|channel>thought\na<channel|>b", "a", "b"),
             ("I will say \"hi\"</think>\"hi\"", "I will say \"hi\"", "\"hi\""),
         ] {
-            assert_eq!(
-                split_reasoning(reply),
-                Some(Split { reasoning: reasoning.into(), text: text.into() }),
-                "{reply}"
-            );
+            let split = split_reasoning(reply).expect(reply);
+            assert_eq!([split.reasoning, split.text], [reasoning, text], "{reply}");
             assert_eq!(split_reasoning(text), None, "{text}");
         }
     }

@@ -43,6 +43,8 @@ const OF_WHAT_TOOLS_DID: EventColumns = EventColumns::of(&[
 ]);
 /// The columns that say that a call does not fit its tool, and why.
 pub const OF_MISFITS: EventColumns = EventColumns::of(&["failure", "error_signature"]);
+/// So many replies that close a thought without opening it show that the chat template opens one for each.
+const SHOWS_A_TEMPLATE: usize = 3;
 
 pub struct Attempt {
     pub session: SessionRef,
@@ -69,6 +71,8 @@ pub struct Attempt {
     /// The last message, if it was the model's: whether it was only a part of a reply.
     last_was_part: Option<bool>,
     awaits_result_as_text: bool,
+    /// How many replies have closed a thought that they had not opened.
+    thoughts_opened_by_prompt: usize,
     seen: Seen,
 }
 
@@ -119,6 +123,7 @@ impl Attempt {
             reply: 0,
             last_was_part: None,
             awaits_result_as_text: false,
+            thoughts_opened_by_prompt: 0,
             seen: Seen::default(),
         }
     }
@@ -270,8 +275,10 @@ impl Attempt {
                 (message.reasoning.as_ref().into(), &*split.text)
             }
             Some(split) => (Cow::from([&*message.reasoning, &split.reasoning].join("\n\n")), &*split.text),
+            None if self.is_still_thinking(message) => (message.text.trim().into(), ""),
             None => (message.reasoning.as_ref().into(), &*message.text),
         };
+        self.thoughts_opened_by_prompt += usize::from(split.as_ref().is_some_and(|split| split.was_opened_by_prompt));
         let reasoning = if message.reasoning.is_empty() { reasoning.trim_start() } else { &reasoning };
         let written_as = message.written_as.as_deref();
         let written_apart = written_as.and_then(split_reasoning).map(|split| split.text);
@@ -298,6 +305,14 @@ impl Attempt {
             }
             self.emit_of_reply(sink, record, &mut event, message, usage.take());
         }
+    }
+
+    /// True for a reply without tags that made its calls before it had closed the thought which its prompt opened.
+    fn is_still_thinking(&self, message: &Message) -> bool {
+        self.thoughts_opened_by_prompt >= SHOWS_A_TEMPLATE
+            && !message.calls.is_empty()
+            && message.written_as.is_none()
+            && message.reasoning.is_empty()
     }
 
     #[inline(always)]
