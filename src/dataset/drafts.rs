@@ -1,6 +1,6 @@
 //! Cuts a case into rows for a trainer, or for a model to be tested on.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use serde_json::{Value, json};
 
 use super::case::Case;
@@ -142,9 +142,10 @@ impl Case<'_> {
     }
 
     fn cut_up(&self, conversation: &Conversation, leave_out: &mut dyn FnMut(Reason, Part)) -> Vec<Draft> {
-        let (contexts, tools) = (conversation.contexts(), conversation.tools());
+        let contexts = conversation.contexts();
+        let tools = conversation.tools_in(&contexts);
         let (is_divided, mut drafts, mut steps) = (contexts.len() > 1, Vec::new(), 0);
-        for (number, context) in (1..).zip(contexts) {
+        for (number, context, tools) in izip!(1.., contexts, tools) {
             let part = if is_divided { Part::Context(number) } else { Part::Whole };
             let unanswered = if self.shape.is_for_templates { Unanswered::Keep } else { Unanswered::Drop };
             let mut turns = alternating_turns(context.turns, unanswered);
@@ -155,7 +156,7 @@ impl Case<'_> {
                 label: self.label_of(conversation),
                 metadata: self.metadata_of(conversation, number),
                 turns,
-                tools: tools.clone(),
+                tools,
                 reference: None,
                 rows: Vec::new(),
             };

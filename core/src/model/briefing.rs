@@ -35,6 +35,8 @@ pub struct Tool {
     pub description: String,
     /// A JSON Schema, unless the source kept none.
     pub parameters: Option<Value>,
+    /// Where each request declares its own tools, the `seq` of the event that has this one's.
+    pub seq: Option<i64>,
 }
 
 /// Who a message is from.

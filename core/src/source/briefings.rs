@@ -38,6 +38,7 @@ fn tool(declared: Json) -> Option<Tool> {
         name: name.or(title).filled()?.into(),
         description: description.text().unwrap_or_default().into(),
         parameters: schema.is_object().then(|| without_nulls(schema.to_value())),
+        seq: None,
     })
 }
 

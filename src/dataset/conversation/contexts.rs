@@ -1,12 +1,14 @@
 //! Divides a conversation at its compactions and restarts, and puts each part in the form that every chat template takes.
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::actions::opening_of;
 use super::forms::Form;
 use super::reading::Conversation;
-use super::turn::{Prompt, Reply, Turn};
-use crate::model::Voice;
+use super::tools::Tools;
+use super::turn::{Prompt, Reply, Turn, Untrained};
+use crate::model::{Voice, identity};
 
 /// The turns that the model had before it at one time.
 pub struct Context {
@@ -52,12 +54,44 @@ impl Conversation<'_> {
             let turns = instructions[..kept].iter().copied().chain(history).cloned().collect();
             contexts.push(Context { turns, is_recorded });
         }
+        mark_retold_replies(&mut contexts);
         // Replies in a form that their context does not ask for show that its prompt is missing.
         let asks_for_a_form = |context: &Context| Form::asked_in(&opening_of(&context.turns)).is_some();
         if contexts.len() > 1 && self.has_text_actions && asks_for_a_form(&contexts[0]) {
             contexts.iter_mut().for_each(|context| context.is_recorded &= asks_for_a_form(context));
         }
         contexts
+    }
+
+    /// By context, the tools that the model had. They differ only where each request declares its own.
+    pub fn tools_in(&self, contexts: &[Context]) -> Vec<Tools> {
+        let mut declared = &self.briefing.tools[..];
+        if declared.iter().all(|tool| tool.seq.is_none()) {
+            return vec![self.tools(); contexts.len()];
+        }
+        let of_context = |context: &Context| {
+            let replies = context.turns.iter().filter_map(Turn::reply);
+            let last = replies.clone().filter_map(|reply| reply.seq).max();
+            let own = declared.split_off(..declared.partition_point(|tool| tool.seq <= last)).unwrap_or_default();
+            Tools::new(own, replies.flat_map(|reply| &reply.calls))
+        };
+        contexts.iter().map(of_context).collect()
+    }
+}
+
+/// Marks the replies in a context's history that would teach what the model never did.
+///
+/// Such a history is only text. It may claim work whose calls are gone, or be the harness's own words.
+fn mark_retold_replies(contexts: &mut [Context]) {
+    let (mut written, mut has_acted) = (HashSet::default(), false);
+    for reply in contexts.iter_mut().flat_map(|context| &mut context.turns).filter_map(Turn::reply_mut) {
+        let text = identity(&[reply.text.trim()]);
+        if reply.is_retold && (has_acted || !written.contains(&text)) {
+            reply.untrained = Some(Untrained::Masked);
+        } else {
+            written.insert(text);
+            has_acted |= !reply.calls.is_empty();
+        }
     }
 }
 

@@ -23,6 +23,7 @@ impl Tools {
             name: (*name).into(),
             description: String::new(),
             parameters: None,
+            seq: None,
         }));
         let complete = |mut tool: Tool| {
             let is_inferred = tool.parameters.is_none();

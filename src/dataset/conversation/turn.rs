@@ -36,7 +36,7 @@ pub struct Prompt {
 /// Why no model should learn to give a reply.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Untrained {
-    /// Its data set or the user says so.
+    /// Its data set or the user says so, or the harness retells it.
     Masked,
     /// It is not in the form that its prompt asks for.
     Malformed,
@@ -53,6 +53,8 @@ pub struct Reply {
     pub spent: Spent,
     /// It is a copy that a compaction kept, or has lost a call. No model should be asked to repeat it.
     pub is_altered: bool,
+    /// It is only the text that a compaction or a restart left in the model's name.
+    pub is_retold: bool,
     /// It is an example or history in a prompt.
     pub is_given: bool,
     /// Its text with its calls in it, if that is how the model wrote them.
@@ -141,7 +143,7 @@ pub fn messages(turns: &[Turn]) -> Vec<Message<'_>> {
 impl Turn {
     pub fn message(voice: Voice, text: String) -> Self {
         match voice {
-            Voice::Model => Self::Reply(Reply { text, is_altered: true, ..Reply::default() }),
+            Voice::Model => Self::Reply(Reply { text, is_altered: true, is_retold: true, ..Reply::default() }),
             _ => Self::Prompt(Prompt { voice, text, seq: None, time: None, is_complaint: false }),
         }
     }

@@ -133,6 +133,26 @@ fn a_rollout_goes_on_from_the_history_that_its_compaction_left() {
 }
 
 #[test]
+fn a_reply_that_a_compaction_retells_without_its_calls_is_not_taught() {
+    use crate::support::codex::{event, message, meta, record, rollout};
+    let sandbox = Sandbox::new();
+    let kept = |role, text| json!({"type": "message", "role": role, "content": [{"text": text}]});
+    let records = [
+        meta("t", json!({})),
+        event("user_message", json!({"message": "Fix it"})),
+        record("response_item", json!({"type": "function_call", "call_id": "c", "name": "shell", "arguments": "{}"})),
+        record("response_item", json!({"type": "function_call_output", "call_id": "c", "output": "ok"})),
+        message("assistant", "Fixed."),
+        record("compacted", json!({"replacement_history": [kept("user", "Fix it"), kept("assistant", "Fixed.")]})),
+        event("user_message", json!({"message": "Go on"})),
+        message("assistant", "Done."),
+    ];
+    sandbox.lines(&rollout("t"), &records);
+    assert_eq!(items(&written(&sandbox, "--to trl", "train")).len(), 1);
+    assert_like(&sandbox.read_lines("d/excluded.jsonl"), json!([{"reason": "masked_turn", "contexts": [2]}]));
+}
+
+#[test]
 fn calls_that_share_a_result_all_stay_and_can_have_a_turn_each() {
     let sandbox = Sandbox::new();
     let call = |id: &str| json!({"tool_call_id": id, "function_name": "bash_command", "arguments": {"keystrokes": id}});

@@ -18,12 +18,15 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::error::Result;
-use crate::model::vocabulary::status;
-use crate::model::{Briefing, Event, Seen, Source};
-use crate::source::briefings::payloads;
+use crate::json::Json;
+use crate::model::vocabulary::{HARNESS_MESSAGE, status};
+use crate::model::{Briefing, Event, Seen, Source, Tool};
 use crate::source::input::records::opens_with;
 use crate::source::reader::{Belongings, Content, Payloads, Probe, Reader, Surroundings};
+use crate::source::runs::dialects::Role;
 use crate::source::{Context, Input, Limits, Sink};
 use file::File;
 use index::Index;
@@ -84,8 +87,21 @@ impl<F: Format> Surroundings for Tracer<F> {
 
 impl<F: Format> Payloads for Tracer<F> {
     fn briefing(&self, events: &[Event]) -> Briefing {
-        let requests = payloads(events).map(F::span).filter(|span| span.kind() == Kind::Model);
-        Briefing { tools: requests.flat_map(|span| span.tools()).collect(), ..Briefing::default() }
+        let (mut tools, mut instructions) = (Vec::new(), Vec::new());
+        for (seq, payload) in events.iter().filter_map(|event| Some((event.seq, event.payload?))) {
+            let span = F::span(Json::trusted(payload));
+            match span.kind() {
+                Kind::Model => tools.extend(span.tools().into_iter().map(|tool| Tool { seq, ..tool })),
+                Kind::Agent => {
+                    instructions.extend(span.input().into_iter().take(1).filter(|it| it.role == Role::System))
+                }
+                _ => {}
+            }
+        }
+        // Some frameworks record the instructions on the agent, and on none of its requests.
+        let is_instructed = events.iter().any(|event| event.is(HARNESS_MESSAGE));
+        let instructions = instructions.into_iter().map(|message| message.text.into_owned()).all_equal_value();
+        Briefing { tools, instructions: instructions.ok().filter(|_| !is_instructed), ..Briefing::default() }
     }
 
     fn seen(&self, event: &Event) -> Seen {
