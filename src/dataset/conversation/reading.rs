@@ -45,10 +45,14 @@ impl<'a> Conversation<'a> {
         // A provider runs its own tools in the middle of a reply. An agent's log may have a result there by chance.
         let is_answered_before = |call: &Event, next: &Event| {
             let result = call.call_id.and_then(|id| results.get(id));
-            result.is_some_and(|result| result.seq < next.seq) && reader.source().records(Fact::Attempts)
+            result.filter(|_| reader.source().records(Fact::Attempts)).map(|result| result.seq < next.seq)
         };
-        let is_one_turn =
-            |a: &Event, b: &Event| is_reply(a) && is_reply(b) && a.reply == b.reply && !is_answered_before(a, b);
+        let is_one_turn = |a: &Event, b: &Event| match is_answered_before(a, b) {
+            _ if !is_reply(a) || !is_reply(b) => false,
+            // Some tracers record each call of a reply as a request. The later ones had not seen the first's result.
+            Some(is_answered) if b.is(TOOL_CALL) => !is_answered,
+            is_answered => a.reply == b.reply && is_answered != Some(true),
+        };
         for parts in spoken.chunk_by(|(a, _), (b, _)| is_one_turn(a, b)) {
             let (event, seen) = &parts[0];
             if is_reply(event) {
@@ -167,7 +171,7 @@ fn reply(parts: &[&Event], results: &HashMap<&str, &Event>, shape: &Shape) -> Op
             .iter()
             .filter(|part| part.is(kind))
             .filter_map(|part| part.text)
-            .filter(|text| !text.is_empty())
+            .filter(|text| !text.trim().is_empty())
             .join("\n\n")
     };
     let calls = parts.iter().filter(|part| part.is(TOOL_CALL));

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::runs::otel::{batch, span};
 use crate::support::runs::said;
 use crate::support::*;
 
@@ -346,4 +347,80 @@ fn a_reply_to_an_encrypted_message_is_left_out() {
     sandbox.lines("in/rows.jsonl", &[json!({"messages": greeting()})]);
     assert_eq!(trl(&sandbox, "").as_array().unwrap().len(), 1);
     assert_eq!(reasons(&sandbox), json!(["media"]));
+}
+
+#[test]
+fn a_call_made_before_the_thought_was_closed_has_no_text_once_the_template_shows() {
+    let attempt = |closed: usize| {
+        let texts = std::iter::repeat_n("Hm.\n</think>\n\nLooking.", closed).chain(["Let me step back."]);
+        let turns = texts.zip(["a", "b", "c", "d"]).flat_map(|(text, id)| {
+            [calling(text, id, "ls"), json!({"role": "tool", "tool_call_id": id, "content": "a.txt"})]
+        });
+        [said("user", "List.")].into_iter().chain(turns).chain([said("assistant", "Done.")]).collect::<Value>()
+    };
+    let replies = |closed: usize, flags: &str, key: &str| {
+        let rows = trl(&chat_rows(&[attempt(closed)]), flags);
+        let replies = items(&rows[0]["messages"]).iter().filter(|message| message["role"] == "assistant");
+        replies.skip(closed).map(|reply| reply[key].clone()).collect::<Value>()
+    };
+    assert_eq!(replies(2, "", "content"), json!(["Let me step back.", "Done."]));
+    assert_eq!(replies(3, "", "content"), json!(["", "Done."]));
+    assert_eq!(replies(3, "--reasoning", "reasoning_content")[0], "Let me step back.");
+}
+
+/// A trace of an agent's requests. Each is its messages, the tools that it declares, and its reply.
+fn agent_trace(agent: Value, requests: &[(Value, &[&str], Value)], tool_runs: &[&str]) -> Sandbox {
+    let spans = requests.iter().map(|(input, tools, reply)| {
+        let tools = tools.iter().map(|name| json!({"name": name, "parameters": {"type": "object"}}));
+        json!({
+            "gen_ai.operation.name": "chat", "gen_ai.input.messages": input, "gen_ai.output.messages": [reply],
+            "gen_ai.tool.definitions": tools.collect::<Value>(),
+        })
+    });
+    let run = |id| json!({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.call.id": id, "gen_ai.tool.call.result": "ok"});
+    let spans = (2..).zip(spans.chain(tool_runs.iter().map(run))).map(|(id, it)| span(id, Some(1), it));
+    let sandbox = Sandbox::new();
+    sandbox.write_json("in/trace.json", &batch(&spans.chain([span(1, None, agent)]).collect::<Vec<_>>()));
+    sandbox
+}
+
+fn agent() -> Value {
+    json!({"gen_ai.operation.name": "invoke_agent"})
+}
+
+#[test]
+fn each_context_of_a_trace_has_the_tools_of_its_own_requests() {
+    let asking = |prompt, tools| (json!([said("user", prompt)]), tools, said("assistant", "Yes."));
+    let requests = [asking("Plan.", &[][..]), asking("Search.", &["search", "open"]), asking("Judge.", &["verdict"])];
+    let rows = trl(&agent_trace(agent(), &requests, &[]), "");
+    let names =
+        |row: &Value| items(&row["tools"]).iter().map(|tool| tool["function"]["name"].clone()).collect::<Value>();
+    assert_eq!(items(&rows).iter().map(names).collect::<Value>(), json!([[], ["search", "open"], ["verdict"]]));
+}
+
+#[test]
+fn a_reply_that_only_the_harness_wrote_into_a_history_is_not_taught() {
+    let retelling = |retold| {
+        let history = json!([said("user", "Again."), said("assistant", retold), said("user", "Go on.")]);
+        let first = (json!([said("user", "Go.")]), &[][..], said("assistant", "One."));
+        agent_trace(agent(), &[first, (history, &[], said("assistant", "Two."))], &[])
+    };
+    assert_eq!(items(&trl(&retelling("One."), "")).len(), 2);
+    let sandbox = retelling("Calling tools:");
+    assert_eq!(items(&trl(&sandbox, "")).len(), 1);
+    assert_eq!(reasons(&sandbox), json!(["masked_turn"]));
+    let marked = trl(&sandbox, "--mask-as weight");
+    assert_eq!([1, 3].map(|place| marked[1]["messages"][place]["weight"].clone()), [0, 1]);
+}
+
+#[test]
+fn calls_made_before_any_result_are_one_turn_under_the_instructions_of_their_agent() {
+    let mut instructed = agent();
+    instructed["gen_ai.system_instructions"] = "Be brief.".into();
+    let prompt = json!([said("user", "Both.")]);
+    let requests = [(prompt, &[][..], calling("", "a", "ls")), (json!([]), &[], calling("", "b", "pwd"))];
+    let rows = trl(&agent_trace(instructed, &requests, &["a", "b"]), "");
+    assert_eq!(pluck(&rows[0]["messages"], "role"), json!(["system", "user", "assistant", "tool", "tool"]));
+    assert_eq!(rows[0]["messages"][0]["content"], "Be brief.");
+    assert_eq!(pluck(&rows[0]["messages"][2]["tool_calls"], "id"), json!(["a", "b"]));
 }
