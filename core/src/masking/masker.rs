@@ -76,6 +76,7 @@ impl Masker {
             texts.clone().for_each(|text| names.learn_surnames(text));
             let spellings = texts.clone().flat_map(|text| self.full_names.find(text));
             spellings.for_each(|(written, name)| names.learn_spelling(written, name));
+            texts.clone().for_each(|text| names.learn_handles(text));
             people.names = names.into_finder()?;
             texts.clone().for_each(|text| people.names.learn_words(text, given));
             texts.for_each(|text| people.expect_those_in(text));

@@ -144,6 +144,20 @@ impl Names {
         }
     }
 
+    /// Learns the owner of a repository that has a known account as one of its words, since the others give it away.
+    pub(super) fn learn_handles(&mut self, text: &str) {
+        static OWNER: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?-u)git(?:hub|lab)\.com[/:]([A-Za-z0-9]+(?:[._-][A-Za-z0-9]+)+)").expect("valid")
+        });
+        for found in OWNER.captures_iter(text) {
+            let is_known =
+                |word: &str| self.spellings.get(&word.to_lowercase()).is_some_and(|it| it.reach == Reach::Everywhere);
+            if !is_known(&found[1]) && found[1].split(['.', '_', '-']).any(is_known) {
+                self.learn_account(&found[1]);
+            }
+        }
+    }
+
     /// Learns from a name that is known to be an account's.
     pub fn learn_account(&mut self, name: &str) {
         let name = name.to_lowercase();

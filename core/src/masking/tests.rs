@@ -202,6 +202,10 @@ fn a_real_name_is_learnt_from_a_fixed_shape() {
         ("Hi. I am Ilse Quorra <iq@example.com>", "Hi. I am Person1 <iq@example.com>"),
         ("Author: Quorra, Ilse <iq@example.com>", "Author: Person1 <iq@example.com>"),
         (r#"cd /home/ilse/app {"by": "Ilse Quorra"} ilse-quorra"#, r#"cd /home/user1/app {"by": "Person1"} Person1"#),
+        (
+            "cd /home/ilse/a; github.com/ilse-quorra/a, from ilse-quorra/fix, github.com/rust-lang/a",
+            "cd /home/user1/a; github.com/user2/a, from user2/fix, github.com/rust-lang/a",
+        ),
         ("git config user.name \"Ilse van Quorra\"", "git config user.name \"Person1\""),
         (r#"{ name = "Ilse Quorra", email = "" }"#, r#"{ name = "Person1", email = "" }"#),
         ("tree 1\nauthor Ilse Quorra <iq@example.com> 1", "tree 1\nauthor Person1 <iq@example.com> 1"),
