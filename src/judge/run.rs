@@ -184,7 +184,8 @@ impl<'a> Run<'a> {
             let others = ids.iter().filter(|id| !asked.contains(*id)).count();
             matched += ids.len() - others;
             if !bad_lines.is_empty() {
-                self.warn(format!("{} has lines that are no answers: {}", path.display(), listed(&bad_lines, 5)));
+                let (lines, places) = (counted(bad_lines.len(), "line"), listed(&bad_lines, 5));
+                self.warn(format!("{} has {lines} with no answer, at line {places}", path.display()));
             }
             if others > 0 {
                 strangers.push(format!(
