@@ -238,7 +238,7 @@ impl Stats {
         }
         let (mut groups, mut notes) = groups_of(attempts, &by, tables)?;
         if options.shared_tasks {
-            let (attempts, shared, all) = ranking::on_shared_tasks(attempts, &groups)?;
+            let (attempts, shared, all) = ranking::on_shared_tasks(attempts, &groups, tables)?;
             (groups, notes) = groups_of(&attempts, &by, tables)?;
             ranking::compare_with_best(&mut groups);
             notes.insert(0, Note::OnSharedTasks { shared, all });

@@ -4,11 +4,15 @@ use std::cmp::Ordering;
 
 use foldhash::HashSet;
 use itertools::Itertools;
+use polars::prelude::{IntoLazy, JoinType};
 
 use super::attempts::Attempts;
 use super::contrast::Paired;
 use super::groups::GroupStats;
 use crate::analysis::columns::tables::sort_key;
+use crate::analysis::frame::FrameExt;
+use crate::analysis::stats::overview::cost_notes;
+use crate::analysis::{Note, Tables};
 use crate::error::{Error, ErrorCode, Result};
 
 type Figure = fn(&GroupStats) -> Option<f64>;
@@ -83,7 +87,11 @@ pub fn different_tasks(groups: &[GroupStats], by: &[String]) -> Option<(usize, u
 }
 
 /// The attempts at the tasks that every group has, how many tasks those are, and how many there were.
-pub fn on_shared_tasks(attempts: &Attempts, groups: &[GroupStats]) -> Result<(Attempts, usize, usize)> {
+pub fn on_shared_tasks(
+    attempts: &Attempts,
+    groups: &[GroupStats],
+    tables: &Tables,
+) -> Result<(Attempts, usize, usize)> {
     let (shared, all) = shared_tasks(groups);
     if shared.is_empty() {
         return Err(Error::input("no task has a score in every group").with_code(ErrorCode::NothingPasses).with_hint(
@@ -92,7 +100,13 @@ pub fn on_shared_tasks(attempts: &Attempts, groups: &[GroupStats]) -> Result<(At
     }
     let is_kept = attempts.list.iter().map(|attempt| shared.contains(&attempt.cluster));
     let list = attempts.list.iter().filter(|attempt| shared.contains(&attempt.cluster)).cloned().collect();
-    let (frame, notes) = (attempts.frame.filter(&is_kept.collect())?, attempts.notes.clone());
+    let frame = attempts.frame.filter(&is_kept.collect())?;
+    let members =
+        tables.sessions.clone().lazy().join_on(frame.clone().lazy(), &["source", "family_id"], JoinType::Semi);
+    let is_of_cost =
+        |note: &Note| matches!(note, Note::EstimatedCost(_) | Note::UnpricedModels(..) | Note::UncountedReplies(_));
+    let others = attempts.notes.iter().filter(|note| !is_of_cost(note)).cloned();
+    let notes = others.chain(cost_notes(&members.collect()?)?).collect();
     Ok((Attempts { frame, list, notes, ..*attempts }, shared.len(), all))
 }
 
