@@ -225,11 +225,12 @@ pub fn contrast(contrast: &Contrast) -> Document {
         );
     }
     let titles = ["Outcome", ">A", ">B", ">B less A", ">95% interval", ">Adjusted p", ""];
-    document
-        .section("Outcomes, with differences in points", Table::new(titles, contrast.outcomes.iter().map(outcome_row)));
+    let outcomes = Table::new(titles, contrast.outcomes.iter().map(outcome_row));
+    document.section(format!("Outcomes, by {noun} and not by task, with differences in points"), outcomes);
     let varying = contrast.measures.iter().filter(|measure| measure.varies).collect_vec();
     let is_shown = |(rank, measure): &(usize, &&Measure)| *rank < MOST_MEASURES || measure.is_detectable();
-    let rows = varying.iter().enumerate().filter(is_shown).map(|(_, measure)| measure_row(measure)).collect_vec();
+    let shown = varying.iter().enumerate().filter(is_shown).map(|(_, measure)| *measure).collect_vec();
+    let rows = shown.iter().map(|measure| measure_row(measure)).collect_vec();
     let left_out = varying.len() - rows.len();
     let titles = ["Column", ">A", ">B", ">B less A", ">95% interval", ">Effect", ">Adjusted p", ""];
     document.section(format!("Behaviour: the mean for each {noun}, largest effect first"), Table::new(titles, rows));
@@ -244,9 +245,23 @@ pub fn contrast(contrast: &Contrast) -> Document {
             "* marks a detectable difference, after correcting for {columns}. Effects are in standard deviations.{rest}"
         ));
     }
+    on_fewer_sessions(&shown, contrast).into_iter().for_each(|note| document.text(note));
     contrast.notes.iter().for_each(|note| document.text(note.to_string()));
     document.conclude(contrast.conclusion.to_string());
     document
+}
+
+/// Names the `shown` columns whose means are over fewer sessions than other columns' are.
+fn on_fewer_sessions(shown: &[&Measure], contrast: &Contrast) -> Vec<String> {
+    let sizes = |measure: &Measure| (measure.sessions_a, measure.sessions_b);
+    let most = contrast.measures.iter().chain(&contrast.outcomes).map(sizes).max_by_key(|(a, b)| a + b);
+    let fewer = shown.iter().filter(|measure| Some(sizes(measure)) != most);
+    let by_sizes = fewer.map(|measure| (sizes(measure), &measure.column)).into_group_map();
+    let note = |((a, b), columns): ((usize, usize), Vec<&String>)| {
+        let (a, b) = (counted(a, contrast.unit.noun()), grouped(b));
+        format!("Compared on only {a} of A and {b} of B: {}.", columns.iter().join(", "))
+    };
+    by_sizes.into_iter().sorted().map(note).collect()
 }
 
 fn p_cell(p: f64) -> String {
@@ -319,27 +334,28 @@ pub fn stats_rows(stats: &Stats) -> Vec<Row> {
 
 /// A row for the score, and then one for each measure and each outcome.
 pub fn contrast_rows(contrast: &Contrast) -> Vec<Row> {
-    let row =
-        |column: &str, [a, b]: [Option<f64>; 2], test: Option<Difference>, [p_adjusted, effect]: [Option<f64>; 2]| {
-            let first = [
-                ("column", json!(column)),
-                ("a", json!(a)),
-                ("b", json!(b)),
-                ("difference", json!(test.map(|test| test.difference))),
-            ];
-            let last = [
-                ("p_value", json!(test.and_then(|test| test.p_value))),
-                ("p_adjusted", json!(p_adjusted)),
-                ("effect", json!(effect)),
-            ];
-            let named = |(name, value): (&str, Value)| (name.to_owned(), value);
-            first
-                .into_iter()
-                .map(named)
-                .chain(ends(test.and_then(|test| test.interval)))
-                .chain(last.into_iter().map(named))
-                .collect()
-        };
+    let row = |column: &str, [a, b]: [Option<f64>; 2], test: Option<Difference>, measure: Option<&Measure>| {
+        let first = [
+            ("column", json!(column)),
+            ("a", json!(a)),
+            ("b", json!(b)),
+            ("difference", json!(test.map(|test| test.difference))),
+        ];
+        let last = [
+            ("p_value", json!(test.and_then(|test| test.p_value))),
+            ("p_adjusted", json!(measure.and_then(|it| it.p_adjusted))),
+            ("effect", json!(measure.map(|it| it.effect))),
+            ("sessions_a", json!(measure.map(|it| it.sessions_a))),
+            ("sessions_b", json!(measure.map(|it| it.sessions_b))),
+        ];
+        let named = |(name, value): (&str, Value)| (name.to_owned(), value);
+        first
+            .into_iter()
+            .map(named)
+            .chain(ends(test.and_then(|test| test.interval)))
+            .chain(last.into_iter().map(named))
+            .collect()
+    };
     let over_all_tasks = [contrast.a.task_mean, contrast.b.task_mean];
     let means = contrast.paired.as_ref().map_or(over_all_tasks, |paired| paired.means.map(Some));
     let of_score = contrast.paired.as_ref().map(|paired| paired.test).or(contrast.unpaired);
@@ -349,8 +365,8 @@ pub fn contrast_rows(contrast: &Contrast) -> Vec<Row> {
         .iter()
         .map(|it| (it.column.clone(), it))
         .chain(outcomes)
-        .map(|(name, it)| row(&name, [Some(it.a), Some(it.b)], Some(it.test), [it.p_adjusted, Some(it.effect)]));
-    [row("score", means, of_score, [None; 2])].into_iter().chain(measures).collect()
+        .map(|(name, it)| row(&name, [Some(it.a), Some(it.b)], Some(it.test), Some(it)));
+    [row("score", means, of_score, None)].into_iter().chain(measures).collect()
 }
 
 fn ends(interval: Option<[f64; 2]>) -> [(String, Value); 2] {

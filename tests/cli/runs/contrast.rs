@@ -31,6 +31,27 @@ fn only_shared_tasks_are_paired() {
 }
 
 #[test]
+fn a_column_that_few_sessions_have_says_how_few() {
+    let described = |run: &str, known: usize| {
+        let describe = |(task, row)| with(row, json!({"steps": (task < known).then_some(task * known)}));
+        rows(run, &[1.0; 8]).into_iter().enumerate().map(describe).collect()
+    };
+    let sandbox = two_runs(described("old", 3), described("new", 8));
+    assert_like(&sandbox.json(RUNS)["measures"][0], json!({"column": "attr_steps", "sessions_a": 3, "sessions_b": 3}));
+    assert_has(&sandbox.ok(RUNS), &["only 3 sessions of A and 3 of B: attr_steps."]);
+}
+
+#[test]
+fn the_cost_of_shared_tasks_is_noted_for_their_sessions_alone() {
+    let unpriced = |run: &str, tasks: usize| {
+        let spent = json!({"model": "unlisted", "usage": {"prompt_tokens": 5, "completion_tokens": 2}});
+        rows(run, &vec![1.0; tasks]).into_iter().map(|row| with(row, spent.clone())).collect()
+    };
+    let sandbox = two_runs(unpriced("old", 5), unpriced("new", 3));
+    assert_has(&sandbox.json("stats in --by run --shared-tasks")["notes"].to_string(), &["cost of 6 sessions"]);
+}
+
+#[test]
 fn the_sentence_names_the_better_side() {
     let sandbox = two_runs(rows("old", &[1.0; 10]), rows("new", &[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0]));
     assert_has(&sandbox.ok(RUNS), &["A scores 0.800 higher than B on 10 shared tasks"]);

@@ -95,6 +95,10 @@ pub struct Measure {
     pub a: f64,
     /// Its mean over the sessions of B that have a value.
     pub b: f64,
+    /// How many sessions of A that is.
+    pub sessions_a: usize,
+    /// How many of B.
+    pub sessions_b: usize,
     /// The difference, before any correction.
     #[serde(flatten)]
     pub test: Difference,
@@ -290,6 +294,8 @@ impl Measure {
             column: column.into(),
             a: mean(a.iter().copied())?,
             b: mean(b.iter().copied())?,
+            sessions_a: a.len(),
+            sessions_b: b.len(),
             test,
             p_adjusted: test.p_value,
             effect: effect(&a, &b),
