@@ -105,6 +105,8 @@ def test_a_list_is_searched_sorted_and_paged_and_a_session_opens_with_its_eviden
     page.goto(serve(RUNS, "--where", "tool_calls < 3")[1] + "sessions")
     page.get_by_role("link", name="Next").click()
     expect(page.locator(".paging")).to_contain_text("Page 2 of 4")
+    # A page's text shows before its script has run, which is what listens to keys.
+    page.wait_for_load_state()
     page.keyboard.press("/")
     page.keyboard.type("TEST_3 pass\n")
     expect(page.locator("h1")).to_contain_text("8 sessions holding")
