@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod cued;
 pub mod digest;
 pub mod error;
 pub mod guard;

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::cued::Cued;
 use super::plain::{ends_a_word, last_bytes};
+use crate::cued::Cued;
 
 /// Folders beside the homes, the accounts of services and containers, and the placeholders of manuals.
 #[rustfmt::skip]

@@ -2,7 +2,6 @@
 
 mod assignments;
 pub mod credentials;
-mod cued;
 mod full_names;
 mod homes;
 mod made_up;

@@ -11,10 +11,10 @@ use itertools::{Itertools, chain};
 use regex::Regex;
 use serde::Serialize;
 
-use super::cued::Cued;
 use super::names::{NameFinder, NameKind};
 use super::plain::{ends_a_word, last_bytes};
 use super::{real_names, replaced};
+use crate::cued::Cued;
 
 /// Stand-ins for IPv4 addresses come from this block, 198.18.0.0/15, which is reserved for benchmarks.
 const STAND_IN_BLOCK: u32 = Ipv4Addr::new(198, 18, 0, 0).to_bits();
