@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use compact_str::format_compact;
-
 use super::Limits;
 use crate::json::{Fault, Json};
 
@@ -73,11 +71,7 @@ impl<'a> Record<'a> {
 
     /// Reads the value at `path` within the record, such as `.messages[3]`.
     pub fn inside<T>(&mut self, path: impl Display, read: impl FnOnce(&mut Record) -> T) -> T {
-        let within = self.place.record_key.unwrap_or_default();
-        let key = match self.place.index {
-            Some(index) => format_compact!("{within}[{index}]{path}"),
-            None => format_compact!("{within}{path}"),
-        };
+        let key = format!("{}{path}", self.place.key().unwrap_or_default());
         let place = Place { index: None, record_key: Some(key.as_str()).filter(|key| !key.is_empty()), ..self.place };
         let mut part = Record { place, ..*self };
         let outcome = read(&mut part);
