@@ -54,7 +54,9 @@ impl Conversation<'_> {
             let turns = instructions[..kept].iter().copied().chain(history).cloned().collect();
             contexts.push(Context { turns, is_recorded });
         }
-        mark_retold_replies(&mut contexts);
+        if contexts.len() > 1 {
+            mark_retold_replies(&mut contexts);
+        }
         // Replies in a form that their context does not ask for show that its prompt is missing.
         let asks_for_a_form = |context: &Context| Form::asked_in(&opening_of(&context.turns)).is_some();
         if contexts.len() > 1 && self.has_text_actions && asks_for_a_form(&contexts[0]) {
