@@ -38,7 +38,7 @@ pub use origin::{Dependency, Locator, Origin, OriginKey, Problem, Replayed, Stam
 pub use patch::Patch;
 pub use places::{places, short_path};
 pub use reading::{Incomplete, Reading};
-pub use source::{Fact, Facts, Source};
+pub use source::{Fact, FactSet, Source};
 pub use taken_back::TakenBack;
 pub use warning::{Warning, WarningKind};
 

@@ -53,16 +53,16 @@ impl Source {
 
 /// A set of facts, for those who ask of each session and column.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Facts(u32);
+pub struct FactSet(u32);
 
-impl Facts {
+impl FactSet {
     #[inline]
     pub fn has(self, fact: Fact) -> bool {
         self.0 >> fact as u32 & 1 == 1
     }
 }
 
-impl FromIterator<Fact> for Facts {
+impl FromIterator<Fact> for FactSet {
     fn from_iter<I: IntoIterator<Item = Fact>>(facts: I) -> Self {
         Self(facts.into_iter().fold(0, |set, fact| set | 1 << fact as u32))
     }

@@ -13,7 +13,7 @@ use crate::analysis::behaviour::family::FamilyBehaviour;
 use crate::analysis::behaviour::follower::{Behaviour, Conversation};
 use crate::analysis::behaviour::work::Work;
 use crate::model::vocabulary::ending;
-use crate::model::{Fact, Facts, Source, Sparse, impl_empty};
+use crate::model::{Fact, FactSet, Source, Sparse, impl_empty};
 
 /// What a column's definition can look at. What no needed column is made from is left empty.
 pub struct Observed<'a> {
@@ -29,7 +29,7 @@ pub struct Observed<'a> {
     own_family: Sparse<FamilyBehaviour>,
     pub split_events: i64,
     /// What its source records, which is nothing if only a later release knows that source.
-    of_source: Facts,
+    of_source: FactSet,
 }
 
 impl_empty!(Cost, FamilyBehaviour);
@@ -91,7 +91,7 @@ pub struct Observations<'a> {
     sessions: &'a [SessionOrigins<'a>],
     behaviours: &'a [&'a Behaviour],
     /// What each source records, with the row after its last session.
-    sources: Vec<(usize, Facts)>,
+    sources: Vec<(usize, FactSet)>,
     aspects: Aspects,
     /// These are empty unless they are needed.
     families: Option<&'a Families<'a>>,
