@@ -1,5 +1,6 @@
 //! Pairs tool results with their calls.
 
+use compact_str::{CompactString, format_compact};
 use foldhash::HashMap;
 
 use crate::model::vocabulary::{TOOL, TOOL_CALL, TOOL_RESULT, TOOL_STEP, status};
@@ -8,8 +9,8 @@ use crate::model::{Event, identity};
 /// What a call asked for. Its result repeats this, so that analysis can work from results alone.
 #[derive(Debug, Clone, Default)]
 pub struct Call {
-    pub id: String,
-    pub tool: String,
+    pub id: CompactString,
+    pub tool: CompactString,
     pub reply: Option<i64>,
     pub action: Option<&'static str>,
     pub command: Option<String>,
@@ -60,13 +61,18 @@ impl Call {
 #[derive(Default)]
 pub struct CallBook {
     entries: Vec<Entry>,
-    /// By the identity of a provider's id, the place of the latest call that has it.
+    /// By the identity of a provider's id, the place of the latest call that has it. It is empty while calls are few.
     latest: HashMap<i64, usize>,
     by_alias: HashMap<String, usize>,
 }
 
+/// So many calls are searched sooner than a table is made of them.
+const FEW_CALLS: usize = 8;
+
 struct Entry {
     call: Call,
+    /// The identity of the id that its provider gave it.
+    given_id: i64,
     is_answered: bool,
     /// Providers reuse ids. This is the place of the call that had its id before, and how many have had it.
     earlier: Option<usize>,
@@ -76,16 +82,26 @@ struct Entry {
 impl CallBook {
     /// Enters a call. A reused id gets the suffix `#2`, `#3`, and so on.
     pub fn open(&mut self, mut call: Call, alias: Option<&str>) -> &Call {
-        let place = self.entries.len();
-        let earlier = self.latest.insert(identity(&[&call.id]), place);
+        let (place, given_id) = (self.entries.len(), identity(&[&call.id]));
+        if place == FEW_CALLS {
+            self.latest.extend(self.entries.iter().map(|entry| entry.given_id).zip(0..));
+        }
+        let earlier = if place < FEW_CALLS { self.latest_with(given_id) } else { self.latest.insert(given_id, place) };
         let uses = earlier.map_or(1, |earlier| self.entries[earlier].uses + 1);
         if uses > 1 {
-            call.id = format!("{}#{uses}", call.id);
+            call.id = format_compact!("{}#{uses}", call.id);
         }
         if let Some(alias) = alias {
             self.by_alias.insert(alias.to_owned(), place);
         }
-        &self.entries.push_mut(Entry { call, is_answered: false, earlier, uses }).call
+        &self.entries.push_mut(Entry { call, given_id, is_answered: false, earlier, uses }).call
+    }
+
+    fn latest_with(&self, given_id: i64) -> Option<usize> {
+        match self.latest.is_empty() {
+            true => self.entries.iter().rposition(|entry| entry.given_id == given_id),
+            false => self.latest.get(&given_id).copied(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -99,25 +115,25 @@ impl CallBook {
 
     /// The latest call with this id.
     pub fn find(&self, id: &str) -> Option<&Call> {
-        self.latest.get(&identity(&[id])).map(|place| &self.entries[*place].call)
+        self.latest_with(identity(&[id])).map(|place| self.at(place))
     }
 
     pub fn is_answered(&self, id: &str) -> bool {
-        self.latest.get(&identity(&[id])).is_some_and(|place| self.entries[*place].is_answered)
+        self.latest_with(identity(&[id])).is_some_and(|place| self.entries[place].is_answered)
     }
 
     /// The call that a result answers. A result with no call gets a stand-in that has no `reply`.
     pub fn answer(&mut self, id: &str, alias: Option<&str>) -> Call {
         self.answer_at(id, alias)
             .map(|place| self.at(place).clone())
-            .unwrap_or_else(|| Call { id: id.to_owned(), ..Call::default() })
+            .unwrap_or_else(|| Call { id: id.into(), ..Call::default() })
     }
 
     /// Marks the call that a result answers, and gives its place. That is the one with its alias, else the first
     /// unanswered one with its id in the nearest reply that has any, else the last with its id.
     pub fn answer_at(&mut self, id: &str, alias: Option<&str>) -> Option<usize> {
         let by_id = || {
-            let latest = *self.latest.get(&identity(&[id]))?;
+            let latest = self.latest_with(identity(&[id]))?;
             let back_from = |place| std::iter::successors(Some(place), |place: &usize| self.entries[*place].earlier);
             let is_waiting = |place: &usize| !self.entries[*place].is_answered;
             let Some(nearest) = back_from(latest).find(is_waiting) else { return Some(latest) };
@@ -132,5 +148,23 @@ impl CallBook {
 
     pub fn at(&self, place: usize) -> &Call {
         &self.entries[place].call
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reused_id_is_numbered_and_found_among_few_calls_and_among_many() {
+        let mut book = CallBook::default();
+        for number in 0..3 * FEW_CALLS {
+            let (given, uses) = (format!("c{}", number % 3), number / 3 + 1);
+            let expected = if uses == 1 { given.clone() } else { format!("{given}#{uses}") };
+            assert_eq!(book.open(Call { id: given.as_str().into(), ..Call::default() }, None).id, expected);
+            assert!(!book.is_answered(&given));
+            assert_eq!(book.answer(&given, None).id, expected);
+            assert!(book.is_answered(&given) && book.find("c3").is_none());
+        }
     }
 }

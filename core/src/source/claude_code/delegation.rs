@@ -66,7 +66,7 @@ impl<'a> Delegation<'a> {
             && let Some(index) = self.by_agent(&input.get("to").text().unwrap_or_default())
             && !std::mem::replace(&mut self.spawns[index].worker.running, true)
         {
-            self.resuming.insert(call.id.clone(), self.spawns[index].worker.call_id.clone());
+            self.resuming.insert(call.id.to_string(), self.spawns[index].worker.call_id.clone());
         }
     }
 

@@ -19,7 +19,7 @@ const OTHER_TOOLS: &[&str] = &[
 ];
 
 pub fn call(id: Json, name: Json, input: Json, cwd: Json) -> Call {
-    let mut call = Call { id: id.tag().to_owned(), tool: name.text().unwrap_or_default().into(), ..Call::default() };
+    let mut call = Call { id: id.tag().into(), tool: name.text().unwrap_or_default().into(), ..Call::default() };
     match name.tag() {
         "Bash" | "PowerShell" => {
             call.action = Some(action::SHELL);

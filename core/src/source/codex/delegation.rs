@@ -39,12 +39,12 @@ impl Delegation {
             "spawn_agent" => {
                 let task = task.or(message).text().map(|task| preview(task.lines().next().unwrap_or_default(), 80));
                 let worker = Worker::new(&call.id, kind.text().as_deref(), task.as_deref());
-                self.requested.insert(call.id.clone(), (worker, place));
+                self.requested.insert(call.id.to_string(), (worker, place));
             }
             "send_input" | "followup_task" => {
                 self.saw_more_work(target.or(id).tag());
             }
-            "close_agent" => drop(self.closing.insert(call.id.clone(), target.or(id).tag().to_owned())),
+            "close_agent" => drop(self.closing.insert(call.id.to_string(), target.or(id).tag().to_owned())),
             _ => {}
         }
     }
@@ -66,7 +66,7 @@ impl Delegation {
         match result.call.tool.as_str() {
             "spawn_agent" => {
                 let [id, path] = output().pick(["agent_id", "task_name"]).map(|name| name.filled().map(String::from));
-                let requested = self.requested.remove(&result.call.id);
+                let requested = self.requested.remove(result.call.id.as_str());
                 if let Some((mut worker, place)) = requested.filter(|_| id.is_some() || path.is_some()) {
                     worker.session_id = id.or(worker.session_id);
                     let mut call = Record::reference(place);
@@ -76,7 +76,7 @@ impl Delegation {
             }
             "wait_agent" | "wait" => self.saw_statuses(sink, record, time, output().get("status")),
             "close_agent" => {
-                let worker = self.closing.remove(&result.call.id).unwrap_or_default();
+                let worker = self.closing.remove(result.call.id.as_str()).unwrap_or_default();
                 self.saw_status(sink, record, time, &worker, output().get("previous_status"));
             }
             _ => {}

@@ -178,7 +178,7 @@ impl Thread {
 
     fn read_call(&mut self, sink: &mut Sink, record: &mut Record, json: Json, item: &Item) {
         let step = Step::from(json);
-        let named = |tool: String| Call { id: item.id.tag().to_owned(), tool, ..Call::default() };
+        let named = |tool: String| Call { id: item.id.tag().into(), tool: tool.into(), ..Call::default() };
         let (call, arguments) = match item.kind.tag() {
             "mcp_tool_call" => {
                 (named(format!("mcp__{}__{}", item.server.tag(), item.tool.tag())), item.arguments.to_value())

@@ -26,7 +26,7 @@ impl<'a> Step<'a> {
 
     pub fn call(&self) -> Call {
         let call =
-            Call { id: self.id().to_owned(), directory: self.cwd.filled().map(|cwd| folder(&cwd)), ..Call::default() };
+            Call { id: self.id().into(), directory: self.cwd.filled().map(|cwd| folder(&cwd)), ..Call::default() };
         if self.command.is_set() {
             let command = Some(command_line(self.command));
             Call { tool: "exec_command".into(), action: Some(action::SHELL), command, ..call }

@@ -58,7 +58,7 @@ impl ToolResult<'_> {
 impl Tools {
     /// `call` has what the turn tells: the reply, the time and the working directory.
     pub fn open(&mut self, item: &Item, arguments: &str, mut call: Call) -> &Call {
-        call.id = item.call_id.or(item.id).tag().to_owned();
+        call.id = item.call_id.or(item.id).tag().into();
         call.tool = item.name.text().unwrap_or(item.kind.tag().trim_end_matches("_call").into()).into();
         let [cmd, command, patch, process, workdir, older_workdir] =
             Json::embedded(arguments).pick(["cmd", "command", "input", "session_id", "workdir", "working_directory"]);
@@ -78,7 +78,9 @@ impl Tools {
                 (call.action, call.directory) = (Some(action::EDIT), directory);
                 call.paths = patched_paths(patch.text().as_deref().unwrap_or(arguments));
             }
-            "write_stdin" => self.polls.extend(process.text_or_raw().map(|process| (call.id.clone(), process.into()))),
+            "write_stdin" => {
+                self.polls.extend(process.text_or_raw().map(|process| (call.id.to_string(), process.into())))
+            }
             "spawn_agent" => call.action = Some(action::SPAWN),
             "exec" => call.action = Some(action::SCRIPT),
             _ => {}

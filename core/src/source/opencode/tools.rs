@@ -94,8 +94,8 @@ impl Tools {
     }
 
     fn describe(&self, part: &Part, input: Json) -> Call {
-        let tool = part.tool.or(part.name).text().unwrap_or_default().into_owned();
-        let mut call = Call { id: part.call_id.or(part.id).tag().to_owned(), tool, ..Call::default() };
+        let tool = part.tool.or(part.name).text().unwrap_or_default();
+        let mut call = Call { id: part.call_id.or(part.id).tag().into(), tool: tool.into(), ..Call::default() };
         let [command, workdir, file, path, patch] = input.pick(["command", "workdir", "filePath", "path", "patchText"]);
         match call.tool.as_str() {
             "bash" | "shell" => {

@@ -226,7 +226,7 @@ impl Transcript {
             let call = self.calls.open(call, display_id.filled().as_deref());
             emit(Event { text: Some(&arguments), ..call.event() });
             if call.tool == "swarm_review" {
-                self.review_calls.insert(call.id.clone(), arguments.into_owned());
+                self.review_calls.insert(call.id.to_string(), arguments.into_owned());
             }
         }
     }
@@ -257,7 +257,7 @@ impl Transcript {
             duration_ms,
             ..with_failure(call.result(time), failure)
         });
-        if let Some(arguments) = self.review_calls.remove(&call.id).filter(|_| succeeded != Some(false)) {
+        if let Some(arguments) = self.review_calls.remove(call.id.as_str()).filter(|_| succeeded != Some(false)) {
             self.read_review(Json::embedded(&arguments), call.timestamp, emit);
         }
     }
@@ -309,7 +309,7 @@ impl Transcript {
 
 /// Users can add tools, so a call is told by the shape of its arguments as well as its name.
 fn describe(id: &str, tool: &str, arguments: Json) -> Call {
-    let mut call = Call { id: id.to_owned(), tool: tool.to_owned(), ..Call::default() };
+    let mut call = Call { id: id.into(), tool: tool.into(), ..Call::default() };
     let [command, path, file_path] = arguments.pick(["command", "path", "file_path"]);
     if tool == "spawn_agent" {
         call.action = Some(action::SPAWN);

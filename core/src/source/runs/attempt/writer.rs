@@ -132,7 +132,8 @@ impl Attempt {
     #[inline]
     pub fn begin(sink: &mut Sink, record: &mut Record, id: &str, details: Details, time: Option<i64>) -> Self {
         let key = details.address.as_ref().and_then(|address| address.key.clone());
-        let name = id.rsplit_once('@').map(|(name, _)| key.filter(|key| key == name).unwrap_or_else(|| name.into()));
+        let name = id.bytes().rposition(|byte| byte == b'@').map(|at| &id[..at]);
+        let name = name.map(|name| key.filter(|key| key == name).unwrap_or_else(|| name.into()));
         let attempt = Self::open(sink, id, name, details);
         attempt.emit_in_place(sink, record, &mut Event::of(SESSION_CREATED, time));
         attempt
@@ -170,7 +171,6 @@ impl Attempt {
         sink.fragment(self.session).details_mut()
     }
 
-    #[inline]
     pub fn emit(&self, sink: &mut Sink, record: &mut Record, event: Event) {
         let mut event = event;
         self.emit_in_place(sink, record, &mut event);
@@ -265,8 +265,11 @@ impl Attempt {
         if let Some(usage) = message.usage.filled() {
             self.spent.add(message.model.as_deref().or(self.model.as_deref()), *usage);
         }
-        let requests: SmallVec<[&Request; 4]> = message.distinct_calls().collect();
-        requests.iter().for_each(|request| self.open_call(request, message.time));
+        let mut requests = SmallVec::<[&Request; 4]>::new();
+        for request in message.distinct_calls() {
+            self.open_call(request, message.time);
+            requests.push(request);
+        }
         let calls = requests.len();
         let split = split_reasoning(&message.text);
         let (reasoning, text) = match &split {
@@ -341,11 +344,11 @@ impl Attempt {
         let mut call = if self.describes_tools { tools::describe(request) } else { Call::default() };
         let own = call.directory.as_deref().map(|own| paths::resolve(self.directory.as_deref(), own));
         call.directory = own.or_else(|| self.directory.clone().filter(|_| call.action.is_some()));
-        (call.id, call.tool) = (id.as_str().into(), request.tool.as_ref().into());
+        (call.id, call.tool) = (id.clone(), request.tool.as_ref().into());
         (call.reply, call.timestamp) = (Some(self.reply), timestamp);
-        self.calls.open(call, None);
+        let call = self.calls.open(call, None);
         if !request.needs_no_result {
-            self.waiting.push((id, request.tool.as_ref().into()));
+            self.waiting.push((id, call.tool.clone()));
         }
     }
 
