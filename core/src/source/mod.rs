@@ -22,6 +22,7 @@ mod recognise;
 mod record;
 mod running_totals;
 mod runs;
+mod session_index;
 mod signature;
 mod sink;
 mod swarm_tools;

@@ -6,8 +6,6 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
-use hashbrown::HashTable;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::Limits;
 use super::derived::{Derived, Deriver};
@@ -17,6 +15,7 @@ use super::input::{Form, Input};
 use super::media::holds_media;
 use super::reasoning::{Split, split_reasoning};
 use super::record::{Held, Malformed, PAST_LIMIT, Place, Record};
+use super::session_index::SessionIndex;
 use super::unfamiliar::ToolCounts;
 use crate::error::{Error, ErrorCode, Result};
 use crate::json::{Fault, Fields, Json};
@@ -90,12 +89,10 @@ pub struct Sink<'a> {
     source: &'static str,
     /// That name, for its fragments to share.
     shared_source: Text,
-    /// The origin's sessions other than its first, since most origins have only one. Holding only their numbers
-    /// keeps the table in the processor's cache for a file of many.
-    later_sessions: HashTable<u32>,
+    /// The origin's sessions.
+    sessions: SessionIndex,
     /// For each session whose id others wanted too, how many have wanted it.
     repeated_ids: HashMap<SessionRef, u32>,
-    first_session: usize,
     /// The session that a bad record is charged to.
     current: Option<SessionRef>,
     problems: usize,
@@ -127,9 +124,8 @@ impl<'a> Sink<'a> {
             records_stand_alone: false,
             source: "",
             shared_source: Text::new(),
-            later_sessions: HashTable::new(),
+            sessions: SessionIndex::default(),
             repeated_ids: HashMap::default(),
-            first_session: 0,
             current: None,
             problems: 0,
             tools: ToolCounts::default(),
@@ -147,8 +143,8 @@ impl<'a> Sink<'a> {
             ..Origin::default()
         };
         self.scratch_path = input.alias.as_ref().map(|_| input.path.clone());
-        self.later_sessions.clear();
-        (self.first_session, self.current, self.problems) = (self.fragments.len(), None, 0);
+        self.sessions.restart_at(self.fragments.len());
+        (self.current, self.problems) = (None, 0);
         (self.expected_records, self.record_number, self.has_early_unknown) = (0, 0, false);
     }
 
@@ -166,7 +162,7 @@ impl<'a> Sink<'a> {
     }
 
     pub fn has_sessions(&self) -> bool {
-        self.fragments.len() > self.first_session
+        self.fragments.len() > self.sessions.first
     }
 
     /// Without a stamp, reading failed part of the way through.
@@ -195,17 +191,17 @@ impl<'a> Sink<'a> {
         if origin.is_partial && self.keeps_events {
             // How much was read is part of what this edition is, and it vouches for no earlier one.
             let records: u64 =
-                self.fragments[self.first_session..].iter().map(|fragment| u64::from(fragment.records)).sum();
+                self.fragments[self.sessions.first..].iter().map(|fragment| u64::from(fragment.records)).sum();
             origin.edition = identity(&[&origin.edition.to_string(), &records.to_string()]);
             (origin.text_bytes, origin.continues) = (0, None);
         }
-        self.fragments[self.first_session..].iter_mut().for_each(|fragment| fragment.edition = origin.edition);
+        self.fragments[self.sessions.first..].iter_mut().for_each(|fragment| fragment.edition = origin.edition);
         self.origins.push(origin);
     }
 
     /// Holds what the reader accounted for against the count of records, which it had no hand in.
     fn reconcile(&mut self) {
-        let in_sessions = self.fragments[self.first_session..]
+        let in_sessions = self.fragments[self.sessions.first..]
             .iter()
             .map(|fragment| u64::from(fragment.records) + fragment.extras.malformed);
         let accounted = in_sessions.sum::<u64>() + self.origin.loose_records();
@@ -269,7 +265,7 @@ impl<'a> Sink<'a> {
     }
 
     /// In a file of lines, a record that was held back is read out of turn, and only its place tells its number.
-    #[inline]
+    #[inline(always)]
     fn line_of(&self, place: Place) -> Option<u32> {
         place.line.filter(|_| self.origin.layout == Layout::Lines && place.file.is_none()).map(|line| line as u32)
     }
@@ -318,7 +314,7 @@ impl<'a> Sink<'a> {
     /// Makes room for an origin that is known to have so many sessions.
     pub fn expect_sessions(&mut self, sessions: usize) {
         self.fragments.reserve_exact(sessions);
-        self.later_sessions.reserve(sessions, id_hash_in(&self.fragments));
+        self.sessions.expected = sessions;
     }
 
     /// Says that no session so far will have another event. That spares memory in a file of many.
@@ -352,14 +348,9 @@ impl<'a> Sink<'a> {
         session
     }
 
+    #[inline]
     pub fn find(&self, id: &str) -> Option<SessionRef> {
-        match self.fragments.get(self.first_session)? {
-            first if first.session_id == id => Some(SessionRef(self.first_session)),
-            _ => {
-                let has_id = |number: &u32| self.fragments[*number as usize].session_id == id;
-                self.later_sessions.find(xxh3_64(id.as_bytes()), has_id).map(|number| SessionRef(*number as usize))
-            }
-        }
+        self.sessions.find(&self.fragments, id).map(SessionRef)
     }
 
     fn add_session(&mut self, id: &str) -> SessionRef {
@@ -371,9 +362,8 @@ impl<'a> Sink<'a> {
             extent: Extent::of(self.record_number),
             ..Fragment::default()
         };
-        if session.0 > self.first_session {
-            self.later_sessions.insert_unique(xxh3_64(id.as_bytes()), session.0 as u32, id_hash_in(&self.fragments));
-        } else if !self.records_stand_alone
+        if !self.has_sessions()
+            && !self.records_stand_alone
             && (self.origin.malformed > 0 || !self.origin.problems.is_empty())
             && self.origin.problems.iter().all(|problem| problem.locator.line.is_some())
         {
@@ -383,6 +373,7 @@ impl<'a> Sink<'a> {
             fragment.extras.problems = std::mem::take(&mut self.origin.problems);
         }
         self.fragments.push(fragment);
+        self.sessions.add_last(&self.fragments);
         session
     }
 
@@ -450,7 +441,6 @@ impl<'a> Sink<'a> {
         Ok((Json::trusted(record.text), fields.map_err(|fault| Malformed::json(fault, record.text, self.limits))?))
     }
 
-    #[inline]
     pub fn emit(&mut self, record: &mut Record, session: SessionRef, event: Event) {
         let mut event = event;
         if event.is(ASSISTANT_MESSAGE)
@@ -473,7 +463,7 @@ impl<'a> Sink<'a> {
     }
 
     /// Fills in where an event is from, and passes it on. An event is so large that a move would take as long again.
-    #[inline]
+    #[inline(always)]
     pub fn emit_in_place<'e>(&'e mut self, record: &'e mut Record, session: SessionRef, event: &mut Event<'e>) {
         let is_first = !std::mem::replace(&mut record.counted, true);
         let number = self.line_of(record.place).unwrap_or(self.record_number);
@@ -555,7 +545,7 @@ impl<'a> Sink<'a> {
         if !self.keeps_events {
             return;
         }
-        let holder = session.map_or(self.first_session, |session| session.0);
+        let holder = session.map_or(self.sessions.first, |session| session.0);
         self.has_early_unknown |= !self.has_sessions();
         let key = record.place.key();
         self.output.push(&Event {
@@ -637,10 +627,6 @@ impl<'a> Sink<'a> {
             None => self.origin.problems.push(problem),
         }
     }
-}
-
-fn id_hash_in(fragments: &[Fragment]) -> impl Fn(&u32) -> u64 {
-    |number| xxh3_64(fragments[*number as usize].session_id.as_bytes())
 }
 
 fn count_type(counts: &mut BTreeMap<String, u64>, label: &str, records: u64) {
