@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringViewArray, StructArray};
-use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::datatypes::{DataType, Field, FieldRef};
+use arrow::buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
+use arrow::datatypes::{DataType, Field, FieldRef, Float64Type};
 use arrow::json::writer::make_encoder;
 
 use super::Value;
@@ -24,11 +24,14 @@ pub struct Column {
     json: OnceCell<(String, Vec<usize>)>,
 }
 
+/// A tag of its own is quicker to read than one that is folded into a variant's fields.
+#[repr(u8)]
 enum Shape {
     Text(StringViewArray),
+    Float(ScalarBuffer<f64>),
     List(OffsetBuffer<i32>, Box<Column>),
     Struct(Vec<Column>),
-    /// Numbers, times, maps and the rest, which are read as their JSON.
+    /// Other numbers, times, maps and the rest, which are read as their JSON.
     Other,
 }
 
@@ -42,6 +45,7 @@ impl Column {
     fn new(field: &FieldRef, array: &ArrayRef) -> Result<Self> {
         let shape = match array.data_type() {
             DataType::Utf8View if !holds_json(field) => Shape::Text(array.as_string_view().clone()),
+            DataType::Float64 => Shape::Float(array.as_primitive::<Float64Type>().values().clone()),
             DataType::List(item) => {
                 let list = array.as_list::<i32>();
                 Shape::List(list.offsets().clone(), Self::new(item, list.values())?.into())
@@ -76,9 +80,18 @@ impl Column {
         match &self.shape {
             _ if self.is_null(row) => Value::Null,
             Shape::Text(texts) => Value::Text(texts.value(row)),
-            Shape::Other => self.json(row).into(),
-            _ => Value::Nested(self, row),
+            Shape::List(..) | Shape::Struct(_) => Value::Nested(self, row),
+            Shape::Float(_) | Shape::Other => self.scalar(row),
         }
+    }
+
+    fn scalar(&self, row: usize) -> Value<'_> {
+        if self.float(row).is_some() { Value::Float(self, row) } else { self.json(row).into() }
+    }
+
+    pub(super) fn float(&self, row: usize) -> Option<f64> {
+        let Shape::Float(numbers) = &self.shape else { return None };
+        Some(numbers[row]).filter(|number| number.is_finite())
     }
 
     #[inline]

@@ -25,7 +25,9 @@ pub enum Value<'a> {
     Text(&'a str),
     /// A list or a struct of an Arrow array, by its row.
     Nested(&'a Column, usize),
-    /// Any value of JSON text, and the numbers, times and maps of an Arrow array.
+    /// A finite 64-bit float of an Arrow array, by its row.
+    Float(&'a Column, usize),
+    /// Any value of JSON text, and the other numbers, times and maps of an Arrow array.
     Json(Json<'a>),
 }
 
@@ -48,7 +50,7 @@ impl<'a> Value<'a> {
         match self {
             Self::Absent | Self::Text(_) => Json::default(),
             Self::Null => Json::NULL,
-            Self::Nested(column, row) => column.json(row),
+            Self::Nested(column, row) | Self::Float(column, row) => column.json(row),
             Self::Json(json) => json,
         }
     }
@@ -95,7 +97,11 @@ impl<'a> Value<'a> {
 
     #[inline]
     pub fn number(self) -> Option<f64> {
-        if let Self::Json(json) = self { json.number() } else { None }
+        match self {
+            Self::Json(json) => json.number(),
+            Self::Float(column, row) => column.float(row),
+            _ => None,
+        }
     }
 
     /// A string's content, for comparing with plain words. It may have its escapes left in.
