@@ -68,22 +68,13 @@ impl File {
     }
 
     /// The leaf columns that `is_wanted`. It is given the number of a leaf's column and, if that is a list of structs,
-    /// the name of the member that the leaf is in.
-    pub fn projection(&self, is_wanted: impl Fn(usize, Option<&str>) -> bool) -> ProjectionMask {
+    /// the names of the members that lead to the leaf.
+    pub fn projection(&self, is_wanted: impl Fn(usize, &[&str]) -> bool) -> ProjectionMask {
         let mut leaves = Vec::new();
         for (number, field) in self.schema().fields().iter().enumerate() {
-            let members = match field.data_type() {
-                DataType::List(item) => members_of(item),
-                _ => None,
-            };
-            match members {
-                None => leaves.extend(vec![is_wanted(number, None); leaf_count(field)]),
-                Some(members) => {
-                    for member in members {
-                        leaves.extend(vec![is_wanted(number, Some(member.name())); leaf_count(member)]);
-                    }
-                }
-            }
+            let is_list =
+                matches!(field.data_type(), DataType::List(item) if matches!(item.data_type(), DataType::Struct(_)));
+            leaves.extend(leaf_paths(field).iter().map(|path| is_wanted(number, if is_list { path } else { &[] })));
         }
         ProjectionMask::leaves(self.leaves(), leaves.into_iter().positions(|is_wanted| is_wanted))
     }
@@ -140,15 +131,15 @@ pub fn with_views(field: &FieldRef) -> FieldRef {
     Arc::new(field.as_ref().clone().with_data_type(data_type))
 }
 
-fn members_of(field: &FieldRef) -> Option<&Fields> {
-    if let DataType::Struct(members) = field.data_type() { Some(members) } else { None }
-}
-
-fn leaf_count(field: &FieldRef) -> usize {
+/// For each leaf of a field, the names of the members that lead to it.
+fn leaf_paths(field: &FieldRef) -> Vec<Vec<&str>> {
     match field.data_type() {
-        DataType::List(inner) | DataType::Map(inner, _) => leaf_count(inner),
-        DataType::Struct(members) => members.iter().map(leaf_count).sum(),
-        _ => 1,
+        DataType::List(inner) | DataType::Map(inner, _) => leaf_paths(inner),
+        DataType::Struct(members) => members
+            .iter()
+            .flat_map(|member| leaf_paths(member).into_iter().map(|rest| [vec![member.name().as_str()], rest].concat()))
+            .collect(),
+        _ => vec![Vec::new()],
     }
 }
 

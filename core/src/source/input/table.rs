@@ -16,9 +16,9 @@ const MOST_EXPECTED_ROWS: u64 = 1 << 22;
 
 pub const PAYLOAD: EventColumns = EventColumns::of(&["payload"]);
 
-/// Says whether a column has to be decoded. It is given the column's number and, if that is a list of structs, the name
-/// of one of their members. Only Parquet can leave a column out.
-pub type Wanted<'a> = &'a dyn Fn(usize, Option<&str>) -> bool;
+/// Says whether a column has to be decoded. It is given the column's number and, if that is a list of structs, the
+/// names of the members that lead to one leaf. Only Parquet can leave a column out.
+pub type Wanted<'a> = &'a dyn Fn(usize, &[&str]) -> bool;
 pub const EVERY_COLUMN: Wanted = &|_, _| true;
 
 pub enum Table {

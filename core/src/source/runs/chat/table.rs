@@ -19,9 +19,9 @@ pub fn read_table(input: &Input, table: &Table, map: &ColumnMap, sink: &mut Sink
     }
     let (wants_tools, wants_media, wants_attributes) =
         (sink.wants(OF_MISFITS), sink.wants(MEDIA), sink.wants_attributes());
-    let needed = |column: usize, member: Option<&str>| match header.use_of(column) {
+    let needed = |column: usize, leaf: &[&str]| match header.use_of(column) {
         Some(Use::Whole) => true,
-        Some(Use::Messages) => member.is_none_or(dialects::reads_member),
+        Some(Use::Messages) => dialects::reads_leaf(leaf),
         None if header.holds_tools(column) && wants_tools => true,
         None if header.holds_media(column) && wants_media => true,
         None => wants_attributes && (!table.is_nested(column) || header.is_metadata(column)),

@@ -46,9 +46,13 @@ fn message_in(text: &str) -> Option<Message<'static>> {
     message(Some(Json::embedded(text)).filter(|inner| inner.is_object())?).map(Message::into_owned)
 }
 
-/// True for a member of a message that some dialect reads. A columnar file need not decode the others.
-pub fn reads_member(key: &str) -> bool {
-    roles::KEYS.into_iter().chain([responses::KEYS, langchain::KEYS]).any(|keys| keys.contains(&key))
+/// True for a path within a message that some dialect reads. A columnar file need not decode the others.
+pub fn reads_leaf(path: &[&str]) -> bool {
+    match path {
+        [] => true,
+        ["tool_calls", "type"] => false,
+        [key, ..] => roles::KEYS.into_iter().chain([responses::KEYS, langchain::KEYS]).any(|keys| keys.contains(key)),
+    }
 }
 
 /// Where a message is in its record, such as `.messages[3]`. It is only written out if a locator needs it.
