@@ -98,7 +98,7 @@ impl Address {
     }
 
     /// Takes the session's next event into its digests.
-    #[inline]
+    #[inline(always)]
     pub fn add_event(&mut self, event: &Event) {
         self.transcript_digest = digest_after(self.transcript_digest, event).unwrap_or(self.transcript_digest);
         if self.opening_digest == 0 && event.reply.is_some() {
@@ -114,9 +114,11 @@ impl Address {
 ///
 /// The digest of a transcript that has grown therefore passes through its earlier one. Archives store these digests,
 /// so this must never change.
-#[inline]
+#[inline(always)]
 pub fn digest_after(digest: i64, event: &Event) -> Option<i64> {
-    let texts = [event.subtype, event.text].map(Option::unwrap_or_default);
-    matches!(event.event_type, Some(MESSAGE | TOOL))
-        .then(|| identity_after(digest ^ event.timestamp.unwrap_or(0), &texts))
+    if !matches!(event.event_type, Some(MESSAGE | TOOL)) {
+        return None;
+    }
+    let texts = [event.subtype.unwrap_or_default(), event.text.unwrap_or_default()];
+    Some(identity_after(digest ^ event.timestamp.unwrap_or(0), &texts))
 }

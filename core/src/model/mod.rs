@@ -49,8 +49,11 @@ pub fn identity(parts: &[&str]) -> i64 {
 }
 
 /// The identity of a list that starts with strings whose identity is `start`.
-#[inline]
+#[inline(always)]
 pub fn identity_after(start: i64, parts: &[&str]) -> i64 {
-    let hash = |seed, part: &&str| xxhash_rust::xxh3::xxh3_64_with_seed(part.as_bytes(), seed);
-    parts.iter().fold(start.cast_unsigned(), hash).cast_signed()
+    let mut digest = start.cast_unsigned();
+    for part in parts {
+        digest = xxhash_rust::xxh3::xxh3_64_with_seed(part.as_bytes(), digest);
+    }
+    digest.cast_signed()
 }

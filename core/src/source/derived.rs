@@ -29,7 +29,7 @@ pub struct Deriver {
 
 impl Deriver {
     /// False for most events, which is quick to see.
-    #[inline]
+    #[inline(always)]
     pub fn may_apply_to(event: &Event, wanted: EventColumns) -> bool {
         event.command.or(event.paths).or(event.status).or(event.layer).is_some()
             || wanted.has_any(OF_EDITS) && event.is(TOOL_CALL)

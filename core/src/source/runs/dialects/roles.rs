@@ -116,7 +116,7 @@ enum Author {
     Calls,
 }
 
-#[inline]
+#[inline(always)]
 fn author_named(name: &str) -> Option<Author> {
     Some(Author::Of(match name {
         "system" | "developer" => Role::System,
@@ -165,10 +165,17 @@ impl<'a> UsualColumns<'a> {
     /// Does what [`read`] does. The compiler sees that the other members are absent, and leaves out their code.
     #[inline(always)]
     pub fn read(self, row: usize, message: &mut Message<'a>) -> Option<()> {
-        let cell = |place: usize| self.0[place].map_or(Value::Absent, |column| column.value(row));
-        let fields =
-            Fields { role: cell(0), content: cell(1), tool_calls: cell(2), tool_call_id: cell(3), ..Fields::default() };
-        read_fields(&fields, fields.role.tag(), message)
+        let (role, content) = (self.cell(0, row), self.cell(1, row));
+        let (tool_calls, tool_call_id) = (self.cell(2, row), self.cell(3, row));
+        read_fields(&Fields { role, content, tool_calls, tool_call_id, ..Fields::default() }, role.tag(), message)
+    }
+
+    #[inline(always)]
+    fn cell(self, place: usize, row: usize) -> Value<'a> {
+        match self.0[place] {
+            Some(column) => column.value(row),
+            None => Value::Absent,
+        }
     }
 }
 
@@ -200,7 +207,7 @@ fn read_fields<'a>(fields: &Fields<'a>, name: &str, message: &mut Message<'a>) -
         let call_id = listed_id.unwrap_or(fields.tool_call_id.or(fields.camel_call_id));
         let (text, is_error, has_media) =
             (std::mem::take(&mut message.text), fields.is_error.or(fields.camel_is_error).boolean(), message.has_media);
-        message.results.push(Answer { call_id: owned(call_id), text, is_error, has_media, ..Answer::default() });
+        message.results = vec![Answer { call_id: owned(call_id), text, is_error, has_media, ..Answer::default() }];
     }
     let calls = fields.tool_calls.or(fields.camel_calls).or(fields.function_calls).or(fields.tool_call);
     add_calls(message, calls);
