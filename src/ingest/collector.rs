@@ -98,11 +98,17 @@ impl<'a> Collector<'a> {
         Ok((Collected { tallied: self.tally.finish()?, copy_keys: self.copy_keys, unflagged }, part))
     }
 
-    #[inline]
+    #[inline(never)]
+    fn collect_priced(&mut self, event: &Event, estimate: Option<f64>) -> Result<()> {
+        self.collect(&Event { estimated_cost_usd: estimate, ..*event })
+    }
+
+    #[inline(always)]
     fn collect(&mut self, event: &Event) -> Result<()> {
         let fragment = event.fragment.unwrap_or(0) as usize;
-        for key in [event.copy_key, event.copied_from].into_iter().flatten() {
-            self.copy_keys.push((key, fragment as u32));
+        if event.copy_key.is_some() || event.copied_from.is_some() {
+            let keys = event.copy_key.into_iter().chain(event.copied_from);
+            self.copy_keys.extend(keys.map(|key| (key, fragment as u32)));
         }
         if event.seq.is_some() {
             self.tally.push(event)?;
@@ -141,9 +147,7 @@ impl EventOutput for Collector<'_> {
             return;
         }
         let collected = match self.estimator.as_mut().map(|estimator| estimator.estimate(event)) {
-            Some(estimate) if estimate != event.estimated_cost_usd => {
-                self.collect(&Event { estimated_cost_usd: estimate, ..*event })
-            }
+            Some(estimate) if estimate != event.estimated_cost_usd => self.collect_priced(event, estimate),
             _ => self.collect(event),
         };
         if let Err(error) = collected {

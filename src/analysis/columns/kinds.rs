@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use polars::prelude::*;
 
 use crate::error::Result;
+use crate::model::vocabulary::{self, *};
 use crate::model::{ColumnType, Event};
 use crate::polars_types::PolarsType;
 
@@ -18,6 +19,10 @@ pub const COUNTED_BY: [(&str, ColumnType); 7] = [
     ("found_nothing", ColumnType::Boolean),
 ];
 const RECENT: usize = 64;
+
+/// Most events of a conversation are one of these, with no other value of [`COUNTED_BY`]. They have the first numbers.
+pub const USUAL: [vocabulary::Kind; 6] =
+    [ASSISTANT_MESSAGE, USER_MESSAGE, TOOL_CALL, TOOL_RESULT, SESSION_CREATED, REASONING];
 
 /// One combination of the values of [`COUNTED_BY`].
 pub type Kind = [Option<String>; 7];
@@ -35,11 +40,23 @@ impl Kinds {
     pub const EXACT_COLUMNS: [&str; 5] = ["event_type", "subtype", "status", "action", "layer"];
 
     pub fn new() -> Self {
-        Self { all: Vec::new(), numbers: HashMap::default(), recent: [0; RECENT] }
+        let mut kinds = Self { all: Vec::new(), numbers: HashMap::default(), recent: [0; RECENT] };
+        USUAL.into_iter().for_each(|kind| _ = kinds.number_of_any(&Event::of(kind, None)));
+        kinds
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number_of(&mut self, event: &Event) -> KindNumber {
+        let is_plain = event.status.or(event.action).or(event.layer).is_none()
+            && event.exit_code.is_none()
+            && event.found_nothing.is_none();
+        match is_plain.then(|| USUAL.iter().position(|kind| event.is(*kind))).flatten() {
+            Some(number) => number as KindNumber,
+            None => self.number_of_any(event),
+        }
+    }
+
+    fn number_of_any(&mut self, event: &Event) -> KindNumber {
         let exit_code = event.exit_code.map(|code| if code == 0 { "0" } else { "1" });
         let found_nothing = event.found_nothing.map(|_| "1");
         let parts =

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::family::{Link, id_hash};
-use super::kinds::{Kind, KindNumber, Kinds};
+use super::kinds::{Kind, KindNumber, Kinds, USUAL};
 use crate::analysis::behaviour::aspects::{Aspect, Aspects};
 use crate::analysis::behaviour::follower::{Behaviour, Follower};
 use crate::analysis::behaviour::prices::Pricer;
@@ -59,7 +59,39 @@ pub struct Tally {
 #[derive(Default)]
 struct Closed {
     tallied: Tallied,
-    mixes: HashMap<Mix, u32>,
+    mixes: HashMap<Counts, u32>,
+}
+
+/// A [`Mix`] while it is counted.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Counts {
+    /// By their numbers, the events of the [`USUAL`] kinds.
+    usual: [u32; USUAL.len()],
+    others: Mix,
+}
+
+impl Counts {
+    #[inline]
+    fn add(&mut self, kind: KindNumber) {
+        if let Some(events) = self.usual.get_mut(kind as usize) {
+            *events += 1;
+            return;
+        }
+        // A source can make up any number of kinds, so only so many are searched.
+        match self.others.iter_mut().rev().take(64).find(|(known, _)| *known == kind) {
+            Some((_, events)) => *events += 1,
+            None => self.others.push((kind, 1)),
+        }
+    }
+
+    fn clear(&mut self) {
+        self.usual.fill(0);
+        self.others.clear();
+    }
+
+    fn into_mix(self) -> Mix {
+        (0..).zip(self.usual).filter(|(_, events)| *events > 0).chain(self.others).collect()
+    }
 }
 
 /// What is known so far of a fragment that is being read.
@@ -67,7 +99,7 @@ struct Closed {
 struct Open {
     fragment: u32,
     follower: Follower,
-    counts: Mix,
+    counts: Counts,
     links: HashMap<u64, Link>,
 }
 
@@ -86,7 +118,7 @@ impl Tally {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, event: &Event) -> Result<()> {
         let fragment = event.fragment.unwrap_or(0) as u32;
         if fragment != self.current.fragment {
@@ -97,11 +129,13 @@ impl Tally {
         if self.aspects.has(Aspect::Kinds) || !self.counters.is_empty() {
             let kind = self.kinds.number_of(event);
             if self.aspects.has(Aspect::Kinds) {
-                open.count(kind);
+                open.counts.add(kind);
             }
-            self.counters.iter_mut().try_for_each(|counter| counter.push(event, kind, &self.kinds))?;
+            for counter in &mut self.counters {
+                counter.push(event, kind, &self.kinds)?;
+            }
         }
-        if event.source.is_some_and(|source| self.linking_sources.contains(&source)) {
+        if self.linking_sources.iter().any(|source| event.source == Some(source)) {
             open.link(event);
         }
         Ok(())
@@ -134,8 +168,8 @@ impl Tally {
     pub fn finish(mut self) -> Result<Tallied> {
         self.end_fragments();
         let Tallied { mut counts, mut links, mut behaviours, .. } = self.closed.tallied;
-        let mixes =
-            self.closed.mixes.into_iter().sorted_unstable_by_key(|(_, number)| *number).map(|(mix, _)| mix).collect();
+        let mixes = self.closed.mixes.into_iter().sorted_unstable_by_key(|(_, number)| *number);
+        let mixes = mixes.map(|(counts, _)| counts.into_mix()).collect();
         links.sort_unstable_by_key(|link| (link.id, link.holder));
         links.shrink_to_fit();
         counts.shrink_to_fit();
@@ -146,16 +180,6 @@ impl Tally {
 }
 
 impl Open {
-    #[inline]
-    fn count(&mut self, kind: KindNumber) {
-        // A source can make up any number of kinds, so only so many are searched.
-        match self.counts.iter_mut().rev().take(64).find(|(known, _)| *known == kind) {
-            Some((_, events)) => *events += 1,
-            None => self.counts.push((kind, 1)),
-        }
-    }
-
-    #[inline]
     fn link(&mut self, event: &Event) {
         let mut link_to = |id: &str, is_task: bool| {
             let id = id_hash(id);
@@ -181,7 +205,7 @@ impl Open {
             return;
         }
         let fragment = self.fragment;
-        if !self.counts.is_empty() {
+        if self.counts != Counts::default() {
             let next = mixes.len() as u32;
             let mix =
                 mixes.get(&self.counts).copied().unwrap_or_else(|| *mixes.entry(self.counts.clone()).or_insert(next));

@@ -45,15 +45,21 @@ impl Counter {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, event: &Event, kind: KindNumber, kinds: &Kinds) -> Result<()> {
         if kind as usize >= self.may_count.len() {
-            let holds = self.of_kind.clone().unwrap_or(lit(true));
-            self.may_count = meets(Kinds::frame(kinds.all())?, holds)?;
+            self.try_on(kinds)?;
         }
         if self.may_count[kind as usize] { self.add(event) } else { Ok(()) }
     }
 
+    #[cold]
+    fn try_on(&mut self, kinds: &Kinds) -> Result<()> {
+        self.may_count = meets(Kinds::frame(kinds.all())?, self.of_kind.clone().unwrap_or(lit(true)))?;
+        Ok(())
+    }
+
+    #[inline(never)]
     fn add(&mut self, event: &Event) -> Result<()> {
         for (place, builder) in &mut self.columns {
             let cell = event.cell(*place);
