@@ -93,6 +93,12 @@ impl Aspects {
         self.0 >> aspect as u16 & 1 == 1
     }
 
+    /// True if none of them depends on the order of events.
+    #[inline]
+    pub fn are_only_tallied(self) -> bool {
+        self.0 & !Self::from_iter([Aspect::Kinds, Aspect::Failures, Aspect::Links]).0 == 0
+    }
+
     /// The columns of `events` that following them reads.
     pub fn reads(self) -> EventColumns {
         Aspect::VARIANTS.iter().filter(|aspect| self.has(**aspect)).fold(ALWAYS, |all, aspect| all.and(aspect.reads()))

@@ -91,11 +91,24 @@ impl Follower {
         self.events == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, event: &Event, aspects: Aspects, pricer: &mut Pricer) {
         (self.events, self.aspects) = (self.events + 1, aspects);
         self.is_disordered |= event.seq < self.last_seq;
         self.last_seq = event.seq;
+        let is_from_model = || event.is(ASSISTANT_MESSAGE) || event.is(REASONING) || event.is(TOOL_CALL);
+        let starts_reply = event.reply.is_some() && event.reply != self.last_reply && is_from_model();
+        if starts_reply {
+            (self.replies, self.last_reply) = (self.replies + 1, event.reply);
+            self.citations.add(Topic::Reply, event.seq);
+        }
+        if !aspects.are_only_tallied() {
+            self.follow_aspects(event, starts_reply, pricer);
+        }
+    }
+
+    fn follow_aspects(&mut self, event: &Event, starts_reply: bool, pricer: &mut Pricer) {
+        let (aspects, citations) = (self.aspects, &mut self.citations);
         if aspects.has(Aspect::Activity) {
             self.activity.push(event);
         }
@@ -104,13 +117,6 @@ impl Follower {
         }
         if !matches!(event.event_type, Some(MESSAGE | TOOL | STATE)) {
             return;
-        }
-        let citations = &mut self.citations;
-        let is_from_model = || event.is(ASSISTANT_MESSAGE) || event.is(REASONING) || event.is(TOOL_CALL);
-        let starts_reply = event.reply.is_some() && event.reply != self.last_reply && is_from_model();
-        if starts_reply {
-            (self.replies, self.last_reply) = (self.replies + 1, event.reply);
-            citations.add(Topic::Reply, event.seq);
         }
         if aspects.has(Aspect::Ending) {
             self.ending.push(event);
@@ -136,7 +142,9 @@ impl Follower {
         if aspects.has(Aspect::Spending) {
             self.spending.push(event, pricer, citations);
         }
-        if aspects.has(Aspect::Work) && event.event_type == Some(TOOL) {
+        // Until some call runs a command or names a file, there is no work to follow.
+        let has_work = || self.work.is_some() || event.action.or(event.command).or(event.paths).is_some();
+        if aspects.has(Aspect::Work) && event.event_type == Some(TOOL) && has_work() {
             self.work.get_or_insert_default().push(event, citations);
         }
     }
