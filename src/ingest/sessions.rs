@@ -44,7 +44,8 @@ impl Sessions {
                 keyed.push((SortKey::new(source.1, &it.session_id), (number, index)));
             }
         }
-        keyed.par_sort_unstable_by(|(a_key, a), (b_key, b)| {
+        // Ids mostly come in long ascending runs, which this sort only has to merge.
+        keyed.par_sort_by(|(a_key, a), (b_key, b)| {
             a_key.cmp(b_key).then_with(|| {
                 let (one, other) = (fragment(shards, *a), fragment(shards, *b));
                 one.session_id.cmp(&other.session_id).then_with(|| (one.trust(), a).cmp(&(other.trust(), b)))
