@@ -25,8 +25,8 @@ use crate::analysis::Tables;
 use crate::analysis::behaviour::prices::Prices;
 use crate::analysis::columns::added::ATTRIBUTE;
 use crate::analysis::columns::definitions::analysis_key;
+use crate::analysis::columns::kind_counts::KindCounts;
 use crate::analysis::columns::success::{unknown_success, with_success};
-use crate::analysis::columns::totals::kinds_table;
 use crate::analysis::needs::{Kept, Needs};
 use crate::analysis::providers::counts::Count;
 use crate::archive::{
@@ -157,7 +157,7 @@ fn from_archive(found: Found, needs: Needs) -> Result<Loaded> {
     let is_needed = |name: &str| needs.has(name) || needs.attributes && name.starts_with(ATTRIBUTE);
     let tables = Tables {
         sessions: read_columns(&stored.sessions, is_needed)?,
-        kinds: if needs.kinds { read_table(&stored.kinds)? } else { kinds_table(&[])? },
+        kinds: if needs.kinds { KindCounts::of_table(&read_table(&stored.kinds)?)?.into() } else { Default::default() },
         counted: Vec::new(),
         problems: read_table(&stored.problems)?,
         sources: source::sources(),

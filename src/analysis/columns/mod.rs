@@ -7,6 +7,7 @@ mod cells;
 pub mod column;
 pub mod definitions;
 pub mod family;
+pub mod kind_counts;
 pub mod kinds;
 mod observed;
 pub mod origins;

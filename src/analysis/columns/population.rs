@@ -1,11 +1,12 @@
 //! Chooses the sessions that a command is about, and groups them into the units that are judged.
 
-use itertools::{Itertools, izip};
+use itertools::Itertools;
 use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::definitions::REVIEWS_WITH_INFERRED;
+use super::kind_counts::{KindCounts, KindName};
 use super::roll_up::{compile, families, head_first, with_derived, with_task_figures, with_task_figures_among};
 use super::tables::{Tables, can_record};
 use crate::analysis::frame::{FrameExt, all, any, columns, count_rows, is, numbered};
@@ -104,8 +105,6 @@ impl SessionKey {
 /// The columns that finding a session by what a user calls it reads.
 pub const NAMED_BY: [&str; 3] = ["name", "family_id", "events"];
 
-pub type TypeAndSubtype<'a> = (&'a str, Option<&'a str>);
-
 #[derive(Clone)]
 pub struct Population {
     pub unit: Unit,
@@ -117,7 +116,7 @@ pub struct Population {
     pub sources: Vec<&'static Source>,
     /// The user asked to see the `score_*` columns, and not only to use them.
     pub shows_scores: bool,
-    kinds: DataFrame,
+    kinds: Arc<KindCounts>,
 }
 
 impl Population {
@@ -237,34 +236,23 @@ impl Population {
         if self.unit == Unit::Family { members.filter(col("housekeeping").not()) } else { members }
     }
 
-    /// `events` by `unit`, `event_type` and `subtype`. A key can have several rows.
-    pub fn kinds(&self) -> LazyFrame {
-        self.kinds.clone().lazy().join_on(
-            self.counted_members().select(columns(["row", "unit"])),
-            &["row"],
-            JoinType::Inner,
-        )
+    /// By their numbers, the kinds of event.
+    pub fn kind_names(&self) -> &[KindName] {
+        &self.kinds.names
     }
 
-    /// Visits the same rows, each as its unit, its type and subtype, and its events. That is quicker than a join.
-    pub fn for_each_kind<'a>(&'a self, mut visit: impl FnMut(usize, TypeAndSubtype<'a>, u64)) -> Result<()> {
+    /// The counted members' events, as a unit, the number of a kind and a count. A unit can have several for one kind.
+    pub fn kind_counts(&self) -> Result<impl Iterator<Item = (usize, usize, u64)>> {
         let members = self.counted_members().select(columns(["row", "unit"])).collect()?;
         let [rows, units] = ["row", "unit"].map(|name| members.column(name)?.i64());
         let (rows, units) = (rows?, units?);
         let mut unit_of_row = vec![None; rows.max().map_or(0, |last| last as usize + 1)];
         for (row, unit) in rows.into_no_null_iter().zip(units.into_no_null_iter()) {
-            unit_of_row[row as usize] = Some(unit as usize);
+            unit_of_row[row as usize] = Some(unit as u32);
         }
-        let [rows, events] = ["row", "events"].map(|name| self.kinds.column(name)?.i64());
-        let [types, subtypes] = ["event_type", "subtype"].map(|name| self.kinds.column(name)?.str());
-        // Every event has a type.
-        let kinds = types?.iter().map(Option::unwrap_or_default).zip(subtypes?.iter());
-        for (row, kind, events) in izip!(rows?.into_no_null_iter(), kinds, events?.into_no_null_iter()) {
-            if let Some(Some(unit)) = unit_of_row.get(row as usize) {
-                visit(*unit, kind, events.unsigned_abs());
-            }
-        }
-        Ok(())
+        Ok(self.kinds.counts.iter().filter_map(move |count| {
+            Some(((*unit_of_row.get(count.row as usize)?)? as usize, count.kind as usize, count.events.into()))
+        }))
     }
 
     /// The events of the counted members, each with its `unit`.

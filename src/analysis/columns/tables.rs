@@ -7,13 +7,14 @@ use rayon::prelude::*;
 use super::cells::Cells;
 use super::definitions::column_names;
 use super::family::{self, Hub};
+use super::kind_counts::KindCounts;
 use super::observed::{Observations, Observed};
 use super::origins::SessionOrigins;
 use super::roll_up::{MEMBERS, with_derived};
-use super::totals::{Numbered, Totals, kinds_table};
+use super::totals::{Numbered, Totals};
 use super::{added, attributes};
 use crate::analysis::behaviour::follower::Behaviour;
-use crate::analysis::frame::{FrameExt, is, is_known, is_one_of, is_unknown, is_zero, numbered, quoted};
+use crate::analysis::frame::{is, is_known, is_one_of, is_unknown, is_zero, numbered, quoted};
 use crate::analysis::providers::counter;
 use crate::analysis::{Needs, SessionKey};
 use crate::error::{Error, Result};
@@ -25,9 +26,8 @@ const BLOCK: usize = 2048;
 pub struct Tables {
     /// Sorted by source and id.
     pub sessions: DataFrame,
-    /// `events` per `event_type`, `subtype` and `row` of `sessions`. A key can have several rows.
     /// It is empty unless it was needed.
-    pub kinds: DataFrame,
+    pub kinds: Arc<KindCounts>,
     /// By its condition, each count that was worked out while reading. It has a value for each row of `sessions`.
     pub counted: Vec<(String, Column)>,
     pub problems: DataFrame,
@@ -69,7 +69,7 @@ impl Tables {
         let frame = DataFrame::new(sessions.len(), columns.into_iter().map(Cells::finish).try_collect()?)?;
         let tables = Self {
             sessions: with_what_follows(frame)?.hstack(&attributes)?,
-            kinds: kinds_table(if needs.kinds { tallies } else { &[] })?,
+            kinds: KindCounts::of_tallies(if needs.kinds { tallies } else { &[] }).into(),
             counted: streamed_counts(tallies, sessions.len(), needs),
             problems: problems_table(problems, origins)?,
             sources,
@@ -91,12 +91,9 @@ impl Tables {
         let kept = kept.collect()?;
         let rows = kept.column("row")?.cast(&IDX_DTYPE)?;
         let counted = self.counted.into_iter().map(|(condition, counts)| Ok((condition, counts.take(rows.idx()?)?)));
-        let kinds = self.kinds.lazy().join_on(numbered(kept.lazy(), "new_row"), &["row"], JoinType::Inner);
         Ok(Self {
             counted: counted.collect::<Result<_>>()?,
-            kinds: kinds
-                .select([col("new_row").alias("row"), col("event_type"), col("subtype"), col("events")])
-                .collect()?,
+            kinds: self.kinds.of_rows(&rows.idx()?.into_no_null_iter().collect_vec()).into(),
             sessions: of_sources(self.sessions, names)?,
             problems: self.problems.lazy().filter(is_from(names).or(col("source").is_null())).collect()?,
             sources: self.sources,

@@ -46,18 +46,6 @@ impl Totals {
     }
 }
 
-/// `events` per `event_type`, `subtype` and `row` of `sessions`. A key can have several rows.
-pub fn kinds_table(tallies: &[Numbered]) -> Result<DataFrame> {
-    let height = each_count(tallies).count();
-    let mut columns = (Vec::with_capacity(height), Vec::with_capacity(height), Vec::with_capacity(height));
-    columns.extend(each_count(tallies).map(|(row, kind, events)| (row as i64, kind as IdxSize, i64::from(events))));
-    let (rows, kinds, events) = columns;
-    let mut table = all_kinds(tallies)?.select(["event_type", "subtype"])?.take(&IdxCa::from_vec("".into(), kinds))?;
-    table.insert_column(0, Int64Chunked::from_vec("row".into(), rows).into_column())?;
-    table.with_column(Int64Chunked::from_vec("events".into(), events).into_column())?;
-    Ok(table)
-}
-
 /// The kinds of every shard, one after another.
 fn all_kinds(tallies: &[Numbered]) -> Result<DataFrame> {
     Kinds::frame(tallies.iter().flat_map(|(tallied, _)| &tallied.kinds))
@@ -66,14 +54,4 @@ fn all_kinds(tallies: &[Numbered]) -> Result<DataFrame> {
 /// Each tally, with the row of its first kind in [`all_kinds`].
 fn with_first_kinds<'a>(tallies: &'a [Numbered]) -> impl Iterator<Item = (Numbered<'a>, usize)> {
     tallies.iter().scan(0, |next, it| Some((*it, std::mem::replace(next, *next + it.0.kinds.len()))))
-}
-
-/// Each count as its session's row, its kind's row in [`all_kinds`], and its events.
-fn each_count<'a>(tallies: &'a [Numbered]) -> impl Iterator<Item = (usize, usize, u32)> + 'a {
-    with_first_kinds(tallies).flat_map(|((tallied, rows), start)| {
-        tallied.counts.iter().flat_map(move |(fragment, mix)| {
-            let row = rows[*fragment as usize] as usize;
-            tallied.mixes[*mix as usize].iter().map(move |(kind, events)| (row, start + *kind as usize, *events))
-        })
-    })
 }

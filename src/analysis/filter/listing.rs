@@ -174,7 +174,10 @@ impl Listing {
         }
         let mut listed = self.conditions(verdicts)?.into_iter().fold(judged.lazy(), LazyFrame::filter);
         if let Some(kind) = &self.has_event {
-            let holders = population.kinds().filter(is("event_type", kind).or(is("subtype", kind)));
+            let names = population.kind_names();
+            let is_meant = |number: usize| names[number].0 == *kind || names[number].1.as_ref() == Some(kind);
+            let holders = population.kind_counts()?.filter(|(_, number, _)| is_meant(*number));
+            let holders = df!["unit" => holders.map(|(unit, ..)| unit as i64).collect_vec()]?.lazy();
             listed = listed.join_on(holders, &["unit"], JoinType::Semi);
         }
         let known = known_columns(verdicts);

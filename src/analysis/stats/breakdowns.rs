@@ -2,12 +2,11 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
 use itertools::Itertools;
 use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::columns::population::TypeAndSubtype;
+use crate::analysis::columns::kind_counts::KindName;
 use crate::analysis::columns::session_type::SESSION_TYPES;
 use crate::analysis::filter::built_in::PROFILES;
 use crate::analysis::filter::passing::passing_each_profile;
@@ -154,38 +153,33 @@ pub fn session_types(verdicts: &Verdicts) -> Result<Vec<TypeCount>> {
 /// The kinds of event in all the units, and in those that have only one event.
 pub fn kinds(population: &Population) -> Result<[Vec<KindCount>; 2]> {
     let lengths = population.units.column("events")?.i64()?.iter().collect_vec();
-    let (mut all, mut singles) = (KindHolders::default(), KindHolders::default());
-    population.for_each_kind(|unit, kind, events| {
+    let names = population.kind_names();
+    let [mut all, mut singles] = [(); 2].map(|()| KindHolders(vec![Default::default(); names.len()]));
+    for (unit, kind, events) in population.kind_counts()? {
         all.add(unit, kind, events);
         if lengths[unit] == Some(1) {
             singles.add(unit, kind, events);
         }
-    })?;
-    Ok([all.counts(), singles.counts()])
+    }
+    Ok([all.counts(names), singles.counts(names)])
 }
 
-/// By type and subtype, the events and the units that hold them.
-#[derive(Default)]
-struct KindHolders<'a>(HashMap<TypeAndSubtype<'a>, (u64, Vec<u32>)>);
+/// By the number of a kind, its events and the units that hold them.
+struct KindHolders(Vec<(u64, Vec<u32>)>);
 
-impl<'a> KindHolders<'a> {
-    fn add(&mut self, unit: usize, kind: TypeAndSubtype<'a>, events: u64) {
-        let (total, units) = self.0.entry(kind).or_default();
+impl KindHolders {
+    fn add(&mut self, unit: usize, kind: usize, events: u64) {
+        let (total, units) = &mut self.0[kind];
         *total += events;
         units.push(unit as u32);
     }
 
     /// The commonest first.
-    fn counts(self) -> Vec<KindCount> {
+    fn counts(self, names: &[KindName]) -> Vec<KindCount> {
         let mut counts = Vec::new();
-        for ((event_type, subtype), (events, units)) in self.0 {
-            let sessions = units.into_iter().sorted_unstable().dedup().count() as u64;
-            counts.push(KindCount {
-                event_type: event_type.into(),
-                subtype: subtype.map(Into::into),
-                events,
-                sessions,
-            });
+        for ((event_type, subtype), (events, units)) in names.iter().cloned().zip(self.0).filter(|(_, it)| it.0 > 0) {
+            let sessions = units.into_iter().sorted().dedup().count() as u64;
+            counts.push(KindCount { event_type, subtype, events, sessions });
         }
         counts.sort_by_cached_key(|count| {
             (Reverse(count.events), count.event_type.clone(), count.subtype.is_none(), count.subtype.clone())

@@ -70,8 +70,10 @@ pub fn prepare_commit(
     }
     let tables = &assembled.tables;
     let write = |frame, name| write_table(frame, staging, name);
+    // The catalog is freed before the kinds are spelt out.
+    let write_kinds = || write_table(&tables.kinds.to_table()?, staging, "kinds");
     let ((catalog, kinds), sessions) =
-        rayon::join(|| (catalog.write(staging), write(&tables.kinds, "kinds")), || write(&tables.sessions, "sessions"));
+        rayon::join(|| (catalog.write(staging), write_kinds()), || write(&tables.sessions, "sessions"));
     let tables = archive::Tables {
         sessions: sessions?,
         kinds: kinds?,

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::analysis::SessionKey;
+use crate::analysis::columns::kind_counts::KindName;
 use crate::analysis::filter::evidence::Evidence;
 use crate::analysis::findings::finding::Finding;
 use crate::analysis::findings::outline::Outline;
@@ -26,7 +27,7 @@ pub struct Listed {
     #[serde(skip)]
     pub observations: Vec<Observation>,
     #[serde(skip)]
-    pub kinds: Vec<HeldKind>,
+    pub kinds: Vec<KindName>,
     #[serde(skip)]
     pub passes_by_cell: Vec<bool>,
     #[serde(skip)]
@@ -43,12 +44,4 @@ pub struct Observation {
     pub verdict: Option<bool>,
     pub values: Row,
     pub evidence: Vec<Evidence>,
-}
-
-/// A kind of event that a session holds.
-#[derive(Debug, Deserialize)]
-pub struct HeldKind {
-    pub(super) unit: u64,
-    pub event_type: String,
-    pub subtype: Option<String>,
 }

@@ -4,6 +4,7 @@ pub mod figures;
 mod listed;
 mod sample;
 
+use foldhash::HashSet;
 use itertools::{Itertools, izip};
 use polars::prelude::*;
 use serde::Deserialize;
@@ -12,13 +13,12 @@ use super::audit::Audit;
 use crate::analysis::filter::evidence;
 use crate::analysis::filter::goodness::Goodness;
 use crate::analysis::findings::finding::Finding;
-use crate::analysis::frame::{FrameExt, columns, counts, is, rows, typed};
+use crate::analysis::frame::{FrameExt, counts, is, rows, typed};
 use crate::analysis::what_if::sweep::{MOST_RELAXABLE, Sweep};
 use crate::analysis::{Filter, Population, Unit, Verdicts};
 use crate::error::Result;
 use crate::model::Reading;
 pub use figures::Figure;
-use listed::HeldKind;
 pub use listed::{Listed, Observation};
 use sample::MOST_LOST_TASKS;
 
@@ -117,9 +117,10 @@ fn describe(
         let (events, units) = (events.clone(), sample.clone().lazy());
         evidence_by_rule.push(evidence::counted_by(rule, &providers, population, events, units, SHOWN_EVIDENCE + 1)?);
     }
-    let kinds = population.kinds().join_on(sample.clone().lazy(), &["unit"], JoinType::Semi);
-    let kinds: Vec<HeldKind> = kinds.select(columns(["unit", "event_type", "subtype"])).records()?;
-    let mut kinds = kinds.into_iter().into_group_map_by(|kind| kind.unit);
+    let listed: HashSet<u64> = sample.column("unit")?.i64()?.into_no_null_iter().map(i64::unsigned_abs).collect();
+    let held = population.kind_counts()?.map(|(unit, kind, _)| (unit as u64, &population.kind_names()[kind]));
+    let mut kinds =
+        held.filter(|(unit, _)| listed.contains(unit)).map(|(unit, kind)| (unit, kind.clone())).into_group_map();
 
     let mut sessions = Vec::new();
     for (index, row) in rows(sample.clone()).enumerate() {

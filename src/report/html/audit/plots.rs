@@ -106,7 +106,7 @@ impl Plots {
         let only_failed = first_failed.filter(|_| pattern.matches('1').count() == 1);
         let size = self.buckets.iter().position(|bucket| bucket.events.contains(&(session.key.events as u64)));
         let kinds = audit.event_types.iter().take(MOST_KINDS).positions(|kind| {
-            session.kinds.iter().any(|own| (&own.event_type, &own.subtype) == (&kind.event_type, &kind.subtype))
+            session.kinds.iter().any(|(event_type, subtype)| (event_type, subtype) == (&kind.event_type, &kind.subtype))
         });
         let rated = first_failed.zip(session.is_good).map(|(index, is_good)| trade_off_tag(index, is_good));
         let lost = session.task.as_ref().and_then(|task| audit.representation.tasks_lost.binary_search(task).ok());
