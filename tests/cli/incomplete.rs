@@ -183,3 +183,17 @@ fn a_parquet_shard_without_rows_is_not_missing() {
     }
     assert_like(&sandbox.json("stats in"), json!({"groups/0/sessions": 2, "incomplete": []}));
 }
+
+#[test]
+fn rows_without_messages_hide_neither_their_shard_nor_the_rows_after_them() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rows.jsonl", numbered_rows(0..300, "score"));
+    let messages = json!([{"role": "user", "content": "Go."}]).to_string();
+    for (number, blank) in [(0, 299), (1, 300)] {
+        let cell = format!("CASE WHEN row_number() OVER (ORDER BY session_id) > {blank} THEN '{messages}' END");
+        let sql = format!("SELECT {cell} AS messages, score FROM sessions ORDER BY session_id");
+        let output = sandbox.command("").args(["query", &sql, "rows.jsonl", "--format", "parquet"]).output().unwrap();
+        sandbox.write(&format!("in/train-0000{number}-of-00002.parquet"), output.stdout);
+    }
+    assert_like(&sandbox.json("filter in --where messages=1"), json!({"sessions": 600, "passed": 1, "incomplete": []}));
+}

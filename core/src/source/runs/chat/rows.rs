@@ -65,6 +65,11 @@ impl<'a> Rows<'a> {
         Row::new(row, &mut self.header, self.map).conversation(false).is_some()
     }
 
+    /// True for a row whose column of messages is null or empty, which does not show what the others hold.
+    pub fn is_blank(&mut self, row: Value) -> bool {
+        Row::new(row, &mut self.header, self.map).conversation(true).is_some_and(|messages| messages.is_empty())
+    }
+
     /// To be given the first rows before they are read, until it returns false.
     pub fn sample(&mut self, row: Value) -> bool {
         let row = Row::new(row, &mut self.header, self.map);

@@ -8,7 +8,7 @@ use crate::source::input::table::{SAMPLED_ROWS, Table};
 use crate::source::runs::attempt::OF_MISFITS;
 use crate::source::runs::dialects;
 use crate::source::sink::MEDIA;
-use crate::source::{Input, Sink};
+use crate::source::{Input, ShardName, Sink, file_name};
 use crate::value::Value;
 
 /// Returns false if its rows are no chats.
@@ -27,8 +27,12 @@ pub fn read_table(input: &Input, table: &Table, map: &ColumnMap, sink: &mut Sink
         None => wants_attributes && (!table.is_nested(column) || header.is_metadata(column)),
     };
     let mut rows = Rows::new(input, map);
-    let (mut tried, mut is_chat, mut in_python) = (0, false, None);
+    let (mut tried, mut has_blank, mut is_chat, mut in_python) = (0, false, false, None);
     table.visit(&needed, 1, |row| {
+        if !is_chat && rows.is_blank(row) {
+            has_blank = true;
+            return true;
+        }
         (tried, is_chat) = (tried + 1, is_chat || rows.is_chat(row));
         in_python = in_python.take().or_else(|| column_in_python(row));
         (rows.sample(row) || !is_chat) && tried < SAMPLED_ROWS
@@ -37,7 +41,9 @@ pub fn read_table(input: &Input, table: &Table, map: &ColumnMap, sink: &mut Sink
         let cause = format!("its column `{column}` holds Python's printing of messages, which is not JSON");
         return Err(Error::input(cause).with_hint("write those cells with json.dumps, or save the rows as JSONL"));
     }
-    if !is_chat && tried > 0 {
+    // A shard whose attempts all left no messages is still a part of its set.
+    let is_shard = ShardName::of(&file_name(input.named_path())).is_some();
+    if !is_chat && (tried > 0 || has_blank && !is_shard) {
         return Ok(false);
     }
     if !header.episode.is_empty() {
