@@ -56,7 +56,8 @@ fn unpack_reasoning(message: &mut Message) {
 }
 
 fn unpack_calls(message: &mut Message) {
-    if !message.text.contains("<tool_call>") && !message.text.contains("<function=") {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern("<tool_call>|<function="));
+    if !OPENING.is_match(&message.text) {
         return;
     }
     let mut calls = Vec::new();
