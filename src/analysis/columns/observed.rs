@@ -173,16 +173,18 @@ fn family_behaviours(
 /// The source's own numbers, and else the order in time among a run's attempts at one task.
 fn attempt_numbers(sessions: &[SessionOrigins], behaviours: &[&Behaviour]) -> Vec<Option<i64>> {
     let (mut numbers, mut unnumbered) = (Vec::with_capacity(sessions.len()), Vec::new());
+    let mut groups = HashMap::default();
     for (row, (session, behaviour)) in sessions.iter().zip(behaviours).enumerate() {
         numbers.push(session.of_attempt(|details| details.given.attempt));
         if let (Some(task), None) = (session.of_attempt(|details| details.task.as_deref()), numbers[row]) {
             let run = session.detail(|details| details.run.as_deref());
-            unnumbered.push(((session.key().0, run, task), behaviour.activity.start().unwrap_or(i64::MAX), row));
+            let group = *groups.entry((session.key().0, run, task)).or_insert(row as u32);
+            unnumbered.push((group, behaviour.activity.start().unwrap_or(i64::MAX), row as u32));
         }
     }
     unnumbered.par_sort_unstable();
     for attempts in unnumbered.chunk_by(|a, b| a.0 == b.0) {
-        (1..).zip(attempts).for_each(|(number, (.., row))| numbers[*row] = Some(number));
+        (1..).zip(attempts).for_each(|(number, (.., row))| numbers[*row as usize] = Some(number));
     }
     numbers
 }
