@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use itertools::Itertools;
 use polars::prelude::*;
+use regex::Regex;
 
+use crate::analysis::expression::regular_expression;
 use crate::analysis::filter::draft::{self, DraftRule, Fate};
 use crate::analysis::frame::{FrameExt, columns, is};
 use crate::analysis::{CascadeStep, Filter, Needs, Population, Selection, SessionKey, Verdicts};
@@ -104,7 +106,7 @@ impl Workbench {
     /// By row, whether a session's id, name, task or any of its text has these words, in either case.
     pub fn holding(&self, words: &str) -> Result<Arc<BooleanChunked>> {
         self.searches.get(words.into(), || {
-            let pattern = format!("(?i){}", regex::escape(words));
+            let pattern = pattern_of_words(words)?;
             let has_them = |name: &str| col(name).str().contains(lit(pattern.as_str()), true).fill_null(lit(false));
             let population = &self.first.population;
             let events = self.loaded()?.events()?.scan()?.filter(has_them("text"));
@@ -203,4 +205,9 @@ impl Judged {
         let rows = IdxCa::from_iter_values(PlSmallStr::EMPTY, rows.iter().map(|row| *row as IdxSize));
         Ok(self.frame().select(names.into_iter().chain(["unit"]).unique())?.take(&rows)?)
     }
+}
+
+/// What a search for these words matches, in the list of sessions and within one.
+pub fn pattern_of_words(words: &str) -> Result<Regex> {
+    regular_expression(&format!("(?i){}", regex::escape(words)))
 }

@@ -19,6 +19,7 @@ use crate::report::html::timeline::transcript;
 use crate::report::{Document, short_path};
 use crate::view::queue;
 use crate::view::state::own_text;
+use crate::view::workbench::pattern_of_words;
 use crate::wording::{counted, preview};
 
 /// The first two give no verdict away, unless a rule is about them.
@@ -119,9 +120,8 @@ fn describe(page: &Page, row: usize, verdicts: Option<&[RuleVerdict]>) -> Result
         let events = judgement.quotes.iter().map(|quote| (quote.source.session_id.as_str(), quote.source.seq));
         (format!("quoted for {}", judgement.column), events.collect())
     });
-    let words = sessions::searched_words(page).map(str::to_lowercase);
-    let found = words.as_ref().map(|words| {
-        let has_them = |text: &String| text.to_lowercase().contains(words);
+    let found = sessions::searched_words(page).map(pattern_of_words).transpose()?.map(|pattern| {
+        let has_them = |text: &String| pattern.is_match(text);
         let found = timeline.entries.iter().filter(|it| has_them(&it.text) || it.output.as_ref().is_some_and(has_them));
         ("found".to_owned(), found.map(|entry| (entry.session_id.as_str(), entry.event)).collect::<HashSet<_>>())
     });
