@@ -149,6 +149,35 @@ pub fn lists_of_text<'a>(name: &str, lists: impl Iterator<Item = impl Iterator<I
     built.finish().into_column()
 }
 
+/// A column that is read cell by cell. One with a single value throughout is not spelt out.
+pub struct Cells(Column);
+
+pub fn cells<const N: usize>(frame: &DataFrame, names: [&str; N]) -> Result<[Cells; N]> {
+    let found = frame.select(names)?;
+    Ok(std::array::from_fn(|place| Cells(found.columns()[place].rechunk())))
+}
+
+impl Cells {
+    fn get(&self, row: usize) -> AnyValue<'_> {
+        self.0.get(row).unwrap_or_default()
+    }
+
+    pub fn text(&self, row: usize) -> Option<&str> {
+        match &self.0 {
+            Column::Scalar(constant) => constant.scalar().value().extract_str(),
+            Column::Series(values) => values.try_str()?.get(row),
+        }
+    }
+
+    pub fn number<T: NumericNative>(&self, row: usize) -> Option<T> {
+        self.get(row).extract()
+    }
+
+    pub fn flag(&self, row: usize) -> Option<bool> {
+        self.get(row).extract_bool()
+    }
+}
+
 /// A row whose columns are chosen at run time, such as by a user's query.
 pub type Row = Map<String, Value>;
 

@@ -1,5 +1,7 @@
 //! Gathers what a page shows of each session that it lists.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use polars::prelude::{IdxCa, IdxSize, IntoLazy};
 
@@ -41,7 +43,7 @@ pub(super) fn add_outlines(attempts: &mut Attempts, events: &KeptEvents) -> Resu
     let listed = attempts.frame.take(&IdxCa::from_vec("".into(), rows.iter().map(|row| *row as IdxSize).collect()))?;
     let keys: Vec<SessionKey> = listed.lazy().select(columns(SessionKey::COLUMNS)).records()?;
     for (row, outline) in rows.into_iter().zip(outlines(events, keys.into_iter().map(|key| (key, None)).collect())?) {
-        attempts.list[row].outline = Some(outline.into());
+        Arc::make_mut(&mut attempts.list[row]).outline = Some(outline.into());
     }
     Ok(())
 }

@@ -5,7 +5,9 @@ use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Note;
-use crate::analysis::frame::{FrameExt, count, count_rows, counts, is, is_known, is_positive, is_unknown, known_sum};
+use crate::analysis::frame::{
+    FrameExt, columns, count, count_rows, counts, is, is_known, is_positive, is_unknown, known_sum,
+};
 use crate::error::Result;
 
 /// The sessions of one source.
@@ -56,7 +58,10 @@ pub fn overview(units: &DataFrame) -> Result<Vec<SourceOverview>> {
 }
 
 /// What a reader of these sessions' total cost must know.
-pub fn cost_notes(sessions: &DataFrame) -> Result<Vec<Note>> {
+pub fn cost_notes(sessions: LazyFrame) -> Result<Vec<Note>> {
+    let sessions = &sessions
+        .select(columns(["cost_basis", "unpriced_models", "unpriced_requests", "priced_cost_usd"]))
+        .collect()?;
     let mut notes = Vec::new();
     if let estimated @ 1.. = count_rows(sessions, is("cost_basis", "estimated"))? {
         notes.push(Note::EstimatedCost(estimated));

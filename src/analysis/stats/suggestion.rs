@@ -66,7 +66,7 @@ impl Suggestion {
         };
         let verdicts = Verdicts::new(units, Filter::profile(CLEAN)?.rules())?;
         let mut cascade = verdicts.cascade()?;
-        let mut notes = cost_notes(&population.counted_members().collect()?)?;
+        let mut notes = cost_notes(population.counted_members())?;
         if let count @ 1.. = count_rows(units, is_known("score").and(is("outcome", outcome::UNVERIFIED)))? {
             notes.push(Note::VerifierDidNotRun(count as usize, population.unit));
         }

@@ -12,7 +12,7 @@ use crate::analysis::behaviour::Dollars;
 use crate::analysis::columns::tables::can_record;
 use crate::analysis::filter::goodness::Goodness;
 use crate::analysis::findings::outline::Outline;
-use crate::analysis::frame::{FrameExt, columns, count_rows, is_kind, is_known, is_one_of, is_zero, known_sum};
+use crate::analysis::frame::{FrameExt, cells, columns, count_rows, is_kind, is_known, is_one_of, is_zero, known_sum};
 use crate::analysis::stats::overview::cost_notes;
 use crate::analysis::{Note, Population, Tables, Unit, Verdicts};
 use crate::error::{Error, ErrorCode, Result};
@@ -74,7 +74,7 @@ pub struct Attempt {
 pub struct Attempts {
     /// A row for each of `list`.
     pub frame: DataFrame,
-    pub list: Vec<Attempt>,
+    pub list: Vec<Arc<Attempt>>,
     pub unit: Unit,
     pub unscored: Option<Unscored>,
     /// What a reader must know of the sessions that are not here.
@@ -115,7 +115,7 @@ impl Attempts {
         for (attempt, judged, truth, weight) in
             itertools::izip!(&mut self.list, judged.verdicts.iter(), truths, &judged.weights)
         {
-            attempt.observed = Observed { judged, truth, weight: weight.map(|weight| weight as f32) };
+            Arc::make_mut(attempt).observed = Observed { judged, truth, weight: weight.map(|weight| weight as f32) };
         }
         Ok(())
     }
@@ -152,7 +152,7 @@ pub(super) fn notes_on(
     if let bad @ 1.. = count_rows(&tables.problems, is_one_of("kind", &[problem::BAD_SCORE]))? {
         notes.push(Note::BadScores(bad));
     }
-    notes.extend(cost_notes(&population.passing_members(verdicts.lazy()).collect()?)?);
+    notes.extend(cost_notes(population.passing_members(verdicts.lazy()))?);
     Ok(notes)
 }
 
@@ -205,54 +205,51 @@ fn with_excerpts(sessions: LazyFrame, events: Option<LazyFrame>) -> LazyFrame {
     )
 }
 
-fn list(frame: &DataFrame, unscored: Option<Unscored>) -> Result<Vec<Attempt>> {
-    let mut frame = frame.clone();
-    frame.rechunk_mut();
-    let cell = |name: &str, row| PolarsResult::Ok(frame.column(name)?.str()?.get(row));
-    let text = |name: &str, row| PolarsResult::Ok(cell(name, row)?.map(Text::from));
+/// The groups share these, and so need no copies.
+fn list(frame: &DataFrame, unscored: Option<Unscored>) -> Result<Vec<Arc<Attempt>>> {
+    let [source, id, run, task, ending, outcome, file, prompt, answer, unpriced_models] = cells(
+        frame,
+        ["source", "session_id", "run", "task", "ending", "outcome", "file", "prompt", "answer", "unpriced_models"],
+    )?;
+    let [number, tool_calls, input_tokens, output_tokens, unpriced_requests] =
+        cells(frame, ["attempt", "tool_calls", "input_tokens", "output_tokens", "unpriced_requests"])?;
+    let [score, priced, success, unscored_as_zero] =
+        cells(frame, ["score", "priced_cost_usd", "success", "unscored_as_zero"])?;
+    let reducer = cells(frame, [&format!("attr_{EPOCH_REDUCER}")]).ok();
     // Most of an attempt's labels are those of many others.
     let mut labels: HashMap<&str, Text> = HashMap::default();
-    let integer = |name: &str, row| PolarsResult::Ok(frame.column(name)?.i64()?.get(row));
-    let float = |name: &str, row| PolarsResult::Ok(frame.column(name)?.f64()?.get(row));
-    let is_true = |name: &str, row| PolarsResult::Ok(frame.column(name)?.bool()?.get(row) == Some(true));
-    let reducers = frame.column(&format!("attr_{EPOCH_REDUCER}")).and_then(Column::str).ok();
-    let mut first_rows: HashMap<Text, usize> = HashMap::default();
+    let mut first_rows: HashMap<&str, usize> = HashMap::default();
     let attempt = |row: usize| {
-        let mut label =
-            |name| PolarsResult::Ok(cell(name, row)?.map(|it| labels.entry(it).or_insert_with(|| it.into()).clone()));
-        let (task, score) = (label("task")?, float("score", row)?);
-        let is_zero = unscored.map_or(is_true("unscored_as_zero", row)?, |choice| choice == Unscored::Zero);
-        Ok(Attempt {
-            source: label("source")?.unwrap_or_default(),
-            session_id: text("session_id", row)?.unwrap_or_default(),
-            run: label("run")?,
-            cluster: task.clone().map_or(row, |task| *first_rows.entry(task).or_insert(row)),
-            task,
-            number: integer("attempt", row)?,
+        let mut label = |text: Option<_>| text.map(|it| labels.entry(it).or_insert_with(|| it.into()).clone());
+        let score = score.number(row);
+        let is_zero = unscored.map_or(unscored_as_zero.flag(row) == Some(true), |choice| choice == Unscored::Zero);
+        Arc::new(Attempt {
+            source: label(source.text(row)).unwrap_or_default(),
+            session_id: id.text(row).unwrap_or_default().into(),
+            run: label(run.text(row)),
+            task: label(task.text(row)),
+            cluster: task.text(row).map_or(row, |task| *first_rows.entry(task).or_insert(row)),
+            number: number.number(row),
             score,
             counts_as: score.or(is_zero.then_some(0.0)),
-            success: if score.is_some() { frame.column("success")?.bool()?.get(row) } else { is_zero.then_some(false) },
-            reducer: reducers.and_then(|names| names.get(row)).map(Text::from),
-            ending: label("ending")?,
-            outcome: label("outcome")?,
-            tool_calls: integer("tool_calls", row)?,
+            success: if score.is_some() { success.flag(row) } else { is_zero.then_some(false) },
+            reducer: reducer.as_ref().and_then(|[name]| label(name.text(row))),
+            ending: label(ending.text(row)),
+            outcome: label(outcome.text(row)),
+            tool_calls: tool_calls.number(row),
             spend: Spend {
-                input_tokens: integer("input_tokens", row)?,
-                output_tokens: integer("output_tokens", row)?,
-                priced: float("priced_cost_usd", row)?.map(Dollars::from),
-                is_partial: integer("unpriced_requests", row)? > Some(0),
-                unpriced_models: cell("unpriced_models", row)?
-                    .iter()
-                    .flat_map(|names| names.split(", "))
-                    .map_into()
-                    .collect(),
+                input_tokens: input_tokens.number(row),
+                output_tokens: output_tokens.number(row),
+                priced: priced.number::<f64>(row).map(Dollars::from),
+                is_partial: unpriced_requests.number(row) > Some(0_i64),
+                unpriced_models: unpriced_models.text(row).iter().flat_map(|it| it.split(", ")).map_into().collect(),
             },
-            file: label("file")?.unwrap_or_default(),
-            prompt: text("prompt", row)?,
-            answer: text("answer", row)?,
+            file: label(file.text(row)).unwrap_or_default(),
+            prompt: prompt.text(row).map(Text::from),
+            answer: answer.text(row).map(Text::from),
             observed: Observed::default(),
             outline: None,
         })
     };
-    (0..frame.height()).map(attempt).try_collect()
+    Ok((0..frame.height()).map(attempt).collect())
 }

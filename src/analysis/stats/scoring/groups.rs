@@ -122,7 +122,7 @@ pub struct GroupStats {
     #[serde(skip)]
     pub(crate) mean_cost: Option<f64>,
     #[serde(skip)]
-    pub(crate) attempts: Vec<Attempt>,
+    pub(crate) attempts: Vec<Arc<Attempt>>,
 }
 
 /// The attempts at one task that count.
@@ -134,8 +134,8 @@ pub(super) struct Task<'a> {
 }
 
 /// By cluster.
-pub(super) fn tasks_of(attempts: &[Attempt]) -> BTreeMap<usize, Task<'_>> {
-    let counting = attempts.iter().filter(|attempt| attempt.counts_as.is_some());
+pub(super) fn tasks_of(attempts: &[Arc<Attempt>]) -> BTreeMap<usize, Task<'_>> {
+    let counting = attempts.iter().map(Arc::as_ref).filter(|attempt| attempt.counts_as.is_some());
     let mut tasks = BTreeMap::new();
     for (cluster, attempts) in counting.into_group_map_by(|attempt| attempt.cluster) {
         let task = Task {
@@ -163,16 +163,16 @@ fn task_score(attempts: &[&Attempt]) -> Option<f64> {
     mean(of_runs.flatten())
 }
 
-fn reducers_of(attempts: &[Attempt]) -> impl Iterator<Item = &str> {
+fn reducers_of(attempts: &[Arc<Attempt>]) -> impl Iterator<Item = &str> {
     attempts.iter().filter(|attempt| attempt.counts_as.is_some()).filter_map(|attempt| attempt.reducer.as_deref())
 }
 
 impl GroupStats {
-    pub(super) fn new(keys: Map<String, Value>, attempts: Vec<Attempt>) -> Self {
+    pub(super) fn new(keys: Map<String, Value>, attempts: Vec<Arc<Attempt>>) -> Self {
         let tasks = tasks_of(&attempts).into_values().collect_vec();
         let has_known_reducers = reducers_of(&attempts).dedup().all(|name| Reducer::named(name).is_some());
         let means = tasks.iter().filter(|_| has_known_reducers).filter_map(|task| task.score).collect_vec();
-        let count = |test: fn(&&Attempt) -> bool| attempts.iter().filter(test).count();
+        let count = |test: fn(&Attempt) -> bool| attempts.iter().filter(|attempt| test(attempt)).count();
         let spend = attempts.iter().map(|attempt| &attempt.spend).fold(Spend::default(), Spend::plus);
         let sessions_with_cost = count(|attempt| attempt.spend.cost().is_some());
         let paid_successes = count(|attempt| attempt.success == Some(true) && attempt.spend.cost().is_some());
@@ -337,7 +337,7 @@ pub(super) fn notes(groups: &[&GroupStats], attempts: &Attempts) -> Vec<Note> {
     }
     let attempts_of = groups.iter().flat_map(|group| &group.attempts);
     let is_failed_by_default =
-        |attempt: &&Attempt| attempt.score.is_some() && attempt.outcome.as_deref() == Some(outcome::UNVERIFIED);
+        |attempt: &&Arc<Attempt>| attempt.score.is_some() && attempt.outcome.as_deref() == Some(outcome::UNVERIFIED);
     if let count @ 1.. = attempts_of.filter(is_failed_by_default).count() {
         notes.push(Note::VerifierDidNotRun(count, unit));
     }

@@ -106,7 +106,7 @@ pub fn on_shared_tasks(
     let is_of_cost =
         |note: &Note| matches!(note, Note::EstimatedCost(_) | Note::UnpricedModels(..) | Note::UncountedReplies(_));
     let others = attempts.notes.iter().filter(|note| !is_of_cost(note)).cloned();
-    let notes = others.chain(cost_notes(&members.collect()?)?).collect();
+    let notes = others.chain(cost_notes(members)?).collect();
     Ok((Attempts { frame, list, notes, ..*attempts }, shared.len(), all))
 }
 
