@@ -308,6 +308,29 @@ fn a_picture_in_copilot_or_cursor_keeps_its_answer_from_being_taught() {
     assert_eq!(reasons(&sandbox), json!(["media", "media"]));
 }
 
+#[test]
+fn a_file_that_claude_code_showed_the_model_is_in_the_row() {
+    use crate::support::claude_code::{in_session, text, user};
+    let attached = |second: i64, attachment: Value| json!({"type": "attachment", "uuid": format!("u{second}"), "timestamp": at(second), "attachment": attachment});
+    let file = |content: Value| json!({"type": "file", "filename": "/app/a", "content": content});
+    let of_text = [
+        user(0, "Explain @a"),
+        attached(1, file(json!({"type": "text", "file": {"content": "x = 1"}}))),
+        attached(2, json!({"type": "selected_lines_in_ide", "filename": "/app/b", "content": "y = 2"})),
+        attached(3, json!({"type": "edited_text_file", "filename": "/app/c", "snippet": "z = 3"})),
+        attached(4, json!({"type": "skill_listing", "content": "- deploy"})),
+        text(5),
+    ];
+    let of_picture = [user(6, "What is @a?"), attached(7, file(json!({"type": "pdf", "file": {}}))), text(8)];
+    let sandbox = Sandbox::new();
+    sandbox.lines("in/a.jsonl", &in_session("a", &of_text)).lines("in/b.jsonl", &in_session("b", &of_picture));
+    let rows = trl(&sandbox, "");
+    let shown = ["/app/a\n\nx = 1", "/app/b\n\ny = 2", "/app/c\n\nz = 3"]
+        .map(|file| format!("<system-reminder>\n{file}\n</system-reminder>"));
+    assert_eq!(texts(&rows), [json!([format!("Explain @a\n\n{}", shown.join("\n\n")), "ok"])]);
+    assert_eq!(reasons(&sandbox), json!(["media"]));
+}
+
 /// A Codex rollout that declares `tools`, with `records` between a prompt and its answer.
 fn codex_thread(tools: Value, records: &[Value]) -> Sandbox {
     use crate::support::codex::{event, message, meta, rollout};

@@ -1,5 +1,6 @@
 //! Turns the records of one session into events.
 
+use super::attachments::{OF_FILES, ShownFile};
 use super::branches::Role;
 use super::delegation::{Delegation, Notice};
 use super::entry::{Block, Entry};
@@ -65,7 +66,10 @@ impl<'a> Conversation<'a> {
     pub fn is_part_of_one(entry: &Entry) -> bool {
         match entry.kind.tag() {
             "system" => matches!(entry.subtype.tag(), "compact_boundary" | "api_error" | "api_retry"),
-            "attachment" => entry.attachment.get("type").tag() == "queued_command",
+            "attachment" => {
+                let kind = entry.attachment.get("type").tag();
+                kind == "queued_command" || OF_FILES.contains(&kind)
+            }
             _ => entry.is_message(),
         }
     }
@@ -83,6 +87,12 @@ impl<'a> Conversation<'a> {
                 Role::Reply
             }
             "user" => self.read_user(sink, record, entry, time),
+            "attachment" if OF_FILES.contains(&entry.attachment.get("type").tag()) => {
+                let file = ShownFile::of(entry.attachment);
+                let event = Event::of_text(HARNESS_MESSAGE, time, &file.text);
+                self.emit(sink, record, entry, "", Event { has_media: file.is_media.then_some(true), ..event });
+                Role::Aside
+            }
             "attachment" => {
                 let [prompt, mode] = entry.attachment.pick(["prompt", "commandMode"]);
                 self.read_prompt(sink, record, entry, time, &prompt_text(prompt), mode.tag() != "prompt");

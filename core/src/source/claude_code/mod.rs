@@ -1,6 +1,7 @@
 //! Claude Code transcripts: a JSONL file per session, with workers inline, beside it, or in `subagents/`.
 //! Also what `claude -p --output-format stream-json` prints.
 
+mod attachments;
 mod branches;
 mod conversation;
 mod delegation;
@@ -40,7 +41,7 @@ impl Reader for ClaudeCode {
         &Source {
             name: "claude-code",
             reads: "Transcripts, and what `claude -p` prints",
-            reader_version: 6,
+            reader_version: 7,
             facts: &[
                 Fact::Conversation,
                 Fact::Results,
