@@ -196,4 +196,8 @@ fn rows_without_messages_hide_neither_their_shard_nor_the_rows_after_them() {
         sandbox.write(&format!("in/train-0000{number}-of-00002.parquet"), output.stdout);
     }
     assert_like(&sandbox.json("filter in --where messages=1"), json!({"sessions": 600, "passed": 1, "incomplete": []}));
+
+    std::fs::rename(sandbox.path("in/train-00001-of-00002.parquet"), sandbox.path("alone.parquet")).unwrap();
+    sandbox.run("filter alone.parquet").says(1, &["not a capture"]);
+    assert_eq!(sandbox.json("filter alone.parquet --read-as chat")["sessions"], 300);
 }

@@ -47,7 +47,7 @@ fn is_list_of_messages(opening: &Opening) -> bool {
 
 impl Reader for Chat {
     fn source(&self) -> &'static Source {
-        &const { any_agent_source("chat", 6, "Data sets in which a row is a conversation") }
+        &const { any_agent_source("chat", 7, "Data sets in which a row is a conversation") }
     }
 
     fn probe(&self, probe: Probe) -> bool {
@@ -64,7 +64,7 @@ impl Reader for Chat {
 
     fn read(&self, input: &Input, content: Content, context: &Context, sink: &mut Sink) -> Result<()> {
         match content {
-            Content::Table(table) if !read_table(input, table, context.columns, sink)? => sink.disclaim(),
+            Content::Table(table) if !read_table(input, table, context, sink)? => sink.disclaim(),
             Content::Table(_) => {}
             other => read_text(input, other.into_text(self)?, context.columns, sink),
         }

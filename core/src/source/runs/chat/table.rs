@@ -8,11 +8,12 @@ use crate::source::input::table::{SAMPLED_ROWS, Table};
 use crate::source::runs::attempt::OF_MISFITS;
 use crate::source::runs::dialects;
 use crate::source::sink::MEDIA;
-use crate::source::{Input, ShardName, Sink, file_name};
+use crate::source::{Context, Input, ShardName, Sink, file_name};
 use crate::value::Value;
 
 /// Returns false if its rows are no chats.
-pub fn read_table(input: &Input, table: &Table, map: &ColumnMap, sink: &mut Sink) -> Result<bool> {
+pub fn read_table(input: &Input, table: &Table, context: &Context, sink: &mut Sink) -> Result<bool> {
+    let map = context.columns;
     let header = Header::new(table.columns(), map);
     if !header.may_have_messages() {
         return Ok(false);
@@ -41,9 +42,9 @@ pub fn read_table(input: &Input, table: &Table, map: &ColumnMap, sink: &mut Sink
         let cause = format!("its column `{column}` holds Python's printing of messages, which is not JSON");
         return Err(Error::input(cause).with_hint("write those cells with json.dumps, or save the rows as JSONL"));
     }
-    // A shard whose attempts all left no messages is still a part of its set.
-    let is_shard = ShardName::of(&file_name(input.named_path())).is_some();
-    if !is_chat && (tried > 0 || has_blank && !is_shard) {
+    // A file whose attempts all left no messages shows nothing itself, but its set or the user can vouch for it.
+    let is_vouched_for = context.read_as.is_some() || ShardName::of(&file_name(input.named_path())).is_some();
+    if !is_chat && (tried > 0 || has_blank && !is_vouched_for) {
         return Ok(false);
     }
     if !header.episode.is_empty() {
