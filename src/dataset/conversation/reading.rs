@@ -33,10 +33,8 @@ impl<'a> Conversation<'a> {
         let results = standing.iter().rev().filter(|event| event.is(TOOL_RESULT));
         let results: HashMap<&str, &Event> = results.filter_map(|event| Some((event.call_id?, *event))).collect();
         let spoken = standing.iter().copied().filter(|event| is_spoken(event));
-        let spoken = spoken
-            .map(|event| (event, reader.payloads().seen(event)))
-            .filter(|(_, seen)| *seen != Seen::Nothing)
-            .collect_vec();
+        let spoken = spoken.map(|event| (event, reader.payloads().seen(event)));
+        let spoken = with_replies_whole(spoken.filter(|(_, seen)| *seen != Seen::Nothing));
 
         let briefing = reader.payloads().briefing(events);
         let mut turns = Vec::new();
@@ -102,6 +100,24 @@ impl<'a> Conversation<'a> {
     pub fn tools(&self) -> Tools {
         Tools::new(&self.briefing.tools, self.turns.iter().filter_map(Turn::reply).flat_map(|reply| &reply.calls))
     }
+}
+
+/// A harness may write a message while a reply is still coming. The model saw it only after the whole reply.
+fn with_replies_whole<'e>(spoken: impl Iterator<Item = (&'e Event<'e>, Seen)>) -> Vec<(&'e Event<'e>, Seen)> {
+    let (mut in_order, mut held, mut open_reply) = (Vec::new(), Vec::new(), None);
+    for (event, seen) in spoken {
+        if open_reply.is_some() && event.is(HARNESS_MESSAGE) {
+            held.push((event, seen));
+            continue;
+        }
+        let reply = event.reply.filter(|_| is_reply(event));
+        if std::mem::replace(&mut open_reply, reply) != reply {
+            in_order.append(&mut held);
+        }
+        in_order.push((event, seen));
+    }
+    in_order.append(&mut held);
+    in_order
 }
 
 fn is_reply(event: &Event) -> bool {
