@@ -308,27 +308,56 @@ fn a_picture_in_copilot_or_cursor_keeps_its_answer_from_being_taught() {
     assert_eq!(reasons(&sandbox), json!(["media", "media"]));
 }
 
+fn attached(second: i64, attachment: Value) -> Value {
+    json!({"type": "attachment", "uuid": format!("u{second}"), "timestamp": at(second), "attachment": attachment})
+}
+
 #[test]
 fn a_file_that_claude_code_showed_the_model_is_in_the_row() {
     use crate::support::claude_code::{in_session, text, user};
-    let attached = |second: i64, attachment: Value| json!({"type": "attachment", "uuid": format!("u{second}"), "timestamp": at(second), "attachment": attachment});
-    let file = |content: Value| json!({"type": "file", "filename": "/app/a", "content": content});
+    let file =
+        |kind: &str, file: Value| json!({"type": "file", "filename": "/a", "content": {"type": kind, "file": file}});
+    let notebook = |output: Value| file("notebook", json!({"cells": [{"source": "1 + 1", "outputs": [output]}]}));
+    let selected =
+        json!({"type": "selected_lines_in_ide", "filename": "/b", "lineStart": 3, "lineEnd": 4, "content": "y"});
     let of_text = [
         user(0, "Explain @a"),
-        attached(1, file(json!({"type": "text", "file": {"content": "x = 1"}}))),
-        attached(2, json!({"type": "selected_lines_in_ide", "filename": "/app/b", "content": "y = 2"})),
-        attached(3, json!({"type": "edited_text_file", "filename": "/app/c", "snippet": "z = 3"})),
-        attached(4, json!({"type": "skill_listing", "content": "- deploy"})),
-        text(5),
+        attached(1, file("text", json!({"content": "x"}))),
+        attached(2, selected),
+        attached(3, json!({"type": "edited_text_file", "filename": "/c", "snippet": "z"})),
+        attached(4, notebook(json!({"text": "2"}))),
+        attached(5, json!({"type": "skill_listing", "content": "- deploy"})),
+        text(6),
     ];
-    let of_picture = [user(6, "What is @a?"), attached(7, file(json!({"type": "pdf", "file": {}}))), text(8)];
     let sandbox = Sandbox::new();
-    sandbox.lines("in/a.jsonl", &in_session("a", &of_text)).lines("in/b.jsonl", &in_session("b", &of_picture));
-    let rows = trl(&sandbox, "");
-    let shown = ["/app/a\n\nx = 1", "/app/b\n\ny = 2", "/app/c\n\nz = 3"]
+    sandbox.lines("in/a.jsonl", &in_session("a", &of_text));
+    for (second, media) in [(10, file("pdf", json!({}))), (20, notebook(json!({"image": {"image_data": "AA"}})))] {
+        let records = [user(second, "What is @a?"), attached(second + 1, media), text(second + 2)];
+        sandbox.lines(&format!("in/{second}.jsonl"), &in_session(&second.to_string(), &records));
+    }
+    let shown = ["/a:\nx", "Selected in /b, lines 3 to 4:\ny", "Changed in /c:\nz", "/a:\n1 + 1\n\n2"]
         .map(|file| format!("<system-reminder>\n{file}\n</system-reminder>"));
-    assert_eq!(texts(&rows), [json!([format!("Explain @a\n\n{}", shown.join("\n\n")), "ok"])]);
-    assert_eq!(reasons(&sandbox), json!(["media"]));
+    assert_eq!(texts(&trl(&sandbox, "")), [json!([format!("Explain @a\n\n{}", shown.join("\n\n")), "ok"])]);
+    assert_eq!(reasons(&sandbox), json!(["media", "media"]));
+}
+
+#[test]
+fn what_a_harness_writes_in_the_middle_of_a_reply_comes_after_it() {
+    use crate::support::claude_code::{in_session, reply, result, text, user};
+    let call =
+        |second, id: &str| reply(second, "m", json!({"type": "tool_use", "id": id, "name": "Read", "input": {}}), 9);
+    let changed = attached(2, json!({"type": "edited_text_file", "filename": "/c", "snippet": "z"}));
+    for between in [changed, with(user(2, "Changed in /c"), json!({"isMeta": true}))] {
+        let [first, second] = [(4, "a"), (5, "b")].map(|(second, id)| result(second, id, id, false, json!({})));
+        let records = [user(0, "Go."), call(1, "a"), between, call(3, "b"), first, second, text(6)];
+        let sandbox = Sandbox::new();
+        let records: Vec<Value> = records.into_iter().map(|it| with(it, json!({"requestId": "r"}))).collect();
+        sandbox.lines("in/a.jsonl", &in_session("a", &records));
+        let messages = &trl(&sandbox, "")[0]["messages"];
+        assert_eq!(pluck(messages, "role"), json!(["user", "assistant", "tool", "tool", "assistant"]));
+        assert_eq!(items(&messages[1]["tool_calls"]).len(), 2);
+        assert!(messages[3]["content"].as_str().unwrap().contains("Changed in /c"));
+    }
 }
 
 /// A Codex rollout that declares `tools`, with `records` between a prompt and its answer.

@@ -90,7 +90,7 @@ impl<'a> Conversation<'a> {
             "attachment" if OF_FILES.contains(&entry.attachment.get("type").tag()) => {
                 let file = ShownFile::of(entry.attachment);
                 let event = Event::of_text(HARNESS_MESSAGE, time, &file.text);
-                self.emit(sink, record, entry, "", Event { has_media: file.is_media.then_some(true), ..event });
+                self.emit(sink, record, entry, "", Event { has_media: file.has_media.then_some(true), ..event });
                 Role::Aside
             }
             "attachment" => {
