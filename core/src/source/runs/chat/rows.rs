@@ -61,13 +61,12 @@ impl<'a> Rows<'a> {
         }
     }
 
-    pub fn is_chat(&mut self, row: Value) -> bool {
-        Row::new(row, &mut self.header, self.map).conversation(false).is_some()
-    }
-
-    /// True for a row whose column of messages is null or empty, which does not show what the others hold.
-    pub fn is_blank(&mut self, row: Value) -> bool {
-        Row::new(row, &mut self.header, self.map).conversation(true).is_some_and(|messages| messages.is_empty())
+    /// Nothing for a row whose column of messages is null or empty, which does not show what the others hold.
+    pub fn is_chat(&mut self, row: Value) -> Option<bool> {
+        match Row::new(row, &mut self.header, self.map).conversation(true) {
+            Some(messages) if messages.is_empty() => None,
+            found => Some(found.is_some()),
+        }
     }
 
     /// To be given the first rows before they are read, until it returns false.

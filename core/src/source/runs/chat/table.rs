@@ -30,11 +30,14 @@ pub fn read_table(input: &Input, table: &Table, context: &Context, sink: &mut Si
     let mut rows = Rows::new(input, map);
     let (mut tried, mut has_blank, mut is_chat, mut in_python) = (0, false, false, None);
     table.visit(&needed, 1, |row| {
-        if !is_chat && rows.is_blank(row) {
-            has_blank = true;
-            return true;
+        if !is_chat {
+            let Some(shown) = rows.is_chat(row) else {
+                has_blank = true;
+                return true;
+            };
+            is_chat = shown;
         }
-        (tried, is_chat) = (tried + 1, is_chat || rows.is_chat(row));
+        tried += 1;
         in_python = in_python.take().or_else(|| column_in_python(row));
         (rows.sample(row) || !is_chat) && tried < SAMPLED_ROWS
     })?;
