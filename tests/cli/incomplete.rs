@@ -171,6 +171,12 @@ fn a_zeroed_file_and_a_link_that_leads_out_of_its_tar_are_missed() {
     assert_eq!(incomplete_files(&sandbox, &sandbox.json("stats in")), json!(["/in/b.jsonl", "/in/c.tar"]));
 }
 
+/// Writes what a query of `rows.jsonl` gives as one shard of two.
+fn parquet_shard(sandbox: &Sandbox, number: u32, sql: &str) {
+    let output = sandbox.command("").args(["query", sql, "rows.jsonl", "--format", "parquet"]).output().unwrap();
+    sandbox.write(&format!("in/train-0000{number}-of-00002.parquet"), output.stdout);
+}
+
 #[test]
 fn a_parquet_shard_without_rows_is_not_missing() {
     let sandbox = Sandbox::new();
@@ -178,8 +184,7 @@ fn a_parquet_shard_without_rows_is_not_missing() {
     let messages = json!([{"role": "user", "content": "Go."}]).to_string();
     for (number, limit) in [(0, 2), (1, 0)] {
         let sql = format!("SELECT '{messages}' AS messages, score FROM sessions LIMIT {limit}");
-        let output = sandbox.command("").args(["query", &sql, "rows.jsonl", "--format", "parquet"]).output().unwrap();
-        sandbox.write(&format!("in/train-0000{number}-of-00002.parquet"), output.stdout);
+        parquet_shard(&sandbox, number, &sql);
     }
     assert_like(&sandbox.json("stats in"), json!({"groups/0/sessions": 2, "incomplete": []}));
 }
@@ -192,8 +197,7 @@ fn rows_without_messages_hide_neither_their_shard_nor_the_rows_after_them() {
     for (number, blank) in [(0, 299), (1, 300)] {
         let cell = format!("CASE WHEN row_number() OVER (ORDER BY session_id) > {blank} THEN '{messages}' END");
         let sql = format!("SELECT {cell} AS messages, score FROM sessions ORDER BY session_id");
-        let output = sandbox.command("").args(["query", &sql, "rows.jsonl", "--format", "parquet"]).output().unwrap();
-        sandbox.write(&format!("in/train-0000{number}-of-00002.parquet"), output.stdout);
+        parquet_shard(&sandbox, number, &sql);
     }
     assert_like(&sandbox.json("filter in --where messages=1"), json!({"sessions": 600, "passed": 1, "incomplete": []}));
 
