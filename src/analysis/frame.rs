@@ -150,14 +150,14 @@ pub fn lists_of_text<'a>(name: &str, lists: impl Iterator<Item = impl Iterator<I
 }
 
 /// A column that is read cell by cell. One with a single value throughout is not spelt out.
-pub struct Cells(Column);
+pub struct ByRow(Column);
 
-pub fn cells<const N: usize>(frame: &DataFrame, names: [&str; N]) -> Result<[Cells; N]> {
+pub fn by_row<const N: usize>(frame: &DataFrame, names: [&str; N]) -> Result<[ByRow; N]> {
     let found = frame.select(names)?;
-    Ok(std::array::from_fn(|place| Cells(found.columns()[place].rechunk())))
+    Ok(std::array::from_fn(|place| ByRow(found.columns()[place].rechunk())))
 }
 
-impl Cells {
+impl ByRow {
     fn get(&self, row: usize) -> AnyValue<'_> {
         self.0.get(row).unwrap_or_default()
     }

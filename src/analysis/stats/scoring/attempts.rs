@@ -12,7 +12,7 @@ use crate::analysis::behaviour::Dollars;
 use crate::analysis::columns::tables::can_record;
 use crate::analysis::filter::goodness::Goodness;
 use crate::analysis::findings::outline::Outline;
-use crate::analysis::frame::{FrameExt, cells, columns, count_rows, is_kind, is_known, is_one_of, is_zero, known_sum};
+use crate::analysis::frame::{FrameExt, by_row, columns, count_rows, is_kind, is_known, is_one_of, is_zero, known_sum};
 use crate::analysis::stats::overview::cost_notes;
 use crate::analysis::{Note, Population, Tables, Unit, Verdicts};
 use crate::error::{Error, ErrorCode, Result};
@@ -207,15 +207,15 @@ fn with_excerpts(sessions: LazyFrame, events: Option<LazyFrame>) -> LazyFrame {
 
 /// The groups share these, and so need no copies.
 fn list(frame: &DataFrame, unscored: Option<Unscored>) -> Result<Vec<Arc<Attempt>>> {
-    let [source, id, run, task, ending, outcome, file, prompt, answer, unpriced_models] = cells(
+    let [source, id, run, task, ending, outcome, file, prompt, answer, unpriced_models] = by_row(
         frame,
         ["source", "session_id", "run", "task", "ending", "outcome", "file", "prompt", "answer", "unpriced_models"],
     )?;
     let [number, tool_calls, input_tokens, output_tokens, unpriced_requests] =
-        cells(frame, ["attempt", "tool_calls", "input_tokens", "output_tokens", "unpriced_requests"])?;
+        by_row(frame, ["attempt", "tool_calls", "input_tokens", "output_tokens", "unpriced_requests"])?;
     let [score, priced, success, unscored_as_zero] =
-        cells(frame, ["score", "priced_cost_usd", "success", "unscored_as_zero"])?;
-    let reducer = cells(frame, [&format!("attr_{EPOCH_REDUCER}")]).ok();
+        by_row(frame, ["score", "priced_cost_usd", "success", "unscored_as_zero"])?;
+    let reducer = by_row(frame, [&format!("attr_{EPOCH_REDUCER}")]).ok();
     // Most of an attempt's labels are those of many others.
     let mut labels: HashMap<&str, Text> = HashMap::default();
     let mut first_rows: HashMap<&str, usize> = HashMap::default();
