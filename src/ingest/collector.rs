@@ -98,6 +98,7 @@ impl<'a> Collector<'a> {
         Ok((Collected { tallied: self.tally.finish()?, copy_keys: self.copy_keys, unflagged }, part))
     }
 
+    /// Kept out of line, so that only an event whose estimate changes pays for a copy.
     #[inline(never)]
     fn collect_priced(&mut self, event: &Event, estimate: Option<f64>) -> Result<()> {
         self.collect(&Event { estimated_cost_usd: estimate, ..*event })

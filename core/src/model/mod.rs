@@ -51,6 +51,7 @@ pub fn identity(parts: &[&str]) -> i64 {
 /// The identity of a list that starts with strings whose identity is `start`.
 #[inline(always)]
 pub fn identity_after(start: i64, parts: &[&str]) -> i64 {
+    // Unlike a `fold`, this loop is inlined, and the hash of a constant part then takes few steps.
     let mut digest = start.cast_unsigned();
     for part in parts {
         digest = xxhash_rust::xxh3::xxh3_64_with_seed(part.as_bytes(), digest);
