@@ -10,7 +10,7 @@ use arrow::datatypes::{DataType, FieldRef, Fields, Schema};
 use itertools::Itertools;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
 use parquet::file::metadata::ParquetMetaData;
 use parquet::schema::types::SchemaDescriptor;
@@ -86,7 +86,7 @@ impl File {
     /// Goes through the rows in order until `visit` returns false. Other threads decode the row groups ahead of it.
     pub fn visit(&self, columns: &ProjectionMask, threads: usize, mut visit: impl FnMut(Value) -> bool) -> Result<()> {
         let decode = |group: usize, send: &mut dyn FnMut(RecordBatch) -> Result<bool>| {
-            let mut batches = unless_it_panics(|| self.batches(group, columns.clone(), None))?;
+            let mut batches = unless_it_panics(|| self.batches(group, columns.clone()))?;
             while let Some(batch) = unless_it_panics(|| batches.next().transpose().map_err(damaged))?
                 && send(batch)?
             {}
@@ -97,22 +97,15 @@ impl File {
     }
 
     /// The batches of one row group.
-    pub fn batches(
-        &self,
-        group: usize,
-        columns: ProjectionMask,
-        rows: Option<RowSelection>,
-    ) -> Result<ParquetRecordBatchReader> {
+    fn batches(&self, group: usize, columns: ProjectionMask) -> Result<ParquetRecordBatchReader> {
         let described = self.metadata().row_group(group);
         let row_bytes = described.total_byte_size() / described.num_rows().max(1);
-        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.reopen()?, self.metadata.clone())
+        ParquetRecordBatchReaderBuilder::new_with_metadata(self.reopen()?, self.metadata.clone())
             .with_row_groups(vec![group])
             .with_projection(columns)
-            .with_batch_size((BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS) as usize);
-        if let Some(rows) = rows {
-            builder = builder.with_row_selection(rows);
-        }
-        builder.build().map_err(damaged)
+            .with_batch_size((BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS) as usize)
+            .build()
+            .map_err(damaged)
     }
 
     pub fn reopen(&self) -> Result<std::fs::File> {

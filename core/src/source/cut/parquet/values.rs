@@ -1,0 +1,80 @@
+//! Copies some rows of a leaf column of any type, value by value, through the library's own decoders and encoders.
+
+use parquet::basic::Type;
+use parquet::column::page::{PageReader, PageWriter};
+use parquet::column::reader::ColumnReaderImpl;
+use parquet::column::writer::{ColumnCloseResult, ColumnWriterImpl};
+use parquet::data_type::{
+    BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type, Int96Type,
+};
+use parquet::file::properties::WriterPropertiesPtr;
+use parquet::schema::types::ColumnDescPtr;
+
+use crate::error::{Error, Result};
+
+/// About how many values, or how many rows, are gathered before they are written.
+const BATCH: usize = 256;
+
+pub fn copy(
+    column: ColumnDescPtr,
+    from: impl PageReader + 'static,
+    mask: &[bool],
+    to: impl PageWriter,
+    properties: &WriterPropertiesPtr,
+) -> Result<ColumnCloseResult> {
+    let copy = match column.physical_type() {
+        Type::BOOLEAN => copy_as::<BoolType>,
+        Type::INT32 => copy_as::<Int32Type>,
+        Type::INT64 => copy_as::<Int64Type>,
+        Type::INT96 => copy_as::<Int96Type>,
+        Type::FLOAT => copy_as::<FloatType>,
+        Type::DOUBLE => copy_as::<DoubleType>,
+        Type::BYTE_ARRAY => copy_as::<ByteArrayType>,
+        Type::FIXED_LEN_BYTE_ARRAY => copy_as::<FixedLenByteArrayType>,
+    };
+    copy(column, Box::new(from), mask, Box::new(to), properties.clone())
+}
+
+fn copy_as<T: DataType>(
+    column: ColumnDescPtr,
+    from: Box<dyn PageReader>,
+    mask: &[bool],
+    to: Box<dyn PageWriter + '_>,
+    properties: WriterPropertiesPtr,
+) -> Result<ColumnCloseResult> {
+    let mut reader = ColumnReaderImpl::<T>::new(column.clone(), from);
+    let mut writer = ColumnWriterImpl::<T>::new(column.clone(), properties, to);
+    let (mut values, mut definitions, mut repetitions) = (Vec::new(), Vec::new(), Vec::new());
+    for rows in mask.chunks(BATCH) {
+        let (found, ..) = reader.read_records(rows.len(), Some(&mut definitions), Some(&mut repetitions), &mut values)?;
+        if found < rows.len() {
+            return Err(Error::input(format!("it is damaged: its column {} lacks some rows", column.path())));
+        }
+        // A column has no levels of a kind whose highest is 0. An entry with a repetition level of 0 starts a row.
+        let entries = 0..definitions.len().max(rows.len());
+        let starts_row = |entry: usize| repetitions.get(entry).is_none_or(|level| *level == 0);
+        let (mut rows, mut is_kept) = (rows.iter(), false);
+        let kept_entries: Vec<bool> = entries
+            .map(|entry| {
+                is_kept = if starts_row(entry) { rows.next() == Some(&true) } else { is_kept };
+                is_kept
+            })
+            .collect();
+        let has_value = |entry: &usize| definitions.get(*entry).is_none_or(|level| *level == column.max_def_level());
+        retain(&mut values, (0..kept_entries.len()).filter(has_value).map(|entry| kept_entries[entry]));
+        retain(&mut definitions, kept_entries.iter().copied());
+        retain(&mut repetitions, kept_entries.iter().copied());
+        if kept_entries.contains(&true) {
+            let [definitions, repetitions] = [&definitions, &repetitions].map(|it| (!it.is_empty()).then_some(&it[..]));
+            writer.write_batch(&values, definitions, repetitions)?;
+        }
+        values.clear();
+        definitions.clear();
+        repetitions.clear();
+    }
+    Ok(writer.close()?)
+}
+
+fn retain<T>(items: &mut Vec<T>, mut is_kept: impl Iterator<Item = bool>) {
+    items.retain(|_| is_kept.next() == Some(true));
+}
