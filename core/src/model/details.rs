@@ -78,8 +78,12 @@ impl Given {
         Self { attempt, ..Self::default() }.into()
     }
 
+    #[inline]
     pub fn agent(agent: Option<Text>, agent_version: Option<Text>) -> Sparse<Self> {
-        Self { agent, agent_version, ..Self::default() }.into()
+        match (agent, agent_version) {
+            (None, None) => Sparse::default(),
+            (agent, agent_version) => Self { agent, agent_version, ..Self::default() }.into(),
+        }
     }
 }
 

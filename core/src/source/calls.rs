@@ -108,9 +108,10 @@ impl CallBook {
         self.entries.is_empty()
     }
 
-    /// The last `count` calls that were entered.
-    pub fn last(&self, count: usize) -> impl Iterator<Item = &Call> {
-        self.entries[self.entries.len() - count..].iter().map(|entry| &entry.call)
+    /// The call that was entered last. There must be one.
+    #[inline]
+    pub fn latest(&self) -> &Call {
+        self.at(self.entries.len() - 1)
     }
 
     /// The latest call with this id.

@@ -18,16 +18,20 @@ pub struct Split {
 /// Nothing if the reply holds no reasoning, though it may talk about the tags.
 ///
 /// A tag may be missing: the prompt held the first, or a limit cut off the second.
-#[inline]
+#[inline(always)]
 pub fn split_reasoning(reply: &str) -> Option<Split> {
+    // Most replies have no first byte of a tag, which is far quicker to see.
+    memchr::memchr3(b'<', b'[', 0xe2, reply.as_bytes())?;
+    split_at_tags(reply)
+}
+
+fn split_at_tags(reply: &str) -> Option<Split> {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
         let of_gpt_oss =
             r"<\|channel\|>analysis<\|message\|>|<\|end\|><\|start\|>assistant<\|channel\|>final<\|message\|>";
         let of_others = r"\[/?THINK\]|◁/?think▷|<\|(?:begin|end)_of_thought\|>|<\|channel>thought|<channel\|>";
         Regex::new(&format!(r"</?(?:seed:)?think>|{of_others}|{of_gpt_oss}")).expect("valid")
     });
-    // Most replies have no first byte of a tag, which is far quicker to see.
-    memchr::memchr3(b'<', b'[', 0xe2, reply.as_bytes())?;
     let (mut thoughts, mut said) = (Vec::new(), Vec::new());
     let (mut done, mut is_open, mut is_in_mention) = (0, false, false);
     let mut was_opened_by_prompt = false;

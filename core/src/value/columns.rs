@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringViewArray, StructArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
-use arrow::datatypes::{DataType, Field, FieldRef, Float64Type};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Float64Type};
 use arrow::json::writer::make_encoder;
 
 use super::Value;
@@ -109,6 +109,11 @@ impl Column {
     #[inline]
     pub fn members(&self) -> Option<&[Self]> {
         if let Shape::Struct(members) = &self.shape { Some(members) } else { None }
+    }
+
+    #[inline]
+    pub(super) fn fields(&self) -> Option<&Fields> {
+        if let DataType::Struct(fields) = self.field.data_type() { Some(fields) } else { None }
     }
 
     pub(super) fn json(&self, row: usize) -> Json<'_> {

@@ -9,6 +9,7 @@ mod encoding;
 use std::borrow::Cow;
 use std::ops::Range;
 
+use arrow::datatypes::Fields;
 use itertools::Either;
 
 pub use columns::Column;
@@ -140,7 +141,7 @@ impl<'a> Value<'a> {
     }
 
     /// A string's content, or any other value's JSON.
-    #[inline]
+    #[inline(always)]
     pub fn text_or_raw(self) -> Option<Cow<'a, str>> {
         match self {
             Self::Absent | Self::Null => None,
@@ -197,6 +198,12 @@ impl<'a> Value<'a> {
             _ if let Some((items, rows)) = self.items_in_column() => Either::Right(rows.map(|row| items.value(row))),
             _ => of_json(Vec::new()),
         }
+    }
+
+    /// For a struct of an Arrow array, the names and types of its members.
+    #[inline]
+    pub fn fields(self) -> Option<&'a Fields> {
+        if let Self::Nested(column, _) = self { column.fields() } else { None }
     }
 
     /// For a list of an Arrow array, the column of its items and which of them are its own.

@@ -1,6 +1,7 @@
 //! Turns one session's messages into events.
 
 use std::borrow::Cow;
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
 use compact_str::{CompactString, format_compact};
@@ -19,7 +20,7 @@ use crate::source::calls::{Call, CallBook};
 use crate::source::failures::{INVALID_CALL, TOOL_FAILED, with_failure};
 use crate::source::reasoning::split_reasoning;
 use crate::source::record::Record;
-use crate::source::runs::dialects::{Answer, Conversation, Message, Request, Role, Usage};
+use crate::source::runs::dialects::{Answer, Bare, Conversation, Message, Path, Request, Role, Usage, UsualList};
 use crate::source::sink::{RECORD_KEY, SessionRef, Sink};
 use crate::source::texts::detail;
 use crate::source::usage::UsageByModel;
@@ -191,14 +192,33 @@ impl Attempt {
     }
 
     pub fn say_all(&mut self, sink: &mut Sink, record: &mut Record, conversation: &Conversation) {
-        for (path, message) in conversation {
-            match message {
-                Some(message) if !sink.wants(RECORD_KEY) => self.say(sink, record, message),
-                Some(message) => record.inside(path, |record| self.say(sink, record, message)),
-                None => {
-                    record.inside(path, |record| self.note_unread(sink, record, "a message of no known role or type"))
+        conversation.iter().for_each(|(path, message)| self.say_at(sink, record, path, message.as_ref()));
+    }
+
+    /// Does what [`Self::say_all`] does, without gathering the messages first.
+    pub fn say_list(&mut self, sink: &mut Sink, record: &mut Record, list: &UsualList) {
+        let needs_no_paths = !sink.wants(RECORD_KEY);
+        for index in list.indexes() {
+            match if needs_no_paths { list.bare(index) } else { None } {
+                // The compiler leaves out the code for all that this message lacks. It owns nothing to drop.
+                Some(Bare::Said(role, text)) => {
+                    self.say_inlined(sink, record, &ManuallyDrop::new(Message::new(role, text)))
                 }
+                Some(Bare::Result(answer)) => {
+                    self.seen.message = true;
+                    self.answer(sink, record, &answer, None)
+                }
+                None => self.say_at(sink, record, &list.path(index), list.message(index).as_ref()),
             }
+        }
+    }
+
+    #[inline(always)]
+    fn say_at(&mut self, sink: &mut Sink, record: &mut Record, path: &Path, message: Option<&Message>) {
+        match message {
+            Some(message) if !sink.wants(RECORD_KEY) => self.say(sink, record, message),
+            Some(message) => record.inside(path, |record| self.say(sink, record, message)),
+            None => record.inside(path, |record| self.note_unread(sink, record, "a message of no known role or type")),
         }
     }
 
@@ -210,6 +230,11 @@ impl Attempt {
     }
 
     pub fn say(&mut self, sink: &mut Sink, record: &mut Record, message: &Message) {
+        self.say_inlined(sink, record, message);
+    }
+
+    #[inline(always)]
+    fn say_inlined(&mut self, sink: &mut Sink, record: &mut Record, message: &Message) {
         self.seen.message = true;
         if message.has_unread_part {
             self.note_unread(sink, record, "a call or a part of a message in no known shape");
@@ -255,6 +280,7 @@ impl Attempt {
         self.emit_in_place(sink, record, &mut event);
     }
 
+    #[inline(always)]
     fn reply(&mut self, sink: &mut Sink, record: &mut Record, message: &Message) {
         let goes_on = self.last_was_part.replace(message.is_part).is_some_and(|was_part| was_part || message.is_part);
         if !goes_on {
@@ -265,12 +291,6 @@ impl Attempt {
         if let Some(usage) = message.usage.filled() {
             self.spent.add(message.model.as_deref().or(self.model.as_deref()), *usage);
         }
-        let mut requests = SmallVec::<[&Request; 4]>::new();
-        for request in message.distinct_calls() {
-            self.open_call(request, message.time);
-            requests.push(request);
-        }
-        let calls = requests.len();
         let split = split_reasoning(&message.text);
         let (reasoning, text) = match &split {
             // A server may give the reasoning in its field and leave it in the text too.
@@ -283,24 +303,33 @@ impl Attempt {
         };
         self.thoughts_opened_by_prompt += usize::from(split.as_ref().is_some_and(|split| split.was_opened_by_prompt));
         let reasoning = if message.reasoning.is_empty() { reasoning.trim_start() } else { &reasoning };
-        let written_as = message.written_as.as_deref();
-        let written_apart = written_as.and_then(split_reasoning).map(|split| split.text);
-        let mut written_as = written_apart.as_deref().or(written_as);
         // The first event of a reply carries its usage.
         let mut usage = message.usage.filled();
         if !reasoning.is_empty() {
             let event = &mut Event::of_text(REASONING, message.time, reasoning);
             self.emit_of_reply(sink, record, event, message, usage.take());
         }
-        if !text.is_empty() || reasoning.is_empty() && calls == 0 {
+        if !text.is_empty() || reasoning.is_empty() && message.calls.is_empty() {
             let event = &mut Event::of_text(ASSISTANT_MESSAGE, message.time, text);
             self.emit_of_reply(sink, record, event, message, usage.take());
         }
-        for (number, (call, request)) in (1..).zip(self.calls.last(calls).zip(requests.iter().copied())) {
+        if !message.calls.is_empty() {
+            self.make_calls(sink, record, message, usage);
+        }
+    }
+
+    /// `usage` is the reply's, if no earlier event has carried it.
+    fn make_calls(&mut self, sink: &mut Sink, record: &mut Record, message: &Message, mut usage: Option<&Usage>) {
+        let written_as = message.written_as.as_deref();
+        let written_apart = written_as.and_then(split_reasoning).map(|split| split.text);
+        let mut written_as = written_apart.as_deref().or(written_as);
+        let mut requests = message.distinct_calls().peekable();
+        while let Some(request) = requests.next() {
+            self.open_call(request, message.time);
             let misfit = self.declared.as_ref().and_then(|tools| tools.misfit(request, message.written_as.is_none()));
-            let mut event = self.call_event(call, request);
+            let mut event = self.call_event(self.calls.latest(), request);
             event.written_as = written_as.take();
-            if message.written_as.is_some() && number < calls {
+            if message.written_as.is_some() && requests.peek().is_some() {
                 event.status = Some(status::NEEDS_NO_RESULT);
             }
             if misfit.is_some() {
@@ -311,6 +340,7 @@ impl Attempt {
     }
 
     /// True for a reply without tags that made its calls before it had closed the thought which its prompt opened.
+    #[inline(always)]
     fn is_still_thinking(&self, message: &Message) -> bool {
         self.thoughts_opened_by_prompt >= SHOWS_A_TEMPLATE
             && !message.calls.is_empty()
@@ -375,7 +405,7 @@ impl Attempt {
         if !self.waiting.iter().any(|waiting| is_it(&waiting)) {
             self.seen.message = true;
             self.open_call(request, time);
-            self.calls.last(1).for_each(|call| self.emit(sink, record, self.call_event(call, request)));
+            self.emit(sink, record, self.call_event(self.calls.latest(), request));
         }
         self.waiting.iter().find(is_it).map(|(id, _)| id.to_string()).unwrap_or_default()
     }

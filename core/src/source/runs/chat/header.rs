@@ -2,6 +2,8 @@
 //!
 //! Each has many usual names. They are looked up once for all the rows that have the same columns.
 
+use arrow::datatypes::Fields;
+
 use super::map::{ColumnMap, MESSAGES};
 use crate::model::{Text, column_name};
 
@@ -54,6 +56,8 @@ pub type Slots = Vec<Slot>;
 
 pub struct Header {
     pub keys: Vec<String>,
+    /// Those keys as the latest batch of a table has them. Its other rows need not be compared with them.
+    pub fields: Option<Fields>,
     /// The column that has a usual name for the task, and is only a category.
     pub category: Option<String>,
     /// Each has one or two lists.
@@ -148,6 +152,7 @@ impl Header {
             trial_task: slots(&["task"]),
             attributes: attributes.filter(|(_, name)| !name.is_empty()).collect(),
             category: None,
+            fields: None,
             keys,
         }
     }

@@ -8,7 +8,7 @@ use super::pairs;
 use crate::json::Json;
 use crate::model::{Details, Scalar, Text, identity};
 use crate::source::runs::attempt::labels::{describe_all, score_of};
-use crate::source::runs::dialects::{self, Conversation, Message, Role, Usage, content_of, owned};
+use crate::source::runs::dialects::{self, Conversation, Message, Role, Usage, UsualList, content_of, owned};
 use crate::value::Value;
 
 pub struct Row<'a> {
@@ -29,39 +29,59 @@ pub struct Labels<'a> {
 
 impl<'a> Row<'a> {
     /// `header` is that of the row before, and is replaced if this one has other columns.
+    #[inline(always)]
     pub fn new(row: Value<'a>, header: &'a mut Header, map: &ColumnMap) -> Self {
         let (mut members, mut is_alike) = (SmallVec::new(), true);
+        let is_of_last_batch = row.fields().zip(header.fields.as_ref()).is_some_and(|(a, b)| std::ptr::eq(&**a, &**b));
         row.for_each_member(|key, value| {
-            is_alike &= header.keys.get(members.len()).is_some_and(|known| known == key);
+            is_alike &= is_of_last_batch || header.keys.get(members.len()).is_some_and(|known| known == key);
             members.push(value);
         });
         if !is_alike || members.len() != header.keys.len() {
             *header = Header::new(keys_of(row), map).without_task(header.category.as_deref());
         }
+        if !is_of_last_batch {
+            header.fields = row.fields().cloned();
+        }
         Self { header, members }
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, slot: &Slot) -> Value<'a> {
-        match (slot.member, &slot.inside) {
-            (Some(member), _) => self.members[member],
-            (None, Some((member, path))) => self.members[*member].at(path),
-            (None, None) => Value::default(),
+        match slot.member {
+            Some(member) => self.members[member],
+            None => self.get_inside(slot),
         }
     }
 
+    #[inline(never)]
+    fn get_inside(&self, slot: &Slot) -> Value<'a> {
+        slot.inside.as_ref().map(|(member, path)| self.members[*member].at(path)).unwrap_or_default()
+    }
+
     /// The first of these that is set.
-    #[inline]
+    #[inline(always)]
     fn first(&self, slots: &[Slot]) -> Value<'a> {
-        slots.iter().fold(Value::default(), |found, slot| found.or(self.get(slot)))
+        let mut found = Value::default();
+        for slot in slots {
+            found = found.or(self.get(slot));
+        }
+        found
     }
 
     /// The mapped column, else the first usual one that the row has. A null there is no reason to try the next.
-    #[inline]
+    #[inline(always)]
     fn find(&self, mapped: Option<&'a Slot>, usual: &'a [Slot]) -> Option<Cell<'a>> {
-        let is_scalar = |value: Value| value.is_present() && !value.is_object() && !value.is_array();
-        let slot = mapped.or_else(|| usual.iter().find(|slot| is_scalar(self.get(slot))))?;
-        Some((slot.name(), self.get(slot)))
+        if let Some(slot) = mapped {
+            return Some((slot.name(), self.get(slot)));
+        }
+        for slot in usual {
+            let value = self.get(slot);
+            if value.is_present() && !value.is_object() && !value.is_array() {
+                return Some((slot.name(), value));
+            }
+        }
+        None
     }
 
     pub fn labels(&self) -> Labels<'a> {
@@ -100,18 +120,22 @@ impl<'a> Row<'a> {
         (verdict, value.boolean().is_none() && number.is_some() && (verdict.is_none() || has_total()))
     }
 
+    #[inline]
     pub fn benchmark(&self) -> Value<'a> {
         self.find(None, &self.header.benchmark).unwrap_or_default().1
     }
 
+    #[inline]
     pub fn agent(&self) -> Value<'a> {
         self.first(&self.header.agent)
     }
 
+    #[inline]
     pub fn model(&self) -> Value<'a> {
         self.first(&self.header.model)
     }
 
+    #[inline]
     pub fn run(&self) -> Value<'a> {
         self.first(&self.header.run)
     }
@@ -126,9 +150,11 @@ impl<'a> Row<'a> {
         [&self.header.patch, &self.header.verifier_output].map(|slots| slots.iter().find_map(text_in))
     }
 
-    pub fn usage(&self) -> Usage {
-        let usage = Some(self.first(&self.header.usage)).filter(|usage| usage.is_set());
-        usage.map(|usage| Usage::of(usage.json())).unwrap_or_default().costing(self.first(&self.header.cost).json())
+    #[inline]
+    pub fn usage(&self) -> Option<Usage> {
+        let (usage, cost) = (self.first(&self.header.usage), self.first(&self.header.cost));
+        let tokens = || if usage.is_set() { Usage::of(usage.json()) } else { Usage::default() };
+        usage.or(cost).is_set().then(|| tokens().costing(cost.json()))
     }
 
     /// For a row of Harbor's, the identity of its trial and the number of its episode.
@@ -154,6 +180,15 @@ impl<'a> Row<'a> {
             scalar.into_iter().for_each(|scalar| details.attributes.add(name, scalar));
         }
         describe_all(details, self.first(&self.header.metadata).json(), &[]);
+    }
+
+    /// Its one list of messages, if that is its whole [conversation](Self::conversation) and can be read in place.
+    #[inline]
+    pub fn usual_list(&self) -> Option<UsualList<'a>> {
+        let Header { messages, reply, media, system, .. } = self.header;
+        let [list] = &messages.first()?[..] else { return None };
+        let adds_nothing = !self.first(reply).or(self.first(media)).or(self.first(system)).is_set();
+        UsualList::of(&list.path, self.get(list)).filter(|list| adds_nothing && list.opens_with_a_role())
     }
 
     /// Nothing if no column is a list of messages. One that is empty counts only if the rows are known to be chats.
@@ -283,6 +318,7 @@ pub fn keys_of(row: Value) -> Vec<String> {
 }
 
 /// A label as a [`Text`], which is shared with that of the row before if it is the same.
+#[inline(always)]
 pub fn shared<'t>(value: Value, before: &'t mut Option<Text>) -> Option<&'t Text> {
     let text: std::borrow::Cow<str> = owned(value)?;
     if before.as_deref() != Some(&text) {

@@ -93,7 +93,9 @@ impl<'a> Rows<'a> {
             self.header = Header::new(Vec::new(), self.map).without_task(categories.column());
         }
         let row = Row::new(row, &mut self.header, self.map);
-        self.is_found.iter_mut().zip(row.has_mapped()).for_each(|(is_found, has)| *is_found |= has);
+        if self.is_found != self.map.named().map(Option::is_some) {
+            self.is_found.iter_mut().zip(row.has_mapped()).for_each(|(is_found, has)| *is_found |= has);
+        }
         let episode = row.episode();
         if let Some((trial, number)) = episode {
             if self.last_episodes.get(&trial).is_some_and(|last| number < *last) {
@@ -105,7 +107,9 @@ impl<'a> Rows<'a> {
         }
         let no_messages =
             || Malformed::shape("no column of this row is a list of messages; name it with --map messages=COLUMN");
-        let conversation = row.conversation(true).ok_or_else(no_messages)?;
+        // The first row's conversation goes into the ids of all.
+        let list = row.usual_list().filter(|_| self.numbering.rows_read > 0);
+        let conversation = if list.is_some() { Vec::new() } else { row.conversation(true).ok_or_else(no_messages)? };
         let labels = row.labels();
         let mut details = self.labeller.details_of(&row, labels, sink.wants_attributes());
         let fault = set_score(&mut details, &row, labels.score, self.map).err();
@@ -134,8 +138,13 @@ impl<'a> Rows<'a> {
         if sink.wants(OF_MISFITS) {
             attempt.declare_tools(sink, Json::embedded(&row.tools().text_or_raw().unwrap_or_default()));
         }
-        attempt.say_all(sink, record, &conversation);
-        attempt.spend_up_to(sink, record, row.usage());
+        match &list {
+            Some(list) => attempt.say_list(sink, record, list),
+            None => attempt.say_all(sink, record, &conversation),
+        }
+        if let Some(usage) = row.usage() {
+            attempt.spend_up_to(sink, record, usage);
+        }
         let [patch, verifier_output] = row.patch_and_verifier_output();
         if let Some((path, patch)) = patch {
             record.inside(path, |record| attempt.submit_patch(sink, record, Some(&patch)));

@@ -119,6 +119,7 @@ impl<'a> Message<'a> {
     }
 
     /// Its calls, each once. A message may list a call both among its content and among its `tool_calls`.
+    #[inline(always)]
     pub fn distinct_calls(&self) -> impl Iterator<Item = &Request<'a>> {
         let mut latest_with_id = (self.calls.len() > 1).then(HashMap::default);
         self.calls.iter().filter(move |call| {
@@ -127,6 +128,7 @@ impl<'a> Message<'a> {
         })
     }
 
+    #[inline(always)]
     pub fn new(role: Role, text: impl Into<Cow<'a, str>>) -> Self {
         Self { role, text: text.into(), ..Self::default() }
     }
@@ -173,9 +175,9 @@ pub fn append_text<'a>(text: &mut Cow<'a, str>, more: Cow<'a, str>) {
 }
 
 /// A string that is not empty, or any other value as its JSON.
-#[inline]
+#[inline(always)]
 pub fn owned<'a, T: From<Cow<'a, str>>>(value: impl Into<Value<'a>>) -> Option<T> {
-    value.into().text_or_raw().filter(|text| !text.is_empty()).map(Into::into)
+    value.into().text_or_raw().filter(|text| !text.is_empty()).map(T::from)
 }
 
 /// RFC 3339, or seconds since 1970. A time without a zone is taken as UTC, since its writer's zone is not recorded.

@@ -5,13 +5,14 @@ mod message;
 mod responses;
 mod roles;
 mod tags;
+mod usual;
 
 use std::borrow::Cow;
 use std::fmt;
 
 pub use message::{Answer, Message, Request, Role, append_text, owned, time_of};
-use roles::UsualColumns;
 pub use roles::{add_calls, content_of, request_of};
+pub use usual::{Bare, UsualList};
 
 use crate::json::Json;
 pub use crate::source::usage::Usage;
@@ -62,7 +63,11 @@ pub struct Path<'a> {
     index: Option<usize>,
 }
 
-impl Path<'_> {
+impl<'a> Path<'a> {
+    fn of_item(list: &'a str, index: usize) -> Self {
+        Self { start: list.into(), index: Some(index) }
+    }
+
     pub fn is_in(&self, list: &str) -> bool {
         self.start == list
     }
@@ -86,21 +91,9 @@ pub type Conversation<'a> = Vec<(Path<'a>, Option<Message<'a>>)>;
 
 /// The messages of the list at `path`, which may be held in a string.
 pub fn conversation<'a>(path: &'a str, list: impl Into<Value<'a>>) -> Conversation<'a> {
-    let (list, at) = (list.into(), |index| Path { start: path.into(), index: Some(index) });
-    if let Some((messages, rows)) = list.items_in_column()
-        && let Some(usual) = UsualColumns::of(messages)
-    {
-        let mut conversation = Conversation::with_capacity(rows.len());
-        conversation.extend((0..rows.len()).map(|index| (at(index), Some(Message::default()))));
-        for ((_, slot), row) in conversation.iter_mut().zip(rows) {
-            let (item, message) = (messages.value(row), slot.get_or_insert_default());
-            if item.is_set() && usual.read(row, message).is_some() {
-                tags::unpack(message);
-            } else {
-                *slot = without_role(item);
-            }
-        }
-        return conversation;
+    let (list, at) = (list.into(), |index| Path::of_item(path, index));
+    if let Some(usual) = UsualList::of(path, list) {
+        return usual.indexes().map(|index| (at(index), usual.message(index))).collect();
     }
     if list.is_array() {
         return list.items().enumerate().map(|(index, item)| (at(index), message(item))).collect();

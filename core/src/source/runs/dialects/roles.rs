@@ -129,6 +129,12 @@ fn author_named(name: &str) -> Option<Author> {
     }))
 }
 
+/// Nothing unless it is a role's name as that is usually written.
+#[inline(always)]
+pub fn role_of(name: Value) -> Option<Role> {
+    if let Some(Author::Of(role)) = author_named(name.tag()) { Some(role) } else { None }
+}
+
 /// Fills an empty `message`, since a move of one takes as long as reading it. Nothing if `item` has no known role.
 #[inline(always)]
 pub fn read<'a>(item: Value<'a>, message: &mut Message<'a>) -> Option<()> {
@@ -165,9 +171,29 @@ impl<'a> UsualColumns<'a> {
     /// Does what [`read`] does. The compiler sees that the other members are absent, and leaves out their code.
     #[inline(always)]
     pub fn read(self, row: usize, message: &mut Message<'a>) -> Option<()> {
-        let (role, content) = (self.cell(0, row), self.cell(1, row));
-        let (tool_calls, tool_call_id) = (self.cell(2, row), self.cell(3, row));
+        let (role, content) = (self.role(row), self.content(row));
+        let (tool_calls, tool_call_id) = (self.calls(row), self.call_id(row));
         read_fields(&Fields { role, content, tool_calls, tool_call_id, ..Fields::default() }, role.tag(), message)
+    }
+
+    #[inline(always)]
+    pub fn role(self, row: usize) -> Value<'a> {
+        self.cell(0, row)
+    }
+
+    #[inline(always)]
+    pub fn content(self, row: usize) -> Value<'a> {
+        self.cell(1, row)
+    }
+
+    #[inline(always)]
+    pub fn calls(self, row: usize) -> Value<'a> {
+        self.cell(2, row)
+    }
+
+    #[inline(always)]
+    pub fn call_id(self, row: usize) -> Value<'a> {
+        self.cell(3, row)
     }
 
     #[inline(always)]

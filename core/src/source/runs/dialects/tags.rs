@@ -22,16 +22,28 @@ static XML_CALL: LazyLock<Regex> = LazyLock::new(|| {
 static PARAMETER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>"));
 static RESPONSE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<tool_response>\s*(.*?)\s*</tool_response>"));
 
+/// False for most texts, which is quick to see.
+#[inline(always)]
+pub fn may_be_in(role: Role, text: &str) -> bool {
+    match role {
+        Role::Assistant => memchr::memchr(b'<', text.as_bytes()).is_some(),
+        Role::User => text.trim_start().starts_with("<tool_response>"),
+        Role::Tool => true,
+        Role::System => false,
+    }
+}
+
 #[inline]
 pub fn unpack(message: &mut Message) {
     match message.role {
-        Role::Assistant if memchr::memchr(b'<', message.text.as_bytes()).is_some() => {
+        role if !may_be_in(role, &message.text) => {}
+        Role::Assistant => {
             unpack_reasoning(message);
             if message.calls.is_empty() {
                 unpack_calls(message);
             }
         }
-        Role::User if message.text.trim_start().starts_with("<tool_response>") => {
+        Role::User => {
             message.results.extend(responses(&message.text));
             message.text = RESPONSE.replace_all(&message.text, "").trim().to_owned().into();
         }
@@ -43,7 +55,7 @@ pub fn unpack(message: &mut Message) {
                 message.results = responses(text);
             }
         }
-        _ => {}
+        Role::System => {}
     }
 }
 
