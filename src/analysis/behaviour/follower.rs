@@ -96,8 +96,9 @@ impl Follower {
         (self.events, self.aspects) = (self.events + 1, aspects);
         self.is_disordered |= event.seq < self.last_seq;
         self.last_seq = event.seq;
-        let is_from_model = || event.is(ASSISTANT_MESSAGE) || event.is(REASONING) || event.is(TOOL_CALL);
-        let starts_reply = event.reply.is_some() && event.reply != self.last_reply && is_from_model();
+        let starts_reply = event.reply.is_some()
+            && event.reply != self.last_reply
+            && (event.is(ASSISTANT_MESSAGE) || event.is(REASONING) || event.is(TOOL_CALL));
         if starts_reply {
             (self.replies, self.last_reply) = (self.replies + 1, event.reply);
             self.citations.add(Topic::Reply, event.seq);

@@ -24,6 +24,20 @@ const RECENT: usize = 64;
 pub const USUAL: [vocabulary::Kind; 6] =
     [ASSISTANT_MESSAGE, USER_MESSAGE, TOOL_CALL, TOOL_RESULT, SESSION_CREATED, REASONING];
 
+/// Written out, each comparison is with a constant and takes a few instructions.
+#[inline(always)]
+fn usual_number(event: &Event) -> Option<KindNumber> {
+    Some(match () {
+        () if event.is(USUAL[0]) => 0,
+        () if event.is(USUAL[1]) => 1,
+        () if event.is(USUAL[2]) => 2,
+        () if event.is(USUAL[3]) => 3,
+        () if event.is(USUAL[4]) => 4,
+        () if event.is(USUAL[5]) => 5,
+        () => return None,
+    })
+}
+
 /// One combination of the values of [`COUNTED_BY`].
 pub type Kind = [Option<String>; 7];
 pub type KindNumber = u32;
@@ -50,9 +64,9 @@ impl Kinds {
         let is_plain = event.status.or(event.action).or(event.layer).is_none()
             && event.exit_code.is_none()
             && event.found_nothing.is_none();
-        match is_plain.then(|| USUAL.iter().position(|kind| event.is(*kind))).flatten() {
-            Some(number) => number as KindNumber,
-            None => self.number_of_any(event),
+        match usual_number(event) {
+            Some(number) if is_plain => number,
+            _ => self.number_of_any(event),
         }
     }
 
