@@ -35,6 +35,7 @@ mod archive;
 mod choice;
 mod corpus;
 mod dataset;
+mod escape;
 mod files;
 mod ingest;
 mod judge;

@@ -3,7 +3,6 @@
 mod destination;
 mod document;
 pub mod documents;
-pub mod escape;
 mod frames;
 pub mod html;
 mod incomplete;
@@ -12,9 +11,9 @@ mod text;
 mod wording;
 mod write;
 
+pub use crate::escape::{masked, printable};
 use crate::model::places;
 pub use crate::model::short_path;
 pub use document::Document;
 use document::Table;
-pub use escape::{masked, printable};
 pub use write::{Format, Report, dataset_card};

@@ -5,9 +5,10 @@ use std::io::Write;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Table, escape};
+use super::Table;
 use crate::analysis::Row;
 use crate::error::Result;
+use crate::escape;
 use crate::wording::preview;
 
 pub fn write_jsonl(out: &mut dyn Write, mut rows: impl Iterator<Item = Row>) -> Result<()> {

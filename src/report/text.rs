@@ -6,8 +6,8 @@ use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, LineStyle
 use itertools::Itertools;
 
 use super::document::{Block, Column, Document, Table};
-use super::escape::{markdown, printable, printable_lines};
 use crate::error::Result;
+use crate::escape::{markdown, printable, printable_lines};
 
 pub const WIDTH: usize = 100;
 /// A longer id has a line of its own, above the rest of its row.

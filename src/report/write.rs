@@ -11,7 +11,7 @@ use super::documents::{
     audit, card, explain, filter, inspect, judge, lookup, outcomes, scores, sessions, tasks, thresholds, timeline,
     what_if,
 };
-use super::{Document, Table, escape, frames, html, rows, text};
+use super::{Document, Table, frames, html, rows, text};
 use crate::analysis::Row;
 use crate::analysis::columns::catalogue::ColumnInfo;
 use crate::analysis::filter::built_in::Profile;
@@ -30,6 +30,7 @@ use crate::analysis::what_if::thresholds::Thresholds;
 use crate::choice::Choice;
 use crate::dataset::output::about::About;
 use crate::error::{Error, Result};
+use crate::escape;
 use crate::ingest::update::export::ExportReport;
 use crate::judge::summary::JudgeReport;
 use crate::model::Incomplete;

@@ -12,10 +12,10 @@ use super::workbench::Judged;
 use crate::analysis::SessionKey;
 use crate::analysis::frame::is_among;
 use crate::error::{AtPath, Error, Result};
+use crate::escape;
 use crate::files::{folder_of, replace_file};
 use crate::masking::credentials;
 use crate::model::column_name;
-use crate::report::escape;
 use crate::side_files::boolean;
 use crate::source::exact_text;
 

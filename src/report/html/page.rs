@@ -6,8 +6,8 @@ use itertools::Itertools;
 use minijinja::{Environment, Value, context};
 
 use crate::error::Result;
+use crate::escape::shareable;
 use crate::model::Reading;
-use crate::report::escape::shareable;
 use crate::report::{Document, Table, incomplete};
 use crate::wording::{counted, grouped, listed, shell_word};
 

@@ -8,9 +8,9 @@ use minijinja::{HtmlEscape, Value, context};
 use super::page;
 use crate::analysis::findings::timeline::{Entry, Timeline};
 use crate::error::Result;
+use crate::escape::printable_lines;
 use crate::masking::credentials;
 use crate::report::documents::timeline::{lack, opening, place, tags, usual_length};
-use crate::report::escape::printable_lines;
 use crate::wording::{clipped, counted, shell_word, without_colours};
 
 /// The characters that a page holds in all, and of one entry, unless the timeline is to be full.
