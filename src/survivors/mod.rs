@@ -5,6 +5,7 @@
 
 mod card;
 mod destination;
+mod dropped;
 pub mod fates;
 mod files;
 mod plan;

@@ -2,13 +2,10 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io;
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use compact_str::ToCompactString;
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -17,7 +14,7 @@ use super::destination::SURVIVORS;
 use super::fates::Fates;
 use super::files::{Content, Files};
 use super::plan::Plan;
-use super::{FilterOptions, Filtered, Written};
+use super::{FilterOptions, Filtered, Written, dropped};
 use crate::dataset::output::folder::Folder;
 use crate::error::{AtPath, Error, ErrorCode, Result};
 use crate::ingest::holdings::Holdings;
@@ -25,9 +22,6 @@ use crate::ingest::options::ReadOptions;
 use crate::model::{Layout, Origin, Stamp, Warning, WarningKind};
 use crate::parallel::{in_parallel, threads_for_each};
 use crate::source::{self, FILTER_NOTES, Related, suggests_capture};
-
-/// Why a worker or an earlier try that passes is not written.
-const PARENT_DROPPED: &str = "parentDropped";
 
 /// Writes the survivors to `out`, and adds to `report` what was written.
 pub fn write(
@@ -61,14 +55,16 @@ pub fn write(
     }
 
     let mut folder = Folder::begin(out, &SURVIVORS, options.force)?;
-    let dropped = folder.create(&format!("{FILTER_NOTES}/dropped.csv"))?;
+    let list_name = format!("{FILTER_NOTES}/dropped.csv");
+    let mut list = folder.lend_stream(&list_name)?;
     let (copied, listed) = std::thread::scope(|scope| {
-        let listing = scope.spawn(|| write_dropped(&plan, &files, holdings, fates, dropped));
+        let listing = scope.spawn(|| dropped::write(&plan, &files, holdings, fates, &mut list));
         (write_files(&files, &mut folder, read), listing.join().unwrap_or_else(|panic| resume_unwind(panic)))
     });
     // A change is the likely cause of any failure to write.
     check_unchanged(&plan, holdings)?;
-    copied.and(listed)?;
+    copied.and(listed.at("write", &out.join(&list_name)))?;
+    folder.return_stream(&list_name, list);
     write_cards(&files, &inputs, &mut folder)?;
     let count = |passes: bool, is_written: bool| {
         (0..fates.len()).filter(|row| (fates.passes(*row), plan.is_written[*row]) == (passes, is_written)).count()
@@ -154,36 +150,6 @@ fn write_cards(files: &Files, inputs: &[PathBuf], folder: &mut Folder) -> Result
         }
     }
     Ok(())
-}
-
-/// It is CSV, so that no pattern for the survivors' own files matches it.
-fn write_dropped(plan: &Plan, files: &Files, holdings: &Holdings, fates: &Fates, out: File) -> Result<()> {
-    let mut csv = csv::WriterBuilder::new().buffer_capacity(1 << 17).from_writer(out);
-    let mut line = csv::ByteRecord::new();
-    csv.write_record(["source", "session_id", "dropped_by", "written", "file", "record"]).map_err(io::Error::from)?;
-    let mut is_listed = vec![false; fates.len()];
-    for (path, pieces) in holdings.pieces.iter().sorted_by_key(|(path, _)| path) {
-        let file = files.name_of(Path::new(&**path));
-        for piece in pieces.iter().filter(|piece| !piece.is_copy) {
-            let (row, first) = (piece.session as usize, piece.extent.first);
-            let is_written = plan.is_written[row];
-            if !(fates.passes(row) && is_written || std::mem::replace(&mut is_listed[row], true)) {
-                let reason = fates.dropped_by(row).unwrap_or(PARENT_DROPPED);
-                let record = if first > 0 { first.to_compact_string() } else { Default::default() };
-                line.clear();
-                line.extend([
-                    fates.source(row),
-                    fates.id(row),
-                    reason,
-                    if is_written { "true" } else { "false" },
-                    &file,
-                    &record,
-                ]);
-                csv.write_byte_record(&line).map_err(io::Error::from)?;
-            }
-        }
-    }
-    Ok(csv.flush()?)
 }
 
 /// The report, without the paths of this machine.

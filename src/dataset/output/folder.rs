@@ -88,12 +88,20 @@ impl Folder {
         self.create(name)?.write_all(text.as_bytes()).at("write", &self.out.join(name))
     }
 
+    /// The stream to the file of this name. It must be returned before the folder is committed.
+    pub fn lend_stream(&mut self, name: &str) -> Result<Stream> {
+        match self.open.remove(name) {
+            Some(stream) => Ok(stream),
+            None => Stream::to(self.create(name)?).at("write", &self.out.join(name)),
+        }
+    }
+
+    pub fn return_stream(&mut self, name: &str, stream: Stream) -> &mut Stream {
+        self.open.entry(name.into()).or_insert(stream)
+    }
+
     fn open_file(&mut self, name: &str) -> Result<&mut Stream> {
-        let file = match self.open.remove(name) {
-            Some(file) => file,
-            None => Stream::to(self.create(name)?).at("write", &self.out.join(name))?,
-        };
-        Ok(self.open.entry(name.into()).or_insert(file))
+        self.lend_stream(name).map(|stream| self.return_stream(name, stream))
     }
 
     pub fn append(&mut self, name: &str, text: impl Into<String>) -> Result<()> {

@@ -6,7 +6,7 @@ pub mod command;
 pub mod folder;
 pub mod ledger;
 mod replace;
-mod stream;
+pub mod stream;
 
 use serde_json::Value;
 
