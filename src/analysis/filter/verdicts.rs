@@ -97,13 +97,13 @@ impl Verdicts {
         for (off, passes) in what_ifs.into_iter().enumerate() {
             verdicts.judged.with_column(passes.with_name(format!("without_{off}").into()).into_column())?;
         }
-        let Self { rules, judged, thinning_keys } = verdicts;
-        let dropped_by =
-            rules.iter().enumerate().rev().fold(lit(NULL).cast(DataType::String), |later, (index, rule)| {
-                when(Self::passes(index)).then(later).otherwise(lit(rule.name.as_str()))
-            });
-        let verdict = [Self::passes_all(0..rules.len()).alias("passed"), dropped_by.alias("dropped_by")];
-        Ok(Self { judged: judged.lazy().with_columns(verdict).collect()?, rules, thinning_keys })
+        let passed = verdicts.meeting(Self::passes_all(0..verdicts.rules.len()))?;
+        let names = verdicts.rules.iter().map(|rule| Some(rule.name.as_str())).chain([None]);
+        let names = StringChunked::from_iter_options("dropped_by".into(), names);
+        let dropped_by = names.take(&IdxCa::from_vec(PlSmallStr::EMPTY, verdicts.strata()?))?;
+        verdicts.judged.with_column(BooleanChunked::from_bitmap("passed".into(), passed).into_column())?;
+        verdicts.judged.with_column(dropped_by.into_column())?;
+        Ok(verdicts)
     }
 
     /// For a rule that thins, the column that names who took each dropped unit's place.
