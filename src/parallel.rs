@@ -13,10 +13,18 @@ pub fn threads_for_each(items: usize) -> usize {
     (rayon::current_num_threads().min(MOST_THREADS) / items.max(1)).max(1)
 }
 
+/// A few items all start at once. The system then shares the cores among them, and none idles while the last is done.
+fn threads_for(items: usize) -> usize {
+    let allowed = rayon::current_num_threads();
+    let has_every_core = || std::thread::available_parallelism().is_ok_and(|cores| cores.get() == allowed);
+    let starts_all = allowed > 1 && (allowed + 1..=2 * allowed).contains(&items) && has_every_core();
+    if starts_all { items } else { allowed.min(items) }.min(MOST_THREADS)
+}
+
 /// Maps in parallel and keeps the order. These are plain threads because the work calls polars, and a
 /// rayon worker that waits on polars' pool would start further shards meanwhile.
 pub fn in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> Result<R> + Sync) -> Result<Vec<R>> {
-    let threads = rayon::current_num_threads().min(MOST_THREADS).min(items.len());
+    let threads = threads_for(items.len());
     let mut results: Vec<Option<Result<R>>> = items.iter().map(|_| None).collect();
     let queue = Mutex::new(items.into_iter().zip(&mut results));
     let drain = || {
