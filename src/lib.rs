@@ -41,6 +41,7 @@ mod ingest;
 mod judge;
 mod parallel;
 mod polars_types;
+mod repeats;
 mod report;
 mod scratch;
 mod side_files;

@@ -14,6 +14,7 @@ use crate::analysis::columns::tables::{names_in, sort_key};
 use crate::analysis::frame::{FrameExt, numbered};
 use crate::digest::sha256;
 use crate::error::Result;
+use crate::repeats::repeated;
 
 /// The columns that name who took a session's place.
 pub const DUPLICATE_OF: &str = "duplicate_of";
@@ -68,10 +69,7 @@ impl Groups {
 
     /// Most sessions have no duplicate, and need no group.
     fn of_repeated(values: &Int64Chunked) -> Self {
-        let mut sorted = values.iter().flatten().collect_vec();
-        sorted.par_sort_unstable();
-        let repeated: foldhash::HashSet<i64> =
-            sorted.chunk_by(i64::eq).filter(|run| run.len() > 1).map(|run| run[0]).collect();
+        let repeated = repeated(&values.iter().flatten().collect_vec());
         Self::new(values.iter().map(|value| value.filter(|value| repeated.contains(value))))
     }
 

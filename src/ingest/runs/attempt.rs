@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::path::Path;
 
-use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
+use foldhash::HashMap;
 
 use crate::ingest::shard::{FragmentRef, Shard, fragment, fragment_refs, fragments, fragments_mut, origins};
 use crate::model::vocabulary::ending;
@@ -129,11 +128,4 @@ pub fn with_workers<'a>(shards: &'a mut [Shard], (shard, index): FragmentRef) ->
 
 pub fn remove(shards: &mut [Shard], at: FragmentRef) {
     with_workers(shards, at).iter_mut().for_each(|fragment| fragment.is_removed = true);
-}
-
-/// The digests that several items have. Sorting them finds those with no table, and on every core.
-pub fn repeated(digests: impl ParallelIterator<Item = i64>) -> HashSet<i64> {
-    let mut digests: Vec<i64> = digests.collect();
-    digests.par_sort_unstable();
-    digests.chunk_by(|a, b| a == b).filter(|same| same.len() > 1).map(|same| same[0]).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
@@ -9,16 +10,26 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::attempt::{Attempt, RunKey, repeated, write_times};
+use super::attempt::{Attempt, RunKey, write_times};
 use crate::ingest::shard::{FragmentRef, Shard};
 use crate::model::vocabulary::ending;
-use crate::model::{RunKind, Scalar, Text, identity};
+use crate::model::{RunAddress, RunKind, Scalar, Text, identity};
+use crate::repeats::repeated;
+
+/// Fewer attempts than this are not worth another thread.
+const LEAST_SHARED: usize = 4096;
 
 pub struct Run<'a> {
     /// That of its fullest place, which gives it its name.
     pub key: RunKey<'a>,
     /// The attempts that count. There is at least one.
     pub attempts: Vec<Attempt<'a>>,
+}
+
+impl<'a> Run<'a> {
+    pub fn on_every_core(&self) -> impl IndexedParallelIterator<Item = &Attempt<'a>> {
+        self.attempts.par_iter().with_min_len(LEAST_SHARED)
+    }
 }
 
 /// Why an attempt does not count, with the one that does in its place.
@@ -36,14 +47,11 @@ pub struct Grouping<'a> {
 
 impl<'a> Grouping<'a> {
     pub fn new(shards: &'a [Shard]) -> Self {
-        let mut by_place: HashMap<RunKey, Vec<Vec<Attempt>>> = HashMap::default();
-        let in_shards: Vec<Vec<Run>> =
+        let in_shards: Vec<Vec<Stretch>> =
             (0..shards.len()).into_par_iter().map(|number| stretches(shards, number)).collect();
-        for stretch in in_shards.into_iter().flatten() {
-            by_place.entry(stretch.key).or_default().push(stretch.attempts);
-        }
-        let places =
-            by_place.into_iter().map(|(key, parts)| Run { key, attempts: parts.concat() }).sorted_by_key(|run| run.key);
+        let by_place = in_shards.into_iter().flatten().into_group_map_by(|stretch| stretch.key);
+        let places = by_place.into_iter().map(|(key, parts)| Run { key, attempts: attempts_in(&parts, shards) });
+        let places = places.sorted_by_key(|run| run.key);
         let (named, unnamed): (Vec<Run>, Vec<Run>) = places.partition(|run| run.key.run_id.is_some());
         let (labelled, unnamed): (Vec<Run>, Vec<Run>) = unnamed.into_iter().partition(may_be_a_part);
         let mut grouping = Self { runs: unnamed, others: HashMap::default() };
@@ -88,20 +96,37 @@ impl<'a> Grouping<'a> {
     }
 }
 
-/// A shard's attempts, cut wherever the run changes.
-fn stretches<'a>(shards: &'a [Shard], number: usize) -> Vec<Run<'a>> {
-    let mut runs: Vec<Run> = Vec::new();
+/// Neighbouring fragments that are all attempts of one run.
+struct Stretch<'a> {
+    key: RunKey<'a>,
+    run: &'a Arc<RunAddress>,
+    shard: u32,
+    indexes: Range<u32>,
+}
+
+fn stretches<'a>(shards: &'a [Shard], number: usize) -> Vec<Stretch<'a>> {
+    let (mut stretches, shard) = (Vec::<Stretch>::new(), number as u32);
     let fragments = shards[number].fragments.iter().zip(0..).filter(|(fragment, _)| !fragment.is_removed);
-    for attempt in fragments.filter_map(|(fragment, index)| Attempt::of(fragment, (number as u32, index))) {
-        let is_its = |run: &&mut Run| {
-            Arc::ptr_eq(&run.attempts[0].address.run, &attempt.address.run) || run.key == attempt.run_key()
+    for attempt in fragments.filter_map(|(fragment, index)| Attempt::of(fragment, (shard, index))) {
+        let (run, index) = (&attempt.address.run, attempt.at.1);
+        let is_its = |last: &&mut Stretch| {
+            last.indexes.end == index && (Arc::ptr_eq(last.run, run) || last.key == attempt.run_key())
         };
-        match runs.last_mut().filter(is_its) {
-            Some(run) => run.attempts.push(attempt),
-            None => runs.push(Run { key: attempt.run_key(), attempts: vec![attempt] }),
+        match stretches.last_mut().filter(is_its) {
+            Some(last) => last.indexes.end += 1,
+            None => stretches.push(Stretch { key: attempt.run_key(), run, shard, indexes: index..index + 1 }),
         }
     }
-    runs
+    stretches
+}
+
+fn attempts_in<'a>(stretches: &[Stretch], shards: &'a [Shard]) -> Vec<Attempt<'a>> {
+    let mut attempts = Vec::with_capacity(stretches.iter().map(|stretch| stretch.indexes.len()).sum());
+    for Stretch { shard, indexes, .. } in stretches {
+        let attempt = |index| Attempt::at(shards, (*shard, index)).expect("a stretch has only attempts");
+        attempts.par_extend(indexes.clone().into_par_iter().with_min_len(LEAST_SHARED).map(attempt));
+    }
+    attempts
 }
 
 /// True for rows whose column `run` names their run, unless that is only a number, such as a seed.
@@ -173,13 +198,17 @@ fn keep_one_at_each_key(
     others: &mut HashMap<FragmentRef, Standing>,
     written: impl Fn(&Attempt) -> Option<u64>,
 ) {
+    const NO_KEY: i64 = 0;
+    let digest_of = |key: &str| identity(&[key]) | i64::MIN;
     let has_run_id = run.key.run_id.is_some();
-    let repeated = repeated(run.attempts.par_iter().with_min_len(4096).filter_map(|it| Some(identity(&[it.key()?]))));
+    let mut keys: Vec<i64> = run.on_every_core().map(|it| it.key().map_or(NO_KEY, digest_of)).collect();
+    keys.retain(|key| *key != NO_KEY);
+    let repeated = repeated(&keys);
     if repeated.is_empty() {
         return;
     }
     let keyed = run.attempts.iter().filter_map(|attempt| Some((attempt.key()?, *attempt)));
-    let by_key = keyed.filter(|(key, _)| repeated.contains(&identity(&[key]))).into_group_map();
+    let by_key = keyed.filter(|(key, _)| repeated.contains(&digest_of(key))).into_group_map();
     for mut tries in by_key.into_values() {
         tries.sort_by_cached_key(|it| {
             let has_failed = it.details.ended_as(ending::ERROR);

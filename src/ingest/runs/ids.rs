@@ -4,11 +4,12 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::attempt::{Attempt, repeated};
+use super::attempt::Attempt;
 use super::grouping::{Grouping, Standing};
 use super::links::linked_groups;
 use crate::ingest::shard::{FragmentRef, Shard, origins};
 use crate::model::{Origin, Text, identity};
+use crate::repeats::repeated;
 
 /// Where an attempt is shown, if that is not simply under the id that its reader gave it.
 #[derive(Clone)]
@@ -66,7 +67,9 @@ pub fn placements(shards: &[Shard], grouping: &Grouping, names: &[Text]) -> Plac
 /// Where attempts of different runs have one id, each gets `~RUN` at its end.
 fn break_ties(shards: &[Shard], grouping: &Grouping, names: &[Text]) -> Placements {
     let all = || grouping.runs.iter().zip(names).flat_map(|(run, name)| run.attempts.iter().map(move |it| (it, name)));
-    let tied = repeated(grouping.runs.par_iter().flat_map(|run| &run.attempts).map(|it| it.fragment.given_identity()));
+    let mut ids = Vec::with_capacity(grouping.runs.iter().map(|run| run.attempts.len()).sum());
+    grouping.runs.iter().for_each(|run| ids.par_extend(run.on_every_core().map(|it| it.fragment.given_identity())));
+    let tied = repeated(&ids);
     let mut placements = Placements::default();
     if tied.is_empty() {
         return placements;

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::attempt::{Attempt, attempts, has_attempts, with_workers, write_times};
-use super::grouping::Grouping;
+use super::grouping::{Grouping, Run};
 use super::ids::{Placement, Placements, placements};
 use super::names::run_names;
 use super::tasks::qualified_tasks;
@@ -64,14 +64,18 @@ impl Plan {
         let names = run_names(&grouping.runs, write_times(shards));
         let is_off_scale =
             |it: &Attempt| it.details.score.is_some_and(|score| !(0.0..=1.0 + TOLERANCE).contains(&score));
+        let oddities_in = |run: &Run| {
+            let of_each = run.on_every_core().map(|it| [is_off_scale(it), it.details.has_count_for_flag]);
+            of_each.reduce(Default::default, |a, b| [a[0] | b[0], a[1] | b[1]])
+        };
+        let runs = grouping.runs.iter().zip(&names).map(|(run, name)| (run.key, name, oddities_in(run))).collect_vec();
         // The runs that a column names within one file were scored alike.
-        let off_scale = grouping.runs.iter().zip(&names).filter(|(run, _)| run.attempts.par_iter().any(is_off_scale));
+        let off_scale = runs.iter().filter(|(.., [is_off_scale, _])| *is_off_scale);
         let (places, named): (HashSet<_>, HashSet<_>) =
-            off_scale.map(|(run, name)| ((run.key.place, run.key.overwritten), name)).unzip();
-        let runs = grouping.runs.iter().zip(&names).map(|(run, name)| {
-            let is_on_scale = !places.contains(&(run.key.place, run.key.overwritten)) && !named.contains(name);
-            let has_flags = !run.attempts.par_iter().any(|it| it.details.has_count_for_flag);
-            Labels { name: name.clone(), is_on_scale, has_flags }
+            off_scale.map(|(key, name, _)| ((key.place, key.overwritten), *name)).unzip();
+        let runs = runs.iter().map(|(key, name, [_, has_counts])| {
+            let is_on_scale = !places.contains(&(key.place, key.overwritten)) && !named.contains(name);
+            Labels { name: (*name).clone(), is_on_scale, has_flags: !has_counts }
         });
         let mut run_numbers = shards.iter().map(|shard| vec![None; shard.fragments.len()]).collect_vec();
         for (number, run) in (0..).zip(&grouping.runs) {
@@ -101,11 +105,11 @@ impl Plan {
 
     fn label_shard(&self, number: usize, shard: &mut Shard) {
         // Each shard has its own copy of a name, or the threads would take turns at its count of references.
-        let mut name = Text::new();
+        let (mut name, mut named) = (Text::new(), None);
         let counted = self.run_numbers[number].iter().zip(0..).filter_map(|(run, index)| Some(((*run)?, index)));
-        for (run, index) in counted {
-            let run = &self.runs[run as usize];
-            if name != run.name {
+        for (run_number, index) in counted {
+            let run = &self.runs[run_number as usize];
+            if named.replace(run_number) != Some(run_number) {
                 name = run.name.as_str().into();
             }
             let fragments = with_workers(std::slice::from_mut(shard), (0, index));
