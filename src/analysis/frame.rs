@@ -129,13 +129,9 @@ impl FrameExt for LazyFrame {
 
 /// How many rows meet each condition, in one pass.
 pub fn counts(frame: &DataFrame, conditions: impl IntoIterator<Item = Expr>) -> Result<Vec<u64>> {
-    let sums: Vec<Expr> = conditions
-        .into_iter()
-        .enumerate()
-        .map(|(index, condition)| count(condition).alias(index.to_string()))
-        .collect();
-    let sums = frame.clone().lazy().select(sums).collect()?;
-    sums.columns().iter().map(|sum| Ok(sum.i64()?.get(0).unwrap_or(0).unsigned_abs())).collect()
+    let named = conditions.into_iter().enumerate().map(|(index, condition)| condition.alias(index.to_string()));
+    let met = frame.clone().lazy().select(named.collect::<Vec<_>>()).collect()?;
+    met.columns().iter().map(|met| Ok(met.cast(&DataType::Boolean)?.bool()?.num_trues() as u64)).collect()
 }
 
 /// The number of rows that meet one condition.

@@ -13,23 +13,27 @@ pub struct Fates<'a> {
     parent_ids: &'a StringChunked,
     tasks: &'a StringChunked,
     scores: &'a Float64Chunked,
-    /// By session, the first rule that it failed, or that its family did.
-    dropped_by: Vec<Option<&'a str>>,
+    /// The names of the rules, then nothing for those that pass, and then the reason of those that were not judged.
+    reasons: Vec<Option<&'a str>>,
+    /// By session, the place of its reason. That is the first rule that it failed, or that its family did.
+    dropped_by: Vec<u32>,
 }
 
 impl<'a> Fates<'a> {
     pub fn new(sessions: &'a DataFrame, population: &Population, verdicts: &'a Verdicts) -> Result<Self> {
         let [sources, ids, parent_ids, tasks] =
             ["source", "session_id", "parent_id", "task"].map(|name| sessions.column(name)?.str());
-        let mut dropped_by = vec![Some(NOT_SELECTED); sessions.height()];
+        let names = verdicts.rules.iter().map(|rule| Some(rule.name.as_str()));
+        let reasons: Vec<_> = names.chain([None, Some(NOT_SELECTED)]).collect();
+        let mut dropped_by = vec![reasons.len() as u32 - 1; sessions.height()];
         // A unit's number is its row among the judged.
-        let by_unit = verdicts.judged.column("dropped_by")?.str()?;
+        let by_unit = verdicts.strata()?;
         let [rows, units] = ["row", "unit"].map(|name| population.members.column(name)?.i64());
         for (row, unit) in rows?.into_no_null_iter().zip(units?.into_no_null_iter()) {
-            dropped_by[row as usize] = by_unit.get(unit as usize);
+            dropped_by[row as usize] = by_unit[unit as usize];
         }
         let scores = sessions.column("score")?.f64()?;
-        Ok(Self { sources: sources?, ids: ids?, parent_ids: parent_ids?, tasks: tasks?, scores, dropped_by })
+        Ok(Self { sources: sources?, ids: ids?, parent_ids: parent_ids?, tasks: tasks?, scores, reasons, dropped_by })
     }
 
     pub fn len(&self) -> usize {
@@ -37,11 +41,11 @@ impl<'a> Fates<'a> {
     }
 
     pub fn passes(&self, row: usize) -> bool {
-        self.dropped_by[row].is_none()
+        self.dropped_by(row).is_none()
     }
 
     pub fn dropped_by(&self, row: usize) -> Option<&'a str> {
-        self.dropped_by[row]
+        self.reasons[self.dropped_by[row] as usize]
     }
 
     pub fn source(&self, row: usize) -> &'a str {

@@ -88,20 +88,25 @@ impl Verdicts {
             let verdict = verdicts.rules[index].evaluate(&verdicts.judged)?;
             verdicts.judged.with_column(verdict.with_name(Self::column(index).into()))?;
         }
-        // Without an earlier rule, others would be left to choose among.
+        let passed = verdicts.meeting(Self::passes_all(0..verdicts.rules.len()))?;
+        let passed = BooleanChunked::from_bitmap("passed".into(), passed);
+        // Without an earlier rule, others would be left to choose among, unless it is never the only one to fail.
+        let as_it_is = verdicts.meeting(verdicts.passes_before_thinning(&[]))?;
         let each_off = (0..verdicts.rules.len()).filter(|_| verdicts.thins());
         let candidates: Vec<_> =
             each_off.map(|off| verdicts.meeting(verdicts.passes_before_thinning(&[off]))).try_collect()?;
-        let what_ifs: Vec<_> =
-            candidates.par_iter().enumerate().map(|(off, rows)| verdicts.left_of(rows, &[off])).collect();
+        let without = |(off, rows): (usize, &Bitmap)| {
+            let changes_nothing = verdicts.rules[off].thinning.is_none() && *rows == as_it_is;
+            if changes_nothing { passed.clone() } else { verdicts.left_of(rows, &[off]) }
+        };
+        let what_ifs: Vec<_> = candidates.par_iter().enumerate().map(without).collect();
         for (off, passes) in what_ifs.into_iter().enumerate() {
             verdicts.judged.with_column(passes.with_name(format!("without_{off}").into()).into_column())?;
         }
-        let passed = verdicts.meeting(Self::passes_all(0..verdicts.rules.len()))?;
         let names = verdicts.rules.iter().map(|rule| Some(rule.name.as_str())).chain([None]);
         let names = StringChunked::from_iter_options("dropped_by".into(), names);
         let dropped_by = names.take(&IdxCa::from_vec(PlSmallStr::EMPTY, verdicts.strata()?))?;
-        verdicts.judged.with_column(BooleanChunked::from_bitmap("passed".into(), passed).into_column())?;
+        verdicts.judged.with_column(passed.into_column())?;
         verdicts.judged.with_column(dropped_by.into_column())?;
         Ok(verdicts)
     }
