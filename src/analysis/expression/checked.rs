@@ -76,18 +76,21 @@ impl Expression {
         names.into_iter().collect()
     }
 
-    /// The parts of a condition that read only these columns and that must hold for it to, if it has any.
-    pub fn implied_over(&self, columns: &[&str]) -> Option<Self> {
-        let (mut parts, mut pending) = (Vec::new(), vec![&self.tree]);
+    /// Two conditions that both hold where this one does: its parts that read only these columns, and its others.
+    pub fn split_by(&self, columns: &[&str]) -> [Option<Self>; 2] {
+        let (mut within, mut beyond, mut pending) = (Vec::new(), Vec::new(), vec![&self.tree]);
         while let Some(node) = pending.pop() {
             let part = Self { tree: node.clone() };
             if part.columns().iter().all(|name| columns.contains(&name.as_str())) {
-                parts.push(part.tree);
+                within.push(part.tree);
             } else if matches!(node.form, Form::All) {
-                pending.extend(&node.arguments);
+                pending.extend(node.arguments.iter().rev());
+            } else {
+                beyond.push(part.tree);
             }
         }
-        (!parts.is_empty()).then(|| Self { tree: Node::new(Type::Boolean, Form::All, parts) })
+        [within, beyond]
+            .map(|parts| (!parts.is_empty()).then(|| Self { tree: Node::new(Type::Boolean, Form::All, parts) }))
     }
 
     /// What `agent_version` sorts by.

@@ -4,6 +4,7 @@ use polars::prelude::*;
 
 use super::counts::Count;
 use crate::analysis::columns::kinds::{KindNumber, Kinds};
+use crate::analysis::expression::Expression;
 use crate::error::Result;
 use crate::guard::guarded;
 use crate::model::vocabulary::TOOL;
@@ -18,10 +19,11 @@ const BATCH_BYTES: usize = 2 << 20;
 pub type Match = (u32, i64);
 
 pub struct Counter {
-    condition: Expr,
     /// The part of the condition that an event's kind decides, and for each kind so far whether that holds.
-    of_kind: Option<Expr>,
+    of_kind: Expr,
     may_count: Vec<bool>,
+    /// The other part.
+    rest: Expr,
     /// The places in [`Event::COLUMNS`] of those that it reads, with their values in the waiting events.
     columns: Vec<(usize, ColumnBuilder)>,
     waiting: Vec<Match>,
@@ -31,12 +33,12 @@ pub struct Counter {
 
 impl Counter {
     pub fn new(count: &Count) -> Result<Self> {
-        let expression = count.expression()?;
-        let read = expression.columns();
+        let [of_kind, rest] = count.expression()?.split_by(&Kinds::EXACT_COLUMNS);
+        let read = rest.as_ref().map(Expression::columns).unwrap_or_default();
         let columns = Event::COLUMNS.iter().enumerate().filter(|(_, (name, _))| read.iter().any(|other| other == name));
         Ok(Self {
-            condition: expression.to_polars(),
-            of_kind: expression.implied_over(&Kinds::EXACT_COLUMNS).map(|part| part.to_polars()),
+            of_kind: of_kind.map_or(lit(true), |part| part.to_polars()),
+            rest: rest.map_or(lit(true), |part| part.to_polars()),
             may_count: Vec::new(),
             columns: columns.map(|(place, (name, kind))| (place, ColumnBuilder::new(name, *kind, 0))).collect(),
             waiting: Vec::new(),
@@ -55,7 +57,7 @@ impl Counter {
 
     #[cold]
     fn try_on(&mut self, kinds: &Kinds) -> Result<()> {
-        self.may_count = meets(Kinds::frame(kinds.all())?, self.of_kind.clone().unwrap_or(lit(true)))?;
+        self.may_count = meets(Kinds::frame(kinds.all())?, self.of_kind.clone())?;
         Ok(())
     }
 
@@ -73,7 +75,7 @@ impl Counter {
 
     fn judge(&mut self) -> Result<()> {
         let columns = self.columns.iter_mut().map(|(_, builder)| builder.finish()).collect::<Result<_>>()?;
-        let verdicts = meets(DataFrame::new(self.waiting.len(), columns)?, self.condition.clone())?;
+        let verdicts = meets(DataFrame::new(self.waiting.len(), columns)?, self.rest.clone())?;
         self.matches.extend(self.waiting.drain(..).zip(verdicts).filter(|(_, meets)| *meets).map(|(found, _)| found));
         self.waiting_bytes = 0;
         Ok(())
