@@ -135,8 +135,8 @@ impl Rows<'_> {
     /// Divides the next page.
     fn stretches(&mut self, entries: usize, [repetitions, definitions]: &[Levels; 2]) -> Option<Vec<Stretch>> {
         let mut starts = match repetitions.highest {
-            0 => (0..Some(entries).filter(|entries| *entries <= self.mask.len())?).collect(),
-            _ => zeros_in(&repetitions.of_entries),
+            0 => (0..Some(entries).filter(|entries| *entries <= self.mask.len())? as u32).collect(),
+            _ => places_of(repetitions.of_entries.iter().map(|level| *level == 0)),
         };
         let mut rows = self.started..self.started + starts.len();
         self.started = rows.end;
@@ -145,28 +145,41 @@ impl Rows<'_> {
             rows.start = rows.start.checked_sub(1)?;
             starts.insert(0, 0);
         }
-        starts.push(entries);
-        let mut row = 0;
-        let stretch = |alike: &[bool]| {
-            let entries = starts[row]..starts[row + alike.len()];
-            row += alike.len();
-            let levels = definitions.of_entries.get(entries.clone()).unwrap_or_default();
-            let nulls = levels.iter().map(|level| u32::from(*level != definitions.highest)).sum::<u32>();
-            Stretch { is_kept: alike[0], values: entries.len() - nulls as usize, entries }
-        };
-        Some(self.mask.get(rows)?.chunk_by(bool::eq).map(stretch).collect())
+        starts.push(entries as u32);
+        let mask = self.mask.get(rows)?;
+        let mut ends = places_of(mask.iter().zip(mask.iter().skip(1)).map(|(row, next)| row != next));
+        ends.extend(mask.len().checked_sub(1).map(|last| last as u32));
+        let (mut stretches, mut start, mut nulls) = (Vec::with_capacity(ends.len()), 0, 0);
+        let nulls_before = running_count(definitions.of_entries.iter().map(|level| *level != definitions.highest));
+        for last in ends {
+            let end = starts[last as usize + 1] as usize;
+            let own_nulls = nulls_before.get(end).map_or(0, |all| all - std::mem::replace(&mut nulls, *all));
+            let (is_kept, values) = (mask[last as usize], end - start - own_nulls as usize);
+            stretches.push(Stretch { is_kept, entries: std::mem::replace(&mut start, end)..end, values });
+        }
+        Some(stretches)
     }
 }
 
-/// Where the zeros are. It takes no branch on a level, since no processor could guess those.
-fn zeros_in(levels: &[u32]) -> Vec<usize> {
-    let (mut places, mut found) = (vec![0; levels.len() + 1], 0);
-    for (place, level) in levels.iter().enumerate() {
-        places[found] = place;
-        found += usize::from(*level == 0);
+/// Where the flags are true. It takes no branch on a flag, since no processor could guess those.
+fn places_of(flags: impl ExactSizeIterator<Item = bool>) -> Vec<u32> {
+    let (mut places, mut found) = (vec![0; flags.len() + 1], 0);
+    for (place, flag) in flags.enumerate() {
+        places[found] = place as u32;
+        found += usize::from(flag);
     }
     places.truncate(found);
     places
+}
+
+/// How many of the flags are true before each, and in all.
+fn running_count(flags: impl Iterator<Item = bool>) -> Vec<u32> {
+    let mut count = 0;
+    let after_each = flags.map(|flag| {
+        count += u32::from(flag);
+        count
+    });
+    [0].into_iter().chain(after_each).collect()
 }
 
 fn copy_texts(mut texts: &[u8], stretches: &[Stretch], out: &mut Vec<u8>) -> Option<()> {

@@ -46,7 +46,8 @@ fn copy_as<T: DataType>(
     let mut writer = ColumnWriterImpl::<T>::new(column.clone(), properties, to);
     let (mut values, mut definitions, mut repetitions) = (Vec::new(), Vec::new(), Vec::new());
     for rows in mask.chunks(BATCH) {
-        let (found, ..) = reader.read_records(rows.len(), Some(&mut definitions), Some(&mut repetitions), &mut values)?;
+        let (found, ..) =
+            reader.read_records(rows.len(), Some(&mut definitions), Some(&mut repetitions), &mut values)?;
         if found < rows.len() {
             return Err(Error::input(format!("it is damaged: its column {} lacks some rows", column.path())));
         }
