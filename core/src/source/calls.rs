@@ -81,6 +81,7 @@ struct Entry {
 
 impl CallBook {
     /// Enters a call. A reused id gets the suffix `#2`, `#3`, and so on.
+    #[inline]
     pub fn open(&mut self, mut call: Call, alias: Option<&str>) -> &Call {
         let (place, given_id) = (self.entries.len(), identity(&[&call.id]));
         if place == FEW_CALLS {

@@ -67,7 +67,7 @@ fn is_closing(tag: &str) -> bool {
 fn fences_in(reply: &str) -> Vec<usize> {
     let starts_its_line =
         |at: &usize| reply[..*at].trim_end_matches([' ', '\t']).chars().next_back().is_none_or(|last| last == '\n');
-    reply.match_indices("```").map(|(at, _)| at).filter(starts_its_line).collect()
+    memchr::memmem::find_iter(reply.as_bytes(), "```").filter(starts_its_line).collect()
 }
 
 /// True if a block opens in `before` and closes after it. Reasoning can leave one open, and then none is left over.

@@ -180,6 +180,14 @@ impl<'a> Value<'a> {
         found
     }
 
+    /// The members of a struct of an Arrow array, if it has just these, in this order.
+    #[inline(always)]
+    pub fn exactly(self, [first, second]: [&str; 2]) -> Option<[Self; 2]> {
+        let Self::Nested(column, row) = self else { return None };
+        let [a, b] = column.members()? else { return None };
+        (a.name() == first && b.name() == second).then(|| [a.value(row), b.value(row)])
+    }
+
     pub fn get(self, key: &str) -> Self {
         self.pick([key])[0]
     }

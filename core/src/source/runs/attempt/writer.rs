@@ -130,7 +130,7 @@ impl Attempt {
     }
 
     /// Opens the session that a record is. Its name is the part of its id before the `@`.
-    #[inline]
+    #[inline(always)]
     pub fn begin(sink: &mut Sink, record: &mut Record, id: &str, details: Details, time: Option<i64>) -> Self {
         let key = details.address.as_ref().and_then(|address| address.key.clone());
         let name = id.bytes().rposition(|byte| byte == b'@').map(|at| &id[..at]);
@@ -203,6 +203,9 @@ impl Attempt {
                 // The compiler leaves out the code for all that this message lacks. It owns nothing to drop.
                 Some(Bare::Said(role, text)) => {
                     self.say_inlined(sink, record, &ManuallyDrop::new(Message::new(role, text)))
+                }
+                Some(Bare::Called(text, calls)) => {
+                    self.say_inlined(sink, record, &Message { calls, ..Message::new(Role::Assistant, text) })
                 }
                 Some(Bare::Result(answer)) => {
                     self.seen.message = true;
@@ -368,6 +371,7 @@ impl Attempt {
         self.emit_in_place(sink, record, event);
     }
 
+    #[inline(always)]
     fn open_call(&mut self, request: &Request, timestamp: Option<i64>) {
         self.calls_made += 1;
         let id = request.id.as_deref().map_or_else(|| format_compact!("call_{}", self.calls_made), Into::into);
@@ -525,6 +529,7 @@ impl Attempt {
         }
     }
 
+    #[inline(always)]
     pub fn end(self, sink: &mut Sink, record: &mut Record, ending: Ending, time: Option<i64>) {
         if let Some(event) = ending.event(time) {
             self.emit(sink, record, event);

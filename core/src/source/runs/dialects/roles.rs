@@ -322,9 +322,22 @@ fn written_calls(text: &str) -> Message<'static> {
 
 #[inline]
 pub fn request_of<'a>(call: impl Into<Value<'a>>) -> Option<Request<'a>> {
-    let call = CallFields::of(call.into());
+    let call = call.into();
+    if let Some([id, function]) = call.exactly(["id", "function"])
+        && let Some([name, arguments]) = function.exactly(["name", "arguments"])
+    {
+        // Here too, the compiler leaves out the code for the other members.
+        return request_in(CallFields { id, ..CallFields::default() }, Function { name, arguments });
+    }
+    let call = CallFields::of(call);
+    let function = Function::of(call.function);
+    request_in(call, function)
+}
+
+#[inline(always)]
+fn request_in<'a>(call: CallFields<'a>, inner: Function<'a>) -> Option<Request<'a>> {
     let CallFields { id, call_id, function, name, arguments, args, input, parameters, .. } = call;
-    let Function { name: inner_name, arguments: inner_arguments } = Function::of(function);
+    let Function { name: inner_name, arguments: inner_arguments } = inner;
     Some(Request {
         id: owned(call_id.or(call.camel_id).or(id)),
         tool: inner_name.or(name).or(call.camel_name).or(call.tool_name).or(call.tool).or(function).filled()?,
@@ -334,6 +347,7 @@ pub fn request_of<'a>(call: impl Into<Value<'a>>) -> Option<Request<'a>> {
 }
 
 /// In a column of structs, each call has the arguments of every other one, as nulls.
+#[inline(always)]
 fn arguments_in(arguments: Value<'_>) -> Option<Cow<'_, str>> {
     let is_struct = matches!(arguments, Value::Nested(..)) && arguments.is_object();
     if is_struct { Some(without_nulls(arguments.json().to_value()).to_string().into()) } else { owned(arguments) }

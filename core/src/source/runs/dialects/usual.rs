@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::message::{Answer, Message, Role};
+use super::message::{Answer, Message, Request, Role};
 use super::roles::{self, UsualColumns};
 use super::{Path, tags, without_role};
 use crate::value::{Column, Value};
@@ -15,9 +15,10 @@ pub struct UsualList<'a> {
     members: UsualColumns<'a>,
 }
 
-/// A message that is one text and nothing more, as most are.
+/// A message that has nothing but its text and its calls, as most do.
 pub enum Bare<'a> {
     Said(Role, &'a str),
+    Called(&'a str, Vec<Request<'a>>),
     Result(Answer<'a>),
 }
 
@@ -59,15 +60,29 @@ impl<'a> UsualList<'a> {
     #[inline(always)]
     pub fn bare(&self, index: usize) -> Option<Bare<'a>> {
         let (row, members) = (self.rows.start + index, self.members);
-        let Value::Text(text) = members.content(row) else { return None };
+        let role = roles::role_of(members.role(row)).filter(|_| self.messages.value(row).is_set())?;
+        let text = match members.content(row) {
+            Value::Text(text) => text,
+            Value::Null => "",
+            _ => return None,
+        };
         let calls = members.calls(row);
-        let has_no_calls = !calls.is_set() || calls.items_in_column().is_some_and(|(_, calls)| calls.is_empty());
-        match roles::role_of(members.role(row)).filter(|_| has_no_calls && self.messages.value(row).is_set())? {
-            Role::Tool => {
+        let calls = if calls.is_set() { Some(calls.items_in_column()?) } else { None };
+        match (role, calls.filter(|(_, rows)| !rows.is_empty())) {
+            (Role::Tool, None) => {
                 let call_id = Some(members.call_id(row).filled()?);
                 Some(Bare::Result(Answer { call_id, text: text.into(), ..Answer::default() }))
             }
-            role => (!tags::may_be_in(role, text)).then_some(Bare::Said(role, text)),
+            _ if tags::may_be_in(role, text) => None,
+            (_, None) => Some(Bare::Said(role, text)),
+            (Role::Assistant, Some((calls, rows))) => {
+                let mut requests = Vec::with_capacity(rows.len());
+                for row in rows {
+                    requests.push(roles::request_of(calls.value(row))?);
+                }
+                Some(Bare::Called(text, requests))
+            }
+            _ => None,
         }
     }
 }
