@@ -68,7 +68,7 @@ impl ColumnBuilder {
         Self { name, kind, values }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, cell: Cell) {
         match (&mut self.values, cell) {
             (Values::Text(values), Cell::Text(text)) => values.append_value(text),

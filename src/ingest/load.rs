@@ -222,7 +222,7 @@ fn from_shards(
     if !needs.families.is_empty() && needs.events == Kept::Nothing {
         keep_families(&mut shards, &job)?;
     }
-    let Assembled { tables, summary, sessions } = assemble(&mut shards, &job, &needs)?;
+    let Assembled { mut tables, summary, sessions } = assemble(&mut shards, &job, &needs)?;
     let watermarks = par_fragments(&shards).filter_map(|(_, it)| Watermark::of(it)).collect();
     if needs.places {
         holdings.fill(&mut shards, &sessions);
@@ -231,6 +231,7 @@ fn from_shards(
     let index = Index::Made(if needs_events { index_of_parts(&shards) } else { PartIndex::default() });
     // In parallel, since this also frees every fragment.
     let parts = shards.into_par_iter().filter_map(|shard| shard.part).collect();
+    tables.sessions.rechunk_mut_par();
     let scratch = job.into_scratch();
     let events = needs_events.then(|| KeptEvents { parts, index, _scratch: scratch, found });
     let (warnings, incomplete) = Default::default();

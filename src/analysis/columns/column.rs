@@ -191,11 +191,10 @@ impl SessionColumn {
         Self { is_about_storage: true, ..self }
     }
 
-    /// False where what comes from a session's events would read as 0, although they cannot tell.
+    /// What a session must record, or else what comes from its events would read as 0 although they cannot tell.
     #[inline]
-    pub(super) fn is_recorded_in(&self, session: &Observed) -> bool {
-        let is_from_events = matches!(self.value, Value::Count(_) | Value::Followed(_));
-        !is_from_events || self.needs.is_none_or(|fact| session.records(fact))
+    pub(super) fn needs_recorded(&self) -> Option<Fact> {
+        self.needs.filter(|_| matches!(self.value, Value::Count(_) | Value::Followed(_)))
     }
 
     pub(crate) fn counted(&self) -> Option<Counted> {

@@ -122,6 +122,11 @@ impl<'a> Observations<'a> {
         Self { sessions, behaviours, sources: ends, aspects: needs.aspects(), families, attempts, family_behaviours }
     }
 
+    pub fn len(&self) -> usize {
+        self.sessions.len()
+    }
+
+    #[inline]
     pub fn of(&self, row: usize) -> Observed<'_> {
         let (origins, own) = (&self.sessions[row], self.behaviours[row]);
         let mut observed = Observed {

@@ -2,26 +2,21 @@
 
 use itertools::Itertools;
 use polars::prelude::*;
-use rayon::prelude::*;
 
-use super::cells::Cells;
 use super::definitions::column_names;
 use super::family::{self, Hub};
 use super::kind_counts::KindCounts;
-use super::observed::{Observations, Observed};
+use super::observed::Observations;
 use super::origins::SessionOrigins;
 use super::roll_up::{MEMBERS, with_derived};
 use super::totals::{Numbered, Totals};
-use super::{added, attributes};
+use super::{added, attributes, cells};
 use crate::analysis::behaviour::follower::Behaviour;
 use crate::analysis::frame::{is, is_known, is_one_of, is_unknown, is_zero, numbered, quoted};
 use crate::analysis::providers::counter;
 use crate::analysis::{Needs, SessionKey};
 use crate::error::{Error, Result};
 use crate::model::{Fact, Origin, Problem, Source};
-
-/// This many sessions stay in the processor's cache while each column goes over them.
-const BLOCK: usize = 2048;
 
 pub struct Tables {
     /// Sorted by source and id.
@@ -58,15 +53,7 @@ impl Tables {
         });
 
         let observations = Observations::new(sessions, behaviours, families.as_ref(), &sources, needs);
-        let first = (!sessions.is_empty()).then(|| observations.of(0));
-        let mut columns = needs.built_in_columns().map(|column| Cells::new(column, sessions.len())).collect_vec();
-        let mut block: Vec<Observed> = Vec::new();
-        for (start, first) in (0..sessions.len()).step_by(BLOCK).cartesian_product(&first) {
-            let rows = start..sessions.len().min(start + BLOCK);
-            rows.into_par_iter().map(|row| observations.of(row)).collect_into_vec(&mut block);
-            columns.par_iter_mut().for_each(|cells| cells.add(first, &block, &totals));
-        }
-        let frame = DataFrame::new(sessions.len(), columns.into_iter().map(Cells::finish).try_collect()?)?;
+        let frame = cells::fill(&needs.built_in_columns().collect_vec(), &observations, &totals)?;
         let tables = Self {
             sessions: with_what_follows(frame)?.hstack(&attributes)?,
             kinds: KindCounts::of_tallies(if needs.kinds { tallies } else { &[] }).into(),
