@@ -156,12 +156,14 @@ fn blocks_of(layout: Layout, pieces: &[Piece]) -> Vec<Block<'_>> {
 impl Block<'_> {
     /// Finds the pieces that decide for it: all but the workers that are recorded inside their parents.
     fn find_heads(&self, fates: &Fates, heads: &mut Vec<Piece>) {
-        let ids: LazyCell<HashSet<&str>, _> =
-            LazyCell::new(|| self.pieces.iter().map(|piece| fates.id(piece.session as usize)).collect());
+        heads.clear();
+        if let [only] = self.pieces {
+            return heads.push(*only);
+        }
+        let ids: HashSet<&str> = self.pieces.iter().map(|piece| fates.id(piece.session as usize)).collect();
         let has_parent_here =
             |piece: &Piece| fates.parent_id(piece.session as usize).is_some_and(|id| ids.contains(id));
-        heads.clear();
-        heads.extend(self.pieces.iter().filter(|piece| self.pieces.len() == 1 || !has_parent_here(piece)));
+        heads.extend(self.pieces.iter().filter(|piece| !has_parent_here(piece)));
     }
 }
 

@@ -81,43 +81,55 @@ impl Verdicts {
     fn judge(units: &DataFrame, rules: Vec<Rule>, names_displacers: bool) -> Result<Self> {
         let thinning_keys = ThinningKeys::draw(units, &rules)?;
         let mut verdicts = Self { rules, judged: units.clone(), thinning_keys };
-        for index in 0..verdicts.rules.len() {
-            if let Some(displacers) = verdicts.displacers(index, names_displacers)? {
-                verdicts.judged.with_column(displacers)?;
-            }
-            let verdict = verdicts.rules[index].evaluate(&verdicts.judged)?;
-            verdicts.judged.with_column(verdict.with_name(Self::column(index).into()))?;
-        }
-        let passed = verdicts.meeting(Self::passes_all(0..verdicts.rules.len()))?;
-        let passed = BooleanChunked::from_bitmap("passed".into(), passed);
-        // Without an earlier rule, others would be left to choose among, unless it is never the only one to fail.
+        let (thinning, others): (Vec<_>, Vec<_>) =
+            (0..verdicts.rules.len()).partition(|index| verdicts.rules[*index].thinning.is_some());
+        verdicts.judged = verdicts.with_verdicts(&others, names_displacers)?;
+        // Without an earlier rule, others would be left to choose among.
         let as_it_is = verdicts.meeting(verdicts.passes_before_thinning(&[]))?;
         let each_off = (0..verdicts.rules.len()).filter(|_| verdicts.thins());
         let candidates: Vec<_> =
             each_off.map(|off| verdicts.meeting(verdicts.passes_before_thinning(&[off]))).try_collect()?;
         let without = |(off, rows): (usize, &Bitmap)| {
-            let changes_nothing = verdicts.rules[off].thinning.is_none() && *rows == as_it_is;
-            if changes_nothing { passed.clone() } else { verdicts.left_of(rows, &[off]) }
+            (thinning.contains(&off) || *rows != as_it_is).then(|| verdicts.left_of(rows, &[off]))
         };
-        let what_ifs: Vec<_> = candidates.par_iter().enumerate().map(without).collect();
+        let mut what_ifs = Vec::new();
+        let judged = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| what_ifs = candidates.par_iter().enumerate().map(without).collect());
+            verdicts.with_verdicts(&thinning, names_displacers)
+        });
+        verdicts.judged = judged?;
+        let passed = verdicts.meeting(Self::passes_all(0..verdicts.rules.len()))?;
+        let passed = BooleanChunked::from_bitmap("passed".into(), passed);
         for (off, passes) in what_ifs.into_iter().enumerate() {
+            let passes = passes.unwrap_or_else(|| passed.clone());
             verdicts.judged.with_column(passes.with_name(format!("without_{off}").into()).into_column())?;
         }
         let names = verdicts.rules.iter().map(|rule| Some(rule.name.as_str())).chain([None]);
-        let names = StringChunked::from_iter_options("dropped_by".into(), names);
-        let dropped_by = names.take(&IdxCa::from_vec(PlSmallStr::EMPTY, verdicts.strata()?))?;
-        verdicts.judged.with_column(passed.into_column())?;
-        verdicts.judged.with_column(dropped_by.into_column())?;
+        let dropped_by = StringChunked::from_iter_options("dropped_by".into(), names).take(&verdicts.strata()?)?;
+        verdicts.judged.with_column(passed.into_column())?.with_column(dropped_by.into_column())?;
         Ok(verdicts)
     }
 
+    /// What has been judged, with the columns of some more rules.
+    fn with_verdicts(&self, indexes: &[usize], names_displacers: bool) -> Result<DataFrame> {
+        let mut judged = self.judged.clone();
+        for index in indexes.iter().copied() {
+            if let Some(displacers) = self.displacers(&judged, index, names_displacers)? {
+                judged.with_column(displacers)?;
+            }
+            let verdict = self.rules[index].evaluate(&judged)?;
+            judged.with_column(verdict.with_name(Self::column(index).into()))?;
+        }
+        Ok(judged)
+    }
+
     /// For a rule that thins, the column that names who took each dropped unit's place.
-    fn displacers(&self, index: usize, has_names: bool) -> Result<Option<Column>> {
+    fn displacers(&self, judged: &DataFrame, index: usize, has_names: bool) -> Result<Option<Column>> {
         let Rule { thinning: Some(thinning), observes, .. } = &self.rules[index] else { return Ok(None) };
-        let entered = self.meeting(Self::passes_all(0..index))?;
+        let entered = meeting(judged, Self::passes_all(0..index))?;
         let mut survivors = Survivors::new(&self.thinning_keys, &[*thinning]);
         entered.true_idx_iter().for_each(|row| survivors.admit(row));
-        let ids = self.judged.column("session_id")?.str()?.rechunk();
+        let ids = judged.column("session_id")?.str()?.rechunk();
         let mut names = StringChunkedBuilder::new(observes.concat().into(), entered.len());
         for (row, has_entered) in entered.iter().enumerate() {
             match has_entered && !survivors.is_left(row) {
@@ -134,10 +146,8 @@ impl Verdicts {
         self.rules.iter().any(|rule| rule.thinning.is_some())
     }
 
-    /// Whether a condition is true of each row.
     fn meeting(&self, condition: Expr) -> Result<Bitmap> {
-        let meets = self.lazy().select([condition.fill_null(lit(false)).alias("meets")]).collect()?;
-        Ok(meets.column("meets")?.bool()?.rechunk().downcast_as_array().values().clone())
+        meeting(&self.judged, condition)
     }
 
     fn passes_before_thinning(&self, off: &[usize]) -> Expr {
@@ -255,11 +265,16 @@ impl Verdicts {
     pub fn cascade(&self) -> Result<Vec<CascadeStep>> {
         let mut steps = self.steps(&counts(&self.judged, self.cascade_conditions())?);
         let tasks = self.thinning_keys.tasks(&self.judged)?;
-        for (index, step) in steps.iter_mut().enumerate().filter(|_| tasks.count > 0) {
-            let mut is_left = vec![false; tasks.count];
-            let left = self.meeting(Self::passes_all(0..=index))?;
-            left.true_idx_iter().filter_map(|row| tasks.of(row)).for_each(|task| is_left[task] = true);
-            step.tasks_remaining = Some(is_left.into_iter().filter(|is_left| *is_left).count() as u64);
+        if tasks.count == 0 {
+            return Ok(steps);
+        }
+        // By task, how many rules its best session passes in a row.
+        let mut furthest = vec![0; tasks.count];
+        for (row, stratum) in self.strata()?.into_iter().enumerate() {
+            tasks.of(row).into_iter().for_each(|task| furthest[task] = furthest[task].max(stratum));
+        }
+        for (index, step) in (0..).zip(&mut steps) {
+            step.tasks_remaining = Some(furthest.iter().filter(|passed| **passed > index).count() as u64);
         }
         Ok(steps)
     }
@@ -369,4 +384,10 @@ impl Verdicts {
             })
             .collect()
     }
+}
+
+/// Whether a condition is true of each row.
+fn meeting(rows: &DataFrame, condition: Expr) -> Result<Bitmap> {
+    let meets = rows.clone().lazy().select([condition.fill_null(lit(false)).alias("meets")]).collect()?;
+    Ok(meets.column("meets")?.bool()?.rechunk().downcast_as_array().values().clone())
 }
