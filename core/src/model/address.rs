@@ -104,6 +104,22 @@ impl Address {
         if self.opening_digest == 0 && event.reply.is_some() {
             self.opening_digest = self.transcript_digest;
         }
+        self.note_prompt(event);
+    }
+
+    /// Takes in only the length of the event's text. Such an outline can show that two transcripts differ, but not that
+    /// they are the same, and must not be stored.
+    #[inline(always)]
+    pub fn add_to_outline(&mut self, event: &Event) {
+        if is_of_transcript(event) {
+            let length = event.text.map_or(0, str::len) as i64;
+            self.transcript_digest = self.transcript_digest.wrapping_mul(1_000_003).wrapping_add(length + 1);
+        }
+        self.note_prompt(event);
+    }
+
+    #[inline(always)]
+    fn note_prompt(&mut self, event: &Event) {
         if self.prompt_digest == 0 && event.is(USER_MESSAGE) {
             self.prompt_digest = identity(&[event.text.unwrap_or_default()]);
         }
@@ -116,9 +132,14 @@ impl Address {
 /// so this must never change.
 #[inline(always)]
 pub fn digest_after(digest: i64, event: &Event) -> Option<i64> {
-    if !matches!(event.event_type, Some(MESSAGE | TOOL)) {
+    if !is_of_transcript(event) {
         return None;
     }
     let texts = [event.subtype.unwrap_or_default(), event.text.unwrap_or_default()];
     Some(identity_after(digest ^ event.timestamp.unwrap_or(0), &texts))
+}
+
+#[inline(always)]
+fn is_of_transcript(event: &Event) -> bool {
+    matches!(event.event_type, Some(MESSAGE | TOOL))
 }

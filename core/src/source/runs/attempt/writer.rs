@@ -58,6 +58,8 @@ pub struct Attempt {
     pub is_silent: bool,
     /// Its source may not have recorded what its tools did, so a call with no result is no fault.
     pub may_lack_results: bool,
+    /// An outline will do for the digest of its transcript.
+    pub is_outlined: bool,
     /// Identifies the record that is being read, in every file that has a copy of it.
     pub record_identity: Option<i64>,
     model: Option<Text>,
@@ -114,6 +116,7 @@ impl Attempt {
             spent: Spent::default(),
             is_silent: false,
             may_lack_results: false,
+            is_outlined: false,
             record_identity: None,
             model,
             describes_tools: sink.wants(OF_WHAT_TOOLS_DID),
@@ -180,8 +183,10 @@ impl Attempt {
     #[inline(always)]
     fn emit_in_place<'e>(&self, sink: &'e mut Sink, record: &'e mut Record, event: &mut Event<'e>) {
         if !self.is_silent {
-            if let Some(address) = sink.fragment(self.session).address_mut() {
-                address.add_event(event);
+            match sink.fragment(self.session).address_mut() {
+                Some(address) if self.is_outlined => address.add_to_outline(event),
+                Some(address) => address.add_event(event),
+                None => {}
             }
             if let Some(record) = self.record_identity {
                 event.copy_key =

@@ -12,7 +12,7 @@ use super::map::ColumnMap;
 use super::row::{Cell, Labels, Row, shared};
 use crate::json::Json;
 use crate::model::vocabulary::problem;
-use crate::model::{Address, Details, Given, LocalTask, Text, identity, identity_after};
+use crate::model::{Address, Details, Given, LocalTask, RunKind, Text, identity, identity_after};
 use crate::source::record::{Malformed, Record};
 use crate::source::runs::attempt::addresses::{self, is_unique_anywhere, local_task, opening_digest, session_id};
 use crate::source::runs::attempt::labels::{headline_reward, score_of};
@@ -130,7 +130,10 @@ impl<'a> Rows<'a> {
         let key = episode.map(|(trial, _)| trial.to_string().into()).or(given).filter(|_| sink.find(&id).is_none());
         details.address = Some(self.labeller.address_of(&row, key.map(Into::into), details.task.as_deref()));
 
+        let is_unlabelled = details.address.as_ref().is_some_and(|address| address.run.kind != RunKind::Labelled);
         let mut attempt = Attempt::begin(sink, record, &id, details, None);
+        // Such a row's transcript is only compared to find copies, and what seems one is read again with its events.
+        attempt.is_outlined = is_unlabelled && !sink.keeps_events();
         sink.fragment(attempt.session).snapshot_rank = Some(episode.map_or(0, |(_, number)| number));
         if let Some(fault) = fault {
             sink.note(record, problem::BAD_SCORE, fault);
@@ -163,6 +166,7 @@ impl<'a> Rows<'a> {
         let id = session_id("row", self.numbering.row_digest());
         let details = Details { address: Some(self.labeller.file.clone()), ..Details::default() };
         let mut attempt = Attempt::begin(sink, record, &id, details, None);
+        attempt.is_outlined = !sink.keeps_events();
         attempt.say_all(sink, record, &conversation);
         attempt.end(sink, record, Ending::default(), None);
         sink.end_sessions();
