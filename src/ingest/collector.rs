@@ -55,13 +55,17 @@ impl<'a> Collector<'a> {
         let tallied = needs.streamed.iter().fold(aspects.reads().and(OWN_COLUMNS), |all, count| all.and(count.reads()));
         let shows_estimates = kept == Kept::Whole || tallied.has_any(ESTIMATE);
         let tallied = if shows_estimates { tallied.and(Aspect::Spending.reads()) } else { tallied };
+        let mut tally = Tally::new(aspects, &needs.streamed, source::sources(), job.pricer())?;
         let wanted = match kept {
-            Kept::Nothing => Wanted { events: tallied, attributes: needs.attributes },
+            Kept::Nothing => {
+                let only_counted = if shows_estimates { Default::default() } else { tally.only_counted()? };
+                Wanted { events: tallied, attributes: needs.attributes, only_counted }
+            }
             Kept::Whole => Wanted::ALL,
-            _ => Wanted { events: EventColumns::ALL.without(EventColumns::of(&["payload"])), attributes: true },
+            _ => Wanted { events: EventColumns::ALL.without(EventColumns::of(&["payload"])), ..Wanted::ALL },
         };
         Ok(Self {
-            tally: Tally::new(aspects, &needs.streamed, source::sources(), job.pricer())?,
+            tally,
             estimator: shows_estimates.then(|| Estimator::new(job.pricer())),
             writer: (kept > Kept::Nothing).then(|| PartWriter::new(job.staging()?)).transpose()?,
             kept,
@@ -154,6 +158,10 @@ impl EventOutput for Collector<'_> {
         if let Err(error) = collected {
             self.failure = Some(error);
         }
+    }
+
+    fn count(&mut self, fragment: usize, usual_kind: usize, own_reply: Option<i64>) {
+        self.tally.count(fragment as u32, usual_kind as u32, own_reply);
     }
 
     fn take_back(&mut self, fragment: usize, positions: &[Range<u32>]) {

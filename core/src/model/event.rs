@@ -11,7 +11,10 @@ use arrow::array::{
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
 
-use super::vocabulary::{Kind, TOOL_RESULT, TOOL_STEP, USAGE, action, failure, purpose, status};
+use super::vocabulary::{
+    ASSISTANT_MESSAGE, Kind, REASONING, TOOL_CALL, TOOL_RESULT, TOOL_STEP, USAGE, USUAL, action, failure, purpose,
+    status,
+};
 use super::{Cell, ColumnType, Locator};
 
 /// One huge record is no sign that the next batch will have another.
@@ -299,6 +302,31 @@ impl<'a> Event<'a> {
     #[inline(always)]
     pub fn is(&self, kind: Kind) -> bool {
         self.subtype == Some(kind.subtype) && self.event_type == Some(kind.event_type)
+    }
+
+    /// The place of its kind among the [`USUAL`] ones, unless it has more that a built-in count can go by.
+    #[inline(always)]
+    pub fn usual_kind(&self) -> Option<usize> {
+        let is_plain = self.status.or(self.action).or(self.layer).is_none()
+            && self.exit_code.is_none()
+            && self.found_nothing.is_none();
+        // Written out, each comparison is with a constant, and most are decided as the code is compiled.
+        match is_plain {
+            true if self.is(USUAL[0]) => Some(0),
+            true if self.is(USUAL[1]) => Some(1),
+            true if self.is(USUAL[2]) => Some(2),
+            true if self.is(USUAL[3]) => Some(3),
+            true if self.is(USUAL[4]) => Some(4),
+            true if self.is(USUAL[5]) => Some(5),
+            _ => None,
+        }
+    }
+
+    /// The number of its reply, if the model wrote it.
+    #[inline(always)]
+    pub fn own_reply(&self) -> Option<i64> {
+        let reply = self.reply?;
+        (self.is(ASSISTANT_MESSAGE) || self.is(REASONING) || self.is(TOOL_CALL)).then_some(reply)
     }
 
     pub fn column_names() -> Vec<String> {

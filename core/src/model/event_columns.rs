@@ -1,6 +1,7 @@
 //! A set of the columns of `events`, by which a reader knows what it need not work out.
 
 use super::Event;
+use super::vocabulary::USUAL;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct EventColumns(u128);
@@ -64,8 +65,10 @@ impl EventColumns {
 pub struct Wanted {
     pub events: EventColumns,
     pub attributes: bool,
+    /// For each of the [`USUAL`] kinds, whether it is enough to know that there was such an event.
+    pub only_counted: [bool; USUAL.len()],
 }
 
 impl Wanted {
-    pub const ALL: Self = Self { events: EventColumns::ALL, attributes: true };
+    pub const ALL: Self = Self { events: EventColumns::ALL, attributes: true, only_counted: [false; USUAL.len()] };
 }

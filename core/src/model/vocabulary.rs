@@ -229,3 +229,6 @@ pub mod problem {
     pub const BAD_REPORT: &str = "bad_report";
     pub const BAD_SCORE: &str = "bad_score";
 }
+
+/// Most events of a conversation are of one of these kinds.
+pub const USUAL: [Kind; 6] = [ASSISTANT_MESSAGE, USER_MESSAGE, TOOL_CALL, TOOL_RESULT, SESSION_CREATED, REASONING];

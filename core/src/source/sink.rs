@@ -38,6 +38,8 @@ pub const MEDIA: EventColumns = EventColumns::of(&["has_media"]);
 /// Receives events in the order they are read.
 pub trait EventOutput {
     fn push(&mut self, event: &Event);
+    /// Takes the place of `push` for an event that is [only counted](Wanted::only_counted).
+    fn count(&mut self, _fragment: usize, _usual_kind: usize, _own_reply: Option<i64>) {}
     /// Marks events of the origin being read, by their positions in a fragment.
     fn take_back(&mut self, fragment: usize, positions: &[Range<u32>]);
     fn end_origin(&mut self);
@@ -475,6 +477,13 @@ impl<'a> Sink<'a> {
         if self.only_records.is_some_and(|only| !Extent::any_holds(only, number)) {
             return;
         }
+        let may_derive = Deriver::may_apply_to(event, self.wanted.events);
+        if let Some(kind) = event.usual_kind()
+            && self.wanted.only_counted[kind]
+            && !(may_derive || event.copy_key.is_some() || event.copied_from.is_some())
+        {
+            return self.output.count(session.0, kind, event.own_reply());
+        }
         event.source = Some(self.source);
         event.session_id = Some(&fragment.session_id);
         (event.seq, event.position) = (position, position);
@@ -491,7 +500,7 @@ impl<'a> Sink<'a> {
             self.record_key = record.place.key().unwrap_or_default().into();
             event.record_key = Some(&self.record_key);
         }
-        if Deriver::may_apply_to(event, self.wanted.events) {
+        if may_derive {
             self.derived = self.deriver.derive(event, self.wanted.events);
             self.derived.fill(event);
         }

@@ -16,7 +16,7 @@ use super::talk::{AnswerFollower, Ending, EndingFollower, PromptFollower};
 use super::usage::{Usage, UsageFollower};
 use super::verdict::Verdict;
 use super::work::{Work, WorkFollower};
-use crate::model::vocabulary::{ASSISTANT_MESSAGE, MESSAGE, REASONING, STATE, TOOL, TOOL_CALL};
+use crate::model::vocabulary::{MESSAGE, STATE, TOOL};
 use crate::model::{Event, Sparse, Text, impl_empty};
 
 /// All that is learnt of a session. A corpus can have a million, so what is empty takes no room.
@@ -93,19 +93,27 @@ impl Follower {
 
     #[inline(always)]
     pub fn push(&mut self, event: &Event, aspects: Aspects, pricer: &mut Pricer) {
-        (self.events, self.aspects) = (self.events + 1, aspects);
+        self.aspects = aspects;
         self.is_disordered |= event.seq < self.last_seq;
         self.last_seq = event.seq;
-        let starts_reply = event.reply.is_some()
-            && event.reply != self.last_reply
-            && (event.is(ASSISTANT_MESSAGE) || event.is(REASONING) || event.is(TOOL_CALL));
+        let starts_reply = self.count(event.own_reply());
         if starts_reply {
-            (self.replies, self.last_reply) = (self.replies + 1, event.reply);
             self.citations.add(Topic::Reply, event.seq);
         }
         if !aspects.are_only_tallied() {
             self.follow_aspects(event, starts_reply, pricer);
         }
+    }
+
+    /// Counts the next event. Returns true if it starts a reply.
+    #[inline(always)]
+    pub fn count(&mut self, own_reply: Option<i64>) -> bool {
+        self.events += 1;
+        let starts_reply = own_reply.is_some() && own_reply != self.last_reply;
+        if starts_reply {
+            (self.replies, self.last_reply) = (self.replies + 1, own_reply);
+        }
+        starts_reply
     }
 
     fn follow_aspects(&mut self, event: &Event, starts_reply: bool, pricer: &mut Pricer) {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use polars::prelude::*;
 
 use crate::error::Result;
-use crate::model::vocabulary::{self, *};
+use crate::model::vocabulary::USUAL;
 use crate::model::{ColumnType, Event};
 use crate::polars_types::PolarsType;
 
@@ -19,24 +19,6 @@ pub const COUNTED_BY: [(&str, ColumnType); 7] = [
     ("found_nothing", ColumnType::Boolean),
 ];
 const RECENT: usize = 64;
-
-/// Most events of a conversation are one of these, with no other value of [`COUNTED_BY`]. They have the first numbers.
-pub const USUAL: [vocabulary::Kind; 6] =
-    [ASSISTANT_MESSAGE, USER_MESSAGE, TOOL_CALL, TOOL_RESULT, SESSION_CREATED, REASONING];
-
-/// Written out, each comparison is with a constant and takes a few instructions.
-#[inline(always)]
-fn usual_number(event: &Event) -> Option<KindNumber> {
-    Some(match () {
-        () if event.is(USUAL[0]) => 0,
-        () if event.is(USUAL[1]) => 1,
-        () if event.is(USUAL[2]) => 2,
-        () if event.is(USUAL[3]) => 3,
-        () if event.is(USUAL[4]) => 4,
-        () if event.is(USUAL[5]) => 5,
-        () => return None,
-    })
-}
 
 /// One combination of the values of [`COUNTED_BY`].
 pub type Kind = [Option<String>; 7];
@@ -53,6 +35,7 @@ impl Kinds {
     /// Those of [`COUNTED_BY`] whose values a kind has as they are.
     pub const EXACT_COLUMNS: [&str; 5] = ["event_type", "subtype", "status", "action", "layer"];
 
+    /// The [`USUAL`] kinds have the first numbers.
     pub fn new() -> Self {
         let mut kinds = Self { all: Vec::new(), numbers: HashMap::default(), recent: [0; RECENT] };
         USUAL.into_iter().for_each(|kind| _ = kinds.number_of_any(&Event::of(kind, None)));
@@ -61,12 +44,9 @@ impl Kinds {
 
     #[inline(always)]
     pub fn number_of(&mut self, event: &Event) -> KindNumber {
-        let is_plain = event.status.or(event.action).or(event.layer).is_none()
-            && event.exit_code.is_none()
-            && event.found_nothing.is_none();
-        match usual_number(event) {
-            Some(number) if is_plain => number,
-            _ => self.number_of_any(event),
+        match event.usual_kind() {
+            Some(number) => number as KindNumber,
+            None => self.number_of_any(event),
         }
     }
 

@@ -5,14 +5,14 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::family::{Link, id_hash};
-use super::kinds::{Kind, KindNumber, Kinds, USUAL};
+use super::kinds::{Kind, KindNumber, Kinds};
 use crate::analysis::behaviour::aspects::{Aspect, Aspects};
 use crate::analysis::behaviour::follower::{Behaviour, Follower};
 use crate::analysis::behaviour::prices::Pricer;
 use crate::analysis::providers::counter::{Counter, Match};
 use crate::analysis::providers::counts::Count;
 use crate::error::Result;
-use crate::model::vocabulary::{REVIEW_COMPLETED, SUBTASK_FAILED, SUBTASK_SUCCESS, WORKER_SPAWNED, is_real_id};
+use crate::model::vocabulary::{REVIEW_COMPLETED, SUBTASK_FAILED, SUBTASK_SUCCESS, USUAL, WORKER_SPAWNED, is_real_id};
 use crate::model::{Event, Fact, Source};
 
 /// How many events a fragment has of each kind. The short sessions of a data set have few different ones.
@@ -139,6 +139,28 @@ impl Tally {
             open.link(event);
         }
         Ok(())
+    }
+
+    /// For each of the [`USUAL`] kinds, whether [`Self::count`] learns all that [`Self::push`] would.
+    pub fn only_counted(&mut self) -> Result<[bool; USUAL.len()]> {
+        let mut only_counted = [self.aspects.are_only_tallied() && self.linking_sources.is_empty(); USUAL.len()];
+        for (kind, is_enough) in (0..).zip(&mut only_counted).filter(|(_, is_enough)| **is_enough) {
+            for counter in &mut self.counters {
+                *is_enough &= !counter.may_count(kind, &self.kinds)?;
+            }
+        }
+        Ok(only_counted)
+    }
+
+    #[inline(always)]
+    pub fn count(&mut self, fragment: u32, kind: KindNumber, own_reply: Option<i64>) {
+        if fragment != self.current.fragment {
+            self.turn_to(fragment);
+        }
+        self.current.follower.count(own_reply);
+        if self.aspects.has(Aspect::Kinds) {
+            self.current.counts.add(kind);
+        }
     }
 
     fn turn_to(&mut self, fragment: u32) {

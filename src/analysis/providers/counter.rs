@@ -49,10 +49,15 @@ impl Counter {
 
     #[inline(always)]
     pub fn push(&mut self, event: &Event, kind: KindNumber, kinds: &Kinds) -> Result<()> {
+        if self.may_count(kind, kinds)? { self.add(event) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    pub fn may_count(&mut self, kind: KindNumber, kinds: &Kinds) -> Result<bool> {
         if kind as usize >= self.may_count.len() {
             self.try_on(kinds)?;
         }
-        if self.may_count[kind as usize] { self.add(event) } else { Ok(()) }
+        Ok(self.may_count[kind as usize])
     }
 
     #[cold]
