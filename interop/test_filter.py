@@ -7,6 +7,7 @@ import json
 import os
 
 import duckdb
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -179,3 +180,20 @@ def test_inspect_reads_a_log_that_was_cut(tmp_path):
         assert read_eval_log(path).samples == [sample for sample in before if sample.scores["match"].value == "C"]
         assert [(it.id, it.epoch) for it in read_eval_log_sample_summaries(path)] == [("a", 1), ("b/c", 2)]
     assert sessift_json("filter", tmp_path / "out")["sessions"] == 4
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+@pytest.mark.parametrize("data_page_version", ["1.0", "2.0"])
+def test_rows_that_fill_several_pages_are_cut_whole(tmp_path, use_dictionary, data_page_version):
+    rows = [row(number, number % 3 == 1 or number > 30) for number in range(40)]
+    for number, each in enumerate(rows):
+        each["messages"] *= 1 + number % 5
+        each["notes"] = [[f"note {number}", None] * (number % 4), None, []] if number % 7 else None
+    table, path = pa.Table.from_pylist(rows), tmp_path / "in/rows.parquet"
+    path.parent.mkdir()
+    small_pages = {"write_batch_size": 3, "data_page_size": 1, "dictionary_pagesize_limit": 200}
+    pq.write_table(table, path, use_dictionary=use_dictionary, data_page_version=data_page_version, **small_pages)
+    written, kept = keep_successes(tmp_path) / path.name, [each for each in rows if each["reward"]]
+    assert pq.read_table(written).to_pylist() == kept
+    assert pl.read_parquet(written).to_dicts() == kept
+    assert duckdb.read_parquet(str(written)).arrow().read_all().to_pylist() == kept

@@ -153,6 +153,21 @@ fn shards_that_are_left_make_a_whole_set() {
 }
 
 #[test]
+fn the_list_of_the_dropped_has_every_id_and_rule_as_text() {
+    let ids = ["=1+1", "a,\"b\"", "é"];
+    let rows = (0..).step_by(2).zip(ids).map(|(number, id)| with(row(number), json!({"id": id}))).chain([row(1)]);
+    let sandbox = Sandbox::new();
+    sandbox
+        .lines("in/a,b.jsonl", &rows.collect_vec())
+        .ok("filter in --map id=id --where coalesce(success,false) --out out");
+    let mut list = csv::Reader::from_path(sandbox.path("out/.sessift-filter/dropped.csv")).unwrap();
+    let lines: Vec<Vec<String>> = list.deserialize().try_collect().unwrap();
+    let expected = ["'=1+1", "a,\"b\"", "é"].into_iter().zip(["1", "2", "3"]);
+    let expected = expected.map(|(id, record)| ["chat", id, "coalesce(success,false)", "false", "a,b.jsonl", record]);
+    assert_eq!(lines, expected.collect_vec());
+}
+
+#[test]
 fn a_copy_is_written_once() {
     let sandbox = Sandbox::new();
     sandbox.lines("in/a.jsonl", &rows(0..4)).lines("in/backup/a.jsonl", &rows(0..4));

@@ -12,6 +12,7 @@ mod docs;
 mod explain;
 mod families;
 mod filter;
+mod filter_parquet;
 mod filter_refusals;
 mod forget;
 mod history;

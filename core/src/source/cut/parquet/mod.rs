@@ -3,6 +3,7 @@
 //! Each leaf column is cut on its own, as Parquet stores it, so no value is converted and no list is put together.
 //! Texts are nearly all of a data set, and [`pages`] copies their bytes. The library copies the rest, in [`values`].
 
+mod levels;
 mod pages;
 mod rle;
 mod values;
@@ -21,6 +22,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use tempfile::{SpooledData, SpooledTempFile};
 
+use self::levels::Divider;
 use super::Kept;
 use crate::error::Result;
 use crate::source::Limits;
@@ -39,8 +41,8 @@ pub fn cut(from: &Path, out: &mut (dyn Write + Send), kept: &Kept, limits: Limit
     let masked = groups.map(|group| (group.columns(), is_kept.by_ref().take(group.num_rows() as usize).collect_vec()));
     let masked = masked.filter(|(_, mask)| mask.contains(&true)).collect();
     let cut_group = |(columns, mask): (&[_], Vec<bool>), send: &mut dyn FnMut(Vec<Chunk>) -> Result<bool>| {
-        let source = Arc::new(file.reopen()?);
-        let cut = |column| unless_it_panics(|| cut_chunk(&source, column, &mask, &properties));
+        let (source, mut divider) = (Arc::new(file.reopen()?), Divider::new(&mask));
+        let cut = |column| unless_it_panics(|| cut_chunk(&source, column, &mut divider, &properties));
         send(columns.iter().map(cut).try_collect()?).map(drop)
     };
     in_order(masked, threads, 0, cut_group, |chunks| append(chunks, &mut writer).map(|()| true))?;
@@ -66,17 +68,17 @@ fn properties_of(metadata: &ParquetMetaData) -> WriterProperties {
 /// The pages of one leaf column of a new row group, and their description.
 type Chunk = (SpooledData, ColumnCloseResult);
 
-/// `mask` says of each row of the row group whether it is kept.
 fn cut_chunk(
     source: &Arc<fs::File>,
     column: &ColumnChunkMetaData,
-    mask: &[bool],
+    divider: &mut Divider,
     properties: &WriterPropertiesPtr,
 ) -> Result<Chunk> {
+    let mask = divider.mask;
     let reader = || SerializedPageReader::new(source.clone(), column, mask.len(), None);
     let new_chunk = || TrackedWrite::new(SpooledTempFile::new(CHUNK_BYTES_IN_MEMORY));
     let mut out = new_chunk();
-    let description = match pages::copy(column, reader()?, mask, SerializedPageWriter::new(&mut out)) {
+    let description = match pages::copy(column, reader()?, divider, SerializedPageWriter::new(&mut out)) {
         Ok(description) => description,
         // If they are damaged, the library says how.
         Err(pages::Unusual) => {

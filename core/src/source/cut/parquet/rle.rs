@@ -3,13 +3,19 @@
 //! The library keeps its own private. Each run starts with a varint. If that is even, half of it is how often one
 //! value repeats. If it is odd, half of it is how many groups of eight packed values follow.
 
-/// Replaces `values` with the first `count` that `encoded` holds. Nothing if it is too short.
-pub fn decode(encoded: &[u8], width: usize, count: usize, values: &mut Vec<u32>) -> Option<()> {
+/// The width of values up to `highest`.
+pub fn bits_for(highest: u32) -> usize {
+    (u32::BITS - highest.leading_zeros()) as usize
+}
+
+/// The first `count` values that `encoded` holds. Nothing if it is too short.
+pub fn decode(encoded: &[u8], width: usize, count: usize) -> Option<Vec<u32>> {
     // With this padding, a word can be read wherever a value starts, also in a last group that is cut short.
     let padded = [encoded, &[0; 48]].concat();
     let word_at = |bit: usize| padded[bit / 8..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word)) >> (bit % 8);
     let (mask, mut at) = (u32::try_from(1_u64.checked_shl(width as u32)? - 1).ok()?, 0);
-    values.clear();
+    // A damaged page can claim any count.
+    let mut values = Vec::with_capacity(count.min(1 << 20) + 8);
     while values.len() < count {
         let header = read_varint(encoded, &mut at)?;
         let (length, missing) = (header / 2, count - values.len());
@@ -31,7 +37,7 @@ pub fn decode(encoded: &[u8], width: usize, count: usize, values: &mut Vec<u32>)
         }
     }
     values.truncate(count);
-    Some(())
+    Some(values)
 }
 
 /// Appends `values` as one run. The page's codec finds any other repeats.
@@ -80,11 +86,6 @@ fn write_varint(mut number: usize, out: &mut Vec<u8>) {
 mod tests {
     use super::*;
 
-    fn decoded(encoded: &[u8], width: usize, count: usize) -> Option<Vec<u32>> {
-        let mut values = Vec::new();
-        decode(encoded, width, count, &mut values).map(|()| values)
-    }
-
     #[test]
     fn it_reads_and_writes_the_formats_own_example() {
         let packed = [0b11, 0b1000_1000, 0b1100_0110, 0b1111_1010];
@@ -92,10 +93,10 @@ mod tests {
         encode(&[0, 1, 2, 3, 4, 5, 6, 7], 3, &mut encoded);
         assert_eq!(encoded, packed);
         let after_a_run = [&[4, 5], &packed[..]].concat();
-        assert_eq!(decoded(&after_a_run, 3, 7), Some(vec![5, 5, 0, 1, 2, 3, 4]));
-        assert_eq!(decoded(&after_a_run, 3, 11), None);
-        assert_eq!(decoded(&packed[..3], 3, 8), None);
-        assert_eq!(decoded(&packed, 33, 1), None);
+        assert_eq!(decode(&after_a_run, 3, 7), Some(vec![5, 5, 0, 1, 2, 3, 4]));
+        assert_eq!(decode(&after_a_run, 3, 11), None);
+        assert_eq!(decode(&packed[..3], 3, 8), None);
+        assert_eq!(decode(&packed, 33, 1), None);
     }
 
     #[test]
@@ -106,7 +107,7 @@ mod tests {
                 let values: Vec<u32> = (0..count).map(|_| dice.u64(..1 << width) as u32).collect();
                 let mut encoded = Vec::new();
                 encode(&values, width, &mut encoded);
-                assert_eq!(decoded(&encoded, width, count), Some(values));
+                assert_eq!(decode(&encoded, width, count), Some(values));
             }
         }
     }

@@ -1,0 +1,81 @@
+//! `filter --out` cuts Parquet however it was written.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
+use arrow::datatypes::SchemaRef;
+use arrow::json::reader::{ReaderBuilder, infer_json_schema_from_iterator};
+use fastrand::Rng;
+use itertools::Itertools;
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::basic::{Compression, Encoding};
+use parquet::file::properties::{WriterProperties, WriterVersion};
+use serde_json::{Value, json};
+
+use crate::filter::{SUCCESSES, row};
+use crate::support::{Sandbox, with};
+
+/// Synthetic rows with nulls and empty lists at every depth. Only the dropped ones have the word `dropped`.
+fn rows(dice: &mut Rng) -> Vec<Value> {
+    let share = dice.f64();
+    let row = |number: u32| {
+        let is_kept = number == 7 || dice.f64() < share;
+        let mut text = || dice.bool().then(|| format!("{} {}", if is_kept { "kept" } else { "dropped" }, dice.u8(..9)));
+        let (note, tags) = (text(), [vec![text(), text()], vec![], vec![text()]]);
+        let steps = (0..dice.usize(..4)).map(|_| {
+            let step =
+                json!({"tags": dice.bool().then(|| &tags[dice.usize(..3)]), "sizes": vec![number; dice.usize(..3)]});
+            dice.choice([json!(null), step.clone(), step])
+        });
+        let steps = steps.collect_vec();
+        let others = json!({"note": note, "steps": dice.bool().then_some(steps), "flag": dice.choice([None, Some(true), Some(false)])});
+        with(with(row(number), others), json!({"reward": u8::from(is_kept)}))
+    };
+    (0..120).map(row).collect()
+}
+
+fn batch(rows: &[&Value], schema: &SchemaRef) -> RecordBatch {
+    let mut decoder = ReaderBuilder::new(schema.clone()).build_decoder().unwrap();
+    decoder.serialize(rows).unwrap();
+    decoder.flush().unwrap().unwrap()
+}
+
+#[test]
+fn any_layout_of_pages_gives_the_kept_rows_and_nothing_of_the_others() {
+    let (mut dice, zstd, gzip) = (Rng::with_seed(1), Default::default(), Default::default());
+    let codecs = [Compression::UNCOMPRESSED, Compression::SNAPPY, Compression::ZSTD(zstd), Compression::GZIP(gzip)];
+    let versions = [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0];
+    // A dictionary of 20 bytes is given up part of the way through a column.
+    for (codec, version, dictionary_bytes) in itertools::iproduct!(codecs, versions, [0, 20, 1 << 20]) {
+        let mut properties = WriterProperties::builder()
+            .set_compression(codec)
+            .set_writer_version(version)
+            .set_dictionary_enabled(dictionary_bytes > 0)
+            .set_dictionary_page_size_limit(dictionary_bytes)
+            .set_write_batch_size(dice.usize(1..9))
+            .set_data_page_row_count_limit(dice.usize(1..40))
+            .set_max_row_group_row_count(Some(dice.usize(20..130)));
+        // Version 2 would otherwise write its texts as differences.
+        if dice.bool() {
+            properties = properties.set_encoding(Encoding::PLAIN);
+        }
+        let rows = rows(&mut dice);
+        let schema = Arc::new(infer_json_schema_from_iterator(rows.iter().map(Ok)).unwrap());
+        let mut writer = ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties.build())).unwrap();
+        writer.write(&batch(&rows.iter().collect_vec(), &schema)).unwrap();
+        let sandbox = Sandbox::new();
+        sandbox.write("in/a.parquet", writer.into_inner().unwrap()).ok(SUCCESSES);
+
+        let (path, case) = (sandbox.path("out/a.parquet"), format!("{codec} {version:?} {dictionary_bytes}"));
+        let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(&path).unwrap()).unwrap();
+        let chunks = reader.metadata().row_groups().iter().flat_map(|group| group.columns());
+        assert!(chunks.map(|chunk| chunk.compression()).all(|own| own == codec), "{case}");
+        let written: Vec<_> = reader.build().unwrap().try_collect().unwrap();
+        let kept = rows.iter().filter(|row| row["reward"] == 1).collect_vec();
+        assert_eq!(concat_batches(&schema, &written).unwrap(), batch(&kept, &schema), "{case}");
+        assert!(!String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains("dropped"), "{case}");
+    }
+}
