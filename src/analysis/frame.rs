@@ -214,3 +214,27 @@ fn to_json(value: AnyValue) -> Value {
         other => caught(|| other.to_string()).into(),
     }
 }
+
+/// A column of texts, to be read by row. One that has the same value throughout is not written out for that.
+pub enum Texts<'a> {
+    Same(Option<&'a str>),
+    Each(&'a StringChunked),
+}
+
+impl<'a> Texts<'a> {
+    pub fn of(frame: &'a DataFrame, name: &str) -> Result<Self> {
+        let column = frame.column(name)?;
+        Ok(match column.as_scalar_column() {
+            Some(same) => Self::Same(same.scalar().value().extract_str()),
+            None => Self::Each(column.str()?),
+        })
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> Option<&'a str> {
+        match self {
+            Self::Same(text) => *text,
+            Self::Each(texts) => texts.get(row),
+        }
+    }
+}

@@ -1,17 +1,18 @@
 //! The verdict on every session that was read, by its row in `sessions`.
 
-use polars::prelude::{DataFrame, Float64Chunked, StringChunked};
+use polars::prelude::{DataFrame, Float64Chunked};
 
+use crate::analysis::frame::Texts;
 use crate::analysis::{Population, Verdicts};
 use crate::error::Result;
 
 const NOT_SELECTED: &str = "notSelected";
 
 pub struct Fates<'a> {
-    sources: &'a StringChunked,
-    ids: &'a StringChunked,
-    parent_ids: &'a StringChunked,
-    tasks: &'a StringChunked,
+    sources: Texts<'a>,
+    ids: Texts<'a>,
+    parent_ids: Texts<'a>,
+    tasks: Texts<'a>,
     scores: &'a Float64Chunked,
     /// The names of the rules, then nothing for those that pass, and then the reason of those that were not judged.
     reasons: Vec<Option<&'a str>>,
@@ -22,7 +23,7 @@ pub struct Fates<'a> {
 impl<'a> Fates<'a> {
     pub fn new(sessions: &'a DataFrame, population: &Population, verdicts: &'a Verdicts) -> Result<Self> {
         let [sources, ids, parent_ids, tasks] =
-            ["source", "session_id", "parent_id", "task"].map(|name| sessions.column(name)?.str());
+            ["source", "session_id", "parent_id", "task"].map(|name| Texts::of(sessions, name));
         let names = verdicts.rules.iter().map(|rule| Some(rule.name.as_str()));
         let reasons: Vec<_> = names.chain([None, Some(NOT_SELECTED)]).collect();
         let mut dropped_by = vec![reasons.len() as u32 - 1; sessions.height()];

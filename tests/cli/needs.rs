@@ -15,9 +15,10 @@ use sessift::{Corpus, Filter, Listing, Needs, ReadOptions, Selection, Unit};
 
 use crate::support::*;
 
-const COUNTS: [(&str, &str); 4] = [
+const COUNTS: [(&str, &str); 5] = [
     ("peeks", "subtype = 'tool_call' AND text ~ 'git (log|show)'"),
     ("failures", "exit_code <> 0 OR status = 'error'"),
+    ("paired", "subtype = 'tool_result' AND tool = 'bash' AND call_id LIKE 'c%' AND reply > 1"),
     ("everything", "true"),
     ("kept", "NOT taken_back AND length(text) > 5"),
 ];
@@ -50,6 +51,35 @@ fn rollouts(dice: &mut Rng) -> Vec<Value> {
     let mut rows = rows.by_ref().collect_vec();
     rows.push(rows[3].clone());
     rows
+}
+
+/// Synthetic rows whose messages have only the usual four members, which a table's reader has a shorter way for.
+fn usual_rows(dice: &mut Rng) -> Vec<Value> {
+    let roles = ["user", "assistant", "assistant", "assistant", "tool", "tool", "system", "Assistant", "critic"];
+    let in_text = r#"<tool_call>{"name": "bash", "arguments": {"command": "git log"}}</tool_call>"#;
+    let texts = ["Hello", "", "a < b", "<think>Hm.</think>So.", "[THINK]Hm.[/THINK]", in_text, "Format error: again"];
+    let texts = texts.into_iter().chain(["<tool_response>1</tool_response>"]).map(Some).chain([None]).collect_vec();
+    let ids = [Some("c1"), Some("c2"), Some(""), None];
+    let message = |dice: &mut Rng| {
+        let calls = (0..dice.usize(..3)).map(|_| {
+            let (name, arguments) = (dice.choice([Some("bash"), Some("bash"), None]), r#"{"command": "git show"}"#);
+            json!({"id": dice.choice(ids), "type": "function", "function": {"name": name, "arguments": arguments}})
+        });
+        let calls = Some(calls.collect_vec()).filter(|_| dice.u8(..3) == 0);
+        let (role, content, id) = (dice.choice(roles), dice.choice(&texts), dice.choice(ids));
+        if dice.u8(..40) == 0 {
+            Value::Null
+        } else {
+            json!({"role": role, "content": content, "tool_calls": calls, "tool_call_id": id})
+        }
+    };
+    let row = |number: u32| {
+        let opening = json!({"role": "user", "content": format!("Task {}", number % 9)});
+        let messages = [opening].into_iter().chain((0..dice.usize(..9)).map(|_| message(dice))).collect_vec();
+        let [system, response] = [(); 2].map(|()| (dice.u8(..6) == 0).then_some("More"));
+        json!({"id": format!("r{number}"), "messages": messages, "system": system, "response": response})
+    };
+    (0..150).map(row).collect()
 }
 
 fn write_parquet(sandbox: &Sandbox, name: &str, rows: &[Value]) {
@@ -122,6 +152,31 @@ fn a_column_is_the_same_from_jsonl_parquet_and_an_archive_whichever_others_are_a
         for (form, size) in [("table", 1 + seed as usize), ("lines", 4), ("archive", 8)] {
             assert_alike_in_any_company(&[sandbox.path(form)], &expected, Unit::Session, size, &mut dice);
         }
+    }
+}
+
+#[test]
+fn usual_messages_give_the_same_columns_from_a_table_as_from_jsonl() {
+    let (sandbox, mut dice) = (Sandbox::new(), Rng::with_seed(3));
+    let rows = usual_rows(&mut dice);
+    write_parquet(sandbox.lines("lines/rows.jsonl", &rows), "table/rows.parquet", &rows);
+    let columns = every_column().into_iter().filter(|name| name != "file").collect_vec();
+    let expected = values(&[sandbox.path("lines")], &columns, Unit::Session, false);
+    assert_alike_in_any_company(&[sandbox.path("table")], &expected, Unit::Session, 1, &mut dice);
+}
+
+#[test]
+fn rows_that_differ_only_in_their_letters_are_no_copies_however_little_is_read() {
+    let rows = |answer: &str| {
+        let messages = json!([{"role": "user", "content": "A or B?"}, {"role": "assistant", "content": answer}]);
+        [1, 2].map(|id| json!({"id": id, "reward": 1, "messages": messages}))
+    };
+    for names in [["a", "b", "c"].map(String::from), [0, 1, 2].map(|shard| format!("a-0000{shard}-of-00003"))] {
+        let sandbox = Sandbox::new();
+        for (name, answer) in names.iter().zip(["A", "B", "A"]) {
+            write_parquet(&sandbox, &format!("in/{name}.parquet"), &rows(answer));
+        }
+        assert_eq!(sandbox.json("filter in --where success")["sessions"], 4, "{names:?}");
     }
 }
 

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::model::{Cell, Event, Fact};
 use crate::polars_types::{ColumnBuilder, repeated};
 
-const PART_ROWS: usize = 1 << 15;
+const MOST_PARTS: usize = 8;
 /// This many sessions stay in the processor's cache while each column goes over them.
 const BLOCK_ROWS: usize = 512;
 
@@ -31,8 +31,9 @@ pub fn fill(columns: &[&'static SessionColumn], all: &Observations, totals: &Tot
         }
         part.into_iter()
     };
-    let starts = (0..all.len()).into_par_iter().step_by(PART_ROWS);
-    let mut parts: Vec<_> = starts.map(|start| fill_part(start..all.len().min(start + PART_ROWS))).collect();
+    let part_rows = all.len().div_ceil(MOST_PARTS).max(BLOCK_ROWS);
+    let starts = (0..all.len()).into_par_iter().step_by(part_rows);
+    let mut parts: Vec<_> = starts.map(|start| fill_part(start..all.len().min(start + part_rows))).collect();
     let by_column = columns.iter().map(|_| parts.iter_mut().filter_map(Iterator::next).collect_vec()).collect_vec();
     Ok(DataFrame::new(all.len(), by_column.into_iter().map(joined).try_collect()?)?)
 }

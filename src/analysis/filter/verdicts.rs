@@ -182,9 +182,14 @@ impl Verdicts {
 
     /// For each row, the number of the rule that drops it, or the number of rules if it passes.
     pub(crate) fn strata(&self) -> Result<Vec<u32>> {
-        let mut strata = vec![self.rules.len() as u32; self.judged.height()];
-        for index in (0..self.rules.len()).rev() {
-            self.meeting(Self::passes(index).not())?.true_idx_iter().for_each(|row| strata[row] = index as u32);
+        let mut strata = vec![0; self.judged.height()];
+        for index in 0..self.rules.len() {
+            let goes_on = self.meeting(Self::passes_all(0..=index))?;
+            let words = goes_on.chunks::<u32>();
+            let last = words.remainder();
+            for (rows, bits) in strata.chunks_mut(32).zip(words.chain([last])) {
+                (0..).zip(rows).for_each(|(place, stratum)| *stratum += bits >> place & 1);
+            }
         }
         Ok(strata)
     }

@@ -128,7 +128,8 @@ impl Count {
     pub fn witnesses(&self) -> Result<Vec<&'static str>> {
         let read = self.expression()?.columns();
         let needed = RECORDED_WITH.iter().filter(|(column, _)| read.iter().any(|name| name == column));
-        Ok(needed.map(|(_, witness)| *witness).chain(["events"]).unique().collect())
+        // Every session has `events`.
+        Ok(needed.map(|(_, witness)| *witness).unique().pad_using(1, |_| "events").collect())
     }
 
     /// The columns of `events` that it reads.
