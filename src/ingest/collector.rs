@@ -169,6 +169,10 @@ impl EventOutput for Collector<'_> {
         self.has_unflagged |= self.writer.as_ref().is_some_and(PartWriter::has_written_early);
     }
 
+    fn expect_sessions(&mut self, sessions: usize) {
+        self.tally.reserve(sessions);
+    }
+
     fn end_sessions(&mut self) {
         self.tally.end_fragments();
         self.end_origin();

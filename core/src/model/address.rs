@@ -21,6 +21,9 @@ pub struct Address {
     pub run: Arc<RunAddress>,
     /// The harness's own key for it within the run. A row that has only its number has none.
     pub key: Option<Text>,
+    /// Its key, which is its name too, is only held as the start of its id. No archive stores such an address.
+    #[serde(skip)]
+    pub is_keyed_by_id: bool,
     pub local_task: Option<Arc<LocalTask>>,
 
     /// A digest of its first prompt, or 0.

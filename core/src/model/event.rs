@@ -287,12 +287,12 @@ impl<'a> Event<'a> {
         SCHEMA.clone()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(kind: Kind, timestamp: Option<i64>) -> Self {
         Self { event_type: Some(kind.event_type), subtype: Some(kind.subtype), timestamp, ..Self::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of_text(kind: Kind, timestamp: Option<i64>, text: &'a str) -> Self {
         let (event_type, subtype) = (Some(kind.event_type), Some(kind.subtype));
         Self { event_type, subtype, timestamp, text: Some(text), ..Self::default() }

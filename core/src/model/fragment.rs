@@ -147,6 +147,12 @@ impl Fragment {
         self.details.as_ref().and_then(|details| details.given.id.as_deref()).unwrap_or(&self.session_id)
     }
 
+    /// Its key and its name, where those are only held in its id.
+    #[inline]
+    pub fn key_in_id(&self) -> Option<&str> {
+        self.address().filter(|address| address.is_keyed_by_id).and_then(|_| name_in(self.given_id()))
+    }
+
     pub fn given_identity(&self) -> i64 {
         super::identity(&[&self.source, self.given_id()])
     }
@@ -160,4 +166,10 @@ impl Fragment {
         let form = (self.is_shadowed, self.is_printout, Reverse(self.snapshot_rank), self.from_database);
         (form, Reverse(self.rows), &self.origin, &self.extras.via)
     }
+}
+
+/// What an id such as `r17@3f09c2a41b7e` has before its digest.
+#[inline]
+pub fn name_in(id: &str) -> Option<&str> {
+    id.bytes().rposition(|byte| byte == b'@').map(|at| &id[..at])
 }

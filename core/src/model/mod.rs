@@ -31,7 +31,7 @@ pub use compact::{Empty, Sparse, Text};
 pub use details::{Details, EPOCH_REDUCER, Given, UNFINISHED_RUN};
 pub use event::{Event, EventBatchBuilder, EventRows, TokenCounts, Tokens, add_counts, add_tokens};
 pub use event_columns::{EventColumns, Wanted};
-pub use fragment::{AliasedSpawn, Fragment};
+pub use fragment::{AliasedSpawn, Fragment, name_in};
 pub use layout::{Extent, Layout};
 pub use ledger::{Ledger, PartialSet, SharedId, SourceRead, SourceSummary, Summary};
 pub use origin::{Dependency, Locator, Origin, OriginKey, Problem, Replayed, Stamp};

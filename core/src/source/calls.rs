@@ -20,13 +20,13 @@ pub struct Call {
 }
 
 impl Call {
-    #[inline]
+    #[inline(always)]
     pub fn event(&self) -> Event<'_> {
         self.describing(TOOL_CALL.subtype, self.timestamp, None)
     }
 
     /// The result's event. Its duration is the time since the call, unless the source knows better.
-    #[inline]
+    #[inline(always)]
     pub fn result(&self, timestamp: Option<i64>) -> Event<'_> {
         let elapsed = timestamp.zip(self.timestamp).map(|(end, start)| (end - start) / 1000);
         self.describing(TOOL_RESULT.subtype, timestamp, elapsed.filter(|millis| *millis >= 0))

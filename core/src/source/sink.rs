@@ -51,6 +51,9 @@ pub trait EventOutput {
         Wanted::ALL
     }
 
+    /// So many more sessions will come.
+    fn expect_sessions(&mut self, _sessions: usize) {}
+
     /// No session so far will have another event, so whatever follows them can be let go.
     fn end_sessions(&mut self) {}
 }
@@ -317,6 +320,7 @@ impl<'a> Sink<'a> {
     pub fn expect_sessions(&mut self, sessions: usize) {
         self.fragments.reserve_exact(sessions);
         self.sessions.expected = sessions;
+        self.output.expect_sessions(sessions);
     }
 
     /// Says that no session so far will have another event. That spares memory in a file of many.
@@ -464,26 +468,51 @@ impl<'a> Sink<'a> {
         self.emit_in_place(record, session, &mut Event { text: Some(&split.text), ..reply });
     }
 
-    /// Fills in where an event is from, and passes it on. An event is so large that a move would take as long again.
+    /// An event is so large that a move would take as long again.
     #[inline(always)]
-    pub fn emit_in_place<'e>(&'e mut self, record: &'e mut Record, session: SessionRef, event: &mut Event<'e>) {
+    fn emit_in_place<'e>(&'e mut self, record: &'e mut Record, session: SessionRef, event: &mut Event<'e>) {
+        if let Some(is_first) = self.account_for(record, session, event) {
+            self.pass_on(record, session, is_first, event);
+        }
+    }
+
+    /// For a caller that has just made the event, and has split off any reasoning. As no reference to it escapes, the
+    /// compiler does not write out one that is only counted.
+    #[inline(always)]
+    pub fn emit_new(&mut self, record: &mut Record, session: SessionRef, event: &Event) {
+        if let Some(is_first) = self.account_for(record, session, event) {
+            self.pass_on(record, session, is_first, &mut { *event });
+        }
+    }
+
+    /// Enters an event in the ledger. If it has to be passed on, says whether it is its record's first.
+    #[inline(always)]
+    fn account_for(&mut self, record: &mut Record, session: SessionRef, event: &Event) -> Option<bool> {
         let is_first = !std::mem::replace(&mut record.counted, true);
         let number = self.line_of(record.place).unwrap_or(self.record_number);
         let fragment = &mut self.fragments[session.0];
         fragment.extent.include(number);
-        let position = Some(i64::from(fragment.rows));
         fragment.rows += 1;
         fragment.records += u32::from(is_first);
         if self.only_records.is_some_and(|only| !Extent::any_holds(only, number)) {
-            return;
+            return None;
         }
-        let may_derive = Deriver::may_apply_to(event, self.wanted.events);
         if let Some(kind) = event.usual_kind()
             && self.wanted.only_counted[kind]
-            && !(may_derive || event.copy_key.is_some() || event.copied_from.is_some())
+            && event.copy_key.or(event.copied_from).is_none()
+            && !Deriver::may_apply_to(event, self.wanted.events)
         {
-            return self.output.count(session.0, kind, event.own_reply());
+            self.output.count(session.0, kind, event.own_reply());
+            return None;
         }
+        Some(is_first)
+    }
+
+    /// Fills in where an event is from, and gives it to the output.
+    #[inline(always)]
+    fn pass_on<'e>(&'e mut self, record: &'e Record, session: SessionRef, is_first: bool, event: &mut Event<'e>) {
+        let fragment = &self.fragments[session.0];
+        let position = Some(i64::from(fragment.rows - 1));
         event.source = Some(self.source);
         event.session_id = Some(&fragment.session_id);
         (event.seq, event.position) = (position, position);
@@ -500,7 +529,7 @@ impl<'a> Sink<'a> {
             self.record_key = record.place.key().unwrap_or_default().into();
             event.record_key = Some(&self.record_key);
         }
-        if may_derive {
+        if Deriver::may_apply_to(event, self.wanted.events) {
             self.derived = self.deriver.derive(event, self.wanted.events);
             self.derived.fill(event);
         }

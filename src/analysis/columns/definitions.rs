@@ -37,7 +37,9 @@ pub fn has_current_prices(key: &str) -> bool {
 pub const SESSION_COLUMNS: &[SessionColumn] = &[
     text("source", "The tool that captured it", RollUp::Shared, |session| Some(session.key().0)),
     text("session_id", "Its id, unique within the source", RollUp::FamilyId, |session| Some(session.key().1)),
-    text("name", "Its title, or a worker's task", RollUp::Head, |session| session.label(|fragment| &fragment.name)),
+    text("name", "Its title, or a worker's task", RollUp::Head, |session| {
+        session.label(|fragment| &fragment.name).or_else(|| session.most_trusted().key_in_id())
+    }),
     text("parent_id", "The session that spawned it", RollUp::Head, |session| session.parent_id()),
     column("family_id", "The session that its family is named after", Value::FamilyId, RollUp::Shared)
         .uses(&["coordinator_decisions"]),

@@ -172,6 +172,12 @@ impl Tally {
         self.current.fragment = fragment;
     }
 
+    /// Makes room for so many more fragments.
+    pub fn reserve(&mut self, fragments: usize) {
+        self.closed.tallied.behaviours.reserve(fragments);
+        self.closed.tallied.counts.reserve(fragments);
+    }
+
     /// Says that the latest event was the last of its fragment. If it was not, that session is followed again later.
     pub fn end_fragment(&mut self) {
         self.current.close(&mut self.closed, &mut self.pricer);

@@ -12,8 +12,8 @@ use crate::model::{Event, identity};
 use crate::polars_types::ColumnBuilder;
 
 /// The events that may meet the condition are judged when there are this many, or when their text is this long.
-const BATCH_ROWS: usize = 1 << 15;
-const BATCH_BYTES: usize = 2 << 20;
+const BATCH_ROWS: usize = 1 << 13;
+const BATCH_BYTES: usize = 1 << 20;
 
 /// An event that was counted: its fragment, and what it counts as. A call, its result and its later end count as one.
 pub type Match = (u32, i64);

@@ -55,7 +55,7 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn key(&self) -> Option<&'a str> {
-        self.address.key.as_deref()
+        self.address.key.as_deref().or_else(|| self.fragment.key_in_id())
     }
 
     /// Its task as its source names it.

@@ -14,7 +14,7 @@ use super::spent::Spent;
 use super::tools;
 use crate::json::Json;
 use crate::model::vocabulary::*;
-use crate::model::{Details, Event, EventColumns, Given, Text, identity, identity_after};
+use crate::model::{Details, Event, EventColumns, Given, Text, identity, identity_after, name_in};
 use crate::paths;
 use crate::source::calls::{Call, CallBook};
 use crate::source::failures::{INVALID_CALL, TOOL_FAILED, with_failure};
@@ -135,11 +135,15 @@ impl Attempt {
     /// Opens the session that a record is. Its name is the part of its id before the `@`.
     #[inline(always)]
     pub fn begin(sink: &mut Sink, record: &mut Record, id: &str, details: Details, time: Option<i64>) -> Self {
-        let key = details.address.as_ref().and_then(|address| address.key.clone());
-        let name = id.bytes().rposition(|byte| byte == b'@').map(|at| &id[..at]);
-        let name = name.map(|name| key.filter(|key| key == name).unwrap_or_else(|| name.into()));
+        let name = match &details.address {
+            Some(address) if address.is_keyed_by_id => None,
+            address => {
+                let key = address.as_ref().and_then(|address| address.key.clone());
+                name_in(id).map(|name| key.filter(|key| key == name).unwrap_or_else(|| name.into()))
+            }
+        };
         let attempt = Self::open(sink, id, name, details);
-        attempt.emit_in_place(sink, record, &mut Event::of(SESSION_CREATED, time));
+        attempt.emit_new(sink, record, &mut Event::of(SESSION_CREATED, time));
         attempt
     }
 
@@ -177,11 +181,11 @@ impl Attempt {
 
     pub fn emit(&self, sink: &mut Sink, record: &mut Record, event: Event) {
         let mut event = event;
-        self.emit_in_place(sink, record, &mut event);
+        self.emit_new(sink, record, &mut event);
     }
 
     #[inline(always)]
-    fn emit_in_place<'e>(&self, sink: &'e mut Sink, record: &'e mut Record, event: &mut Event<'e>) {
+    fn emit_new(&self, sink: &mut Sink, record: &mut Record, event: &mut Event) {
         if !self.is_silent {
             match sink.fragment(self.session).address_mut() {
                 Some(address) if self.is_outlined => address.add_to_outline(event),
@@ -192,7 +196,7 @@ impl Attempt {
                 event.copy_key =
                     Some(identity_after(record, &[event.subtype, event.call_id].map(Option::unwrap_or_default)));
             }
-            sink.emit_in_place(record, self.session, event);
+            sink.emit_new(record, self.session, event);
         }
     }
 
@@ -285,7 +289,7 @@ impl Attempt {
             event.status = Some(status::FORMAT_ERROR);
         }
         self.seen.prompt |= message.role == Role::User;
-        self.emit_in_place(sink, record, &mut event);
+        self.emit_new(sink, record, &mut event);
     }
 
     #[inline(always)]
@@ -373,7 +377,7 @@ impl Attempt {
         if let Some(usage) = usage {
             *event = usage.give_to(*event);
         }
-        self.emit_in_place(sink, record, event);
+        self.emit_new(sink, record, event);
     }
 
     #[inline(always)]
@@ -453,7 +457,7 @@ impl Attempt {
         if failure.is_some() {
             event = with_failure(event, failure);
         }
-        self.emit_in_place(sink, record, &mut event);
+        self.emit_new(sink, record, &mut event);
         self.seen.result = true;
         self.seen.error_flag |= answer.is_error.is_some();
         self.seen.command_result |= is_command;

@@ -13,7 +13,7 @@ use crate::value::Value;
 
 pub struct Row<'a> {
     header: &'a Header,
-    members: SmallVec<[Value<'a>; 16]>,
+    members: SmallVec<[Value<'a>; 10]>,
 }
 
 /// A column's name and value.

@@ -12,7 +12,7 @@ use super::map::ColumnMap;
 use super::row::{Cell, Labels, Row, shared};
 use crate::json::Json;
 use crate::model::vocabulary::problem;
-use crate::model::{Address, Details, Given, LocalTask, RunKind, Text, identity, identity_after};
+use crate::model::{Address, Details, Given, LocalTask, RunKind, Text, identity, identity_after, name_in};
 use crate::source::record::{Malformed, Record};
 use crate::source::runs::attempt::addresses::{self, is_unique_anywhere, local_task, opening_digest, session_id};
 use crate::source::runs::attempt::labels::{headline_reward, score_of};
@@ -128,12 +128,15 @@ impl<'a> Rows<'a> {
         };
         // Rows that share an id are sessions of their own, like any other rows.
         let key = episode.map(|(trial, _)| trial.to_string().into()).or(given).filter(|_| sink.find(&id).is_none());
-        details.address = Some(self.labeller.address_of(&row, key.map(Into::into), details.task.as_deref()));
-
-        let is_unlabelled = details.address.as_ref().is_some_and(|address| address.run.kind != RunKind::Labelled);
-        let mut attempt = Attempt::begin(sink, record, &id, details, None);
+        let is_keyed_by_id = !sink.keeps_events() && key.is_some() && key.as_deref() == name_in(&id);
+        let key = key.filter(|_| !is_keyed_by_id).map(Into::into);
+        let address = Address { is_keyed_by_id, ..self.labeller.address_of(&row, key, details.task.as_deref()) };
         // Such a row's transcript is only compared to find copies, and what seems one is read again with its events.
-        attempt.is_outlined = is_unlabelled && !sink.keeps_events();
+        let is_outlined = !sink.keeps_events() && address.run.kind != RunKind::Labelled;
+        details.address = Some(address);
+
+        let mut attempt = Attempt::begin(sink, record, &id, details, None);
+        attempt.is_outlined = is_outlined;
         sink.fragment(attempt.session).snapshot_rank = Some(episode.map_or(0, |(_, number)| number));
         if let Some(fault) = fault {
             sink.note(record, problem::BAD_SCORE, fault);
