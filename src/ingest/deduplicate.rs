@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::job::Job;
 use super::sessions::Sessions;
-use super::shard::{FragmentRef, Shard, fragment, fragment_mut};
+use super::shard::{FragmentRef, Shard, fragment, fragment_mut, split_off_each};
 use super::{forks, printouts};
 use crate::analysis::columns::family::DisjointSets;
 use crate::archive::Columns;
@@ -65,10 +65,7 @@ pub fn deduplicate(shards: &mut Vec<Shard>, job: &Job) -> Result<Sessions> {
         if uncompared.is_empty() {
             break (sessions, groups_to_compare);
         }
-        let to_split =
-            (0..).zip(shards.iter_mut()).filter_map(|(number, shard)| Some((shard, uncompared.get(&number)?)));
-        let with_parts = in_parallel(to_split.collect(), |(shard, fragments)| shard.split_off(fragments, job))?;
-        shards.extend(with_parts);
+        split_off_each(shards, &uncompared, job)?;
     };
 
     let groups_to_compare = printouts::join_runs(groups_to_compare, &sessions, shards, job)?;

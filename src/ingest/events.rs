@@ -135,7 +135,8 @@ impl KeptEvents {
 
         for_each_made_ahead(loads.into_iter().zip(spool.into_loads()?), |(groups, batches)| {
             let batches = batches?;
-            let mut events = batches.iter().flat_map(|batch| EventRows::new(batch).events()).collect_vec();
+            let mut events = Vec::with_capacity(batches.iter().map(RecordBatch::num_rows).sum());
+            batches.iter().for_each(|batch| events.extend(EventRows::new(batch).events()));
             events.sort_by_cached_key(|event| (place_of(event), event.seq));
             let (mut rest, mut load) = (events.as_slice(), Vec::new());
             for group in groups {

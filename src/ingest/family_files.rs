@@ -6,7 +6,7 @@ use polars::prelude::{IntoLazy, col};
 use super::assemble::assemble;
 use super::job::Job;
 use super::runs::settle;
-use super::shard::Shard;
+use super::shard::{Shard, split_off_each};
 use crate::analysis::columns::population::NAMED_BY;
 use crate::analysis::columns::tables::of_sources;
 use crate::analysis::frame::{is, numbered};
@@ -28,9 +28,6 @@ pub fn keep_families(shards: &mut Vec<Shard>, job: &Job) -> Result<()> {
         fragments.extend(rows.flat_map(|row| assembled.sessions.fragments(row as usize)));
     }
     fragments.retain(|(shard, _): &(u32, u32)| shards[*shard as usize].part.is_none());
-    for (shard, fragments) in fragments.into_iter().into_group_map().into_iter().sorted() {
-        let with_part = shards[shard as usize].split_off(&fragments, job)?;
-        shards.push(with_part);
-    }
+    split_off_each(shards, &fragments.into_iter().into_group_map(), job)?;
     settle(shards, job)
 }

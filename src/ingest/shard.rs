@@ -14,6 +14,7 @@ use crate::analysis::needs::Kept;
 use crate::archive::{Catalog, Columns, Part, PartIndex, Snapshot, read_derived};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Event, Fragment, Origin, Text, Warning};
+use crate::parallel::in_parallel;
 use crate::source::{self, EventOutput, Input, Sink};
 
 /// How a shard came into a run. Of two that hold the same, the later of these is kept.
@@ -159,7 +160,7 @@ impl<'a> Shard<'a> {
     }
 
     /// Of a shard that was only counted, reads the captures of some fragments again, into a new one with a part.
-    pub fn split_off(&mut self, fragments: &[u32], job: &Job) -> Result<Self> {
+    fn split_off(&mut self, fragments: &[u32], job: &Job) -> Result<Self> {
         let paths: HashSet<Text> =
             fragments.iter().map(|index| self.fragments[*index as usize].origin.clone()).collect();
         self.origins.retain(|origin| !paths.contains(&origin.path));
@@ -234,6 +235,18 @@ impl<'a> Shard<'a> {
     pub fn has_removals(&self) -> bool {
         self.fragments.iter().any(|fragment| fragment.is_removed)
     }
+}
+
+/// Adds shards with parts for some `fragments`, which are listed by shard, of those that were only counted.
+pub fn split_off_each(
+    shards: &mut Vec<Shard>,
+    fragments: &std::collections::HashMap<u32, Vec<u32>>,
+    job: &Job,
+) -> Result<()> {
+    let to_split = (0..).zip(shards.iter_mut()).filter_map(|(number, shard)| Some((shard, fragments.get(&number)?)));
+    let with_parts = in_parallel(to_split.collect(), |(shard, fragments)| shard.split_off(fragments, job))?;
+    shards.extend(with_parts);
+    Ok(())
 }
 
 pub fn origins<'a>(shards: &'a [Shard]) -> impl Iterator<Item = &'a Origin> {
