@@ -7,5 +7,6 @@ mod cli;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    cli::run()
+    // The library parses SQL on a deep stack, and would otherwise map a new one for each condition.
+    stacker::grow(320 << 20, cli::run)
 }

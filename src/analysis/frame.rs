@@ -127,10 +127,18 @@ impl FrameExt for LazyFrame {
     }
 }
 
+/// The columns that some expressions read, and the first, for its height. polars takes longer to plan over more.
+pub fn narrowed(frame: &DataFrame, expressions: &[Expr]) -> Result<LazyFrame> {
+    let read: PlHashSet<_> = expressions.iter().flat_map(|it| it.clone().meta().root_names()).collect();
+    let columns = frame.columns().iter().enumerate().filter(|(place, it)| *place == 0 || read.contains(it.name()));
+    Ok(DataFrame::new(frame.height(), columns.map(|(_, column)| column.clone()).collect())?.lazy())
+}
+
 /// How many rows meet each condition, in one pass.
 pub fn counts(frame: &DataFrame, conditions: impl IntoIterator<Item = Expr>) -> Result<Vec<u64>> {
     let named = conditions.into_iter().enumerate().map(|(index, condition)| condition.alias(index.to_string()));
-    let met = frame.clone().lazy().select(named.collect::<Vec<_>>()).collect()?;
+    let named: Vec<Expr> = named.collect();
+    let met = narrowed(frame, &named)?.select(named).collect()?;
     met.columns().iter().map(|met| Ok(met.cast(&DataType::Boolean)?.bool()?.num_trues() as u64)).collect()
 }
 

@@ -25,7 +25,7 @@ const NOT_DISTINCT: &str = "is_not_distinct_from";
 
 /// Runs `work` on a stack that holds the deepest tree that this file makes.
 pub fn with_deep_stack<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    guarded(|| stacker::grow(STACK_BYTES, work))
+    guarded(|| stacker::maybe_grow(STACK_BYTES, STACK_BYTES + (8 << 20), work))
 }
 
 pub fn expression(text: &str) -> Result<Expr> {

@@ -9,6 +9,7 @@ use crate::analysis::columns::added::{self, ESTIMATED_TOKENS, OVERLAP};
 use crate::analysis::columns::definitions::counting_columns;
 use crate::analysis::columns::roll_up::{MEMBERS, column_types, column_types_in};
 use crate::analysis::expression::{Expression, Type, syntax};
+use crate::analysis::frame::narrowed;
 use crate::analysis::frame::{Row, any};
 use crate::analysis::providers;
 use crate::analysis::providers::measures::Measure;
@@ -182,8 +183,8 @@ impl Rule {
         }
         let mut types = column_types_in(units)?;
         types.extend(self.thinning.and(self.observes.first()).map(|name| (name.as_str(), Type::Text)));
-        let verdict = self.expression_over(&types, units.column(MEMBERS).is_ok())?.to_polars().alias("verdict");
-        let judged = guarded(|| Ok(units.clone().lazy().with_column(verdict).collect()?));
+        let verdict = [self.expression_over(&types, units.column(MEMBERS).is_ok())?.to_polars().alias("verdict")];
+        let judged = guarded(|| Ok(narrowed(units, &verdict)?.with_columns(verdict).collect()?));
         let first_line =
             |error: Error| Error::usage(error.to_string().lines().next().unwrap_or_default()).with_source(error);
         Ok(judged.map_err(|error| self.blamed_for(first_line(error)))?.column("verdict")?.clone())

@@ -1,6 +1,6 @@
 //! A filter: how each built-in rule is set, and the user's own rules after them.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use crate::analysis::Needs;
 use crate::analysis::columns::added;
@@ -58,8 +58,11 @@ impl From<&Filter> for Needs {
 impl Needs {
     /// What any built-in rule or profile needs, for a question that tries those beside its own filter.
     pub(crate) fn of_any_profile() -> Self {
-        let of_profiles: Self = PROFILES.iter().map(|profile| Self::from(&Filter::of(profile))).collect();
-        of_profiles.and(Self::columns(BUILT_IN_RULES.iter().map(|rule| rule.column)))
+        static OF_ANY: LazyLock<Needs> = LazyLock::new(|| {
+            let of_profiles: Needs = PROFILES.iter().map(|profile| Needs::from(&Filter::of(profile))).collect();
+            of_profiles.and(Needs::columns(BUILT_IN_RULES.iter().map(|rule| rule.column)))
+        });
+        OF_ANY.clone()
     }
 }
 

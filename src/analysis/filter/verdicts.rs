@@ -12,7 +12,7 @@ use super::rule::Rule;
 use super::survivors::Survivors;
 use super::thinning::ThinningKeys;
 use crate::analysis::Unit;
-use crate::analysis::frame::{FrameExt, Row, columns, count, counts, every_row, rows};
+use crate::analysis::frame::{FrameExt, Row, columns, count, counts, every_row, narrowed, rows};
 use crate::error::{Error, ErrorCode, Result};
 use crate::wording::{counted, grouped};
 
@@ -393,6 +393,7 @@ impl Verdicts {
 
 /// Whether a condition is true of each row.
 fn meeting(rows: &DataFrame, condition: Expr) -> Result<Bitmap> {
-    let meets = rows.clone().lazy().select([condition.fill_null(lit(false)).alias("meets")]).collect()?;
+    let meets = [condition.fill_null(lit(false)).alias("meets")];
+    let meets = narrowed(rows, &meets)?.select(meets).collect()?;
     Ok(meets.column("meets")?.bool()?.rechunk().downcast_as_array().values().clone())
 }
