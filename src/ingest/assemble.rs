@@ -12,7 +12,7 @@ use super::sessions::Sessions;
 use super::shard::{Shard, fragment};
 use super::summary::summarise;
 use crate::analysis::columns::family::{Hub, id_hash};
-use crate::analysis::columns::origins::SessionOrigins;
+use crate::analysis::columns::origins::AllOrigins;
 use crate::analysis::{Needs, Tables};
 use crate::archive::Columns;
 use crate::error::Result;
@@ -33,12 +33,12 @@ pub fn assemble(shards: &mut Vec<Shard>, job: &Job, needs: &Needs) -> Result<Ass
     let shards = &shards[..];
     let behaviours = Behaviours::new(&sessions, shards, job)?;
     let fragments: Vec<&Fragment> = sessions.all_fragments().iter().map(|at| fragment(shards, *at)).collect();
-    let origins: Vec<SessionOrigins> = sessions.ranges().map(|range| SessionOrigins(&fragments[range])).collect();
+    let origins = AllOrigins { fragments: &fragments, starts: sessions.starts() };
     let sessionless = shards.iter().flat_map(|shard| &shard.origins).sorted_by_key(|origin| &origin.path);
     let tallies = shards.iter().zip(&sessions.numbers);
     let tallies = tallies.filter_map(|(shard, rows)| Some((shard.tallied()?, &rows[..]))).collect_vec();
     let (built, mut summary) = rayon::join(
-        || Tables::build(&origins, &behaviours.by_session(), &tallies, sessionless, source::sources(), needs),
+        || Tables::build(origins, &behaviours.by_session(), &tallies, sessionless, source::sources(), needs),
         || summarise(shards),
     );
     let (tables, hubs) = built?;

@@ -1,7 +1,5 @@
 //! Brings each session's fragments together, wherever they were read.
 
-use std::ops::Range;
-
 use itertools::Itertools;
 use rayon::slice::ParallelSliceMut;
 
@@ -76,8 +74,8 @@ impl Sessions {
         &self.order
     }
 
-    /// Where each session's are among [all the fragments](Self::all_fragments).
-    pub fn ranges(&self) -> impl ExactSizeIterator<Item = Range<usize>> {
-        self.starts.windows(2).map(|pair| pair[0] as usize..pair[1] as usize)
+    /// Where each session's start among [all the fragments](Self::all_fragments), and where the last one's end.
+    pub fn starts(&self) -> &[u32] {
+        &self.starts
     }
 }

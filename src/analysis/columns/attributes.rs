@@ -7,7 +7,7 @@ use itertools::Itertools;
 use polars::prelude::*;
 
 use super::added::ATTRIBUTE;
-use super::origins::SessionOrigins;
+use super::origins::AllOrigins;
 use crate::analysis::frame::{FrameExt, columns, is_known};
 use crate::error::Result;
 use crate::model::Scalar;
@@ -16,7 +16,7 @@ use crate::model::Scalar;
 const MOST_ATTRIBUTES: usize = 500;
 
 /// A column for each of the commonest attributes, in order of name.
-pub fn build(sessions: &[SessionOrigins]) -> Vec<Column> {
+pub fn build(sessions: AllOrigins) -> Vec<Column> {
     let mut by_name: BTreeMap<&str, Vec<(usize, &Scalar)>> = BTreeMap::new();
     for (row, session) in sessions.iter().enumerate() {
         for (name, value) in session.detail(|details| Some(details.attributes.all())).into_iter().flatten() {

@@ -69,11 +69,11 @@ impl<'a> Cells<'a> {
     fn add(&mut self, first: &'a Observed, block: &[Observed], totals: &Totals) {
         let (name, rows) = (self.column.name, (first, block));
         match self.column.value {
-            Value::Text(value) => self.add_each(rows, |it| value(it.origins).into()),
-            Value::Number(value) => self.add_each(rows, |it| value(it.origins).into()),
-            Value::Float(value) => self.add_each(rows, |it| value(it.origins).into()),
-            Value::Flag(value) => self.add_each(rows, |it| Cell::Boolean(value(it.origins))),
-            Value::MaybeFlag(value) => self.add_each(rows, |it| value(it.origins).into()),
+            Value::Text(value) => self.add_each(rows, |it| value(&it.origins).into()),
+            Value::Number(value) => self.add_each(rows, |it| value(&it.origins).into()),
+            Value::Float(value) => self.add_each(rows, |it| value(&it.origins).into()),
+            Value::Flag(value) => self.add_each(rows, |it| Cell::Boolean(value(&it.origins))),
+            Value::MaybeFlag(value) => self.add_each(rows, |it| value(&it.origins).into()),
             Value::Followed(Followed::Text(value)) => self.add_each(rows, |it| value(it).into()),
             Value::Followed(Followed::Number(value)) => self.add_each(rows, |it| value(it).into()),
             Value::Followed(Followed::Float(value)) => self.add_each(rows, |it| value(it).into()),

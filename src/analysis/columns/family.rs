@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::origins::SessionOrigins;
+use super::origins::AllOrigins;
 
 /// One swarm can be resumed in a few chats. More coordinators than this on one id suggest a reused id.
 const PLAUSIBLE_COORDINATORS: usize = 8;
@@ -49,7 +49,7 @@ pub struct Families<'a> {
 }
 
 /// `links` has each shard's links, with the session number of each of its fragments.
-pub fn find<'a>(sessions: &[SessionOrigins<'a>], is_coordinator: &[bool], links: &[(&[Link], &[u32])]) -> Families<'a> {
+pub fn find<'a>(sessions: AllOrigins<'a>, is_coordinator: &[bool], links: &[(&[Link], &[u32])]) -> Families<'a> {
     let mut sets = DisjointSets::new(sessions.len());
     let (mut split_events, mut hubs) = (vec![0; sessions.len()], Vec::new());
     let slices: Vec<Joined> =
@@ -67,20 +67,20 @@ pub fn find<'a>(sessions: &[SessionOrigins<'a>], is_coordinator: &[bool], links:
     let mut candidates: Vec<(u8, &str)> = Vec::with_capacity(sessions.len());
     for (index, session) in sessions.iter().enumerate() {
         let (source, id) = session.key();
-        let index_of = |id: &str| sessions.binary_search_by(|other| other.key().cmp(&(source, id)));
+        let index_of = |id: &str| sessions.row_of((source, id));
         // The root stands in for a parent that was not read.
         let parent = session.parent_id().map(|parent| match session.label(|fragment| &fragment.extras.root_id) {
-            Some(root) if index_of(parent).is_err() => root,
+            Some(root) if index_of(parent).is_none() => root,
             _ => parent,
         });
         candidates.push(match parent {
             None => (u8::from(!is_coordinator[index]), id),
             Some(parent) => match index_of(parent) {
-                Ok(parent) => {
+                Some(parent) => {
                     sets.join(index, parent);
                     (2, id)
                 }
-                Err(_) => {
+                None => {
                     sets.join(index, *orphans.entry((source, parent)).or_insert(index));
                     (0, parent)
                 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::family::Families;
-use super::origins::SessionOrigins;
+use super::origins::{AllOrigins, SessionOrigins};
 use crate::analysis::Needs;
 use crate::analysis::behaviour::Cost;
 use crate::analysis::behaviour::aspects::{Aspect, Aspects};
@@ -18,7 +18,7 @@ use crate::model::{Fact, FactSet, Source, Sparse, impl_empty};
 /// What a column's definition can look at. What no needed column is made from is left empty.
 pub struct Observed<'a> {
     pub row: usize,
-    pub origins: &'a SessionOrigins<'a>,
+    pub origins: SessionOrigins<'a>,
     pub own: &'a Behaviour,
     pub conversation: &'a Conversation,
     pub cost: Sparse<Cost>,
@@ -88,7 +88,7 @@ impl Observed<'_> {
 
 /// What is known of every session, from which each one's [`Observed`] is made.
 pub struct Observations<'a> {
-    sessions: &'a [SessionOrigins<'a>],
+    sessions: AllOrigins<'a>,
     behaviours: &'a [&'a Behaviour],
     /// What each source records, with the row after its last session.
     sources: Vec<(usize, FactSet)>,
@@ -102,7 +102,7 @@ pub struct Observations<'a> {
 
 impl<'a> Observations<'a> {
     pub fn new(
-        sessions: &'a [SessionOrigins<'a>],
+        sessions: AllOrigins<'a>,
         behaviours: &'a [&'a Behaviour],
         families: Option<&'a Families<'a>>,
         sources: &[&'static Source],
@@ -112,10 +112,10 @@ impl<'a> Observations<'a> {
             || if needs.has("attempt") { attempt_numbers(sessions, behaviours) } else { Vec::new() },
             || families.map(|families| family_behaviours(sessions, behaviours, families)).unwrap_or_default(),
         );
-        let mut ends = Vec::new();
-        while let Some(first) = sessions.get(ends.last().map_or(0, |(end, _)| *end)) {
-            let (name, _) = first.key();
-            let end = sessions.partition_point(|session| session.key().0 <= name);
+        let (mut ends, mut end) = (Vec::new(), 0);
+        while end < sessions.len() {
+            let (name, _) = sessions.of(end).key();
+            end = sessions.end_of(name);
             let facts = sources.iter().filter(|source| source.name == name).flat_map(|source| source.facts);
             ends.push((end, facts.copied().collect()));
         }
@@ -128,7 +128,7 @@ impl<'a> Observations<'a> {
 
     #[inline]
     pub fn of(&self, row: usize) -> Observed<'_> {
-        let (origins, own) = (&self.sessions[row], self.behaviours[row]);
+        let (origins, own) = (self.sessions.of(row), self.behaviours[row]);
         let mut observed = Observed {
             row,
             origins,
@@ -151,7 +151,7 @@ impl<'a> Observations<'a> {
             }
         }
         if self.aspects.has(Aspect::Spending) {
-            let (is_worker, totals) = (origins.most_trusted().is_child, observed.family().totals.as_deref());
+            let (is_worker, totals) = (observed.origins.most_trusted().is_child, observed.family().totals.as_deref());
             observed.cost = Cost::of(own, observed.model(), is_worker, totals).into();
         }
         observed
@@ -159,13 +159,13 @@ impl<'a> Observations<'a> {
 }
 
 /// A family's behaviour without its housekeeping agents.
-fn of_members(rows: &[usize], sessions: &[SessionOrigins], behaviours: &[&Behaviour]) -> FamilyBehaviour {
-    let counted = rows.iter().filter(|row| !sessions[**row].most_trusted().housekeeping);
-    FamilyBehaviour::of(counted.map(|row| (behaviours[*row], sessions[*row].most_trusted().is_child)))
+fn of_members(rows: &[usize], sessions: AllOrigins, behaviours: &[&Behaviour]) -> FamilyBehaviour {
+    let counted = rows.iter().filter(|row| !sessions.of(**row).most_trusted().housekeeping);
+    FamilyBehaviour::of(counted.map(|row| (behaviours[*row], sessions.of(*row).most_trusted().is_child)))
 }
 
 fn family_behaviours(
-    sessions: &[SessionOrigins],
+    sessions: AllOrigins,
     behaviours: &[&Behaviour],
     families: &Families,
 ) -> HashMap<u32, FamilyBehaviour> {
@@ -176,7 +176,7 @@ fn family_behaviours(
 }
 
 /// The source's own numbers, and else the order in time among a run's attempts at one task.
-fn attempt_numbers(sessions: &[SessionOrigins], behaviours: &[&Behaviour]) -> Vec<Option<i64>> {
+fn attempt_numbers(sessions: AllOrigins, behaviours: &[&Behaviour]) -> Vec<Option<i64>> {
     let (mut numbers, mut unnumbered) = (Vec::with_capacity(sessions.len()), Vec::new());
     let mut groups = HashMap::default();
     for (row, (session, behaviour)) in sessions.iter().zip(behaviours).enumerate() {

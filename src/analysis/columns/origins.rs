@@ -4,6 +4,39 @@ use itertools::Itertools;
 
 use crate::model::{Details, Fragment, Problem, Text};
 
+/// The fragments of every session, in the order of the sessions' sources and ids.
+#[derive(Clone, Copy)]
+pub struct AllOrigins<'a> {
+    pub fragments: &'a [&'a Fragment],
+    /// Where each session's start, and where the last one's end.
+    pub starts: &'a [u32],
+}
+
+impl<'a> AllOrigins<'a> {
+    pub fn len(self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline]
+    pub fn of(self, row: usize) -> SessionOrigins<'a> {
+        SessionOrigins(&self.fragments[self.starts[row] as usize..self.starts[row + 1] as usize])
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = SessionOrigins<'a>> {
+        (0..self.len()).map(move |row| self.of(row))
+    }
+
+    /// The row of the session with this source and id.
+    pub fn row_of(self, key: (&str, &str)) -> Option<usize> {
+        self.starts[..self.len()].binary_search_by(|start| self.fragments[*start as usize].session().cmp(&key)).ok()
+    }
+
+    /// The row after the last session of a source.
+    pub fn end_of(self, source: &str) -> usize {
+        self.starts[..self.len()].partition_point(|start| *self.fragments[*start as usize].source <= *source)
+    }
+}
+
 /// The fragments of one session, the most trusted first.
 pub struct SessionOrigins<'a>(pub &'a [&'a Fragment]);
 
@@ -37,7 +70,7 @@ impl<'a> SessionOrigins<'a> {
     }
 
     /// A file and its archive report the same problem, which is one problem.
-    pub fn problems(&self) -> impl Iterator<Item = &'a Problem> {
+    pub fn problems(&self) -> impl Iterator<Item = &'a Problem> + use<'a> {
         let all = self.0.iter().flat_map(|fragment| &fragment.extras.problems);
         all.unique_by(|problem| (&problem.locator, &problem.kind))
     }

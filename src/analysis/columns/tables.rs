@@ -7,7 +7,7 @@ use super::definitions::column_names;
 use super::family::{self, Hub};
 use super::kind_counts::KindCounts;
 use super::observed::Observations;
-use super::origins::SessionOrigins;
+use super::origins::AllOrigins;
 use super::roll_up::{MEMBERS, with_derived};
 use super::totals::{Numbered, Totals};
 use super::{added, attributes, cells};
@@ -31,7 +31,7 @@ pub struct Tables {
 
 impl Tables {
     pub fn build<'a>(
-        sessions: &[SessionOrigins<'a>],
+        sessions: AllOrigins<'a>,
         behaviours: &[&Behaviour],
         tallies: &[Numbered],
         origins: impl Iterator<Item = &'a Origin>,
@@ -162,7 +162,7 @@ fn with_what_follows(sessions: DataFrame) -> Result<DataFrame> {
 /// A problem with its source and its session.
 type Listed<'a> = (Option<&'a str>, Option<&'a str>, &'a Problem);
 
-fn own_problems<'a>(sessions: &[SessionOrigins<'a>]) -> Vec<Listed<'a>> {
+fn own_problems<'a>(sessions: AllOrigins<'a>) -> Vec<Listed<'a>> {
     let mut rows = Vec::new();
     for session in sessions.iter().filter(|session| session.0.iter().any(|it| !it.extras.problems.is_empty())) {
         rows.extend(session.problems().map(|problem| (Some(session.key().0), Some(session.key().1), problem)));
