@@ -189,9 +189,10 @@ def test_rows_that_fill_several_pages_are_cut_whole(tmp_path, use_dictionary, da
     for number, each in enumerate(rows):
         each["messages"] *= 1 + number % 5
         each["notes"] = [[f"note {number}", None] * (number % 4), None, []] if number % 7 else None
+        each["sizes"] = [1, 2, 3]
     table, path = pa.Table.from_pylist(rows), tmp_path / "in/rows.parquet"
     path.parent.mkdir()
-    small_pages = {"write_batch_size": 3, "data_page_size": 1, "dictionary_pagesize_limit": 200}
+    small_pages = {"write_batch_size": 1, "data_page_size": 1, "dictionary_pagesize_limit": 200}
     pq.write_table(table, path, use_dictionary=use_dictionary, data_page_version=data_page_version, **small_pages)
     written, kept = keep_successes(tmp_path) / path.name, [each for each in rows if each["reward"]]
     assert pq.read_table(written).to_pylist() == kept

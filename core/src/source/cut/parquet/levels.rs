@@ -126,7 +126,8 @@ impl Levels {
             // Without repetition each entry is a row, so a page that claims more is damaged.
             [0, _] if self.entries > mask.len() => None,
             highest if highest[kind] == 0 => Some(vec![0; self.entries]),
-            highest => rle::decode(&self.encoded[kind], bits_for(highest[kind]), self.entries),
+            highest => rle::decode(&self.encoded[kind], bits_for(highest[kind]), self.entries)
+                .filter(|levels| levels.iter().fold(0, |most, level| most.max(*level)) <= highest[kind]),
         }
     }
 }

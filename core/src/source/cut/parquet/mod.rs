@@ -42,7 +42,10 @@ pub fn cut(from: &Path, out: &mut (dyn Write + Send), kept: &Kept, limits: Limit
     let masked = masked.filter(|(_, mask)| mask.contains(&true)).collect();
     let cut_group = |(columns, mask): (&[_], Vec<bool>), send: &mut dyn FnMut(Vec<Chunk>) -> Result<bool>| {
         let (source, mut divider) = (Arc::new(file.reopen()?), Divider::new(&mask));
-        let cut = |column| unless_it_panics(|| cut_chunk(&source, column, &mut divider, &properties));
+        let cut = |column: &ColumnChunkMetaData| {
+            let chunk = unless_it_panics(|| cut_chunk(&source, column, &mut divider, &properties));
+            chunk.map_err(|error| error.during(format_args!("in the column `{}`", column.column_path().string())))
+        };
         send(columns.iter().map(cut).try_collect()?).map(drop)
     };
     in_order(masked, threads, 0, cut_group, |chunks| append(chunks, &mut writer).map(|()| true))?;

@@ -1,18 +1,22 @@
 //! Copies some rows of a leaf column of any type, value by value, through the library's own decoders and encoders.
 
+use std::iter::Peekable;
+
 use parquet::basic::Type;
-use parquet::column::page::{PageReader, PageWriter};
+use parquet::column::page::{Page, PageMetadata, PageReader, PageWriter};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::column::writer::{ColumnCloseResult, ColumnWriterImpl};
 use parquet::data_type::{
     BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type, Int96Type,
 };
+use parquet::errors::Result as ParquetResult;
 use parquet::file::properties::WriterPropertiesPtr;
 use parquet::schema::types::ColumnDescPtr;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::source::input::container::damaged;
 
-/// About how many values, or how many rows, are gathered before they are written.
+/// How many rows are read at a time.
 const BATCH: usize = 256;
 
 pub fn copy(
@@ -32,7 +36,36 @@ pub fn copy(
         Type::BYTE_ARRAY => copy_as::<ByteArrayType>,
         Type::FIXED_LEN_BYTE_ARRAY => copy_as::<FixedLenByteArrayType>,
     };
+    // pyarrow can write a data page without entries, which the library would take for the end of the column.
+    let is_empty = |page: &Page| page.is_data_page() && page.num_values() == 0;
+    let from = Pages(from.filter(move |page| !page.as_ref().is_ok_and(is_empty)).peekable());
     copy(column, Box::new(from), mask, Box::new(to), properties.clone())
+}
+
+/// Gives the library the pages of an iterator.
+struct Pages<I: Iterator>(Peekable<I>);
+
+impl<I: Iterator> Iterator for Pages<I> {
+    type Item = I::Item;
+
+    fn next(&mut self) -> Option<I::Item> {
+        self.0.next()
+    }
+}
+
+impl<I: Iterator<Item = ParquetResult<Page>> + Send> PageReader for Pages<I> {
+    fn get_next_page(&mut self) -> ParquetResult<Option<Page>> {
+        self.next().transpose()
+    }
+
+    fn peek_next_page(&mut self) -> ParquetResult<Option<PageMetadata>> {
+        let is_dict = |page: &ParquetResult<Page>| page.as_ref().is_ok_and(Page::is_dictionary_page);
+        Ok(self.0.peek().map(|page| PageMetadata { num_rows: None, num_levels: None, is_dict: is_dict(page) }))
+    }
+
+    fn skip_next_page(&mut self) -> ParquetResult<()> {
+        self.get_next_page().map(drop)
+    }
 }
 
 fn copy_as<T: DataType>(
@@ -46,10 +79,14 @@ fn copy_as<T: DataType>(
     let mut writer = ColumnWriterImpl::<T>::new(column.clone(), properties, to);
     let (mut values, mut definitions, mut repetitions) = (Vec::new(), Vec::new(), Vec::new());
     for rows in mask.chunks(BATCH) {
-        let (found, ..) =
-            reader.read_records(rows.len(), Some(&mut definitions), Some(&mut repetitions), &mut values)?;
-        if found < rows.len() {
-            return Err(Error::input(format!("it is damaged: its column {} lacks some rows", column.path())));
+        let read = reader.read_records(rows.len(), Some(&mut definitions), Some(&mut repetitions), &mut values);
+        let (found, ..) = read.map_err(damaged)?;
+        let fit = |levels: &[i16], highest| levels.iter().all(|level| (0..=highest).contains(level));
+        if found < rows.len()
+            || !fit(&definitions, column.max_def_level())
+            || !fit(&repetitions, column.max_rep_level())
+        {
+            return Err(damaged("its levels do not fit its rows"));
         }
         // A column has no levels of a kind whose highest is 0. An entry with a repetition level of 0 starts a row.
         let entries = 0..definitions.len().max(rows.len());
