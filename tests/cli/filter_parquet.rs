@@ -1,21 +1,17 @@
 //! `filter --out` cuts Parquet however it was written.
 
 use std::fs::File;
-use std::sync::Arc;
 
-use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
-use arrow::datatypes::SchemaRef;
-use arrow::json::reader::{ReaderBuilder, infer_json_schema_from_iterator};
 use fastrand::Rng;
 use itertools::Itertools;
-use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{WriterProperties, WriterVersion};
 use serde_json::{Value, json};
 
 use crate::filter::{SUCCESSES, row};
+use crate::support::tables::{batch_of, parquet_of, schema_of};
 use crate::support::{Sandbox, with};
 
 /// Synthetic rows with nulls and empty lists at every depth. Only the dropped ones have the word `dropped`.
@@ -37,12 +33,6 @@ fn rows(dice: &mut Rng) -> Vec<Value> {
     (0..120).map(row).collect()
 }
 
-fn batch(rows: &[&Value], schema: &SchemaRef) -> RecordBatch {
-    let mut decoder = ReaderBuilder::new(schema.clone()).build_decoder().unwrap();
-    decoder.serialize(rows).unwrap();
-    decoder.flush().unwrap().unwrap()
-}
-
 #[test]
 fn any_layout_of_pages_gives_the_kept_rows_and_nothing_of_the_others() {
     let (mut dice, zstd, gzip) = (Rng::with_seed(1), Default::default(), Default::default());
@@ -62,20 +52,16 @@ fn any_layout_of_pages_gives_the_kept_rows_and_nothing_of_the_others() {
         if dice.bool() {
             properties = properties.set_encoding(Encoding::PLAIN);
         }
-        let rows = rows(&mut dice);
-        let schema = Arc::new(infer_json_schema_from_iterator(rows.iter().map(Ok)).unwrap());
-        let mut writer = ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties.build())).unwrap();
-        writer.write(&batch(&rows.iter().collect_vec(), &schema)).unwrap();
-        let sandbox = Sandbox::new();
-        sandbox.write("in/a.parquet", writer.into_inner().unwrap()).ok(SUCCESSES);
+        let (sandbox, rows) = (Sandbox::new(), rows(&mut dice));
+        sandbox.write("in/a.parquet", parquet_of(&rows, properties.build())).ok(SUCCESSES);
 
         let (path, case) = (sandbox.path("out/a.parquet"), format!("{codec} {version:?} {dictionary_bytes}"));
         let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(&path).unwrap()).unwrap();
         let chunks = reader.metadata().row_groups().iter().flat_map(|group| group.columns());
         assert!(chunks.map(|chunk| chunk.compression()).all(|own| own == codec), "{case}");
         let written: Vec<_> = reader.build().unwrap().try_collect().unwrap();
-        let kept = rows.iter().filter(|row| row["reward"] == 1).collect_vec();
-        assert_eq!(concat_batches(&schema, &written).unwrap(), batch(&kept, &schema), "{case}");
+        let (schema, kept) = (schema_of(&rows), rows.into_iter().filter(|row| row["reward"] == 1).collect_vec());
+        assert_eq!(concat_batches(&schema, &written).unwrap(), batch_of(&kept, &schema), "{case}");
         assert!(!String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains("dropped"), "{case}");
     }
 }

@@ -1,13 +1,9 @@
 //! What is asked for changes how much is read, and never a value.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use arrow::json::ReaderBuilder;
-use arrow::json::reader::infer_json_schema_from_iterator;
 use fastrand::Rng;
 use itertools::Itertools;
-use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 use serde_json::{Value, json};
 use sessift::polars::prelude::{ChunkAgg, Column};
@@ -83,13 +79,8 @@ fn usual_rows(dice: &mut Rng) -> Vec<Value> {
 }
 
 fn write_parquet(sandbox: &Sandbox, name: &str, rows: &[Value]) {
-    let schema = Arc::new(infer_json_schema_from_iterator(rows.iter().map(Ok)).unwrap());
-    let mut decoder = ReaderBuilder::new(schema.clone()).build_decoder().unwrap();
-    decoder.serialize(rows).unwrap();
     let properties = WriterProperties::builder().set_max_row_group_row_count(Some(4)).build();
-    let mut writer = ArrowWriter::try_new(Vec::new(), schema, Some(properties)).unwrap();
-    writer.write(&decoder.flush().unwrap().unwrap()).unwrap();
-    sandbox.write(name, writer.into_inner().unwrap());
+    sandbox.write(name, tables::parquet_of(rows, properties));
 }
 
 fn filter_for(columns: &[String]) -> Filter {

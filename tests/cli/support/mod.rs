@@ -9,6 +9,7 @@ pub mod packing;
 pub mod polly;
 pub mod runs;
 pub mod swarm;
+pub mod tables;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -227,8 +227,10 @@ impl Attempt {
 
     #[inline(always)]
     fn say_at(&mut self, sink: &mut Sink, record: &mut Record, path: &Path, message: Option<&Message>) {
+        // A problem always has its path, since two with one locator count once.
+        let has_no_problem = |message: &Message| !message.has_unread_part && message.sequels.is_empty();
         match message {
-            Some(message) if !sink.wants(RECORD_KEY) => self.say(sink, record, message),
+            Some(message) if !sink.wants(RECORD_KEY) && has_no_problem(message) => self.say(sink, record, message),
             Some(message) => record.inside(path, |record| self.say(sink, record, message)),
             None => record.inside(path, |record| self.note_unread(sink, record, "a message of no known role or type")),
         }
