@@ -17,6 +17,9 @@ use crate::error::Result;
 ///
 /// Only all the sessions together tell who is in a family, so every file has been counted once by now.
 pub fn keep_families(shards: &mut Vec<Shard>, job: &Job) -> Result<()> {
+    if shards.iter().all(|shard| shard.part.is_some() || shard.fragments.is_empty()) {
+        return Ok(());
+    }
     let assembled = assemble(shards, job, &Needs::columns(NAMED_BY).resolved())?;
     let sessions = of_sources(numbered(assembled.tables.sessions.lazy(), "row").collect()?, &job.options.sources)?;
     let mut fragments = Vec::new();

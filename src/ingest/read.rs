@@ -1,12 +1,13 @@
 //! Reads captures into shards, in parallel.
 
 use std::ops::Range;
+use std::path::Path;
 
 use super::job::Job;
 use super::shard::Shard;
 use crate::error::Result;
 use crate::parallel::{in_parallel, threads_for_each};
-use crate::source::Input;
+use crate::source::{Input, stem};
 
 const SHARD_BYTES: Range<u64> = 1 << 20..32 << 20;
 const SHARD_FILES: usize = 4096;
@@ -19,12 +20,19 @@ pub fn read_all<'a>(inputs: &'a [Input], job: &Job, keep_events: bool) -> Result
     let plan = plan(inputs);
     let threads = threads_for_each(plan.len());
     let mut shards = in_parallel(plan, |inputs| {
-        let shard = Shard::read(inputs, job, keep_events, threads);
+        let shard = Shard::read(inputs, job, keep_events || are_named_for(inputs, &job.needs.families), threads);
         observer.advanced(work(inputs));
         shard
     })?;
     job.warnings.add_from_files(shards.iter_mut().flat_map(|shard| shard.warnings.drain(..)));
     Ok(shards)
+}
+
+/// True if each file, or a folder above it, is called as one of these sessions is. Those are nearly always its family's,
+/// and would otherwise be read a second time for their events.
+fn are_named_for(inputs: &[Input], sessions: &[String]) -> bool {
+    let is_named = |place: &Path| sessions.iter().any(|session| stem(place) == *session);
+    !sessions.is_empty() && inputs.iter().all(|input| input.named_path().ancestors().any(is_named))
 }
 
 /// Cuts the inputs into runs by their size and count, so that the thread count changes no byte of the result.
