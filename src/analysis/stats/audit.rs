@@ -136,17 +136,31 @@ impl Audit {
     ) -> Result<Self> {
         // Each takes a few small queries, which one after another would leave a core idle.
         // The filter's stay on this thread: they nest as deep as it has rules, and a worker's stack is smaller.
-        let mut others = None;
+        let (mut others, mut of_passing) = (None, None);
         let of_filter = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| {
+                let tables = (breakdowns::categories(verdicts), breakdowns::session_types(verdicts));
+                of_passing = Some((tables, Representation::new(verdicts)));
+            });
             scope.spawn(|_| others = Some((breakdowns::profiles(population), breakdowns::kinds(population))));
             Self::of_filter(population, filter, verdicts, summary, by, reading)
         });
-        let (profiles, kinds) = others.expect("a scope waits for what it has spawned");
+        let ((profiles, kinds), ((categories, session_types), representation)) =
+            others.zip(of_passing).expect("a scope waits for what it has spawned");
+        let (categories, session_types, representation) = (categories?, session_types?, representation?);
         let (profiles, [event_types, single_event_sessions]) = (profiles?, kinds?);
-        Ok(Self { profiles, event_types, single_event_sessions, ..of_filter? })
+        Ok(Self {
+            profiles,
+            event_types,
+            single_event_sessions,
+            categories,
+            session_types,
+            representation,
+            ..of_filter?
+        })
     }
 
-    /// The parts that depend on the filter. The profiles and the kinds of event are left empty.
+    /// The parts that depend on the filter's rules. Those that other threads make are left empty.
     fn of_filter(
         population: &Population,
         filter: &Filter,
@@ -175,12 +189,12 @@ impl Audit {
             filter: filter.to_json(),
             inferred_reviews: inferred.filter(|_| population.infer_reviews),
             ledger: summary.ledger(),
-            categories: breakdowns::categories(verdicts)?,
+            categories: Vec::new(),
             cascade: verdicts.cascade()?,
             near_misses: breakdowns::by_rule(verdicts, |index| verdicts.passes_all_but(index))?,
             what_ifs: variations::of(verdicts)?,
             is_about_swarms: are_swarms_in_question(&population.units, &verdicts.rules)?,
-            session_types: breakdowns::session_types(verdicts)?,
+            session_types: Vec::new(),
             event_types: Vec::new(),
             single_event_sessions: Vec::new(),
             multi_event_failures: breakdowns::by_rule(verdicts, |index| {
@@ -189,7 +203,7 @@ impl Audit {
             event_counts,
             passing_sessions: passing.order_by(&["-events"]).limit(LISTED).records()?,
             profiles: Vec::new(),
-            representation: Representation::new(verdicts)?,
+            representation: Representation::default(),
             against: None,
             suggestion: None,
             diagnosis: Vec::new(),
