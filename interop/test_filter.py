@@ -5,6 +5,7 @@ import decimal
 import gzip
 import json
 import os
+import subprocess
 
 import duckdb
 import polars as pl
@@ -198,3 +199,63 @@ def test_rows_that_fill_several_pages_are_cut_whole(tmp_path, use_dictionary, da
     assert pq.read_table(written).to_pylist() == kept
     assert pl.read_parquet(written).to_dicts() == kept
     assert duckdb.read_parquet(str(written)).arrow().read_all().to_pylist() == kept
+
+
+def write_batches(new_writer):
+    def write(table, path):
+        with new_writer(path, table.schema) as writer:
+            writer.write_table(table, max_chunksize=3)
+
+    return write
+
+
+def write_parquet(table, path):
+    pq.write_table(table, path, row_group_size=3, compression="none")
+
+
+TABLE_FILES = {
+    "parquet": (write_parquet, pq.read_table),
+    "feather": (write_batches(pa.ipc.new_file), lambda path: pa.ipc.open_file(path).read_all()),
+    "arrow": (write_batches(pa.ipc.new_stream), lambda path: pa.ipc.open_stream(path).read_all()),
+}
+
+
+@pytest.mark.parametrize("ending", TABLE_FILES)
+def test_nothing_of_a_dropped_row_is_left_in_a_dictionary_or_a_buffer(tmp_path, ending):
+    (write, read), rows = TABLE_FILES[ending], [row(number, number < 8 or number % 2) for number in range(16)]
+    texts = [f"the text of {'kept' if each['reward'] else 'dropped'} row {each['id']}" for each in rows]
+    categories, views, offsets = pa.array(texts).dictionary_encode(), pa.array(texts, pa.string_view()), range(17)
+    levels = pa.array([2 - number // 6 for number in range(16)], pa.int8())
+    columns = {
+        "category": categories,
+        "categories": pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays([categories], ["name"])),
+        "view": views,
+        "views": pa.ListArray.from_arrays(offsets, views),
+        "level": pa.DictionaryArray.from_arrays(levels, ["easy", "medium", "hard", "unheard of"], ordered=True),
+    }
+    if ending != "parquet":
+        columns["list_view"] = pa.ListViewArray.from_arrays(offsets[:-1], [1] * 16, categories)
+    table = pa.Table.from_pylist(rows)
+    for name, column in columns.items():
+        table = table.append_column(name, column)
+    (tmp_path / "in").mkdir()
+    # The first shard loses no row, and has the categories of both.
+    shards = {f"a.{ending}": table.slice(0, 8), f"b.{ending}": table.slice(8)}
+    for name, shard in shards.items():
+        write(shard, tmp_path / "in" / name)
+    out = keep_successes(tmp_path)
+    for name in shards:
+        before, after = read(tmp_path / "in" / name), read(out / name)
+        assert after.schema.equals(before.schema)
+        assert after.to_pylist() == [each for each in before.to_pylist() if each["reward"]]
+        assert all(chunk.dictionary == columns["level"].dictionary for chunk in after["level"].chunks)
+        assert b"dropped" in (tmp_path / "in" / name).read_bytes() and b"dropped" not in (out / name).read_bytes()
+
+
+def test_a_page_that_fails_its_checksum_is_refused(tmp_path, capfd):
+    path, rows = tmp_path / "rows.parquet", [row(number, number % 2) | {"note": "intact"} for number in range(4)]
+    pq.write_table(pa.Table.from_pylist(rows), path, compression="none", write_page_checksum=True)
+    path.write_bytes(path.read_bytes().replace(b"intact", b"broken"))
+    with pytest.raises(subprocess.CalledProcessError):
+        sessift("filter", path, "--where", "success", "--out", tmp_path / "out")
+    assert "checksum" in capfd.readouterr().err

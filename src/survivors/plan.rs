@@ -7,10 +7,11 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::fates::Fates;
-use crate::error::{Error, Result};
+use crate::error::{AtPath, Error, Result};
 use crate::ingest::holdings::{Holdings, Piece};
 use crate::model::{Extent, Layout, Origin};
-use crate::source::cut::Kept;
+use crate::source::Limits;
+use crate::source::cut::{Kept, has_categories};
 
 const USE_DATASET: &str = "`sessift dataset` writes the sessions that pass from any input, in a format of your choice";
 
@@ -38,7 +39,12 @@ struct Block<'p> {
 
 impl<'a> Plan<'a> {
     /// A capture that has only copies is left out, unless `keeps_copy` holds for it.
-    pub fn new(holdings: &'a Holdings, fates: &Fates, keeps_copy: impl Fn(&Path) -> bool) -> Result<Self> {
+    pub fn new(
+        holdings: &'a Holdings,
+        fates: &Fates,
+        limits: Limits,
+        keeps_copy: impl Fn(&Path) -> bool,
+    ) -> Result<Self> {
         if let Some(archive) = holdings.archives.first() {
             return Err(cannot_cut(archive, "it is an archive, which does not keep the files that it was made from"));
         }
@@ -82,17 +88,19 @@ impl<'a> Plan<'a> {
                 (pieces.iter().filter(is_wanted_copy).count() - taken().filter(is_wanted_copy).count()) as u64;
             taken().for_each(|piece| plan.is_written[piece.session as usize] = true);
             if taken().next().is_some() {
-                plan.add(origin, &blocks)?;
+                plan.add(origin, &blocks, limits)?;
             }
         }
         Ok(plan)
     }
 
-    fn add(&mut self, origin: &'a Origin, blocks: &[Block]) -> Result<()> {
+    fn add(&mut self, origin: &'a Origin, blocks: &[Block], limits: Limits) -> Result<()> {
         // A bad row is nobody's, and would stop a loader. A bad line of a transcript is part of its session.
         let is_of_rows = origin.layout != Layout::Whole && blocks[0].pieces.iter().any(|piece| piece.is_one_record);
         let has_bad_rows = is_of_rows && (origin.malformed > 0 || origin.is_partial);
-        if !has_bad_rows && blocks.iter().all(|block| block.is_kept) {
+        let path = Path::new(&*origin.path);
+        let is_whole = !has_bad_rows && blocks.iter().all(|block| block.is_kept);
+        if is_whole && !has_categories(path, origin.layout, limits).at("read", path)? {
             self.cuts.push(Cut { origin, kept: None });
             return Ok(());
         }

@@ -40,7 +40,7 @@ pub fn write(
     let is_loadable = |path: &Path| suggests_capture(&source::file_name(path));
     let has_backup = LazyCell::new(|| paths().any(|path| !is_loadable(path) && path.is_file()));
     let keeps_copy = |path: &Path| is_a_subset(path) || path.is_dir() || is_loadable(path) && *has_backup;
-    let plan = Plan::new(holdings, fates, keeps_copy)?;
+    let plan = Plan::new(holdings, fates, read.limits, keeps_copy)?;
     if plan.cuts.is_empty() {
         let cause = if report.passed == 0 { "no session passes" } else { "only workers of dropped sessions pass" };
         return Err(Error::input(format!("{cause}, so there is nothing to write"))

@@ -118,28 +118,6 @@ fn compression_is_kept() {
 }
 
 #[test]
-fn parquet_keeps_its_rows_schema_and_metadata() {
-    use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-    let schema = arrow::json::reader::infer_json_schema(jsonl(&rows([0])).as_bytes(), None).unwrap().0;
-    let schema = std::sync::Arc::new(schema.with_metadata([("huggingface".to_owned(), "{}".to_owned())]));
-    let batch = |rows: &[Value]| {
-        let text = jsonl(rows);
-        arrow::json::ReaderBuilder::new(schema.clone()).build(text.as_bytes()).unwrap().next().unwrap().unwrap()
-    };
-    let mut writer = parquet::arrow::ArrowWriter::try_new(Vec::new(), schema.clone(), None).unwrap();
-    for group in [rows(0..5), rows([6, 8]), rows([9]), rows(10..20)] {
-        writer.write(&batch(&group)).and_then(|()| writer.flush()).unwrap();
-    }
-    let sandbox = Sandbox::new();
-    sandbox.write("in/a.parquet", writer.into_inner().unwrap()).ok(SUCCESSES);
-    let file = std::fs::File::open(sandbox.path("out/a.parquet")).unwrap();
-    let reader = ParquetRecordBatchReaderBuilder::try_new(file).unwrap();
-    assert_eq!(reader.schema(), &schema);
-    let written = reader.build().unwrap().exactly_one().ok().unwrap().unwrap();
-    assert_eq!(written.columns(), batch(&rows([1, 3, 9, 11, 13, 15, 17, 19])).columns());
-}
-
-#[test]
 fn shards_that_are_left_make_a_whole_set() {
     for start in [0, 1] {
         let sandbox = Sandbox::new();

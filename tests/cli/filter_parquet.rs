@@ -1,16 +1,20 @@
 //! `filter --out` cuts Parquet however it was written.
 
 use std::fs::File;
+use std::sync::Arc;
 
 use arrow::compute::concat_batches;
 use fastrand::Rng;
 use itertools::Itertools;
+use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{Compression, Encoding};
+use parquet::column::writer::ColumnCloseResult;
 use parquet::file::properties::{WriterProperties, WriterVersion};
+use parquet::file::writer::SerializedFileWriter;
 use serde_json::{Value, json};
 
-use crate::filter::{SUCCESSES, row};
+use crate::filter::{self, SUCCESSES, row};
 use crate::support::tables::{batch_of, parquet_of, schema_of};
 use crate::support::{Sandbox, with};
 
@@ -63,5 +67,62 @@ fn any_layout_of_pages_gives_the_kept_rows_and_nothing_of_the_others() {
         let (schema, kept) = (schema_of(&rows), rows.into_iter().filter(|row| row["reward"] == 1).collect_vec());
         assert_eq!(concat_batches(&schema, &written).unwrap(), batch_of(&kept, &schema), "{case}");
         assert!(!String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains("dropped"), "{case}");
+    }
+}
+
+#[test]
+fn it_keeps_its_schema_and_metadata() {
+    let schema = schema_of(&[row(0)]).as_ref().clone().with_metadata([("huggingface".to_owned(), "{}".to_owned())]);
+    let schema = Arc::new(schema);
+    let mut writer = ArrowWriter::try_new(Vec::new(), schema.clone(), None).unwrap();
+    for group in [filter::rows(0..5), filter::rows([6, 8]), filter::rows([9]), filter::rows(10..20)] {
+        writer.write(&batch_of(&group, &schema)).and_then(|()| writer.flush()).unwrap();
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("in/a.parquet", writer.into_inner().unwrap()).ok(SUCCESSES);
+    let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(sandbox.path("out/a.parquet")).unwrap()).unwrap();
+    assert_eq!(reader.schema(), &schema);
+    let written = reader.build().unwrap().exactly_one().ok().unwrap().unwrap();
+    assert_eq!(written.columns(), batch_of(&filter::rows([1, 3, 9, 11, 13, 15, 17, 19]), &schema).columns());
+}
+
+/// A file with the leaves of `a`, but for those called `name`, which are those of `b`.
+fn spliced(a: &[Value], b: &[Value], name: &str) -> Vec<u8> {
+    let sandbox = Sandbox::new();
+    let [a, b] = [("a", a), ("b", b)].map(|(file, rows)| {
+        let open = || File::open(sandbox.path(file)).unwrap();
+        sandbox.write(file, parquet_of(rows, WriterProperties::default()));
+        (open(), ParquetRecordBatchReaderBuilder::try_new(open()).unwrap().metadata().row_group(0).clone())
+    });
+    let properties = Arc::new(WriterProperties::builder().set_offset_index_disabled(true).build());
+    let mut writer = SerializedFileWriter::new(Vec::new(), a.1.schema_descr().root_schema_ptr(), properties).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    for (number, leaf) in a.1.schema_descr().columns().iter().enumerate() {
+        let (file, from) = if leaf.name() == name { &b } else { &a };
+        let (metadata, rows_written) = (from.column(number).clone(), from.num_rows() as u64);
+        let (bytes_written, (bloom_filter, column_index, offset_index)) =
+            (metadata.compressed_size() as u64, Default::default());
+        let chunk =
+            ColumnCloseResult { bytes_written, rows_written, metadata, bloom_filter, column_index, offset_index };
+        group.append_column(file, chunk).unwrap();
+    }
+    group.close().unwrap();
+    writer.into_inner().unwrap()
+}
+
+#[test]
+fn leaves_that_disagree_on_their_list_are_refused() {
+    // The rule reads none of these, so only the cut can find the damage.
+    for (value, other) in itertools::iproduct!([json!("text"), json!(1)], [[2, 2], [2, 0], [1, 1]]) {
+        let rows = |lengths: [usize; 2]| {
+            let pairs = |length| json!({"more": {"pairs": vec![json!({"left": "key", "right": value}); length]}});
+            (0..).zip(lengths).map(|(number, length)| with(row(number), pairs(length))).collect_vec()
+        };
+        let sandbox = Sandbox::new();
+        sandbox.write("in/a.parquet", spliced(&rows([2, 1]), &rows([2, 1]), "right")).ok(SUCCESSES);
+        let sandbox = Sandbox::new();
+        let run = sandbox.write("in/a.parquet", spliced(&rows([2, 1]), &rows(other), "right")).run(SUCCESSES);
+        run.says(1, &["more.pairs", "do not fit"]);
+        assert!(!sandbox.path("out").exists());
     }
 }

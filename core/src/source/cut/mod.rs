@@ -3,6 +3,7 @@
 mod arrow;
 mod belongings;
 mod eval_file;
+mod leftovers;
 mod parquet;
 mod reductions;
 mod text;
@@ -50,6 +51,16 @@ pub fn cut(from: &Path, to: &Path, layout: Layout, kept: &Kept, limits: Limits, 
         Layout::Entries => eval_file::cut(from, out, kept, limits),
         _ => text::cut(from, out, layout, kept, limits),
     })
+}
+
+/// True for a table with a column of categories, whose dictionary can also have those of other files' rows.
+pub fn has_categories(path: &Path, layout: Layout, limits: Limits) -> Result<bool> {
+    let dictionaries = match layout {
+        Layout::Rows => parquet::dictionaries(&super::input::parquet::File::open(path, limits)?),
+        Layout::Batches => leftovers::dictionaries(&*arrow::schema(path, limits)?),
+        _ => Vec::new(),
+    };
+    Ok(dictionaries.contains(&Some(false)))
 }
 
 fn compressed_like(model: &Path, file: File, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {

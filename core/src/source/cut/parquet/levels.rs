@@ -9,6 +9,7 @@ use parquet::basic::Encoding;
 use parquet::column::page::Page;
 use parquet::schema::types::ColumnDescriptor;
 
+use super::histograms::Histograms;
 use super::rle::{self, bits_for};
 
 /// A page's entries, divided into the kept and the dropped.
@@ -18,6 +19,7 @@ pub struct Division {
     pub kept_levels: Vec<u8>,
     /// How many rows start in the page.
     pub new_rows: usize,
+    pub histograms: Histograms,
 }
 
 /// Neighbouring entries that are all kept, or all dropped.
@@ -61,7 +63,7 @@ impl<'a> Divider<'a> {
         let levels = Levels { rows_before, entries: page.num_values() as usize, highest, encoded };
         let division = match self.latest.take() {
             Some((known, division)) if known == levels => division,
-            _ => levels.divide(self.mask)?,
+            _ => levels.divide(self.mask, Histograms::new(leaf))?,
         };
         Some((&self.latest.insert((levels, division)).1, values))
     }
@@ -91,8 +93,9 @@ pub fn take_with_length<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
 }
 
 impl Levels {
-    fn divide(&self, mask: &[bool]) -> Option<Division> {
+    fn divide(&self, mask: &[bool], mut histograms: Histograms) -> Option<Division> {
         let levels = [self.decoded(0, mask)?, self.decoded(1, mask)?];
+        histograms.count([&levels[0], &levels[1]])?;
         let mut starts = row_starts(&levels, self.highest[1]);
         let new_rows = starts.len() - 1;
         let mut rows = self.rows_before..self.rows_before + new_rows;
@@ -118,7 +121,7 @@ impl Levels {
             kept_levels.extend((encoded.len() as u32).to_le_bytes());
             kept_levels.extend(encoded);
         }
-        Some(Division { stretches, kept_levels, new_rows })
+        Some(Division { stretches, kept_levels, new_rows, histograms })
     }
 
     fn decoded(&self, kind: usize, mask: &[bool]) -> Option<Vec<u32>> {
@@ -126,8 +129,7 @@ impl Levels {
             // Without repetition each entry is a row, so a page that claims more is damaged.
             [0, _] if self.entries > mask.len() => None,
             highest if highest[kind] == 0 => Some(vec![0; self.entries]),
-            highest => rle::decode(&self.encoded[kind], bits_for(highest[kind]), self.entries)
-                .filter(|levels| levels.iter().fold(0, |most, level| most.max(*level)) <= highest[kind]),
+            highest => rle::decode(&self.encoded[kind], bits_for(highest[kind]), self.entries),
         }
     }
 }

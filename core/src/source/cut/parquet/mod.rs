@@ -3,6 +3,7 @@
 //! Each leaf column is cut on its own, as Parquet stores it, so no value is converted and no list is put together.
 //! Texts are nearly all of a data set, and [`pages`] copies their bytes. The library copies the rest, in [`values`].
 
+mod histograms;
 mod levels;
 mod pages;
 mod rle;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use itertools::Itertools;
+use parquet::arrow::parquet_to_arrow_schema;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
@@ -22,10 +24,12 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use tempfile::{SpooledData, SpooledTempFile};
 
+use self::histograms::{Histograms, shared_levels};
 use self::levels::Divider;
-use super::Kept;
+use super::{Kept, leftovers};
 use crate::error::Result;
 use crate::source::Limits;
+use crate::source::input::container::damaged;
 use crate::source::input::parquet::{File, in_order, unless_it_panics};
 
 /// A larger column chunk waits for its turn on disk.
@@ -40,17 +44,35 @@ pub fn cut(from: &Path, out: &mut (dyn Write + Send), kept: &Kept, limits: Limit
     let groups = file.metadata().row_groups().iter();
     let masked = groups.map(|group| (group.columns(), is_kept.by_ref().take(group.num_rows() as usize).collect_vec()));
     let masked = masked.filter(|(_, mask)| mask.contains(&true)).collect();
+    let (shared, dictionaries) = (shared_levels(file.leaves()), dictionaries(&file));
     let cut_group = |(columns, mask): (&[_], Vec<bool>), send: &mut dyn FnMut(Vec<Chunk>) -> Result<bool>| {
-        let (source, mut divider) = (Arc::new(file.reopen()?), Divider::new(&mask));
-        let cut = |column: &ColumnChunkMetaData| {
-            let chunk = unless_it_panics(|| cut_chunk(&source, column, &mut divider, &properties));
-            chunk.map_err(|error| error.during(format_args!("in the column `{}`", column.column_path().string())))
+        let (source, mut divider, mut neighbour) = (Arc::new(file.reopen()?), Divider::new(&mask), None);
+        let mut cut = |number: usize, column: &ColumnChunkMetaData| {
+            let is_scale = dictionaries.get(number) == Some(&Some(true));
+            let (chunk, histograms) = cut_chunk(&source, column, is_scale, &mut divider, &properties)?;
+            match neighbour.replace(histograms.clone()) {
+                Some(neighbour) if !histograms.agrees_with(&neighbour, shared[number]) => {
+                    Err(damaged("its levels do not fit those of the column before it"))
+                }
+                _ => Ok(chunk),
+            }
         };
-        send(columns.iter().map(cut).try_collect()?).map(drop)
+        let chunks = columns.iter().enumerate().map(|(number, column)| {
+            unless_it_panics(|| cut(number, column))
+                .map_err(|error| error.during(format_args!("in the column `{}`", column.column_path().string())))
+        });
+        send(chunks.try_collect()?).map(drop)
     };
     in_order(masked, threads, 0, cut_group, |chunks| append(chunks, &mut writer).map(|()| true))?;
     writer.close()?;
     Ok(())
+}
+
+/// For each leaf that its writer stored as a column of categories, whether those are ordered.
+pub fn dictionaries(file: &File) -> Vec<Option<bool>> {
+    let schema = parquet_to_arrow_schema(file.leaves(), file.metadata().file_metadata().key_value_metadata());
+    // Parquet's own types need no Arrow schema, so one that cannot be read is no fault.
+    schema.map(|schema| leftovers::dictionaries(&schema)).unwrap_or_default()
 }
 
 /// Arrow's own schema is among the metadata, and so is carried over.
@@ -74,22 +96,24 @@ type Chunk = (SpooledData, ColumnCloseResult);
 fn cut_chunk(
     source: &Arc<fs::File>,
     column: &ColumnChunkMetaData,
+    is_scale: bool,
     divider: &mut Divider,
     properties: &WriterPropertiesPtr,
-) -> Result<Chunk> {
+) -> Result<(Chunk, Histograms)> {
     let mask = divider.mask;
     let reader = || SerializedPageReader::new(source.clone(), column, mask.len(), None);
     let new_chunk = || TrackedWrite::new(SpooledTempFile::new(CHUNK_BYTES_IN_MEMORY));
     let mut out = new_chunk();
-    let description = match pages::copy(column, reader()?, divider, SerializedPageWriter::new(&mut out)) {
-        Ok(description) => description,
+    let copied = pages::copy(column, is_scale, reader()?, divider, SerializedPageWriter::new(&mut out));
+    let (description, histograms) = match copied {
+        Some(copied) => copied,
         // If they are damaged, the library says how.
-        Err(pages::Unusual) => {
+        None => {
             out = new_chunk();
             values::copy(column.column_descr_ptr(), reader()?, mask, SerializedPageWriter::new(&mut out), properties)?
         }
     };
-    Ok((out.into_inner()?.into_inner(), description))
+    Ok(((out.into_inner()?.into_inner(), description), histograms))
 }
 
 fn append(chunks: Vec<Chunk>, writer: &mut SerializedFileWriter<impl Write + Send>) -> Result<()> {

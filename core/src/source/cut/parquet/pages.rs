@@ -3,62 +3,59 @@
 //! A data page has its [levels](super::levels), and then its values. A value is its length and its bytes, or an index
 //! into the dictionary page. So the values of neighbouring rows are copied in one piece.
 
-use std::ops::Range;
+use std::io::Write;
 
 use bytes::Bytes;
+use flate2::write::GzEncoder;
 use itertools::Itertools;
 use parquet::basic::{Compression, Encoding, PageType, Type};
 use parquet::column::page::{CompressedPage, Page, PageReader, PageWriteSpec, PageWriter};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::ColumnChunkMetaData;
 
+use super::histograms::Histograms;
 use super::levels::{Divider, Division, Stretch, take_with_length};
 use super::rle::{self, bits_for};
 
-/// The column has another type, encoding or codec than texts usually have, or something is wrong with it.
-pub struct Unusual;
-
+/// Nothing if the column has another type, encoding or codec than texts usually have, or something is wrong with it.
+///
+/// The dictionary of a column that `is_scale` stays whole.
 pub fn copy(
     column: &ColumnChunkMetaData,
-    from: impl PageReader,
+    is_scale: bool,
+    mut from: impl PageReader,
     divider: &mut Divider,
     to: impl PageWriter,
-) -> Result<ColumnCloseResult, Unusual> {
-    let mut out = Output { column, to, written: Vec::new() };
-    copy_pages(from, divider, &mut out).and_then(|()| out.describe(divider.mask)).ok_or(Unusual)
-}
-
-fn copy_pages(mut from: impl PageReader, divider: &mut Divider, out: &mut Output<impl PageWriter>) -> Option<()> {
-    let leaf = Some(out.column.column_descr()).filter(|leaf| leaf.physical_type() == Type::BYTE_ARRAY)?;
-    let (mut rows_started, mut dictionary, mut body) = (0, None, Vec::new());
+) -> Option<(ColumnCloseResult, Histograms)> {
+    let (leaf, mut out) = (column.column_descr(), Output { column, to, written: Vec::new() });
+    out.compress(&[]).filter(|_| leaf.physical_type() == Type::BYTE_ARRAY)?;
+    let (mut rows_started, mut dictionary, mut body, mut histograms) = (0, None, Vec::new(), Histograms::new(leaf));
     while let Some(page) = from.get_next_page().ok()? {
         if page.is_dictionary_page() {
-            dictionary = Some(Dictionary::of(&page).filter(|_| rows_started == 0)?);
+            dictionary = Some(Dictionary::of(&page, is_scale).filter(|_| rows_started == 0)?);
             continue;
         }
-        let (Division { stretches, kept_levels, new_rows }, values) = divider.divide(&page, leaf, rows_started)?;
-        rows_started += new_rows;
-        let entries = stretches.iter().filter(|it| it.is_kept).map(|it| it.entries.len()).sum();
-        if entries == 0 {
-            continue;
-        }
-        body.clone_from(kept_levels);
+        let (division, values) = divider.divide(&page, leaf, rows_started)?;
+        rows_started += division.new_rows;
+        histograms.add(&division.histograms);
+        let entries = division.stretches.iter().filter(|it| it.is_kept).map(|it| it.entries.len()).sum();
         match page.encoding() {
+            _ if entries == 0 => {}
             Encoding::PLAIN => {
                 // A writer gives up its dictionary for good once that has grown too large.
-                dictionary.take().map_or(Some(()), |dictionary| dictionary.write(out))?;
-                copy_texts(values, stretches, &mut body)?;
-                out.write(out.data_page(&body, entries, Encoding::PLAIN)?)?;
+                dictionary.take().map_or(Some(()), |dictionary| dictionary.write(&mut out))?;
+                body.clone_from(&division.kept_levels);
+                copy_texts(values, &division.stretches, &mut body)?;
+                out.write_data(&body, entries, Encoding::PLAIN)?;
             }
             Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {
-                let dictionary = dictionary.as_mut()?;
-                dictionary.copy_indexes(values, stretches, &mut body)?;
-                dictionary.waiting.push(out.data_page(&body, entries, Encoding::RLE_DICTIONARY)?);
+                dictionary.as_mut()?.add_page(values, division, entries)?;
             }
             _ => return None,
         }
     }
-    dictionary.map_or(Some(()), |dictionary| dictionary.write(out)).filter(|()| rows_started == divider.mask.len())
+    dictionary.map_or(Some(()), |dictionary| dictionary.write(&mut out))?;
+    out.describe(divider.mask).filter(|_| rows_started == divider.mask.len()).zip(Some(histograms))
 }
 
 fn copy_texts(mut texts: &[u8], stretches: &[Stretch], out: &mut Vec<u8>) -> Option<()> {
@@ -77,53 +74,61 @@ fn copy_texts(mut texts: &[u8], stretches: &[Stretch], out: &mut Vec<u8>) -> Opt
 /// A column's dictionary. The new one has only the texts of kept rows, so that nothing of a dropped one is left.
 struct Dictionary {
     old: Bytes,
-    /// For each old text, where it is, and its new index once it has one.
-    texts: Vec<(Range<usize>, Option<u32>)>,
-    new: Vec<u8>,
-    new_texts: u32,
+    /// For each old text, whether it stays.
+    stays: Vec<bool>,
     /// The data pages that use it, which have to come after it.
-    waiting: Vec<CompressedPage>,
+    waiting: Vec<WaitingPage>,
+}
+
+/// The kept entries of a data page.
+struct WaitingPage {
+    entries: usize,
+    levels: Vec<u8>,
+    old_indexes: Vec<u32>,
 }
 
 impl Dictionary {
-    fn of(page: &Page) -> Option<Self> {
-        let (old, mut texts) = (page.buffer().clone(), Vec::new());
-        let mut rest = &old[..];
-        for _ in 0..page.num_values() {
-            let start = old.len() - rest.len();
-            texts.push((start..start + take_with_length(&mut rest)?.len(), None));
-        }
-        Some(Self { old, texts, new: Vec::new(), new_texts: 0, waiting: Vec::new() })
+    fn of(page: &Page, stays_whole: bool) -> Option<Self> {
+        let (old, texts) = (page.buffer().clone(), page.num_values() as usize);
+        // Each text has four bytes of length, and a damaged page can claim any count.
+        (texts <= old.len() / 4).then(|| Self { old, stays: vec![stays_whole; texts], waiting: Vec::new() })
     }
 
     /// The indexes of a page follow one byte, which is their width.
-    fn copy_indexes(&mut self, encoded: &[u8], stretches: &[Stretch], out: &mut Vec<u8>) -> Option<()> {
-        let (width, encoded) = encoded.split_first().unwrap_or((&0, &[]));
-        let old = rle::decode(encoded, usize::from(*width), stretches.iter().map(|it| it.values).sum())?;
-        let (mut rest, mut new) = (&old[..], Vec::new());
+    fn add_page(&mut self, encoded: &[u8], division: &Division, entries: usize) -> Option<()> {
+        let ((width, encoded), stretches) = (encoded.split_first().unwrap_or((&0, &[])), &division.stretches);
+        let all = rle::decode(encoded, usize::from(*width), stretches.iter().map(|it| it.values).sum())?;
+        let (mut rest, mut old_indexes) = (&all[..], Vec::new());
         for stretch in stretches {
-            for index in Some(rest.split_off(..stretch.values)?).filter(|_| stretch.is_kept).unwrap_or_default() {
-                let (place, new_index) = self.texts.get_mut(*index as usize)?;
-                new.push(*new_index.get_or_insert_with(|| {
-                    self.new.extend_from_slice(&self.old[place.clone()]);
-                    self.new_texts += 1;
-                    self.new_texts - 1
-                }));
-            }
+            old_indexes.extend(Some(rest.split_off(..stretch.values)?).filter(|_| stretch.is_kept).unwrap_or_default());
         }
-        let width = bits_for(self.new_texts);
-        out.push(width as u8);
-        rle::encode(&new, width, out);
+        for index in &old_indexes {
+            *self.stays.get_mut(*index as usize)? = true;
+        }
+        self.waiting.push(WaitingPage { entries, levels: division.kept_levels.clone(), old_indexes });
         Some(())
     }
 
+    /// The texts keep their order, which is that of a column's categories.
     fn write(self, out: &mut Output<impl PageWriter>) -> Option<()> {
         if self.waiting.is_empty() {
             return Some(());
         }
-        let (buf, num_values) = (out.compress(&self.new)?, self.new_texts);
-        let page = Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false };
-        [CompressedPage::new(page, self.new.len())].into_iter().chain(self.waiting).try_for_each(|page| out.write(page))
+        let (mut rest, mut texts, mut new_indexes, mut num_values) = (&self.old[..], Vec::new(), Vec::new(), 0);
+        for stays in self.stays {
+            texts.extend(Some(take_with_length(&mut rest)?).filter(|_| stays).unwrap_or_default());
+            new_indexes.push(num_values);
+            num_values += u32::from(stays);
+        }
+        let (buf, width) = (out.compress(&texts)?, bits_for(num_values));
+        out.write(Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false }, texts.len())?;
+        for WaitingPage { entries, levels: mut body, old_indexes: mut indexes } in self.waiting {
+            indexes.iter_mut().for_each(|index| *index = new_indexes[*index as usize]);
+            body.push(width as u8);
+            rle::encode(&indexes, width, &mut body);
+            out.write_data(&body, entries, Encoding::RLE_DICTIONARY)?;
+        }
+        Some(())
     }
 }
 
@@ -141,12 +146,16 @@ impl<W: PageWriter> Output<'_, W> {
             Compression::UNCOMPRESSED => body.to_vec(),
             Compression::SNAPPY => snap::raw::Encoder::new().compress_vec(body).ok()?,
             Compression::ZSTD(level) => zstd::bulk::compress(body, level.compression_level()).ok()?,
+            Compression::GZIP(_) => {
+                let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::default());
+                encoder.write_all(body).and_then(|()| encoder.finish()).ok()?
+            }
             _ => return None,
         };
         Some(compressed.into())
     }
 
-    fn data_page(&self, body: &[u8], entries: usize, encoding: Encoding) -> Option<CompressedPage> {
+    fn write_data(&mut self, body: &[u8], entries: usize, encoding: Encoding) -> Option<()> {
         let page = Page::DataPage {
             buf: self.compress(body)?,
             num_values: entries as u32,
@@ -155,11 +164,11 @@ impl<W: PageWriter> Output<'_, W> {
             rep_level_encoding: Encoding::RLE,
             statistics: None,
         };
-        Some(CompressedPage::new(page, body.len()))
+        self.write(page, body.len())
     }
 
-    fn write(&mut self, page: CompressedPage) -> Option<()> {
-        self.written.push((page.encoding(), self.to.write_page(page).ok()?));
+    fn write(&mut self, page: Page, plain_bytes: usize) -> Option<()> {
+        self.written.push((page.encoding(), self.to.write_page(CompressedPage::new(page, plain_bytes)).ok()?));
         Some(())
     }
 

@@ -13,6 +13,7 @@ use parquet::errors::Result as ParquetResult;
 use parquet::file::properties::WriterPropertiesPtr;
 use parquet::schema::types::ColumnDescPtr;
 
+use super::histograms::Histograms;
 use crate::error::Result;
 use crate::source::input::container::damaged;
 
@@ -25,7 +26,7 @@ pub fn copy(
     mask: &[bool],
     to: impl PageWriter,
     properties: &WriterPropertiesPtr,
-) -> Result<ColumnCloseResult> {
+) -> Result<(ColumnCloseResult, Histograms)> {
     let copy = match column.physical_type() {
         Type::BOOLEAN => copy_as::<BoolType>,
         Type::INT32 => copy_as::<Int32Type>,
@@ -74,18 +75,15 @@ fn copy_as<T: DataType>(
     mask: &[bool],
     to: Box<dyn PageWriter + '_>,
     properties: WriterPropertiesPtr,
-) -> Result<ColumnCloseResult> {
+) -> Result<(ColumnCloseResult, Histograms)> {
     let mut reader = ColumnReaderImpl::<T>::new(column.clone(), from);
     let mut writer = ColumnWriterImpl::<T>::new(column.clone(), properties, to);
     let (mut values, mut definitions, mut repetitions) = (Vec::new(), Vec::new(), Vec::new());
+    let mut histograms = Histograms::new(&column);
     for rows in mask.chunks(BATCH) {
         let read = reader.read_records(rows.len(), Some(&mut definitions), Some(&mut repetitions), &mut values);
         let (found, ..) = read.map_err(damaged)?;
-        let fit = |levels: &[i16], highest| levels.iter().all(|level| (0..=highest).contains(level));
-        if found < rows.len()
-            || !fit(&definitions, column.max_def_level())
-            || !fit(&repetitions, column.max_rep_level())
-        {
+        if found < rows.len() || histograms.count([&repetitions, &definitions]).is_none() {
             return Err(damaged("its levels do not fit its rows"));
         }
         // A column has no levels of a kind whose highest is 0. An entry with a repetition level of 0 starts a row.
@@ -110,7 +108,7 @@ fn copy_as<T: DataType>(
         definitions.clear();
         repetitions.clear();
     }
-    Ok(writer.close()?)
+    Ok((writer.close()?, histograms))
 }
 
 fn retain<T>(items: &mut Vec<T>, mut is_kept: impl Iterator<Item = bool>) {
