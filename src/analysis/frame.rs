@@ -166,6 +166,7 @@ impl ByRow {
         self.0.get(row).unwrap_or_default()
     }
 
+    #[inline]
     pub fn text(&self, row: usize) -> Option<&str> {
         match &self.0 {
             Column::Scalar(constant) => constant.scalar().value().extract_str(),
@@ -220,29 +221,5 @@ fn to_json(value: AnyValue) -> Value {
         number if number.dtype().is_decimal() => number.to_string().parse::<f64>().ok().into(),
         // polars panics on a value that it cannot write out, such as a date millions of years away. That is undefined.
         other => caught(|| other.to_string()).into(),
-    }
-}
-
-/// A column of texts, to be read by row. One that has the same value throughout is not written out for that.
-pub enum Texts<'a> {
-    Same(Option<&'a str>),
-    Each(&'a StringChunked),
-}
-
-impl<'a> Texts<'a> {
-    pub fn of(frame: &'a DataFrame, name: &str) -> Result<Self> {
-        let column = frame.column(name)?;
-        Ok(match column.as_scalar_column() {
-            Some(same) => Self::Same(same.scalar().value().extract_str()),
-            None => Self::Each(column.str()?),
-        })
-    }
-
-    #[inline]
-    pub fn get(&self, row: usize) -> Option<&'a str> {
-        match self {
-            Self::Same(text) => *text,
-            Self::Each(texts) => texts.get(row),
-        }
     }
 }

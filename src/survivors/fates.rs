@@ -2,17 +2,17 @@
 
 use polars::prelude::{DataFrame, Float64Chunked};
 
-use crate::analysis::frame::Texts;
+use crate::analysis::frame::{ByRow, by_row};
 use crate::analysis::{Population, Verdicts};
 use crate::error::Result;
 
 const NOT_SELECTED: &str = "notSelected";
 
 pub struct Fates<'a> {
-    sources: Texts<'a>,
-    ids: Texts<'a>,
-    parent_ids: Texts<'a>,
-    tasks: Texts<'a>,
+    sources: ByRow,
+    ids: ByRow,
+    parent_ids: ByRow,
+    tasks: ByRow,
     scores: &'a Float64Chunked,
     /// The names of the rules, then nothing for those that pass, and then the reason of those that were not judged.
     reasons: Vec<Option<&'a str>>,
@@ -22,8 +22,7 @@ pub struct Fates<'a> {
 
 impl<'a> Fates<'a> {
     pub fn new(sessions: &'a DataFrame, population: &Population, verdicts: &'a Verdicts) -> Result<Self> {
-        let [sources, ids, parent_ids, tasks] =
-            ["source", "session_id", "parent_id", "task"].map(|name| Texts::of(sessions, name));
+        let [sources, ids, parent_ids, tasks] = by_row(sessions, ["source", "session_id", "parent_id", "task"])?;
         let names = verdicts.rules.iter().map(|rule| Some(rule.name.as_str()));
         let reasons: Vec<_> = names.chain([None, Some(NOT_SELECTED)]).collect();
         let mut dropped_by = vec![reasons.len() as u32 - 1; sessions.height()];
@@ -34,7 +33,7 @@ impl<'a> Fates<'a> {
             dropped_by[row as usize] = by_unit[unit as usize];
         }
         let scores = sessions.column("score")?.f64()?;
-        Ok(Self { sources: sources?, ids: ids?, parent_ids: parent_ids?, tasks: tasks?, scores, reasons, dropped_by })
+        Ok(Self { sources, ids, parent_ids, tasks, scores, reasons, dropped_by })
     }
 
     pub fn len(&self) -> usize {
@@ -49,20 +48,20 @@ impl<'a> Fates<'a> {
         self.reasons[self.dropped_by[row] as usize]
     }
 
-    pub fn source(&self, row: usize) -> &'a str {
-        self.sources.get(row).unwrap_or_default()
+    pub fn source(&self, row: usize) -> &str {
+        self.sources.text(row).unwrap_or_default()
     }
 
-    pub fn id(&self, row: usize) -> &'a str {
-        self.ids.get(row).unwrap_or_default()
+    pub fn id(&self, row: usize) -> &str {
+        self.ids.text(row).unwrap_or_default()
     }
 
-    pub fn parent_id(&self, row: usize) -> Option<&'a str> {
-        self.parent_ids.get(row)
+    pub fn parent_id(&self, row: usize) -> Option<&str> {
+        self.parent_ids.text(row)
     }
 
-    pub fn task(&self, row: usize) -> Option<&'a str> {
-        self.tasks.get(row)
+    pub fn task(&self, row: usize) -> Option<&str> {
+        self.tasks.text(row)
     }
 
     pub fn is_scored(&self, row: usize) -> bool {

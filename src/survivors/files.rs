@@ -136,7 +136,7 @@ impl<'a> Others<'a> {
 }
 
 /// The tasks that are written. Nothing if one is unscored, since what that means depends on all its run's reports.
-fn scored_tasks<'f>(plan: &Plan, fates: &Fates<'f>) -> Option<HashSet<&'f str>> {
+fn scored_tasks<'f>(plan: &Plan, fates: &'f Fates) -> Option<HashSet<&'f str>> {
     let written = plan.is_written.iter().positions(|is_written| *is_written);
     written.filter_map(|row| Some(fates.is_scored(row).then_some(fates.task(row)?))).collect()
 }

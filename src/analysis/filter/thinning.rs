@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::rule::Rule;
 use crate::analysis::columns::added::NEAR_GROUP;
 use crate::analysis::columns::tables::{names_in, sort_key};
-use crate::analysis::frame::{FrameExt, Texts, numbered};
+use crate::analysis::frame::{FrameExt, by_row, numbered};
 use crate::digest::sha256;
 use crate::error::Result;
 use crate::repeats::repeated;
@@ -124,10 +124,10 @@ impl ThinningKeys {
 
 /// A random number for each row.
 fn lots(units: &DataFrame, seed: u64) -> Result<Vec<u64>> {
-    let (sources, ids, seed) = (Texts::of(units, "source")?, Texts::of(units, "session_id")?, seed.to_string());
+    let ([sources, ids], seed) = (by_row(units, ["source", "session_id"])?, seed.to_string());
     let lot = |text: &mut String, row: usize| {
         text.clear();
-        text.extend([&*seed, ":", sources.get(row).unwrap_or_default(), ":", ids.get(row).unwrap_or_default()]);
+        text.extend([&*seed, ":", sources.text(row).unwrap_or_default(), ":", ids.text(row).unwrap_or_default()]);
         sha256(text).as_ref().first_chunk().map_or(0, |start| u64::from_be_bytes(*start))
     };
     Ok((0..units.height()).into_par_iter().map_init(String::new, lot).collect())
