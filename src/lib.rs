@@ -54,6 +54,7 @@ use sessift_core::{digest, error, guard, json, masking, model, paths, private, s
 pub use analysis::columns::column::SessionColumn;
 pub use analysis::columns::definitions::SESSION_COLUMNS;
 pub use analysis::columns::session_type::session_types;
+pub use analysis::expression::syntax::on_deep_stack;
 pub use analysis::filter::built_in::{BUILT_IN_RULES, BuiltInRule, PROFILES, Profile, Setting};
 pub use analysis::filter::listing::Listing;
 pub use analysis::findings::check::Area;

@@ -7,6 +7,5 @@ mod cli;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    // The library parses SQL on a deep stack, and would otherwise map a new one for each condition.
-    stacker::grow(320 << 20, cli::run)
+    sessift::on_deep_stack(cli::run)
 }

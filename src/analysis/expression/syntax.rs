@@ -28,6 +28,11 @@ pub fn with_deep_stack<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     guarded(|| stacker::maybe_grow(STACK_BYTES, STACK_BYTES + (8 << 20), work))
 }
 
+/// Runs a program's work on a stack that holds the deepest SQL. Otherwise each condition maps a stack for itself.
+pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::grow(STACK_BYTES + (64 << 20), work)
+}
+
 pub fn expression(text: &str) -> Result<Expr> {
     parse(text, |parser| parser.parse_expr())
 }
