@@ -41,6 +41,10 @@ impl EventOutput for Events {
         self.records += event.records.unwrap_or(0).unsigned_abs();
     }
 
+    fn count(&mut self, _: usize, _: usize, _: Option<i64>) {
+        unreachable!("every event is wanted whole");
+    }
+
     fn take_back(&mut self, fragment: usize, positions: &[Range<u32>]) {
         self.printed.push(format!("{fragment} takes back {positions:?}"));
     }

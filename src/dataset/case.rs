@@ -223,12 +223,12 @@ impl<'a> Case<'a> {
     }
 }
 
-/// The names that a case gives away outside its texts.
 /// The texts in which people's names are looked for.
 pub fn texts_of<'e>(events: &'e [Event<'e>]) -> impl Iterator<Item = &'e str> + Clone {
     events.iter().flat_map(|event| event.text.or(event.payload).into_iter().chain(event.command))
 }
 
+/// The names that a case gives away outside its texts.
 fn learn_names(names: &mut Names, plan: &PlannedCase, events: &[Event]) {
     plan.facts.project.iter().for_each(|project| names.learn_from_path(project));
     names.learn_from_events(events);

@@ -39,7 +39,7 @@ pub const MEDIA: EventColumns = EventColumns::of(&["has_media"]);
 pub trait EventOutput {
     fn push(&mut self, event: &Event);
     /// Takes the place of `push` for an event that is [only counted](Wanted::only_counted).
-    fn count(&mut self, _fragment: usize, _usual_kind: usize, _own_reply: Option<i64>) {}
+    fn count(&mut self, fragment: usize, usual_kind: usize, own_reply: Option<i64>);
     /// Marks events of the origin being read, by their positions in a fragment.
     fn take_back(&mut self, fragment: usize, positions: &[Range<u32>]);
     fn end_origin(&mut self);

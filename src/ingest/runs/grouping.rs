@@ -198,11 +198,9 @@ fn keep_one_at_each_key(
     others: &mut HashMap<FragmentRef, Standing>,
     written: impl Fn(&Attempt) -> Option<u64>,
 ) {
-    const NO_KEY: i64 = 0;
-    let digest_of = |key: &str| identity(&[key]) | i64::MIN;
+    let digest_of = |key: &str| identity(&[key]);
     let has_run_id = run.key.run_id.is_some();
-    let mut keys: Vec<i64> = run.on_every_core().map(|it| it.key().map_or(NO_KEY, digest_of)).collect();
-    keys.retain(|key| *key != NO_KEY);
+    let keys: Vec<i64> = run.on_every_core().filter_map(|it| it.key().map(digest_of)).collect();
     let repeated = repeated(&keys);
     if repeated.is_empty() {
         return;
