@@ -20,7 +20,7 @@ const WORD: &str = r"\p{Lu}[\p{L}'’-]*\p{Ll}";
 /// Names of several words, and the lone word that an author may give in their place.
 pub fn real_names(text: &str) -> impl Iterator<Item = &str> {
     static CUE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r", *email|@|[Aa]uthor|user\.name|Git user|Copyright|AUTHOR").expect("valid"));
+        LazyLock::new(|| Regex::new(r"email|[Aa]uthor|user\.name|Git user|Copyright|AUTHOR").expect("valid"));
     static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         let name = format!(r"{WORD}(?: (?:(?:\p{{Lu}}\.|van|von|de|der|da|di|la) )*{WORD}){{1,3}}");
         let (address, start) = (r"<[\w.+-]+@[\w.-]+>", r#"(?:^|\\[nt]|[\n\t"'(\[,:;|#*/&-]| [a-z]+ ) *"#);
@@ -36,7 +36,9 @@ pub fn real_names(text: &str) -> impl Iterator<Item = &str> {
         ];
         Regex::new(&shapes.join("|")).expect("valid")
     });
-    let found = CUE.is_match(text).then(|| SHAPES.captures_iter(text)).into_iter().flatten();
+    // Among the words, a cue of one byte would slow the search for all of them.
+    let is_cued = text.contains('@') || CUE.is_match(text);
+    let found = is_cued.then(|| SHAPES.captures_iter(text)).into_iter().flatten();
     // Outside a package's description, an author is that of a book, and is what the text is about.
     let is_of_a_package = LazyCell::new(|| ["ersion", "icense", "__author__"].iter().any(|word| text.contains(word)));
     let is_telling =
