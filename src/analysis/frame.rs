@@ -1,6 +1,7 @@
 //! Small helpers around polars: conditions, look-ups, and rows as structs.
 
 use polars::prelude::*;
+use polars_arrow::bitmap::Bitmap;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -140,6 +141,13 @@ pub fn counts(frame: &DataFrame, conditions: impl IntoIterator<Item = Expr>) -> 
     let named: Vec<Expr> = named.collect();
     let met = narrowed(frame, &named)?.select(named).collect()?;
     met.columns().iter().map(|met| Ok(met.cast(&DataType::Boolean)?.bool()?.num_trues() as u64)).collect()
+}
+
+/// The rows in which a column of booleans is true, and so neither false nor null.
+pub fn true_rows(column: &Column) -> Result<Bitmap> {
+    let flags = column.bool()?.rechunk();
+    let flags = flags.downcast_as_array();
+    Ok(flags.validity().map_or_else(|| flags.values().clone(), |is_known| flags.values() & is_known))
 }
 
 /// The number of rows that meet one condition.

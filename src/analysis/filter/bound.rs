@@ -17,7 +17,7 @@ impl Bound {
     pub fn of(condition: &str) -> Option<Self> {
         static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
             let subject = r"(?:coalesce\(\s*([a-z_]\w*)\s*,\s*-?[0-9.]+\s*\)|([a-z_]\w*))";
-            Regex::new(&format!(r"(?i)^\s*({subject}\s*[<>]=?\s*)(-?[0-9]*\.?[0-9]+)\s*$")).expect("valid")
+            Regex::new(&format!(r"(?i-u)^\s*({subject}\s*[<>]=?\s*)(-?[0-9]*\.?[0-9]+)\s*$")).expect("valid")
         });
         let parts = SHAPE.captures(condition)?;
         let column = parts.get(2).or(parts.get(3))?.as_str().to_lowercase();

@@ -12,7 +12,7 @@ use super::rule::Rule;
 use super::survivors::Survivors;
 use super::thinning::ThinningKeys;
 use crate::analysis::Unit;
-use crate::analysis::frame::{FrameExt, Row, columns, count, counts, every_row, narrowed, rows};
+use crate::analysis::frame::{FrameExt, Row, columns, count, counts, every_row, narrowed, rows, true_rows};
 use crate::error::{Error, ErrorCode, Result};
 use crate::wording::{counted, grouped};
 
@@ -85,10 +85,9 @@ impl Verdicts {
             (0..verdicts.rules.len()).partition(|index| verdicts.rules[*index].thinning.is_some());
         verdicts.judged = verdicts.with_verdicts(&others, names_displacers)?;
         // Without an earlier rule, others would be left to choose among.
-        let as_it_is = verdicts.meeting(verdicts.passes_before_thinning(&[]))?;
+        let as_it_is = verdicts.passing_before_thinning(&[])?;
         let each_off = (0..verdicts.rules.len()).filter(|_| verdicts.thins());
-        let candidates: Vec<_> =
-            each_off.map(|off| verdicts.meeting(verdicts.passes_before_thinning(&[off]))).try_collect()?;
+        let candidates: Vec<_> = each_off.map(|off| verdicts.passing_before_thinning(&[off])).try_collect()?;
         let without = |(off, rows): (usize, &Bitmap)| {
             (thinning.contains(&off) || *rows != as_it_is).then(|| verdicts.left_of(rows, &[off]))
         };
@@ -98,11 +97,11 @@ impl Verdicts {
             verdicts.with_verdicts(&thinning, names_displacers)
         });
         verdicts.judged = judged?;
-        let passed = verdicts.meeting(Self::passes_all(0..verdicts.rules.len()))?;
+        let passed = passing(&verdicts.judged, 0..verdicts.rules.len())?;
         let passed = BooleanChunked::from_bitmap("passed".into(), passed);
         for (off, passes) in what_ifs.into_iter().enumerate() {
             let passes = passes.unwrap_or_else(|| passed.clone());
-            verdicts.judged.with_column(passes.with_name(format!("without_{off}").into()).into_column())?;
+            verdicts.judged.with_column(passes.with_name(Self::column_without(off).into()).into_column())?;
         }
         let names = verdicts.rules.iter().map(|rule| Some(rule.name.as_str())).chain([None]);
         let dropped_by = StringChunked::from_iter_options("dropped_by".into(), names).take(&verdicts.strata()?)?;
@@ -126,7 +125,7 @@ impl Verdicts {
     /// For a rule that thins, the column that names who took each dropped unit's place.
     fn displacers(&self, judged: &DataFrame, index: usize, has_names: bool) -> Result<Option<Column>> {
         let Rule { thinning: Some(thinning), observes, .. } = &self.rules[index] else { return Ok(None) };
-        let entered = meeting(judged, Self::passes_all(0..index))?;
+        let entered = passing(judged, 0..index)?;
         let mut survivors = Survivors::new(&self.thinning_keys, &[*thinning]);
         entered.true_idx_iter().for_each(|row| survivors.admit(row));
         let ids = judged.column("session_id")?.str()?.rechunk();
@@ -146,18 +145,21 @@ impl Verdicts {
         self.rules.iter().any(|rule| rule.thinning.is_some())
     }
 
+    /// Whether a condition is true of each row.
     fn meeting(&self, condition: Expr) -> Result<Bitmap> {
-        meeting(&self.judged, condition)
+        let meets = [every_row().and(condition).alias("meets")];
+        true_rows(narrowed(&self.judged, &meets)?.select(meets).collect()?.column("meets")?)
     }
 
-    fn passes_before_thinning(&self, off: &[usize]) -> Expr {
+    /// The rows that pass the rules that judge each on its own, but for those that are `off`.
+    fn passing_before_thinning(&self, off: &[usize]) -> Result<Bitmap> {
         let on = self.rules.iter().positions(|rule| rule.thinning.is_none()).filter(|index| !off.contains(index));
-        Self::passes_all(on)
+        passing(&self.judged, on)
     }
 
-    /// The rows that meet `further` and pass the rules that judge each on its own, but for those that are `off`.
-    pub(crate) fn candidates(&self, off: &[usize], further: Expr) -> Result<Vec<usize>> {
-        Ok(self.meeting(self.passes_before_thinning(off).and(further))?.true_idx_iter().collect())
+    /// The numbers of the rows that the rules that thin would choose among, with some rules `off`.
+    pub(crate) fn candidates(&self, off: &[usize]) -> Result<Vec<usize>> {
+        Ok(self.passing_before_thinning(off)?.true_idx_iter().collect())
     }
 
     /// Who the rules that thin would leave of `rows`.
@@ -169,22 +171,25 @@ impl Verdicts {
         survivors
     }
 
-    /// Whether each would pass with some rules `off` and a `further` condition.
-    pub(crate) fn passes_what_if(&self, off: &[usize], further: Expr) -> Result<BooleanChunked> {
-        let candidates = self.meeting(self.passes_before_thinning(off).and(further))?;
-        Ok(self.left_of(&candidates, off))
+    /// Whether each would pass with some rules `off`, if it also had to be among the `further` rows.
+    pub(crate) fn passes_what_if(&self, off: &[usize], further: &Bitmap) -> Result<BooleanChunked> {
+        Ok(self.left_of(&(&self.passing_before_thinning(off)? & further), off))
     }
 
     /// Whether each would pass with one rule off.
     pub(crate) fn passing_without(&self, index: usize) -> Result<BooleanChunked> {
-        Ok(BooleanChunked::from_bitmap(PlSmallStr::EMPTY, self.meeting(self.passes_without(index))?))
+        let passes = match self.thins() {
+            true => true_rows(self.judged.column(&Self::column_without(index))?)?,
+            false => self.passing_before_thinning(&[index])?,
+        };
+        Ok(BooleanChunked::from_bitmap(PlSmallStr::EMPTY, passes))
     }
 
     /// For each row, the number of the rule that drops it, or the number of rules if it passes.
     pub(crate) fn strata(&self) -> Result<Vec<u32>> {
-        let mut strata = vec![0; self.judged.height()];
+        let (mut strata, mut goes_on) = (vec![0; self.judged.height()], passing(&self.judged, 0..0)?);
         for index in 0..self.rules.len() {
-            let goes_on = self.meeting(Self::passes_all(0..=index))?;
+            goes_on = &goes_on & &passing(&self.judged, index..=index)?;
             let words = goes_on.chunks::<u32>();
             let last = words.remainder();
             for (rows, bits) in strata.chunks_mut(32).zip(words.chain([last])) {
@@ -206,35 +211,18 @@ impl Verdicts {
         BooleanChunked::from_bitmap(PlSmallStr::EMPTY, is_left.freeze())
     }
 
-    /// How many would pass for each choice of rules to turn off and of a further condition.
-    pub(crate) fn count_what_ifs(&self, what_ifs: &[(Vec<usize>, Expr)]) -> Result<Vec<u64>> {
-        if !self.thins() {
-            return self.count_without_thinning(what_ifs);
-        }
-        what_ifs
-            .iter()
-            .map(|(off, further)| Ok(self.survivors_of(&self.candidates(off, further.clone())?, off).tally.all))
-            .collect()
-    }
-
-    /// A grid has many cells and few different conditions, so each of those is worked out once.
-    fn count_without_thinning(&self, what_ifs: &[(Vec<usize>, Expr)]) -> Result<Vec<u64>> {
-        let mut distinct: Vec<Expr> = Vec::new();
-        let mut name_of = |condition: Expr| {
-            let place = distinct.iter().position(|known| *known == condition).unwrap_or(distinct.len());
-            if place == distinct.len() {
-                distinct.push(condition);
-            }
-            place.to_string()
-        };
-        let mut pairs = Vec::new();
+    /// Whether each would pass, for each choice of rules to turn off and of a further condition.
+    pub(crate) fn what_ifs(&self, what_ifs: &[(Vec<usize>, Expr)]) -> Result<Vec<BooleanChunked>> {
+        // A grid has many cells and few different conditions, so each of those is worked out once.
+        let (mut conditions, mut cells) = (Vec::new(), Vec::new());
         for (off, further) in what_ifs {
-            pairs.push((name_of(self.passes_before_thinning(off)), name_of(further.clone())));
+            let place = conditions.iter().position(|(known, _)| *known == further).unwrap_or(conditions.len());
+            if place == conditions.len() {
+                conditions.push((further, self.meeting(further.clone())?));
+            }
+            cells.push((off, place));
         }
-        let named = distinct.into_iter().enumerate().map(|(place, condition)| condition.alias(place.to_string()));
-        let met = self.lazy().with_columns(named.collect_vec()).collect()?;
-        let meeting = |name: &str| met.column(name)?.bool();
-        pairs.iter().map(|(rules, further)| Ok((meeting(rules)? & meeting(further)?).num_trues() as u64)).collect()
+        cells.into_par_iter().map(|(off, place)| self.passes_what_if(off, &conditions[place].1)).collect()
     }
 
     /// Each rule's verdict on one unit. None means that its source cannot tell.
@@ -297,6 +285,11 @@ impl Verdicts {
         format!("rule_{index}")
     }
 
+    /// Where a rule thins, the column that says who would pass with one rule off.
+    fn column_without(index: usize) -> String {
+        format!("without_{index}")
+    }
+
     pub(crate) fn passes(index: usize) -> Expr {
         col(Self::column(index)).fill_null(lit(false))
     }
@@ -307,7 +300,7 @@ impl Verdicts {
 
     /// True for those that would pass if one rule were off.
     fn passes_without(&self, index: usize) -> Expr {
-        if self.thins() { col(format!("without_{index}")) } else { self.passes_all_but(index) }
+        if self.thins() { col(Self::column_without(index)) } else { self.passes_all_but(index) }
     }
 
     pub(crate) fn passes_all_but(&self, index: usize) -> Expr {
@@ -391,9 +384,8 @@ impl Verdicts {
     }
 }
 
-/// Whether a condition is true of each row.
-fn meeting(rows: &DataFrame, condition: Expr) -> Result<Bitmap> {
-    let meets = [condition.fill_null(lit(false)).alias("meets")];
-    let meets = narrowed(rows, &meets)?.select(meets).collect()?;
-    Ok(meets.column("meets")?.bool()?.rechunk().downcast_as_array().values().clone())
+/// The rows that pass all of some rules.
+fn passing(judged: &DataFrame, mut rules: impl Iterator<Item = usize>) -> Result<Bitmap> {
+    let everyone = Bitmap::new_with_value(true, judged.height());
+    rules.try_fold(everyone, |left, index| Ok(&left & &true_rows(judged.column(&Verdicts::column(index))?)?))
 }

@@ -9,7 +9,6 @@ use super::variations::{self, Variation};
 use crate::analysis::filter::built_in::{IS_COORDINATOR, MIN_EVENTS, REQUIRE_REVIEW, REQUIRE_SPAWN, Setting};
 use crate::analysis::filter::settings::Filter;
 use crate::analysis::filter::verdicts::Verdicts;
-use crate::analysis::frame::every_row;
 use crate::analysis::producers::are_swarms_in_question;
 use crate::analysis::{Note, Population, Unit};
 use crate::error::{Error, Result};
@@ -125,8 +124,8 @@ impl Sweep {
         let verdicts = with_every_switch(population, filter)?;
         let combinations = iproduct!(thresholds, [false, true], [false, true], [false, true]);
         let mut grid = combinations.map(|(least, a, b, c)| Cell::new(least, [a, b, c], 0)).collect_vec();
-        let numbers = verdicts.count_what_ifs(&grid.iter().map(|cell| cell.what_if(&verdicts)).collect_vec())?;
-        grid.iter_mut().zip(numbers).for_each(|(cell, passed)| cell.passed = passed);
+        let by_cell = verdicts.what_ifs(&grid.iter().map(|cell| cell.what_if(&verdicts)).collect_vec())?;
+        grid.iter_mut().zip(by_cell).for_each(|(cell, passes)| cell.passed = passes.num_trues() as u64);
         let names = verdicts.rules.iter().map(|rule| rule.name.clone());
         Ok(Self {
             schema_version: 1,
@@ -149,8 +148,7 @@ impl Sweep {
     /// For each cell of the grid, whether each unit passes in it.
     pub(crate) fn passes_by_cell(&self, population: &Population, filter: &Filter) -> Result<Vec<BooleanChunked>> {
         let verdicts = with_every_switch(population, filter)?;
-        let what_ifs = self.grid.iter().map(|cell| cell.what_if(&verdicts));
-        what_ifs.map(|(off, further)| verdicts.passes_what_if(&off, further)).collect()
+        verdicts.what_ifs(&self.grid.iter().map(|cell| cell.what_if(&verdicts)).collect_vec())
     }
 }
 
@@ -190,7 +188,7 @@ fn relaxations(population: &Population, filter: &Filter, target: u64) -> Result<
     let threshold_of = |row: &usize| u32::try_from(events[*row]).unwrap_or(u32::MAX).min(active_threshold);
     for off in (0..verdicts.rules.len()).powerset() {
         // The threshold is lowered until enough pass.
-        let mut candidates = verdicts.candidates(&off, every_row())?;
+        let mut candidates = verdicts.candidates(&off)?;
         candidates.sort_by_key(|row| std::cmp::Reverse(threshold_of(row)));
         let mut survivors = verdicts.survivors_of(&[], &off);
         let mut min_events = active_threshold;

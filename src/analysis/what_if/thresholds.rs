@@ -11,7 +11,6 @@ use super::trial::{Outcome, Sample, Trial};
 use crate::analysis::columns::tables::names_in;
 use crate::analysis::filter::goodness::Goodness;
 use crate::analysis::filter::survivors::Rated;
-use crate::analysis::frame::every_row;
 use crate::analysis::{Filter, Population, Unit, Verdicts};
 use crate::error::{Error, Result};
 use crate::model::Reading;
@@ -140,7 +139,7 @@ impl Thresholds {
         let goodness = options.against.as_deref().map(|against| Goodness::new(against, units)).transpose();
         let goodness = goodness.map_err(|error| error.during("in --against"))?;
         let is_good = goodness.iter().flat_map(|goodness| goodness.verdicts.iter()).collect_vec();
-        let candidates = verdicts.candidates(&[], every_row())?;
+        let candidates = verdicts.candidates(&[])?;
         let weights = goodness.as_ref().and_then(Goodness::whole_weights).unwrap_or_default();
         let sample = Sample {
             verdicts: &verdicts,

@@ -5,7 +5,7 @@ use polars::prelude::*;
 use serde::Serialize;
 
 use crate::analysis::filter::bound::{Bound, rounded};
-use crate::analysis::frame::every_row;
+use crate::analysis::frame::true_rows;
 use crate::analysis::{Rule, Verdicts};
 use crate::error::Result;
 
@@ -32,7 +32,7 @@ pub fn of(verdicts: &Verdicts) -> Result<Vec<Variation>> {
             let passes = match &condition {
                 Some(condition) => {
                     let meets = Rule { condition: condition.clone(), ..rule.clone() }.evaluate(&verdicts.judged)?;
-                    verdicts.passes_what_if(&[index], every_row().and(lit(meets.take_materialized_series())))?
+                    verdicts.passes_what_if(&[index], &true_rows(&meets)?)?
                 }
                 None => verdicts.passing_without(index)?,
             };
