@@ -10,7 +10,7 @@ use super::finding::Finding;
 use super::gaps::Gaps;
 use super::remark::Remark;
 use crate::analysis::conduct::outcome::Outcome;
-use crate::analysis::frame::{FrameExt, all, columns, count, count_rows, is, is_known, is_unknown, is_zero};
+use crate::analysis::frame::{FrameExt, all, columns, count, count_rows, counts, is, is_known, is_unknown, is_zero};
 use crate::analysis::producers::{has_audited_turns, sources_that_audit_turns};
 use crate::error::Result;
 use crate::model::Fact;
@@ -192,7 +192,8 @@ pub fn assess(facts: &Facts, findings: &[Finding], checks: &[&'static Check]) ->
     let members = facts.population.counted_members().collect()?;
     let all_gaps: Gaps = roots.iter().map(|root| root.gaps).sum();
     let mut coverage = Vec::new();
-    for check in checks {
+    let covered = counts(&members, checks.iter().map(|check| check.covers(sources)))?;
+    for (check, mut sessions_covered) in checks.iter().zip(covered) {
         let unable = roots
             .iter()
             .map(|root| root.source.as_str())
@@ -201,7 +202,6 @@ pub fn assess(facts: &Facts, findings: &[Finding], checks: &[&'static Check]) ->
             .map_into()
             .collect_vec();
         let mut notes = vec![(!unable.is_empty()).then_some(Remark::NotRecordedBy(unable))];
-        let mut sessions_covered = count_rows(&members, check.covers(sources))?;
         if is_about_turns(check) {
             // Where turns are audited, only the roots that have an audit are covered.
             sessions_covered -= count_rows(&members, has_audited_turns())?;

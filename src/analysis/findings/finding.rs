@@ -9,7 +9,7 @@ use super::check::{Area, Check, HIT_COLUMNS, Hit, cost};
 use super::facts::Facts;
 use super::{claims, commands, harness, process};
 use crate::analysis::filter::evidence::Evidence;
-use crate::analysis::frame::{FrameExt, columns, count_rows};
+use crate::analysis::frame::{FrameExt, columns, counts};
 use crate::analysis::producers::{PRODUCERS, Producer};
 use crate::error::Result;
 use crate::model::vocabulary::mail;
@@ -63,7 +63,10 @@ pub fn all_checks() -> impl Iterator<Item = &'static Check> {
 pub fn find(facts: &Facts, checks: &[&'static Check]) -> Result<Vec<Finding>> {
     let further = PRODUCERS.iter().flat_map(|producer| producer.further_cases);
     let further = further.filter(|case| checks.iter().any(|check| check.id == case.id));
-    let by_check = in_parallel(checks.iter().copied().chain(further).collect(), |check| findings_of(check, facts))?;
+    let (checks, population) = (checks.iter().copied().chain(further).collect_vec(), facts.population);
+    let covered = counts(&population.members, checks.iter().map(|check| check.covers(&population.sources)))?;
+    let able = checks.into_iter().zip(covered).filter(|(_, sessions)| *sessions > 0).map(|(check, _)| check);
+    let by_check = in_parallel(able.collect(), |check| findings_of(check, facts))?;
     let mut findings = by_check.into_iter().flatten().collect_vec();
     findings.sort_by_key(|finding| {
         // What is left broken ranks by how much that matters, and what was made good by the time that it took.
@@ -81,12 +84,8 @@ pub fn find(facts: &Facts, checks: &[&'static Check]) -> Result<Vec<Finding>> {
 }
 
 fn findings_of(check: &'static Check, facts: &Facts) -> Result<Vec<Finding>> {
-    let covered = check.covers(&facts.population.sources);
-    if count_rows(&facts.population.members, covered.clone())? == 0 {
-        return Ok(Vec::new());
-    }
     let hits: Vec<Hit> = (check.find)(facts)?
-        .filter(covered)
+        .filter(check.covers(&facts.population.sources))
         .select(columns(HIT_COLUMNS))
         .order_by(&["unit", "instance", "session_id", "seq"])
         .records()?;
