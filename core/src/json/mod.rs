@@ -111,7 +111,7 @@ impl<'a> Json<'a> {
     pub fn text(self) -> Option<Cow<'a, str>> {
         if !self.is_string() {
             None
-        } else if memchr::memchr(b'\\', self.0.as_bytes()).is_none() {
+        } else if !strings::has_escape(self.0.as_bytes()) {
             Some(self.tag().into())
         } else {
             strings::unescaped(self.tag()).map(Cow::Owned)

@@ -53,6 +53,26 @@ fn closing_quote_by_blocks<S: Simd>(simd: S, bytes: &[u8], mut at: usize) -> Opt
     }
 }
 
+/// Most strings are short, and for those a call to `memchr` would take longer than the search.
+#[inline(always)]
+pub fn has_escape(string: &[u8]) -> bool {
+    if !(8..=32).contains(&string.len()) {
+        return memchr::memchr(b'\\', string).is_some();
+    }
+    // Four words cover it, and overlap where it is shorter.
+    let word_at =
+        |start: usize| string[start.min(string.len() - 8)..].first_chunk().map_or(0, |it| u64::from_ne_bytes(*it));
+    (backslashes(word_at(0)) | backslashes(word_at(8)) | backslashes(word_at(16)) | backslashes(word_at(24))) != 0
+}
+
+/// Not 0 if any byte of a word is a backslash. Such a byte becomes 0, and only a 0 gets its top bit from losing 1.
+#[inline(always)]
+fn backslashes(word: u64) -> u64 {
+    const ONES: u64 = u64::MAX / 0xff;
+    let differences = word ^ (ONES * b'\\' as u64);
+    differences.wrapping_sub(ONES) & !differences & (ONES << 7)
+}
+
 /// What each letter stands for after a backslash, or 0. A table, since a branch for each is often mispredicted.
 const SHORT_ESCAPES: [u8; 256] = {
     let (letters, meanings) = (br#""\/bfnrt"#, b"\"\\/\x08\x0c\n\r\t");
