@@ -228,8 +228,9 @@ pub fn read_event(sink: &mut Sink, record: &mut Record, holder: &Holder) -> Resu
 #[inline]
 fn describe_session(fragment: &mut Fragment, holder: &Holder, epic_id: Option<&str>, timestamp: Option<i64>) {
     if fragment.rows == 0 {
-        let prefix = TEST_PREFIXES.iter().find(|prefix| fragment.session_id.starts_with(**prefix));
-        fragment.extras.test_reason = prefix.map(|prefix| format!("its id starts with `{prefix}`").into());
+        if let Some(prefix) = TEST_PREFIXES.iter().find(|prefix| fragment.session_id.starts_with(**prefix)) {
+            fragment.extras.test_reason = Some(format!("its id starts with `{prefix}`").into());
+        }
         if let Holder::Row { project, .. } = holder {
             fragment.from_database = true;
             fragment.extras.project = (!project.is_empty()).then(|| (*project).into());
