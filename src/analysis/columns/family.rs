@@ -1,12 +1,11 @@
 //! Families: a coordinator with everything that belongs to it, through parents or shared ids.
 
-use serde::{Deserialize, Serialize};
-
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::links::Link;
 use super::origins::AllOrigins;
 
 /// One swarm can be resumed in a few chats. More coordinators than this on one id suggest a reused id.
@@ -14,21 +13,6 @@ const PLAUSIBLE_COORDINATORS: usize = 8;
 const REPORTED_HUBS: usize = 10;
 /// Links are joined a slice of the id space at a time, so that they are never all copied at once.
 const SLICE_BITS: u32 = 6;
-
-/// An id that a session mentions. Only its hash is kept, since there can be millions.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Link {
-    pub id: u64,
-    /// A fragment of a shard, until the links are joined; then a session.
-    pub holder: u32,
-    /// The reviews and outcomes about this task.
-    pub results: u16,
-    pub is_spawned: bool,
-}
-
-pub fn id_hash(id: &str) -> u64 {
-    xxhash_rust::xxh3::xxh3_64(id.as_bytes())
-}
 
 /// An id that joins implausibly many coordinators.
 pub struct Hub {

@@ -9,6 +9,7 @@ pub mod definitions;
 pub mod family;
 pub mod kind_counts;
 pub mod kinds;
+pub mod links;
 mod observed;
 pub mod origins;
 pub mod outcome;

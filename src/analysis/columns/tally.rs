@@ -4,15 +4,15 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::family::{Link, id_hash};
 use super::kinds::{Kind, KindNumber, Kinds};
+use super::links::{Link, Links};
 use crate::analysis::behaviour::aspects::{Aspect, Aspects};
 use crate::analysis::behaviour::follower::{Behaviour, Follower};
 use crate::analysis::behaviour::prices::Pricer;
 use crate::analysis::providers::counter::{Counter, Match};
 use crate::analysis::providers::counts::Count;
 use crate::error::Result;
-use crate::model::vocabulary::{REVIEW_COMPLETED, SUBTASK_FAILED, SUBTASK_SUCCESS, USUAL, WORKER_SPAWNED, is_real_id};
+use crate::model::vocabulary::USUAL;
 use crate::model::{Event, Fact, Source};
 
 /// How many events a fragment has of each kind. The short sessions of a data set have few different ones.
@@ -49,6 +49,7 @@ pub struct Tally {
     pricer: Pricer,
     kinds: Kinds,
     counters: Vec<Counter>,
+    links: Links,
     /// The fragment of the latest event, and the others that may have more events.
     current: Box<Open>,
     parked: HashMap<u32, Box<Open>>,
@@ -100,7 +101,6 @@ struct Open {
     fragment: u32,
     follower: Follower,
     counts: Counts,
-    links: HashMap<u64, Link>,
 }
 
 impl Tally {
@@ -112,6 +112,7 @@ impl Tally {
             pricer,
             kinds: Kinds::new(),
             counters: counts.iter().map(Counter::new).collect::<Result<_>>()?,
+            links: Links::new(),
             current: Box::default(),
             parked: HashMap::default(),
             closed: Closed::default(),
@@ -136,7 +137,7 @@ impl Tally {
             }
         }
         if self.linking_sources.iter().any(|source| event.source == Some(source)) {
-            open.link(event);
+            self.links.push(event, fragment);
         }
         Ok(())
     }
@@ -195,11 +196,10 @@ impl Tally {
 
     pub fn finish(mut self) -> Result<Tallied> {
         self.end_fragments();
-        let Tallied { mut counts, mut links, mut behaviours, .. } = self.closed.tallied;
+        let Tallied { mut counts, mut behaviours, .. } = self.closed.tallied;
         let mixes = self.closed.mixes.into_iter().sorted_unstable_by_key(|(_, number)| *number);
         let mixes = mixes.map(|(counts, _)| counts.into_mix()).collect();
-        links.sort_unstable_by_key(|link| (link.id, link.holder));
-        links.shrink_to_fit();
+        let links = self.links.finish();
         counts.shrink_to_fit();
         behaviours.shrink_to_fit();
         let matches = self.counters.into_iter().map(Counter::finish).collect::<Result<_>>()?;
@@ -208,25 +208,6 @@ impl Tally {
 }
 
 impl Open {
-    fn link(&mut self, event: &Event) {
-        let mut link_to = |id: &str, is_task: bool| {
-            let id = id_hash(id);
-            let link =
-                self.links.entry(id).or_insert(Link { id, holder: self.fragment, results: 0, is_spawned: false });
-            if is_task && event.is(WORKER_SPAWNED) {
-                link.is_spawned = true;
-            } else if is_task
-                && [REVIEW_COMPLETED, SUBTASK_SUCCESS, SUBTASK_FAILED].into_iter().any(|kind| event.is(kind))
-            {
-                link.results = link.results.saturating_add(1);
-            }
-        };
-        // An event that names no task usually has the task's id as its epic.
-        let task = event.task_id.or(event.epic_id).filter(|id| is_real_id(id));
-        task.into_iter().for_each(|id| link_to(id, true));
-        event.shared_ids().filter(|id| Some(*id) != task).for_each(|id| link_to(id, false));
-    }
-
     /// Moves what it knows to `tallied`, and is then ready for another fragment.
     fn close(&mut self, Closed { tallied, mixes }: &mut Closed, pricer: &mut Pricer) {
         if self.follower.is_empty() {
@@ -239,9 +220,6 @@ impl Open {
                 mixes.get(&self.counts).copied().unwrap_or_else(|| *mixes.entry(self.counts.clone()).or_insert(next));
             tallied.counts.push((fragment, mix));
             self.counts.clear();
-        }
-        if !self.links.is_empty() {
-            tallied.links.extend(self.links.drain().map(|(_, link)| link));
         }
         let behaviours = &mut tallied.behaviours;
         behaviours.resize_with(behaviours.len().max(fragment as usize + 1), Behaviour::default);
