@@ -3,6 +3,7 @@
 use polars::prelude::*;
 use polars_arrow::bitmap::Bitmap;
 use serde::de::DeserializeOwned;
+use serde::de::value::MapDeserializer;
 use serde_json::{Map, Value};
 
 use super::expression::in_version_order;
@@ -124,7 +125,9 @@ impl FrameExt for LazyFrame {
     }
 
     fn records<T: DeserializeOwned>(self) -> Result<Vec<T>> {
-        rows(self.collect()?).map(|row| Ok(serde_json::from_value(row.into())?)).collect()
+        let mut frame = self.collect()?;
+        frame.rechunk_mut();
+        (0..frame.height()).map(|row| Ok(T::deserialize(MapDeserializer::new(cells(&frame, row)))?)).collect()
     }
 }
 
@@ -202,13 +205,11 @@ pub fn typed<T: DeserializeOwned>(row: &Row) -> Result<T> {
 /// A frame's rows as JSON objects, with times as RFC 3339.
 pub fn rows(mut frame: DataFrame) -> impl Iterator<Item = Row> {
     frame.rechunk_mut();
-    (0..frame.height()).map(move |row| {
-        frame
-            .columns()
-            .iter()
-            .map(|column| (column.name().to_string(), column.get(row).map_or(Value::Null, to_json)))
-            .collect()
-    })
+    (0..frame.height()).map(move |row| cells(&frame, row).map(|(name, value)| (name.into(), value)).collect())
+}
+
+fn cells(frame: &DataFrame, row: usize) -> impl Iterator<Item = (&str, Value)> {
+    frame.columns().iter().map(move |column| (column.name().as_str(), column.get(row).map_or(Value::Null, to_json)))
 }
 
 fn to_json(value: AnyValue) -> Value {

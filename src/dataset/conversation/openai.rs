@@ -38,7 +38,12 @@ fn shaped(message: Message, arguments: fn(&Call) -> Value) -> Value {
                 message["reasoning_content"] = reply.reasoning.as_str().into();
             }
             if !calls.is_empty() {
-                let shaped = |call: &Call| json!({"id": call.id, "type": "function", "function": {"name": call.tool, "arguments": arguments(call)}});
+                let shaped = |call: &Call| {
+                    let mut shaped = json!({"id": call.id, "type": "function", "function": {"name": call.tool}});
+                    // `json!` would copy them once more.
+                    shaped["function"]["arguments"] = arguments(call);
+                    shaped
+                };
                 message["tool_calls"] = calls.into_iter().map(shaped).collect();
             }
             if let Some(key) = reply.weight_key {
