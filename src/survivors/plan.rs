@@ -5,6 +5,7 @@ use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::fates::Fates;
 use crate::error::{AtPath, Error, Result};
@@ -50,67 +51,105 @@ impl<'a> Plan<'a> {
         }
         let origins: HashMap<&str, &Origin> = holdings.origins().map(|origin| (&*origin.path, origin)).collect();
         let wanted = wanted(holdings, fates);
+        let captures = holdings.pieces.iter().sorted_by_key(|(path, _)| path).map(|(path, pieces)| Capture {
+            origin: origins[&**path],
+            pieces,
+            wanted: &wanted,
+            takes_copies: pieces.iter().all(|piece| piece.is_copy) && keeps_copy(Path::new(&**path)),
+        });
+        let shares: Vec<_> = captures.collect_vec().par_iter().map(|it| it.share(holdings, fates, limits)).collect();
+
         let is_written = vec![false; fates.len()];
         let mut plan = Self { cuts: Vec::new(), is_written, copies_left_out: 0, malformed_left_out: 0 };
-        for (path, pieces) in holdings.pieces.iter().sorted_by_key(|(path, _)| path) {
-            let origin = origins[&**path];
-            let is_wanted = |piece: &Piece| wanted[piece.session as usize];
-            let takes_copies = pieces.iter().all(|piece| piece.is_copy) && keeps_copy(Path::new(&**path));
-            let is_needed = |piece: &Piece| is_wanted(piece) && (takes_copies || !piece.is_copy);
-            let (mut blocks, mut heads) = (Vec::new(), Vec::new());
-            if pieces.iter().any(is_needed) {
-                check_source(origin, holdings)?;
-                blocks = blocks_of(origin.layout, pieces);
-            }
-            for block in &mut blocks {
-                block.find_heads(fates, &mut heads);
-                // A transcript that opens with the history of another stays whole.
-                block.is_kept =
-                    heads.iter().any(|head| if head.is_one_record { is_needed(head) } else { is_wanted(head) });
-                if let Some((kept, dropped)) =
-                    heads.iter().find(|it| is_wanted(it)).zip(heads.iter().find(|it| !is_wanted(it)))
-                {
-                    let [kept, dropped] = [kept, dropped].map(|piece| fates.id(piece.session as usize));
-                    let cause = match origin.layout {
-                        Layout::Whole => {
-                            format!("it can only be taken whole, and {kept} passes while {dropped} does not")
-                        }
-                        _ => format!(
-                            "the records of {kept}, which passes, are mixed with those of {dropped}, which does not"
-                        ),
-                    };
-                    return Err(cannot_cut(path, &cause));
-                }
-            }
-            let taken = || blocks.iter().filter(|block| block.is_kept).flat_map(|block| block.pieces);
-            let is_wanted_copy = |piece: &&Piece| piece.is_copy && is_wanted(piece);
-            plan.copies_left_out +=
-                (pieces.iter().filter(is_wanted_copy).count() - taken().filter(is_wanted_copy).count()) as u64;
-            taken().for_each(|piece| plan.is_written[piece.session as usize] = true);
-            if taken().next().is_some() {
-                plan.add(origin, &blocks, limits)?;
-            }
+        for share in shares {
+            let Share { cut, sessions, copies_left_out, malformed_left_out } = share?;
+            plan.cuts.extend(cut);
+            sessions.into_iter().for_each(|session| plan.is_written[session as usize] = true);
+            plan.copies_left_out += copies_left_out;
+            plan.malformed_left_out += malformed_left_out;
         }
         Ok(plan)
     }
+}
 
-    fn add(&mut self, origin: &'a Origin, blocks: &[Block], limits: Limits) -> Result<()> {
+struct Capture<'a, 'w> {
+    origin: &'a Origin,
+    pieces: &'a [Piece],
+    /// By session.
+    wanted: &'w [bool],
+    takes_copies: bool,
+}
+
+/// What one capture gives to the plan.
+struct Share<'a> {
+    cut: Option<Cut<'a>>,
+    sessions: Vec<u32>,
+    copies_left_out: u64,
+    malformed_left_out: u64,
+}
+
+impl<'a> Capture<'a, '_> {
+    fn share(&self, holdings: &Holdings, fates: &Fates, limits: Limits) -> Result<Share<'a>> {
+        let (origin, mut blocks) = (self.origin, Vec::new());
+        if self.pieces.iter().any(|piece| self.is_needed(piece)) {
+            check_source(origin, holdings)?;
+            blocks = self.judged_blocks(fates)?;
+        }
+        let taken = || blocks.iter().filter(|block| block.is_kept).flat_map(|block| block.pieces);
+        let is_wanted_copy = |piece: &&Piece| piece.is_copy && self.is_wanted(piece);
+        let copies = self.pieces.iter().filter(is_wanted_copy).count() - taken().filter(is_wanted_copy).count();
+        let sessions = taken().map(|piece| piece.session).collect_vec();
+        let mut share = Share { cut: None, sessions, copies_left_out: copies as u64, malformed_left_out: 0 };
+        if share.sessions.is_empty() {
+            return Ok(share);
+        }
+
         // A bad row is nobody's, and would stop a loader. A bad line of a transcript is part of its session.
         let is_of_rows = origin.layout != Layout::Whole && blocks[0].pieces.iter().any(|piece| piece.is_one_record);
         let has_bad_rows = is_of_rows && (origin.malformed > 0 || origin.is_partial);
-        let path = Path::new(&*origin.path);
-        let is_whole = !has_bad_rows && blocks.iter().all(|block| block.is_kept);
-        if is_whole && !has_categories(path, origin.layout, limits).at("read", path)? {
-            self.cuts.push(Cut { origin, kept: None });
-            return Ok(());
-        }
-        if origin.is_partial && matches!(origin.layout, Layout::Values | Layout::List(_)) {
+        let (path, is_whole) = (Path::new(&*origin.path), !has_bad_rows && blocks.iter().all(|block| block.is_kept));
+        let kept = if is_whole && !has_categories(path, origin.layout, limits).at("read", path)? {
+            None
+        } else if origin.is_partial && matches!(origin.layout, Layout::Values | Layout::List(_)) {
             return Err(cannot_cut(&origin.path, "its JSON is cut off, so a part of it would be no JSON either"));
+        } else if is_of_rows {
+            share.malformed_left_out = origin.malformed;
+            Some(kept_rows(origin, &blocks))
+        } else {
+            Some(kept_lines(&blocks))
+        };
+        Ok(Share { cut: Some(Cut { origin, kept }), ..share })
+    }
+
+    /// Fails if a block has both a survivor and a dropped session.
+    fn judged_blocks(&self, fates: &Fates) -> Result<Vec<Block<'a>>> {
+        let (mut blocks, mut heads) = (blocks_of(self.origin.layout, self.pieces), Vec::new());
+        for block in &mut blocks {
+            block.find_heads(fates, &mut heads);
+            // A transcript that opens with the history of another stays whole.
+            block.is_kept =
+                heads.iter().any(|it| if it.is_one_record { self.is_needed(it) } else { self.is_wanted(it) });
+            let head_that = |is_wanted: bool| heads.iter().find(|head| self.is_wanted(head) == is_wanted);
+            if let Some((kept, dropped)) = head_that(true).zip(head_that(false)) {
+                let [kept, dropped] = [kept, dropped].map(|piece| fates.id(piece.session as usize));
+                let cause = match self.origin.layout {
+                    Layout::Whole => format!("it can only be taken whole, and {kept} passes while {dropped} does not"),
+                    _ => format!(
+                        "the records of {kept}, which passes, are mixed with those of {dropped}, which does not"
+                    ),
+                };
+                return Err(cannot_cut(&self.origin.path, &cause));
+            }
         }
-        self.malformed_left_out += if is_of_rows { origin.malformed } else { 0 };
-        let kept = if is_of_rows { kept_rows(origin, blocks) } else { kept_lines(blocks) };
-        self.cuts.push(Cut { origin, kept: Some(kept) });
-        Ok(())
+        Ok(blocks)
+    }
+
+    fn is_wanted(&self, piece: &Piece) -> bool {
+        self.wanted[piece.session as usize]
+    }
+
+    fn is_needed(&self, piece: &Piece) -> bool {
+        self.is_wanted(piece) && (self.takes_copies || !piece.is_copy)
     }
 }
 

@@ -117,9 +117,8 @@ fn check_unchanged(plan: &Plan, holdings: &Holdings) -> Result<()> {
 
 fn write_files(files: &Files, folder: &mut Folder, read: &ReadOptions) -> Result<()> {
     let tables = files.files.values().filter(|file| matches!(file.content, Content::Cut(Layout::Rows, _))).count();
-    // Files are written side by side, and the row groups of each get the threads that are left. With two at least, the
-    // last file does not leave a core idle.
-    let threads = threads_for_each(tables).max(threads_for_each(1).min(2));
+    // Files are written side by side, and the row groups of each get the threads that are left.
+    let threads = threads_for_each(tables);
     let jobs = files.files.iter().map(|(from, file)| Ok((from, folder.reserve(&files.name_of(&file.renamed))?, file)));
     let jobs = jobs.collect::<Result<Vec<_>>>()?;
     read.observer.began("writing", jobs.len() as u64);
