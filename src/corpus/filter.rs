@@ -19,7 +19,7 @@ impl Selected<'_> {
         let named = corpus.inputs.iter().chain(&read.labels).chain(&read.prices).chain(benchmark);
         options.check_destination(&named.cloned().collect_vec())?;
         let Prepared { loaded, population } = self.prepare(Needs::from(filter).and(options))?;
-        let verdicts = Verdicts::without_displacers(&population.units, filter.rules())?;
+        let verdicts = Verdicts::without_reasons(&population.units, filter.rules())?;
         let mut report = Filtered {
             schema_version: 1,
             unit: population.unit,

@@ -175,14 +175,13 @@ impl Rule {
         parse(&self.name, &self.condition, columns)
     }
 
-    /// The rule's verdict on each unit.
+    /// The verdict on each unit of a rule that does not thin.
     pub fn evaluate(&self, units: &DataFrame) -> Result<Column> {
         let is_absent = |name: &&String| units.column(name).is_err();
         if let Some(error) = self.observes.iter().filter(is_absent).find_map(|name| absent(name, units)) {
             return Err(self.blamed_for(error));
         }
-        let mut types = column_types_in(units)?;
-        types.extend(self.thinning.and(self.observes.first()).map(|name| (name.as_str(), Type::Text)));
+        let types = column_types_in(units)?;
         let verdict = [self.expression_over(&types, units.column(MEMBERS).is_ok())?.to_polars().alias("verdict")];
         let judged = guarded(|| Ok(narrowed(units, &verdict)?.with_columns(verdict).collect()?));
         let first_line =

@@ -10,9 +10,9 @@ use serde_with::skip_serializing_none;
 use super::built_in::{MAX_TOKENS, rule_names};
 use super::rule::Rule;
 use super::survivors::Survivors;
-use super::thinning::ThinningKeys;
+use super::thinning::{Thinning, ThinningKeys};
 use crate::analysis::Unit;
-use crate::analysis::frame::{FrameExt, Row, columns, count, counts, every_row, narrowed, rows, true_rows};
+use crate::analysis::frame::{FrameExt, Row, by_row, columns, count, counts, every_row, narrowed, rows, true_rows};
 use crate::error::{Error, ErrorCode, Result};
 use crate::wording::{counted, grouped};
 
@@ -73,17 +73,17 @@ impl Verdicts {
         Self::judge(units, rules, true)
     }
 
-    /// For a question that never shows who took a session's place. Those columns are then only null or not.
-    pub(crate) fn without_displacers(units: &DataFrame, rules: Vec<Rule>) -> Result<Self> {
+    /// For a question that only counts. It has no `dropped_by`, and no column that says who took a session's place.
+    pub(crate) fn without_reasons(units: &DataFrame, rules: Vec<Rule>) -> Result<Self> {
         Self::judge(units, rules, false)
     }
 
-    fn judge(units: &DataFrame, rules: Vec<Rule>, names_displacers: bool) -> Result<Self> {
+    fn judge(units: &DataFrame, rules: Vec<Rule>, has_reasons: bool) -> Result<Self> {
         let thinning_keys = ThinningKeys::draw(units, &rules)?;
         let mut verdicts = Self { rules, judged: units.clone(), thinning_keys };
         let (thinning, others): (Vec<_>, Vec<_>) =
             (0..verdicts.rules.len()).partition(|index| verdicts.rules[*index].thinning.is_some());
-        verdicts.judged = verdicts.with_verdicts(&others, names_displacers)?;
+        verdicts.judged = verdicts.with_verdicts(&others, has_reasons)?;
         // Without an earlier rule, others would be left to choose among.
         let as_it_is = verdicts.passing_before_thinning(&[])?;
         let each_off = (0..verdicts.rules.len()).filter(|_| verdicts.thins());
@@ -94,7 +94,7 @@ impl Verdicts {
         let mut what_ifs = Vec::new();
         let judged = rayon::in_place_scope(|scope| {
             scope.spawn(|_| what_ifs = candidates.par_iter().enumerate().map(without).collect());
-            verdicts.with_verdicts(&thinning, names_displacers)
+            verdicts.with_verdicts(&thinning, has_reasons)
         });
         verdicts.judged = judged?;
         let passed = passing(&verdicts.judged, 0..verdicts.rules.len())?;
@@ -103,42 +103,42 @@ impl Verdicts {
             let passes = passes.unwrap_or_else(|| passed.clone());
             verdicts.judged.with_column(passes.with_name(Self::column_without(off).into()).into_column())?;
         }
-        let names = verdicts.rules.iter().map(|rule| Some(rule.name.as_str())).chain([None]);
-        let dropped_by = StringChunked::from_iter_options("dropped_by".into(), names).take(&verdicts.strata()?)?;
-        verdicts.judged.with_column(passed.into_column())?.with_column(dropped_by.into_column())?;
+        verdicts.judged.with_column(passed.into_column())?;
+        if has_reasons {
+            let names = verdicts.rules.iter().map(|rule| Some(rule.name.as_str())).chain([None]);
+            let dropped_by = StringChunked::from_iter_options("dropped_by".into(), names).take(&verdicts.strata()?)?;
+            verdicts.judged.with_column(dropped_by.into_column())?;
+        }
         Ok(verdicts)
     }
 
     /// What has been judged, with the columns of some more rules.
-    fn with_verdicts(&self, indexes: &[usize], names_displacers: bool) -> Result<DataFrame> {
+    fn with_verdicts(&self, indexes: &[usize], has_reasons: bool) -> Result<DataFrame> {
         let mut judged = self.judged.clone();
         for index in indexes.iter().copied() {
-            if let Some(displacers) = self.displacers(&judged, index, names_displacers)? {
-                judged.with_column(displacers)?;
-            }
-            let verdict = self.rules[index].evaluate(&judged)?;
+            let verdict = match self.rules[index].thinning {
+                Some(thinning) => self.thin(&mut judged, index, thinning, has_reasons)?,
+                None => self.rules[index].evaluate(&judged)?,
+            };
             judged.with_column(verdict.with_name(Self::column(index).into()))?;
         }
         Ok(judged)
     }
 
-    /// For a rule that thins, the column that names who took each dropped unit's place.
-    fn displacers(&self, judged: &DataFrame, index: usize, has_names: bool) -> Result<Option<Column>> {
-        let Rule { thinning: Some(thinning), observes, .. } = &self.rules[index] else { return Ok(None) };
-        let entered = passing(judged, 0..index)?;
-        let mut survivors = Survivors::new(&self.thinning_keys, &[*thinning]);
+    /// The verdict of a rule that thins. As its reason, it adds the column that names who took each dropped unit's place.
+    fn thin(&self, judged: &mut DataFrame, index: usize, thinning: Thinning, has_reasons: bool) -> Result<Column> {
+        let (entered, mut survivors) = (passing(judged, 0..index)?, Survivors::new(&self.thinning_keys, &[thinning]));
         entered.true_idx_iter().for_each(|row| survivors.admit(row));
-        let ids = judged.column("session_id")?.str()?.rechunk();
-        let mut names = StringChunkedBuilder::new(observes.concat().into(), entered.len());
-        for (row, has_entered) in entered.iter().enumerate() {
-            match has_entered && !survivors.is_left(row) {
-                false => names.append_null(),
-                true if has_names => names
-                    .append_value(survivors.displacing(row).into_iter().filter_map(|other| ids.get(other)).join(", ")),
-                true => names.append_value(""),
-            }
+        let mut passes = MutableBitmap::from_len_set(entered.len());
+        entered.true_idx_iter().for_each(|row| passes.set(row, survivors.is_left(row)));
+        if has_reasons {
+            let [ids] = by_row(judged, ["session_id"])?;
+            let displacers = |row| survivors.displacing(row).into_iter().filter_map(|other| ids.text(other)).join(", ");
+            let names = passes.iter().enumerate().map(|(row, passes)| (!passes).then(|| displacers(row)));
+            let name = self.rules[index].observes.concat().into();
+            judged.with_column(StringChunked::from_iter_options(name, names).into_column())?;
         }
-        Ok(Some(names.finish().into_column()))
+        Ok(BooleanChunked::from_bitmap(PlSmallStr::EMPTY, passes.freeze()).into_column())
     }
 
     fn thins(&self) -> bool {

@@ -113,7 +113,7 @@ impl Sweep {
         target: Option<u64>,
         reading: Reading,
     ) -> Result<Self> {
-        let own = Verdicts::without_displacers(&population.units, filter.rules())?;
+        let own = Verdicts::without_reasons(&population.units, filter.rules())?;
         let passed = own.passed()?;
         let shows_grid = !thresholds.is_empty() || are_swarms_in_question(&population.units, &own.rules)?;
         let active = Cell::new(filter.threshold(MIN_EVENTS), SWITCHES.map(|rule| filter.is_on(rule)), passed);
