@@ -56,9 +56,9 @@ pub struct Needs {
     pub(crate) places: bool,
     /// How much is kept of every event.
     pub(crate) events: Kept,
-    /// The whole events of a few sessions, which are chosen only once all have been judged.
-    pub(crate) sampled_events: bool,
-    /// The sessions, as a user names them, whose families' events are kept whole.
+    /// How much is kept of the events of a few sessions, which are chosen only once all have been judged.
+    pub(crate) sampled_events: Kept,
+    /// The sessions, as a user names them, whose families' events are kept with their payloads.
     pub(crate) families: Vec<String>,
 }
 
@@ -71,6 +71,8 @@ pub(crate) enum Kept {
     WithoutOutputs,
     /// All but the original JSON, which is most of an event's size.
     WithoutPayloads,
+    /// All but the estimated cost, for which the table of prices has to be loaded.
+    Unpriced,
     Whole,
 }
 
@@ -78,7 +80,8 @@ impl Kept {
     /// The least that has these columns of `events` as they were read.
     pub fn for_reading(columns: EventColumns) -> Self {
         match columns {
-            _ if columns.has_any(EventColumns::of(&["payload", "estimated_cost_usd"])) => Self::Whole,
+            _ if columns.has_any(EventColumns::of(&["estimated_cost_usd"])) => Self::Whole,
+            _ if columns.has_any(EventColumns::of(&["payload"])) => Self::Unpriced,
             _ if columns.has_any(EventColumns::of(&["text", "output_hash"])) => Self::WithoutPayloads,
             _ => Self::WithoutOutputs,
         }
@@ -126,7 +129,7 @@ impl Needs {
             near_duplicates: self.near_duplicates.or(other.near_duplicates),
             kinds: self.kinds || other.kinds,
             places: self.places || other.places,
-            sampled_events: self.sampled_events || other.sampled_events,
+            sampled_events: self.sampled_events.max(other.sampled_events),
             events: self.events.max(other.events),
             ..self
         }

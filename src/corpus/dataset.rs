@@ -7,7 +7,6 @@ use itertools::Itertools;
 use super::Selected;
 use super::prepared::Prepared;
 use crate::analysis::frame::{count_rows, is_known, is_unknown};
-use crate::analysis::needs::Kept;
 use crate::analysis::{Filter, Needs, Rule, Verdicts};
 use crate::dataset::case::Case;
 use crate::dataset::choosing::plan::Plan;
@@ -43,9 +42,9 @@ impl Selected<'_> {
         }
         let verdicts = Verdicts::new(&population.units, rules)?;
         let mut plan = Plan::new(&population, &verdicts, sampling, shape.cut)?;
-        let excerpt = self.corpus.excerpt(prepared.loaded, plan.members.iter().flatten())?;
+        let excerpt = self.corpus.excerpt(prepared.loaded, plan.members.iter().flatten(), options.kept())?;
         let events =
-            excerpt.as_ref().map_or_else(|| self.corpus.reading_for(&Needs::events(Kept::Whole))?.events(), Ok)?;
+            excerpt.as_ref().map_or_else(|| self.corpus.reading_for(&Needs::events(options.kept()))?.events(), Ok)?;
         options
             .check_destination(out, &self.paths_read(&prepared, events)?.into_iter().chain(benchmark).collect_vec())?;
         if options.max_tokens.is_none() {

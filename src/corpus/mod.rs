@@ -158,14 +158,19 @@ impl Corpus {
     }
 
     /// The events of a few of a reading's sessions, if it has not kept them and they can be read alone.
-    fn excerpt<'k>(&self, of: &Loaded, sessions: impl Iterator<Item = &'k SessionKey>) -> Result<Option<KeptEvents>> {
+    fn excerpt<'k>(
+        &self,
+        of: &Loaded,
+        sessions: impl Iterator<Item = &'k SessionKey>,
+        kept: Kept,
+    ) -> Result<Option<KeptEvents>> {
         let are_plain_files = of.holdings.spooled.is_empty()
             && of.holdings.archives.is_empty()
             && of.holdings.origins().all(|origin| origin.container.is_none());
-        if of.covers(&Needs::events(Kept::Whole)) || !are_plain_files {
+        if of.covers(&Needs::events(kept)) || !are_plain_files {
             return Ok(None);
         }
-        excerpt(&self.inputs, &self.options, of, sessions)
+        excerpt(&self.inputs, &self.options, of, sessions, kept)
     }
 
     /// The first reading if it has what is needed, and else one that has everything.

@@ -141,8 +141,8 @@ impl From<&DatasetOptions> for Needs {
         // A limit on tokens is a rule, and so takes the events of all.
         let takes_few = options.sampling.sample.or(options.sampling.limit).is_some() && options.max_tokens.is_none();
         let events = match takes_few {
-            true => Self { sampled_events: true, places: true, ..Self::default() },
-            false => Self::events(Kept::Whole),
+            true => Self { sampled_events: options.kept(), places: true, ..Self::default() },
+            false => Self::events(options.kept()),
         };
         Self { attributes: true, ..Self::columns(OF_DATASET) }.and(chosen_by).and(events)
     }

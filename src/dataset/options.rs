@@ -13,6 +13,7 @@ use super::output::folder;
 use super::shape::{Actions, Cases, Cut, MaskKey, Shape};
 use super::tokenizer::Tokenizer;
 use crate::analysis::expression::{Expression, regular_expression};
+use crate::analysis::needs::Kept;
 use crate::analysis::providers::counts::event_condition;
 use crate::choice::Choice;
 use crate::error::{Error, Result};
@@ -128,6 +129,11 @@ impl DatasetOptions {
             event_condition(sql).map_err(|error| error.during("in --mask-turns, over the events columns"))
         };
         self.mask_turns.iter().map(checked).collect()
+    }
+
+    /// How much of each event the dataset reads. Only a condition can ask what one cost.
+    pub(crate) fn kept(&self) -> Kept {
+        if self.mask_turns.is_empty() { Kept::Unpriced } else { Kept::Whole }
     }
 
     pub(crate) fn masker(&self) -> Result<Masker> {

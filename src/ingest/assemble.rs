@@ -11,8 +11,10 @@ use super::job::Job;
 use super::sessions::Sessions;
 use super::shard::{Shard, fragment};
 use super::summary::summarise;
-use crate::analysis::columns::family::{Hub, id_hash};
+use crate::analysis::columns::family::Hub;
+use crate::analysis::columns::links::id_hash;
 use crate::analysis::columns::origins::AllOrigins;
+use crate::analysis::columns::tables::Unfinished;
 use crate::analysis::{Needs, Tables};
 use crate::archive::Columns;
 use crate::error::Result;
@@ -20,7 +22,7 @@ use crate::model::{Fragment, SharedId, Summary};
 use crate::source;
 
 pub struct Assembled {
-    pub tables: Tables,
+    pub tables: Unfinished,
     pub summary: Summary,
     /// In the order of the rows of `tables.sessions`.
     pub sessions: Sessions,

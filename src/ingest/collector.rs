@@ -61,7 +61,7 @@ impl<'a> Collector<'a> {
                 let only_counted = if shows_estimates { Default::default() } else { tally.only_counted()? };
                 Wanted { events: tallied, attributes: needs.attributes, only_counted }
             }
-            Kept::Whole => Wanted::ALL,
+            Kept::Unpriced | Kept::Whole => Wanted::ALL,
             _ => Wanted { events: EventColumns::ALL.without(EventColumns::of(&["payload"])), ..Wanted::ALL },
         };
         Ok(Self {
@@ -123,7 +123,7 @@ impl<'a> Collector<'a> {
         }
         match &mut self.writer {
             None => Ok(()),
-            Some(writer) if self.kept == Kept::Whole => writer.push(event, &self.taken_back).map_err(in_writing),
+            Some(writer) if self.kept >= Kept::Unpriced => writer.push(event, &self.taken_back).map_err(in_writing),
             Some(writer) => writer.push(&lightened(*event, self.kept), &self.taken_back).map_err(in_writing),
         }
     }

@@ -27,6 +27,7 @@ pub fn excerpt<'k>(
     options: &ReadOptions,
     loaded: &Loaded,
     sessions: impl Iterator<Item = &'k SessionKey>,
+    kept: Kept,
 ) -> Result<Option<KeptEvents>> {
     let wanted: HashMap<(&str, &str), usize> =
         sessions.map(|key| ((key.source.as_str(), key.session_id.as_str()), key.events)).collect();
@@ -38,7 +39,7 @@ pub fn excerpt<'k>(
     let warnings = Warnings::new(&());
     let found = Found::search(paths, options.limits, &warnings)?;
     let related = Related::new(&found.inputs, &[]);
-    let mut job = Job::new(&related, options, &warnings, None).with_needs(Needs::default(), Kept::Whole);
+    let mut job = Job::new(&related, options, &warnings, None).with_needs(Needs::default(), kept);
     let by_file = places.into_iter().into_group_map().into_iter();
     job.only_records = by_file.map(|(file, extents)| (file.to_string(), joined(extents))).collect();
     let inputs =

@@ -18,7 +18,7 @@ use super::problems;
 use super::purge::purge;
 use super::read::read_all;
 use super::runs::{has_attempts, mark_stored, replace_editions, settle};
-use super::shard::{Shard, index_of_parts, par_fragments};
+use super::shard::{Shard, index_of_parts};
 use super::update::changes::mark_past;
 use super::warnings::Warnings;
 use crate::analysis::Tables;
@@ -63,7 +63,7 @@ impl Loaded {
             && (has.kinds || !needs.kinds)
             && (has.places || !needs.places)
             && has.events >= needs.events
-            && (has.events == Kept::Whole || needs.families.iter().all(|family| has.families.contains(family)))
+            && (has.events >= Kept::Unpriced || needs.families.iter().all(|family| has.families.contains(family)))
             && needs.streamed.iter().all(has_count)
     }
 
@@ -107,8 +107,7 @@ pub fn load(paths: &[PathBuf], options: &ReadOptions) -> Result<Loaded> {
         options.success.iter().map(|sql| Needs::condition(sql).and(Needs::columns(["is_child"]))).collect();
     // A stream cannot be read twice, and the rest would have to be unpacked or merged twice.
     let is_read_once = !found.archives.is_empty() || found.inputs.iter().any(|input| input.alias.is_some());
-    let of_sample =
-        Needs::events(if options.needs.sampled_events && is_read_once { Kept::Whole } else { Kept::Nothing });
+    let of_sample = Needs::events(if is_read_once { options.needs.sampled_events } else { Kept::Nothing });
     let needs = options.needs.clone().and(of_sample).and(of_labels).and(of_success).resolved();
     let is_current = |snapshot: &Snapshot| {
         snapshot.manifest.format_version == FORMAT_VERSION && snapshot.manifest.analysis == analysis_key()
@@ -155,11 +154,16 @@ fn from_archive(found: Found, needs: Needs) -> Result<Loaded> {
     let manifest = &found.archives[0].manifest;
     let stored = &manifest.tables;
     let is_needed = |name: &str| needs.has(name) || needs.attributes && name.starts_with(ATTRIBUTE);
+    let read_kinds = || KindCounts::of_table(&read_table(&stored.kinds)?);
+    let (sessions, (kinds, problems)) = rayon::join(
+        || read_columns(&stored.sessions, is_needed),
+        || (needs.kinds.then(read_kinds).transpose(), read_table(&stored.problems)),
+    );
     let tables = Tables {
-        sessions: read_columns(&stored.sessions, is_needed)?,
-        kinds: if needs.kinds { KindCounts::of_table(&read_table(&stored.kinds)?)?.into() } else { Default::default() },
+        sessions: sessions?,
+        kinds: kinds?.unwrap_or_default().into(),
         counted: Vec::new(),
-        problems: read_table(&stored.problems)?,
+        problems: problems?,
         sources: source::sources(),
     };
     let (summary, parts, holdings) = (manifest.summary.clone(), manifest.parts.clone(), Holdings::new(&found));
@@ -190,8 +194,8 @@ fn from_shards(
     remembered.follow_moves(&imported, &found.inputs);
     // Comparing duplicates takes a part even if no question does, and the counts are then made again from that part.
     // Telling the editions of a run apart takes the original JSON.
-    let is_whole = !needs.families.is_empty() || !found.archives.is_empty();
-    let least = if is_whole { Kept::Whole } else { needs.events.max(Kept::WithoutOutputs) };
+    let has_payloads = !needs.families.is_empty() || !found.archives.is_empty();
+    let least = needs.events.max(if has_payloads { Kept::Unpriced } else { Kept::WithoutOutputs });
     let kept = needs.streamed.iter().map(Count::needs_kept).fold(least, Kept::max);
     let job = Job::new(&related, options, warnings, None)
         .with_needs(needs.clone(), kept)
@@ -222,16 +226,16 @@ fn from_shards(
     if !needs.families.is_empty() && needs.events == Kept::Nothing {
         keep_families(&mut shards, &job)?;
     }
-    let Assembled { mut tables, summary, sessions } = assemble(&mut shards, &job, &needs)?;
-    let watermarks = par_fragments(&shards).filter_map(|(_, it)| Watermark::of(it)).collect();
+    let Assembled { tables, summary, sessions } = assemble(&mut shards, &job, &needs)?;
     if needs.places {
         holdings.fill(&mut shards, &sessions);
     }
     let needs_events = needs.events > Kept::Nothing || !needs.families.is_empty();
     let index = Index::Made(if needs_events { index_of_parts(&shards) } else { PartIndex::default() });
+    let parts = shards.iter_mut().filter_map(|shard| shard.part.take()).collect();
     // In parallel, since this also frees every fragment.
-    let parts = shards.into_par_iter().filter_map(|shard| shard.part).collect();
-    tables.sessions.rechunk_mut_par();
+    let watermarks = shards.into_par_iter().flat_map_iter(|shard| shard.fragments).filter_map(Watermark::of).collect();
+    let tables = tables.finish()?;
     let scratch = job.into_scratch();
     let events = needs_events.then(|| KeptEvents { parts, index, _scratch: scratch, found });
     let (warnings, incomplete) = Default::default();
@@ -239,9 +243,10 @@ fn from_shards(
 }
 
 impl Watermark {
-    fn of(fragment: &Fragment) -> Option<Self> {
-        let next_sequence = fragment.extras.watermark.filter(|_| fragment.extras.via.is_none())?;
+    fn of(fragment: Fragment) -> Option<Self> {
+        let next_sequence =
+            fragment.extras.watermark.filter(|_| fragment.extras.via.is_none() && !fragment.is_removed)?;
         let (source, session_id) = (fragment.source.to_string(), fragment.session_id.to_string());
-        Some(Self { source, store: fragment.origin.clone(), session_id, next_sequence })
+        Some(Self { source, store: fragment.origin, session_id, next_sequence })
     }
 }

@@ -197,7 +197,7 @@ impl<'a> Shard<'a> {
         texts: &T,
         change: impl for<'e> Fn(Event<'e>, &'e T) -> Option<Event<'e>>,
     ) -> Result<Self> {
-        let mut collector = Collector::new(job, Kept::Whole)?;
+        let mut collector = Collector::new(job, job.kept.max(Kept::Unpriced))?;
         let mut merged = Self::default();
         for shard in shards {
             merged.arrival = shard.arrival;

@@ -200,7 +200,9 @@ impl<'a> Sink<'a> {
             origin.edition = identity(&[&origin.edition.to_string(), &records.to_string()]);
             (origin.text_bytes, origin.continues) = (0, None);
         }
-        self.fragments[self.sessions.first..].iter_mut().for_each(|fragment| fragment.edition = origin.edition);
+        if origin.edition != 0 {
+            self.fragments[self.sessions.first..].iter_mut().for_each(|fragment| fragment.edition = origin.edition);
+        }
         self.origins.push(origin);
     }
 

@@ -125,12 +125,13 @@ pub fn head_first(sessions: LazyFrame) -> LazyFrame {
 pub fn with_derived(frame: DataFrame) -> Result<LazyFrame> {
     let micros = |name| col(name).cast(DataType::Int64);
     let duration = (micros("end_time") - micros("start_time")).floor_div(lit(1000));
-    let derived = [
-        ("duration_ms", when(compile(HAS_DURATION)?).then(duration).otherwise(lit(NULL))),
-        ("session_type", compile(&session_type_sql())?),
-        ("outcome", compile(&outcome_sql())?),
-    ];
-    let derived = those_in(&frame, derived);
+    let mut derived =
+        those_in(&frame, [("duration_ms", when(compile(HAS_DURATION)?).then(duration).otherwise(lit(NULL)))]);
+    for (name, sql) in [("session_type", session_type_sql()), ("outcome", outcome_sql())] {
+        if frame.column(name).is_ok() {
+            derived.push(compile(&sql)?.alias(name));
+        }
+    }
     Ok(with_task_figures(frame)?.with_columns(derived))
 }
 

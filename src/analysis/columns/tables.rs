@@ -29,6 +29,17 @@ pub struct Tables {
     pub sources: Vec<&'static Source>,
 }
 
+/// Tables without the columns that follow from others. Those can wait until the fragments have been freed.
+pub struct Unfinished(Tables);
+
+impl Unfinished {
+    pub fn finish(self) -> Result<Tables> {
+        let Self(mut tables) = self;
+        tables.sessions.rechunk_mut_par();
+        Ok(Tables { sessions: with_what_follows(tables.sessions)?, ..tables })
+    }
+}
+
 impl Tables {
     pub fn build<'a>(
         sessions: AllOrigins<'a>,
@@ -37,7 +48,7 @@ impl Tables {
         origins: impl Iterator<Item = &'a Origin>,
         sources: Vec<&'static Source>,
         needs: &Needs,
-    ) -> Result<(Self, Vec<Hub>)> {
+    ) -> Result<(Unfinished, Vec<Hub>)> {
         let counted = needs.built_in_columns().filter_map(|column| Some((column.name, column.counted()?)));
         let counted = counted.map(|(name, counted)| Ok((name, counted.condition()?))).collect::<Result<Vec<_>>>()?;
         let (totals, (attributes, problems)) = rayon::join(
@@ -55,13 +66,13 @@ impl Tables {
         let observations = Observations::new(sessions, behaviours, families.as_ref(), &sources, needs);
         let frame = cells::fill(&needs.built_in_columns().collect_vec(), &observations, &totals)?;
         let tables = Self {
-            sessions: with_what_follows(frame)?.hstack(&attributes)?,
+            sessions: frame.hstack(&attributes)?,
             kinds: KindCounts::of_tallies(if needs.kinds { tallies } else { &[] }).into(),
             counted: streamed_counts(tallies, sessions.len(), needs),
             problems: problems_table(problems, origins)?,
             sources,
         };
-        Ok((tables, families.map(|families| families.hubs).unwrap_or_default()))
+        Ok((Unfinished(tables), families.map(|families| families.hubs).unwrap_or_default()))
     }
 
     /// The rows of a session's family.

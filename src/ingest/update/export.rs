@@ -194,7 +194,7 @@ pub(super) fn export_to(
         }
         None if report.sessions == 0 && forgotten.sessions.is_empty() => {
             let assembled = assemble(&mut upgrade::rewrite_outdated(shards, &job)?, &job, &job.needs)?;
-            warnings.add_for_problems(&assembled.summary, problems::listed(&assembled.tables.problems)?);
+            warnings.add_for_problems(&assembled.summary, problems::listed(&assembled.tables.finish()?.problems)?);
             return Err(no_sessions(paths));
         }
         _ => {}

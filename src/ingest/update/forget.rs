@@ -77,7 +77,7 @@ pub fn forget(archive: &Path, session: &str, options: &ForgetOptions) -> Result<
         replace_editions(&mut shards, &mut forgotten)?;
         shards = upgrade::rewrite_outdated(shards, &job)?;
         settle(&mut shards, &job)?;
-        assemble(&mut shards, &job, &job.needs)?.tables.sessions
+        assemble(&mut shards, &job, &job.needs)?.tables.finish()?.sessions
     } else {
         read_table(&previous.manifest.tables.sessions)?
     };

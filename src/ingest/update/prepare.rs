@@ -29,7 +29,8 @@ pub fn prepare_commit(
     forgotten: Forgotten,
 ) -> Result<Manifest> {
     let assembled = assemble(&mut shards, job, &job.needs)?;
-    job.warnings.add_for_problems(&assembled.summary, problems::listed(&assembled.tables.problems)?);
+    let tables = assembled.tables.finish()?;
+    job.warnings.add_for_problems(&assembled.summary, problems::listed(&tables.problems)?);
     if !forgotten.sessions.is_empty() {
         // The path of an input that held only forgotten sessions is a trace of them.
         let holds = |input: &str| {
@@ -68,7 +69,6 @@ pub fn prepare_commit(
         catalog.parts.push(Vec::new());
         parts.push(archive::PartWriter::new(staging)?.finish(&TakenBack::default())?);
     }
-    let tables = &assembled.tables;
     let write = |frame, name| write_table(frame, staging, name);
     // The catalog is freed before the kinds are spelt out.
     let write_kinds = || write_table(&tables.kinds.to_table()?, staging, "kinds");

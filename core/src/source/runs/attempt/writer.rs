@@ -216,8 +216,9 @@ impl Attempt {
                 Some(Bare::Called(text, calls)) => {
                     self.say_inlined(sink, record, &Message { calls, ..Message::new(Role::Assistant, text) })
                 }
-                Some(Bare::Result(answer)) => {
+                Some(Bare::Result(call_id, text)) => {
                     self.seen.message = true;
+                    let answer = Answer { call_id: Some(call_id.into()), text: text.into(), ..Answer::default() };
                     self.answer(sink, record, &answer, None)
                 }
                 None => self.say_at(sink, record, &list.path(index), list.message(index).as_ref()),

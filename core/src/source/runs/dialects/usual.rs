@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::message::{Answer, Message, Request, Role};
+use super::message::{Message, Request, Role};
 use super::roles::{self, UsualColumns};
 use super::{Path, tags, without_role};
 use crate::value::{Column, Value};
@@ -19,7 +19,8 @@ pub struct UsualList<'a> {
 pub enum Bare<'a> {
     Said(Role, &'a str),
     Called(&'a str, Vec<Request<'a>>),
-    Result(Answer<'a>),
+    /// The id of its call, and its text.
+    Result(&'a str, &'a str),
 }
 
 impl<'a> UsualList<'a> {
@@ -69,10 +70,10 @@ impl<'a> UsualList<'a> {
         let calls = members.calls(row);
         let calls = if calls.is_set() { Some(calls.items_in_column()?) } else { None };
         match (role, calls.filter(|(_, rows)| !rows.is_empty())) {
-            (Role::Tool, None) => {
-                let call_id = Some(members.call_id(row).filled()?);
-                Some(Bare::Result(Answer { call_id, text: text.into(), ..Answer::default() }))
-            }
+            (Role::Tool, None) => match members.call_id(row) {
+                Value::Text(call_id) if !call_id.is_empty() => Some(Bare::Result(call_id, text)),
+                _ => None,
+            },
             _ if tags::may_be_in(role, text) => None,
             (_, None) => Some(Bare::Said(role, text)),
             (Role::Assistant, Some((calls, rows))) => {
