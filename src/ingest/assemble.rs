@@ -33,8 +33,11 @@ pub fn assemble(shards: &mut Vec<Shard>, job: &Job, needs: &Needs) -> Result<Ass
     let sessions = deduplicate(shards, job)?;
     link_workers(shards);
     let shards = &shards[..];
-    let behaviours = Behaviours::new(&sessions, shards, job)?;
-    let fragments: Vec<&Fragment> = sessions.all_fragments().iter().map(|at| fragment(shards, *at)).collect();
+    let (behaviours, fragments): (_, Vec<&Fragment>) = rayon::join(
+        || Behaviours::new(&sessions, shards, job),
+        || sessions.all_fragments().iter().map(|at| fragment(shards, *at)).collect(),
+    );
+    let behaviours = behaviours?;
     let origins = AllOrigins { fragments: &fragments, starts: sessions.starts() };
     let sessionless = shards.iter().flat_map(|shard| &shard.origins).sorted_by_key(|origin| &origin.path);
     let tallies = shards.iter().zip(&sessions.numbers);

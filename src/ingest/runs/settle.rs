@@ -77,11 +77,10 @@ impl Plan {
             let is_on_scale = !places.contains(&(key.place, key.overwritten)) && !named.contains(name);
             Labels { name: (*name).clone(), is_on_scale, has_flags: !has_counts }
         });
-        let mut run_numbers = shards.iter().map(|shard| vec![None; shard.fragments.len()]).collect_vec();
-        for (number, run) in (0..).zip(&grouping.runs) {
-            run.attempts.iter().for_each(|it| run_numbers[it.at.0 as usize][it.at.1 as usize] = Some(number));
-        }
-        let (tasks, placements) = (qualified_tasks(&grouping.runs, &names), placements(shards, &grouping, &names));
+        let ((run_numbers, tasks), placements) = rayon::join(
+            || (run_numbers(shards, &grouping.runs), qualified_tasks(&grouping.runs, &names)),
+            || placements(shards, &grouping, &names),
+        );
         Self { runs: runs.collect(), run_numbers, tasks, placements }
     }
 
@@ -151,6 +150,14 @@ impl Plan {
         }
         (renamed, workers)
     }
+}
+
+fn run_numbers(shards: &[Shard], runs: &[Run]) -> Vec<Vec<Option<u32>>> {
+    let mut numbers = shards.iter().map(|shard| vec![None; shard.fragments.len()]).collect_vec();
+    for (number, run) in (0..).zip(runs) {
+        run.attempts.iter().for_each(|it| numbers[it.at.0 as usize][it.at.1 as usize] = Some(number));
+    }
+    numbers
 }
 
 /// `fragments` are an attempt and its workers, whose ids start with its own.
