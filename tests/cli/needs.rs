@@ -196,6 +196,27 @@ fn an_alias_that_looks_like_a_count_needs_no_events() {
     assert!(selected.events().is_err(), "the events were not kept, and their files are gone");
 }
 
+#[test]
+fn a_dataset_prices_the_events_only_for_a_condition_and_a_later_question_has_them_priced() {
+    let (sandbox, mut dear) = (Sandbox::new(), claude_code::text(4));
+    dear["message"]["model"] = "claude-sonnet-4-5".into();
+    let records = [claude_code::user(1, "Hello"), claude_code::text(2), claude_code::user(3, "Again"), dear];
+    sandbox.lines("in/main.jsonl", &records);
+    for sample in ["", "--sample 1"] {
+        sandbox.ok(&format!(
+            "dataset in --to chat --mask-turns 'estimated_cost_usd > 0' --mask-as weight {sample} --out out --force"
+        ));
+        let messages = &sandbox.read_lines("out/chat.jsonl")[0]["messages"];
+        assert_eq!([&messages[1]["weight"], &messages[3]["weight"]], [1, 0]);
+    }
+
+    let mut options = ReadOptions::default();
+    options.needs = Needs::from(&sessift::DatasetOptions::new("chat").unwrap());
+    let corpus = Corpus::open_with([sandbox.path("in")], options).unwrap();
+    let events = corpus.select(&Selection::default()).unwrap().events().unwrap().collect().unwrap();
+    assert_eq!(events["estimated_cost_usd"].null_count(), events.height() - 1);
+}
+
 /// An archive of two parts, and the file of the one that holds `other`.
 fn two_parts(sandbox: &Sandbox) -> PathBuf {
     let row = |id: &str| json!({"id": id, "messages": [{"role": "user", "content": id}]});

@@ -146,3 +146,20 @@ fn push_escaped(text: &mut String, escape: &[u8]) -> Option<usize> {
     text.push(pair.unwrap_or(char::REPLACEMENT_CHARACTER));
     Some(if pair.is_some() { 12 } else { 6 })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_backslash_is_found_at_every_place_and_no_other_byte_is_taken_for_one() {
+        for length in 0..40 {
+            assert!((0..=255).all(|byte| has_escape(&vec![byte; length]) == (byte == b'\\' && length > 0)));
+            for place in 0..length {
+                let mut string = vec![b']'; length];
+                string[place] = b'\\';
+                assert!(has_escape(&string), "{place} of {length}");
+            }
+        }
+    }
+}

@@ -82,3 +82,27 @@ impl Link {
         is_same
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn each_id_of_each_fragment_has_one_link_however_long_ago_it_was_last_mentioned() {
+        let (mut dice, mut links, mut expected) = (fastrand::Rng::with_seed(1), Links::new(), BTreeMap::new());
+        for _ in 0..20 * RECENT {
+            let (task, fragment, is_spawn) = (format!("task {}", dice.usize(..2 * RECENT)), dice.u32(..3), dice.bool());
+            let kind = if is_spawn { WORKER_SPAWNED } else { SUBTASK_FAILED };
+            links.push(&Event { task_id: Some(&task), epic_id: Some("epic"), ..Event::of(kind, None) }, fragment);
+            expected.insert((id_hash("epic"), fragment), (0, false));
+            let (results, is_spawned) = expected.entry((id_hash(&task), fragment)).or_default();
+            (*results, *is_spawned) = (*results + u16::from(!is_spawn), *is_spawned || is_spawn);
+        }
+        let found = links.finish().into_iter().map(|it| ((it.id, it.holder), (it.results, it.is_spawned)));
+        assert_eq!(found.collect_vec(), expected.into_iter().collect_vec());
+    }
+}
