@@ -221,35 +221,34 @@ TABLE_FILES = {
 
 
 @pytest.mark.parametrize("ending", TABLE_FILES)
-def test_nothing_of_a_dropped_row_is_left_in_a_dictionary_or_a_buffer(tmp_path, ending):
+@pytest.mark.parametrize("name", ["category", "categories", "view", "views", "list_view"])
+def test_nothing_of_a_dropped_row_is_left_in_a_dictionary_or_a_buffer(tmp_path, ending, name):
     (write, read), rows = TABLE_FILES[ending], [row(number, number < 8 or number % 2) for number in range(16)]
     texts = [f"the text of {'kept' if each['reward'] else 'dropped'} row {each['id']}" for each in rows]
     categories, views, offsets = pa.array(texts).dictionary_encode(), pa.array(texts, pa.string_view()), range(17)
-    levels = pa.array([2 - number // 6 for number in range(16)], pa.int8())
-    columns = {
+    column = {
         "category": categories,
         "categories": pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays([categories], ["name"])),
         "view": views,
         "views": pa.ListArray.from_arrays(offsets, views),
-        "level": pa.DictionaryArray.from_arrays(levels, ["easy", "medium", "hard", "unheard of"], ordered=True),
-    }
-    if ending != "parquet":
-        columns["list_view"] = pa.ListViewArray.from_arrays(offsets[:-1], [1] * 16, categories)
-    table = pa.Table.from_pylist(rows)
-    for name, column in columns.items():
-        table = table.append_column(name, column)
+        "list_view": pa.ListViewArray.from_arrays(offsets[:-1], [1] * 16, categories),
+    }[name]
+    scale, levels = pa.array(["easy", "medium", "hard", "unheard of"]), [2 - number // 6 for number in range(16)]
+    table = pa.Table.from_pylist(rows).append_column(name, column)
+    table = table.append_column("level", pa.DictionaryArray.from_arrays(levels, scale, ordered=True))
     (tmp_path / "in").mkdir()
-    # The first shard loses no row, and has the categories of both.
+    # The first shard loses no row, and can have the texts of both.
     shards = {f"a.{ending}": table.slice(0, 8), f"b.{ending}": table.slice(8)}
-    for name, shard in shards.items():
-        write(shard, tmp_path / "in" / name)
+    for file, shard in shards.items():
+        write(shard, tmp_path / "in" / file)
     out = keep_successes(tmp_path)
-    for name in shards:
-        before, after = read(tmp_path / "in" / name), read(out / name)
+    assert b"dropped" in (tmp_path / f"in/b.{ending}").read_bytes()
+    for file in shards:
+        before, after = read(tmp_path / "in" / file), read(out / file)
         assert after.schema.equals(before.schema)
         assert after.to_pylist() == [each for each in before.to_pylist() if each["reward"]]
-        assert all(chunk.dictionary == columns["level"].dictionary for chunk in after["level"].chunks)
-        assert b"dropped" in (tmp_path / "in" / name).read_bytes() and b"dropped" not in (out / name).read_bytes()
+        assert all(chunk.dictionary == scale for chunk in after["level"].chunks)
+        assert b"dropped" not in (out / file).read_bytes()
 
 
 def test_a_page_that_fails_its_checksum_is_refused(tmp_path, capfd):

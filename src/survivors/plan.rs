@@ -12,7 +12,7 @@ use crate::error::{AtPath, Error, Result};
 use crate::ingest::holdings::{Holdings, Piece};
 use crate::model::{Extent, Layout, Origin};
 use crate::source::Limits;
-use crate::source::cut::{Kept, has_categories};
+use crate::source::cut::{Kept, may_have_leftovers};
 
 const USE_DATASET: &str = "`sessift dataset` writes the sessions that pass from any input, in a format of your choice";
 
@@ -108,7 +108,7 @@ impl<'a> Capture<'a, '_> {
         let is_of_rows = origin.layout != Layout::Whole && blocks[0].pieces.iter().any(|piece| piece.is_one_record);
         let has_bad_rows = is_of_rows && (origin.malformed > 0 || origin.is_partial);
         let (path, is_whole) = (Path::new(&*origin.path), !has_bad_rows && blocks.iter().all(|block| block.is_kept));
-        let kept = if is_whole && !has_categories(path, origin.layout, limits).at("read", path)? {
+        let kept = if is_whole && !may_have_leftovers(path, origin.layout, limits).at("read", path)? {
             None
         } else if origin.is_partial && matches!(origin.layout, Layout::Values | Layout::List(_)) {
             return Err(cannot_cut(&origin.path, "its JSON is cut off, so a part of it would be no JSON either"));

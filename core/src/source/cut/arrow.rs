@@ -5,26 +5,29 @@ use std::path::Path;
 
 use arrow::array::{BooleanArray, RecordBatch, RecordBatchWriter};
 use arrow::compute::filter_record_batch;
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::DataType::{BinaryView, LargeListView, ListView, Utf8View};
+use arrow::datatypes::Field;
 use arrow::ipc::writer::{FileWriter, StreamWriter};
 
 use super::Kept;
-use super::leftovers::{Leftovers, dictionaries};
+use super::leftovers::{Categories, Leftovers, dictionaries};
 use crate::error::Result;
 use crate::source::Limits;
 use crate::source::input::arrow::batches;
 use crate::source::input::container::damaged;
 use crate::source::input::parquet::unless_it_panics;
 
-pub fn schema(from: &Path, limits: Limits) -> Result<SchemaRef> {
-    Ok(batches(from, limits)?.0.schema())
+pub fn may_have_leftovers(path: &Path, limits: Limits) -> Result<bool> {
+    let schema = batches(path, limits)?.0.schema();
+    let is_view = |field: &&Field| matches!(field.data_type(), Utf8View | BinaryView | ListView(_) | LargeListView(_));
+    Ok(dictionaries(&schema).contains(&Some(Categories::Unordered)) || schema.flattened_fields().iter().any(is_view))
 }
 
 pub fn cut(from: &Path, out: &mut dyn Write, kept: &Kept, limits: Limits) -> Result<()> {
     let (reader, is_stream) = batches(from, limits)?;
     let (schema, mut leftovers) = (reader.schema(), Leftovers::default());
     // A file's batches share one dictionary, so all of them must be seen before the first is written.
-    if dictionaries(&schema).contains(&Some(false)) {
+    if dictionaries(&schema).contains(&Some(Categories::Unordered)) {
         for_each_kept(from, kept, limits, |rows| leftovers.spare(&rows))?;
     }
     match is_stream {

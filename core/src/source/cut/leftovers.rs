@@ -1,6 +1,4 @@
 //! Removes what Arrow's filter leaves of the dropped rows: their values in dictionaries, and in the buffers of views.
-//!
-//! An ordered dictionary is a scale, such as easy, medium and hard. It is part of its column's type, and stays whole.
 
 use arrow::array::{Array, ArrayData, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt64Array, make_array};
 use arrow::compute::{cast, filter, take};
@@ -11,11 +9,25 @@ use itertools::Itertools;
 
 use crate::error::Result;
 
-/// For each leaf, whether its dictionary is ordered. Nothing if it has none.
-pub fn dictionaries(schema: &Schema) -> Vec<Option<bool>> {
+/// What a column's dictionary holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Categories {
+    /// A scale, such as easy, medium and hard. It is part of its column's type, and stays whole.
+    Ordered,
+    Unordered,
+}
+
+impl Categories {
+    fn of(field: &Field) -> Option<Self> {
+        field.dict_is_ordered().map(|is_ordered| if is_ordered { Self::Ordered } else { Self::Unordered })
+    }
+}
+
+/// The dictionary of each leaf that has one.
+pub fn dictionaries(schema: &Schema) -> Vec<Option<Categories>> {
     let mut leaves = Vec::new();
     schema.fields().filter_leaves(|_, leaf| {
-        leaves.push(leaf.dict_is_ordered());
+        leaves.push(Categories::of(leaf));
         false
     });
     leaves
@@ -65,7 +77,7 @@ impl Leftovers {
         let members: Vec<&FieldRef> = match array.data_type() {
             DataType::Utf8View => return Ok(make_array(array.as_string_view().gc().into())),
             DataType::BinaryView => return Ok(make_array(array.as_binary_view().gc().into())),
-            DataType::Dictionary(..) if field.dict_is_ordered() == Some(false) => {
+            DataType::Dictionary(..) if Categories::of(field) == Some(Categories::Unordered) => {
                 return self.renumbered(field, &array);
             }
             DataType::ListView(item) | DataType::LargeListView(item) => {

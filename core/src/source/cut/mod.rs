@@ -53,14 +53,13 @@ pub fn cut(from: &Path, to: &Path, layout: Layout, kept: &Kept, limits: Limits, 
     })
 }
 
-/// True for a table with a column of categories, whose dictionary can also have those of other files' rows.
-pub fn has_categories(path: &Path, layout: Layout, limits: Limits) -> Result<bool> {
-    let dictionaries = match layout {
-        Layout::Rows => parquet::dictionaries(&super::input::parquet::File::open(path, limits)?),
-        Layout::Batches => leftovers::dictionaries(&*arrow::schema(path, limits)?),
-        _ => Vec::new(),
-    };
-    Ok(dictionaries.contains(&Some(false)))
+/// True for a table whose dictionaries or buffers can also hold the values of other files' rows.
+pub fn may_have_leftovers(path: &Path, layout: Layout, limits: Limits) -> Result<bool> {
+    match layout {
+        Layout::Rows => parquet::may_have_leftovers(path, limits),
+        Layout::Batches => arrow::may_have_leftovers(path, limits),
+        _ => Ok(false),
+    }
 }
 
 fn compressed_like(model: &Path, file: File, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {

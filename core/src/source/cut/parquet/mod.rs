@@ -26,7 +26,8 @@ use tempfile::{SpooledData, SpooledTempFile};
 
 use self::histograms::{Histograms, shared_levels};
 use self::levels::Divider;
-use super::{Kept, leftovers};
+use super::Kept;
+use super::leftovers::{self, Categories};
 use crate::error::Result;
 use crate::source::Limits;
 use crate::source::input::container::damaged;
@@ -48,7 +49,7 @@ pub fn cut(from: &Path, out: &mut (dyn Write + Send), kept: &Kept, limits: Limit
     let cut_group = |(columns, mask): (&[_], Vec<bool>), send: &mut dyn FnMut(Vec<Chunk>) -> Result<bool>| {
         let (source, mut divider, mut neighbour) = (Arc::new(file.reopen()?), Divider::new(&mask), None);
         let mut cut = |number: usize, column: &ColumnChunkMetaData| {
-            let is_scale = dictionaries.get(number) == Some(&Some(true));
+            let is_scale = dictionaries.get(number) == Some(&Some(Categories::Ordered));
             let (chunk, histograms) = cut_chunk(&source, column, is_scale, &mut divider, &properties)?;
             match neighbour.replace(histograms.clone()) {
                 Some(neighbour) if !histograms.agrees_with(&neighbour, shared[number]) => {
@@ -68,8 +69,12 @@ pub fn cut(from: &Path, out: &mut (dyn Write + Send), kept: &Kept, limits: Limit
     Ok(())
 }
 
-/// For each leaf that its writer stored as a column of categories, whether those are ordered.
-pub fn dictionaries(file: &File) -> Vec<Option<bool>> {
+pub fn may_have_leftovers(path: &Path, limits: Limits) -> Result<bool> {
+    Ok(dictionaries(&File::open(path, limits)?).contains(&Some(Categories::Unordered)))
+}
+
+/// By leaf, the dictionaries that its writer was given. Those that it made itself have only what their rows use.
+fn dictionaries(file: &File) -> Vec<Option<Categories>> {
     let schema = parquet_to_arrow_schema(file.leaves(), file.metadata().file_metadata().key_value_metadata());
     // Parquet's own types need no Arrow schema, so one that cannot be read is no fault.
     schema.map(|schema| leftovers::dictionaries(&schema)).unwrap_or_default()
