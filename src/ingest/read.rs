@@ -50,3 +50,19 @@ fn plan(inputs: &[Input]) -> Vec<&[Input]> {
     };
     inputs.split_inclusive(is_last_of_run).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_are_named_for_a_session_by_their_own_names_or_a_folders() {
+        let are_named = |paths: &[&str], sessions: &[&str]| {
+            let inputs: Vec<_> = paths.iter().map(|path| Input { path: path.into(), ..Input::default() }).collect();
+            are_named_for(&inputs, &sessions.iter().map(|id| id.to_string()).collect::<Vec<_>>())
+        };
+        assert!(are_named(&["in/root.jsonl.gz", "in/root/subagents/agent-1.jsonl"], &["root"]));
+        assert!(!are_named(&["in/root.jsonl", "in/rooted.jsonl"], &["root"]));
+        assert!(!are_named(&[], &[]));
+    }
+}

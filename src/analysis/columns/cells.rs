@@ -110,17 +110,16 @@ impl<'a> Cells<'a> {
         value: impl for<'o> Fn(&'o Observed) -> Cell<'o>,
     ) {
         let (column, needed) = (self.column, self.column.needs_recorded());
-        let is_recorded = |it: &Observed| needed.is_none_or(|fact| it.records(fact));
-        self.first = if is_recorded(first) { value(first) } else { Cell::Null };
+        self.first = if_recorded(first, needed, &value);
         if self.builder.is_none() {
-            let differs = |it| !is_same(if is_recorded(it) { value(it) } else { Cell::Null }, self.first);
+            let differs = |it| !is_same(if_recorded(it, needed, &value), self.first);
             let Some(place) = block.iter().position(differs) else { return };
             block = &block[place..];
             let builder = self.builder.insert(ColumnBuilder::new(column.name, column.kind(), self.rows.len()));
             (self.rows.start..block[0].row).for_each(|_| builder.push(self.first));
         }
         if let Some(builder) = &mut self.builder {
-            block.iter().for_each(|it| builder.push(if is_recorded(it) { value(it) } else { Cell::Null }));
+            block.iter().for_each(|it| builder.push(if_recorded(it, needed, &value)));
         }
     }
 
@@ -130,6 +129,12 @@ impl<'a> Cells<'a> {
             None => repeated(self.column.name, self.column.kind(), self.first, self.rows.len()),
         }
     }
+}
+
+/// A session's value, or null if it does not record the fact that is `needed` for that.
+#[inline(always)]
+fn if_recorded<'o>(it: &'o Observed, needed: Option<Fact>, value: impl Fn(&'o Observed) -> Cell<'o>) -> Cell<'o> {
+    if needed.is_none_or(|fact| it.records(fact)) { value(it) } else { Cell::Null }
 }
 
 /// Sessions with one label mostly share its text, which then need not be read.
