@@ -16,7 +16,7 @@ from conftest import sessift, sessift_json, write_lines
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 
-from datasets import ClassLabel, Dataset, load_dataset  # noqa: E402
+from datasets import ClassLabel, Dataset, DatasetDict, load_dataset, load_from_disk  # noqa: E402
 from inspect_ai.log import (  # noqa: E402
     EvalLog,
     EvalSample,
@@ -112,6 +112,28 @@ def test_a_data_sets_features_are_kept(tmp_path):
     rows.to_parquet(tmp_path / "in/train.parquet")
     after = load_dataset(str(keep_successes(tmp_path)), cache_dir=str(tmp_path / "cache"))["train"]
     assert after.features == rows.features and after.to_list() == rows.to_list()[1::2]
+
+
+def test_a_saved_folder_loads_without_its_lost_shard_and_split(tmp_path):
+    rows = [row(number, number in (0, 1, 2, 7)) for number in range(9)]
+    saved = DatasetDict(train=Dataset.from_list(rows), test=Dataset.from_list([row(20, 0)]))
+    saved.save_to_disk(tmp_path / "in", num_shards={"train": 3, "test": 1})
+    before, after = load_from_disk(tmp_path / "in"), load_from_disk(keep_successes(tmp_path))
+    assert {split: kept.to_list() for split, kept in after.items()} == {"train": [rows[n] for n in (0, 1, 2, 7)]}
+    assert after["train"]._fingerprint != before["train"]._fingerprint
+    # A text of the next shard can be in the padding of one that loses no row.
+    assert b"Question 3" not in (tmp_path / "out/train/data-00000-of-00002.arrow").read_bytes()
+
+
+@pytest.mark.parametrize("codec", ["none", "snappy", "gzip", "lz4", "brotli", "zstd"])
+def test_ordered_categories_keep_their_order(tmp_path, codec):
+    scale = pa.array(["easy", "medium", "hard", "unheard of"])
+    levels = pa.DictionaryArray.from_arrays([0, 2, 0, 1], scale, ordered=True)
+    table = pa.Table.from_pylist([row(number, number % 2) for number in range(4)]).append_column("level", levels)
+    (tmp_path / "in").mkdir()
+    pq.write_table(table, tmp_path / "in/rows.parquet", compression=codec)
+    [after] = pq.read_table(keep_successes(tmp_path) / "rows.parquet")["level"].chunks
+    assert after.dictionary == scale and after.to_pylist() == ["hard", "medium"]
 
 
 def table_of_many_types():

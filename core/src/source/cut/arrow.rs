@@ -5,8 +5,6 @@ use std::path::Path;
 
 use arrow::array::{BooleanArray, RecordBatch, RecordBatchWriter};
 use arrow::compute::filter_record_batch;
-use arrow::datatypes::DataType::{BinaryView, LargeListView, ListView, Utf8View};
-use arrow::datatypes::Field;
 use arrow::ipc::writer::{FileWriter, StreamWriter};
 
 use super::Kept;
@@ -16,12 +14,6 @@ use crate::source::Limits;
 use crate::source::input::arrow::batches;
 use crate::source::input::container::damaged;
 use crate::source::input::parquet::unless_it_panics;
-
-pub fn may_have_leftovers(path: &Path, limits: Limits) -> Result<bool> {
-    let schema = batches(path, limits)?.0.schema();
-    let is_view = |field: &&Field| matches!(field.data_type(), Utf8View | BinaryView | ListView(_) | LargeListView(_));
-    Ok(dictionaries(&schema).contains(&Some(Categories::Unordered)) || schema.flattened_fields().iter().any(is_view))
-}
 
 pub fn cut(from: &Path, out: &mut dyn Write, kept: &Kept, limits: Limits) -> Result<()> {
     let (reader, is_stream) = batches(from, limits)?;

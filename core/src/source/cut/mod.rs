@@ -57,7 +57,8 @@ pub fn cut(from: &Path, to: &Path, layout: Layout, kept: &Kept, limits: Limits, 
 pub fn may_have_leftovers(path: &Path, layout: Layout, limits: Limits) -> Result<bool> {
     match layout {
         Layout::Rows => parquet::may_have_leftovers(path, limits),
-        Layout::Batches => arrow::may_have_leftovers(path, limits),
+        // A slice of a table is written with all its dictionaries and views, and even a plain text runs on into the next.
+        Layout::Batches => Ok(true),
         _ => Ok(false),
     }
 }

@@ -49,8 +49,8 @@ pub fn cut(from: &Path, out: &mut (dyn Write + Send), kept: &Kept, limits: Limit
     let cut_group = |(columns, mask): (&[_], Vec<bool>), send: &mut dyn FnMut(Vec<Chunk>) -> Result<bool>| {
         let (source, mut divider, mut neighbour) = (Arc::new(file.reopen()?), Divider::new(&mask), None);
         let mut cut = |number: usize, column: &ColumnChunkMetaData| {
-            let is_scale = dictionaries.get(number) == Some(&Some(Categories::Ordered));
-            let (chunk, histograms) = cut_chunk(&source, column, is_scale, &mut divider, &properties)?;
+            let categories = dictionaries.get(number).copied().flatten();
+            let (chunk, histograms) = cut_chunk(&source, column, categories, &mut divider, &properties)?;
             match neighbour.replace(histograms.clone()) {
                 Some(neighbour) if !histograms.agrees_with(&neighbour, shared[number]) => {
                     Err(damaged("its levels do not fit those of the column before it"))
@@ -101,7 +101,7 @@ type Chunk = (SpooledData, ColumnCloseResult);
 fn cut_chunk(
     source: &Arc<fs::File>,
     column: &ColumnChunkMetaData,
-    is_scale: bool,
+    categories: Option<Categories>,
     divider: &mut Divider,
     properties: &WriterPropertiesPtr,
 ) -> Result<(Chunk, Histograms)> {
@@ -109,7 +109,7 @@ fn cut_chunk(
     let reader = || SerializedPageReader::new(source.clone(), column, mask.len(), None);
     let new_chunk = || TrackedWrite::new(SpooledTempFile::new(CHUNK_BYTES_IN_MEMORY));
     let mut out = new_chunk();
-    let copied = pages::copy(column, is_scale, reader()?, divider, SerializedPageWriter::new(&mut out));
+    let copied = pages::copy(column, categories, reader()?, divider, SerializedPageWriter::new(&mut out));
     let (description, histograms) = match copied {
         Some(copied) => copied,
         // If they are damaged, the library says how.

@@ -3,10 +3,7 @@
 //! A data page has its [levels](super::levels), and then its values. A value is its length and its bytes, or an index
 //! into the dictionary page. So the values of neighbouring rows are copied in one piece.
 
-use std::io::Write;
-
 use bytes::Bytes;
-use flate2::write::GzEncoder;
 use itertools::Itertools;
 use parquet::basic::{Compression, Encoding, PageType, Type};
 use parquet::column::page::{CompressedPage, Page, PageReader, PageWriteSpec, PageWriter};
@@ -16,19 +13,24 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use super::histograms::Histograms;
 use super::levels::{Divider, Division, Stretch, take_with_length};
 use super::rle::{self, bits_for};
+use crate::source::cut::leftovers::Categories;
 
 /// Nothing if the column has another type, encoding or codec than texts usually have, or something is wrong with it.
-///
-/// The dictionary of a column that `is_scale` stays whole.
 pub fn copy(
     column: &ColumnChunkMetaData,
-    is_scale: bool,
+    categories: Option<Categories>,
     mut from: impl PageReader,
     divider: &mut Divider,
     to: impl PageWriter,
 ) -> Option<(ColumnCloseResult, Histograms)> {
-    let (leaf, mut out) = (column.column_descr(), Output { column, to, written: Vec::new() });
-    out.compress(&[]).filter(|_| leaf.physical_type() == Type::BYTE_ARRAY)?;
+    let leaf = Some(column.column_descr()).filter(|leaf| leaf.physical_type() == Type::BYTE_ARRAY)?;
+    let codec = match column.compression() {
+        own @ (Compression::UNCOMPRESSED | Compression::SNAPPY | Compression::ZSTD(_)) => own,
+        // The library would put categories in another order, which matters more than their codec.
+        _ => categories.map(|_| Compression::SNAPPY)?,
+    };
+    let (mut out, is_scale) =
+        (Output { column, codec, to, written: Vec::new() }, categories == Some(Categories::Ordered));
     let (mut rows_started, mut dictionary, mut body, mut histograms) = (0, None, Vec::new(), Histograms::new(leaf));
     while let Some(page) = from.get_next_page().ok()? {
         if page.is_dictionary_page() {
@@ -136,20 +138,17 @@ impl Dictionary {
 struct Output<'a, W> {
     /// The old one.
     column: &'a ColumnChunkMetaData,
+    codec: Compression,
     to: W,
     written: Vec<(Encoding, PageWriteSpec)>,
 }
 
 impl<W: PageWriter> Output<'_, W> {
     fn compress(&self, body: &[u8]) -> Option<Bytes> {
-        let compressed = match self.column.compression() {
+        let compressed = match self.codec {
             Compression::UNCOMPRESSED => body.to_vec(),
             Compression::SNAPPY => snap::raw::Encoder::new().compress_vec(body).ok()?,
             Compression::ZSTD(level) => zstd::bulk::compress(body, level.compression_level()).ok()?,
-            Compression::GZIP(_) => {
-                let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::default());
-                encoder.write_all(body).and_then(|()| encoder.finish()).ok()?
-            }
             _ => return None,
         };
         Some(compressed.into())
@@ -177,7 +176,7 @@ impl<W: PageWriter> Output<'_, W> {
         let data_pages = || pages().filter(|page| page.page_type == PageType::DATA_PAGE);
         let (data_start, bytes) = (data_pages().next()?.offset as i64, pages().map(|page| page.bytes_written).sum());
         let metadata = ColumnChunkMetaData::builder(self.column.column_descr_ptr())
-            .set_compression(self.column.compression())
+            .set_compression(self.codec)
             .set_encodings(self.written.iter().map(|(encoding, _)| *encoding).chain([Encoding::RLE]).unique().collect())
             .set_num_values(data_pages().map(|page| i64::from(page.num_values)).sum())
             .set_total_compressed_size(bytes as i64)
