@@ -10,6 +10,7 @@ use itertools::Itertools;
 
 use super::fates::Fates;
 use super::plan::{Cut, Plan};
+use super::saved;
 use crate::error::{AtPath, Result};
 use crate::ingest::holdings::Holdings;
 use crate::model::Layout;
@@ -32,7 +33,7 @@ pub struct File<'a> {
 pub enum Content<'a> {
     Copied,
     Cut(Layout, &'a Kept),
-    /// The header or the summaries of an unzipped Inspect log, without what they said of the dropped samples.
+    /// A file that describes others, such as the header of an unzipped Inspect log, without what it said of the dropped.
     Rewritten(Vec<u8>),
 }
 
@@ -74,6 +75,7 @@ impl<'a> Files<'a> {
         for path in others.into_iter().filter(|path| !captures.contains(path.as_path())) {
             files.entry(path.clone()).or_insert(File { renamed: path, content: Content::Copied });
         }
+        saved::fit(&mut files, limits);
 
         // A file or a trial that was named keeps its name. A report above the inputs keeps its place above them.
         let is_searched = |input: &Path| input.is_dir() && !captures.contains(input);

@@ -9,6 +9,7 @@ mod dropped;
 pub mod fates;
 mod files;
 mod plan;
+mod saved;
 mod write;
 
 use std::path::PathBuf;

@@ -55,7 +55,7 @@ pub use polly::{Capture, CaptureSelector, capture};
 pub use reader::Reader;
 pub use reasoning::split_reasoning;
 pub use running_totals::rise;
-pub use runs::{ColumnMap, folder_names, is_submit_tool, marked_if_rejection, version_2};
+pub use runs::{ColumnMap, SAVED_SPLITS, SAVED_STATE, folder_names, is_submit_tool, marked_if_rejection, version_2};
 pub use sink::{EventOutput, Sink};
 
 use crate::error::{Error, Result};

@@ -17,7 +17,7 @@ pub mod version_2;
 
 pub use attempt::addresses::folder_names;
 pub use attempt::{is_submit_tool, marked_if_rejection};
-pub use chat::{Chat, ColumnMap};
+pub use chat::{Chat, ColumnMap, SAVED_SPLITS, SAVED_STATE};
 pub use harbor::Harbor;
 pub use inspect::Inspect;
 pub use openhands::OpenHands;

@@ -35,9 +35,9 @@ use table::read_table;
 /// The path of the rows in an object that has them all.
 const WRAPPED: &str = ".data";
 /// The files that `save_to_disk` writes beside the rows.
-const STATE: &str = "state.json";
-const INFO: &str = "dataset_info.json";
-const SPLITS: &str = "dataset_dict.json";
+pub const SAVED_STATE: &str = "state.json";
+const SAVED_INFO: &str = "dataset_info.json";
+pub const SAVED_SPLITS: &str = "dataset_dict.json";
 
 pub struct Chat;
 
@@ -140,11 +140,11 @@ fn read_text(input: &Input, lines: &mut Lines, map: &ColumnMap, sink: &mut Sink)
 impl Surroundings for Chat {
     /// What the Hub and `datasets` keep beside the rows. A cache holds the same rows again, as some step changed them.
     fn passes_over(&self, path: &Path, name: &str) -> bool {
-        let is_saved = || path.with_file_name(INFO).is_file();
+        let is_saved = || path.with_file_name(SAVED_INFO).is_file();
         let is_of_download = || path.ancestors().any(|folder| folder.ends_with(".cache/huggingface"));
         match name {
-            ".gitattributes" | INFO | "dataset_infos.json" | SPLITS => true,
-            STATE => is_saved(),
+            ".gitattributes" | SAVED_INFO | "dataset_infos.json" | SAVED_SPLITS => true,
+            SAVED_STATE => is_saved(),
             ".gitignore" | "CACHEDIR.TAG" => is_of_download(),
             _ if name.ends_with(".metadata") || name.ends_with(".lock") => is_of_download(),
             _ => name.starts_with("cache-") && name.ends_with(".arrow") && is_saved(),
@@ -155,11 +155,11 @@ impl Surroundings for Chat {
 impl Belongings for Chat {
     /// `load_from_disk` needs these.
     fn of_capture(&self, path: &Path) -> Vec<PathBuf> {
-        let splits = path.parent().map(|split| split.with_file_name(SPLITS));
-        let files = [path.with_file_name(STATE), path.with_file_name(INFO)].into_iter().chain(splits);
+        let splits = path.parent().map(|split| split.with_file_name(SAVED_SPLITS));
+        let files = [path.with_file_name(SAVED_STATE), path.with_file_name(SAVED_INFO)].into_iter().chain(splits);
         files
             .filter(|_| {
-                path.extension().is_some_and(|ending| ending == "arrow") && path.with_file_name(STATE).is_file()
+                path.extension().is_some_and(|ending| ending == "arrow") && path.with_file_name(SAVED_STATE).is_file()
             })
             .collect()
     }
