@@ -16,8 +16,10 @@ pub struct Bound {
 impl Bound {
     pub fn of(condition: &str) -> Option<Self> {
         static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
-            let subject = r"(?:coalesce\(\s*([a-z_]\w*)\s*,\s*-?[0-9.]+\s*\)|([a-z_]\w*))";
-            Regex::new(&format!(r"(?i-u)^\s*({subject}\s*[<>]=?\s*)(-?[0-9]*\.?[0-9]+)\s*$")).expect("valid")
+            // Unicode's own `\w` would take a millisecond to compile.
+            let name = r"([A-Za-z_][[:word:][:^ascii:]]*)";
+            let subject = format!(r"(?:(?i-u:coalesce)\(\s*{name}\s*,\s*-?[0-9.]+\s*\)|{name})");
+            Regex::new(&format!(r"^\s*({subject}\s*[<>]=?\s*)(-?[0-9]*\.?[0-9]+)\s*$")).expect("valid")
         });
         let parts = SHAPE.captures(condition)?;
         let column = parts.get(2).or(parts.get(3))?.as_str().to_lowercase();
@@ -49,6 +51,7 @@ mod tests {
     fn only_a_lone_comparison_with_a_number_is_a_bound() {
         let bound = Bound::of("coalesce(Longest_Loop, 0) < 4").unwrap();
         assert_eq!((bound.column.as_str(), bound.at(2.0)), ("longest_loop", "coalesce(Longest_Loop, 0) < 2".into()));
+        assert_eq!(Bound::of("COALESCE(label_qualité, 0) > 1").unwrap().column, "label_qualité");
         assert_eq!(Bound::of("cost_usd>=.5").unwrap().value, 0.5);
         assert_eq!(["a <> 1", "a < 1 OR b < 2", "a < b", "a = 1"].map(Bound::of), [None, None, None, None]);
     }
