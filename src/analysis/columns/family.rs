@@ -23,7 +23,7 @@ pub struct Hub {
 }
 
 pub struct Families<'a> {
-    /// By session, the number of its family.
+    /// By session, the number of its family, which is that of the first session in it.
     pub numbers: Vec<u32>,
     /// By that number.
     pub ids: Vec<&'a str>,
@@ -72,17 +72,11 @@ pub fn find<'a>(sessions: AllOrigins<'a>, is_coordinator: &[bool], links: &[(&[L
         });
     }
     // A family is named after its root or coordinator; among several, after the smallest id.
-    let (mut numbers, mut names): (Vec<u32>, Vec<(u8, &str)>) = (Vec::with_capacity(sessions.len()), Vec::new());
-    for (index, candidate) in candidates.into_iter().enumerate() {
-        // A family's first session starts it.
-        let number = numbers.get(sets.find(index)).map_or(names.len(), |number| *number as usize);
-        match names.get_mut(number) {
-            Some(name) => *name = candidate.min(*name),
-            None => names.push(candidate),
-        }
-        numbers.push(number as u32);
+    let numbers = (0..sessions.len()).map(|index| sets.find(index) as u32).collect_vec();
+    for (index, first) in numbers.iter().enumerate() {
+        candidates[*first as usize] = candidates[index].min(candidates[*first as usize]);
     }
-    Families { numbers, ids: names.into_iter().map(|(_, id)| id).collect(), split_events, hubs }
+    Families { numbers, ids: candidates.into_iter().map(|(_, id)| id).collect(), split_events, hubs }
 }
 
 #[derive(Default)]
