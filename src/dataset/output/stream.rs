@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::ser::Formatter;
 use serde_json::{Serializer, Value};
@@ -13,8 +14,11 @@ use crate::digest::Hashing;
 
 /// Waking the thread takes longer than writing a short line, so pieces are handed over in batches of about this size.
 const BATCH_BYTES: usize = 64 << 10;
-/// How many batches may wait for the thread. One can be a whole session.
-const WAITING_BATCHES: usize = 4;
+/// The places in the thread's queue. They hold the rows of all the sessions that are masked at one time, so that the
+/// next ones can be masked while those are written.
+const PLACES: usize = 256;
+/// A batch takes a place for each [`BATCH_BYTES`], up to so many, since it can be a whole session.
+const MOST_PLACES: usize = PLACES / 4;
 
 pub enum Piece {
     Text(String),
@@ -33,7 +37,7 @@ pub struct Stream {
 
 impl Stream {
     pub fn to(file: File) -> io::Result<Self> {
-        let (batches, waiting) = sync_channel::<Vec<Piece>>(WAITING_BATCHES);
+        let (batches, waiting) = sync_channel::<Vec<Piece>>(PLACES);
         let writer = thread::Builder::new().spawn(move || {
             let mut out = BufWriter::with_capacity(1 << 18, Hashing::new(file));
             waiting.into_iter().flatten().try_for_each(|piece| piece.write_to(&mut out))?;
@@ -52,9 +56,13 @@ impl Stream {
     }
 
     fn send_batch(&mut self) -> io::Result<()> {
-        self.batch_bytes = 0;
+        let (batch, bytes) = (std::mem::take(&mut self.batch), std::mem::take(&mut self.batch_bytes));
+        // Text is written as fast as it is made, so a long queue of it would only take memory.
+        let is_text = batch.iter().all(|piece| matches!(piece, Piece::Text(_)));
+        let places = if is_text { MOST_PLACES } else { (bytes / BATCH_BYTES).clamp(1, MOST_PLACES) };
+        let sent = [batch].into_iter().pad_using(places, |_| Vec::new()).try_for_each(|it| self.batches.send(it));
         // The thread only stops listening when a write has failed.
-        self.batches.send(std::mem::take(&mut self.batch)).or_else(|_| outcome_of(self.writer.take()).map(drop))
+        sent.or_else(|_| outcome_of(self.writer.take()).map(drop))
     }
 
     /// Waits until all of it is written.
