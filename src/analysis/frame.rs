@@ -66,6 +66,13 @@ pub fn numbered(frame: LazyFrame, name: &str) -> LazyFrame {
     frame.with_row_index(name, None).with_column(col(name).cast(DataType::Int64))
 }
 
+/// Adds each row's number to a frame that is in memory. polars would first plan over all its columns.
+pub fn with_numbers(mut frame: DataFrame, name: &str) -> Result<DataFrame> {
+    let numbers = Int64Chunked::from_vec(name.into(), (0..frame.height() as i64).collect());
+    frame.insert_column(0, numbers.into_column())?;
+    Ok(frame)
+}
+
 /// A value as an SQL string.
 pub fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))

@@ -9,7 +9,7 @@ use super::definitions::REVIEWS_WITH_INFERRED;
 use super::kind_counts::{KindCounts, KindName};
 use super::roll_up::{compile, families, head_first, with_derived, with_task_figures, with_task_figures_among};
 use super::tables::{Tables, can_record};
-use crate::analysis::frame::{FrameExt, all, any, columns, count_rows, is, numbered};
+use crate::analysis::frame::{FrameExt, all, any, columns, count_rows, is, numbered, with_numbers};
 use crate::analysis::{Needs, Rule};
 use crate::choice::Choice;
 use crate::error::{Error, ErrorCode, Result};
@@ -121,11 +121,11 @@ pub struct Population {
 
 impl Population {
     pub fn select(tables: &Tables, selection: &Selection) -> Result<Self> {
-        let mut sessions = numbered(tables.sessions.clone().lazy(), "row");
+        let mut sessions = with_numbers(tables.sessions.clone(), "row")?;
         if selection.infer_reviews {
-            sessions = with_derived(sessions.with_column(compile(REVIEWS_WITH_INFERRED)?.alias("reviews")).collect()?)?;
+            let reviews = compile(REVIEWS_WITH_INFERRED)?.alias("reviews");
+            sessions = with_derived(sessions.lazy().with_column(reviews).collect()?)?.collect()?;
         }
-        let sessions = sessions.collect()?;
         let is_family = selection.unit == Unit::Family;
         let mut units = if is_family { families(&sessions)? } else { sessions.clone().lazy() };
         let mut named = Vec::new();
@@ -151,7 +151,7 @@ impl Population {
         if selection.narrows() {
             units = with_task_figures(units.collect()?)?;
         }
-        let units = numbered(units, "unit").collect()?;
+        let units = with_numbers(units.collect()?, "unit")?;
         let members = if is_family {
             let numbers = units.select(["source", "family_id", "unit"])?.lazy();
             sessions.lazy().join_on(numbers, &["source", "family_id"], JoinType::Inner).collect()?
