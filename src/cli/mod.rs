@@ -131,6 +131,8 @@ pub fn run() -> ExitCode {
         Err(error) => return refuse(error, misplaced::before_command(&program, &words)),
     };
     sessift::silence_caught_panics();
+    // Whatever is printed is masked, and the patterns for that can be compiled while the inputs are opened.
+    rayon::spawn(|| drop(sessift::masked("")));
     let mut out = Output::new(!no_redact);
     console::set_up(Settings { format: message_format, is_quiet: quiet, shows_credentials: no_redact });
     if !quiet && message_format == MessageFormat::Text {
