@@ -61,13 +61,8 @@ pub fn all(conditions: impl IntoIterator<Item = Expr>) -> Expr {
     conditions.into_iter().reduce(Expr::and).unwrap_or(lit(true))
 }
 
-/// Adds each row's number.
-pub fn numbered(frame: LazyFrame, name: &str) -> LazyFrame {
-    frame.with_row_index(name, None).with_column(col(name).cast(DataType::Int64))
-}
-
-/// Adds each row's number to a frame that is in memory. polars would first plan over all its columns.
-pub fn with_numbers(mut frame: DataFrame, name: &str) -> Result<DataFrame> {
+/// Adds each row's number, as the first column.
+pub fn numbered(mut frame: DataFrame, name: &str) -> Result<DataFrame> {
     let numbers = Int64Chunked::from_vec(name.into(), (0..frame.height() as i64).collect());
     frame.insert_column(0, numbers.into_column())?;
     Ok(frame)

@@ -21,8 +21,7 @@ pub fn keep_families(shards: &mut Vec<Shard>, job: &Job) -> Result<()> {
         return Ok(());
     }
     let assembled = assemble(shards, job, &Needs::columns(NAMED_BY).resolved())?;
-    let sessions =
-        of_sources(numbered(assembled.tables.finish()?.sessions.lazy(), "row").collect()?, &job.options.sources)?;
+    let sessions = of_sources(numbered(assembled.tables.finish()?.sessions, "row")?, &job.options.sources)?;
     let mut fragments = Vec::new();
     // A name that finds no session is left for the question to refuse.
     for key in job.needs.families.iter().filter_map(|name| find_member(&sessions, name, Unit::Family).ok()) {

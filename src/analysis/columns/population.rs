@@ -9,7 +9,7 @@ use super::definitions::REVIEWS_WITH_INFERRED;
 use super::kind_counts::{KindCounts, KindName};
 use super::roll_up::{compile, families, head_first, with_derived, with_task_figures, with_task_figures_among};
 use super::tables::{Tables, can_record};
-use crate::analysis::frame::{FrameExt, all, any, columns, count_rows, is, numbered, with_numbers};
+use crate::analysis::frame::{FrameExt, all, any, columns, count_rows, is, numbered};
 use crate::analysis::{Needs, Rule};
 use crate::choice::Choice;
 use crate::error::{Error, ErrorCode, Result};
@@ -121,7 +121,7 @@ pub struct Population {
 
 impl Population {
     pub fn select(tables: &Tables, selection: &Selection) -> Result<Self> {
-        let mut sessions = with_numbers(tables.sessions.clone(), "row")?;
+        let mut sessions = numbered(tables.sessions.clone(), "row")?;
         if selection.infer_reviews {
             let reviews = compile(REVIEWS_WITH_INFERRED)?.alias("reviews");
             sessions = with_derived(sessions.lazy().with_column(reviews).collect()?)?.collect()?;
@@ -151,7 +151,7 @@ impl Population {
         if selection.narrows() {
             units = with_task_figures(units.collect()?)?;
         }
-        let units = with_numbers(units.collect()?, "unit")?;
+        let units = numbered(units.collect()?, "unit")?;
         let members = if is_family {
             let numbers = units.select(["source", "family_id", "unit"])?.lazy();
             sessions.lazy().join_on(numbers, &["source", "family_id"], JoinType::Inner).collect()?
@@ -175,7 +175,7 @@ impl Population {
     /// Keeps the units that meet a condition, and numbers them again.
     pub fn keep_matching(&mut self, condition: &str) -> Result<()> {
         let meets = Rule::custom(condition, condition)?.evaluate(&self.units)?;
-        let kept = numbered(self.units.filter(meets.bool()?)?.lazy(), "kept").collect()?;
+        let kept = numbered(self.units.filter(meets.bool()?)?, "kept")?;
         let members =
             self.members.clone().lazy().join_on(kept.select(["unit", "kept"])?.lazy(), &["unit"], JoinType::Inner);
         let renumber = |frame: LazyFrame| frame.with_column(col("kept").alias("unit")).collect()?.drop("kept");

@@ -85,7 +85,7 @@ impl Tables {
         if names.is_empty() {
             return Ok(self);
         }
-        let kept = numbered(self.sessions.clone().lazy(), "row").filter(is_from(names)).select([col("row")]);
+        let kept = numbered(self.sessions.clone(), "row")?.lazy().filter(is_from(names)).select([col("row")]);
         let kept = kept.collect()?;
         let rows = kept.column("row")?.cast(&IDX_DTYPE)?;
         let counted = self.counted.into_iter().map(|(condition, counts)| Ok((condition, counts.take(rows.idx()?)?)));

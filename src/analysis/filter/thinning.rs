@@ -143,7 +143,7 @@ fn ranks(units: &DataFrame, prefer: &[String], lots: Vec<u64>) -> Result<Vec<u64
         rows.with_column(Column::new("lot".into(), lots))?;
         keys.push("lot");
     }
-    let in_order = numbered(rows.lazy(), "row").order_by(&keys).select([col("row")]).collect()?;
+    let in_order = numbered(rows, "row")?.lazy().order_by(&keys).select([col("row")]).collect()?;
     let mut ranks = vec![0; units.height()];
     (0..).zip(in_order.column("row")?.i64()?.into_no_null_iter()).for_each(|(rank, row)| ranks[row as usize] = rank);
     Ok(ranks)

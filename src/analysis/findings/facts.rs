@@ -66,7 +66,7 @@ impl<'a> Facts<'a> {
     pub fn events_at(&self, wanted: impl IntoIterator<Item = (i64, i64, i64)>) -> Result<LazyFrame> {
         let (rows, seqs, groups): (Vec<i64>, Vec<i64>, Vec<i64>) = wanted.into_iter().multiunzip();
         let wanted = df!["row" => rows, "seq" => seqs, "group" => groups]?.lazy();
-        let places = numbered(self.events.select(["row", "seq"])?.lazy(), "index");
+        let places = numbered(self.events.select(["row", "seq"])?, "index")?.lazy();
         let found = places.join_on(wanted, &["row", "seq"], JoinType::Inner).collect()?;
         let mut events = self.events.take(found.column("index")?.cast(&IDX_DTYPE)?.idx()?)?;
         events.with_column(found.column("group")?.clone())?;

@@ -106,7 +106,7 @@ pub fn walk(sessions: &DataFrame, events: &DataFrame, with_text: impl Fn(Expr) -
 /// Of each event that is followed, its session's row and its index, by session and `seq`.
 fn in_order(events: &DataFrame) -> Result<Vec<(i64, usize)>> {
     let is_followed = is("event_type", TOOL).or(any(OTHER_KINDS.map(is_kind)));
-    let followed = numbered(events.clone().lazy(), "index").filter(is_followed);
+    let followed = numbered(events.clone(), "index")?.lazy().filter(is_followed);
     let order = followed.select(columns(["row", "seq", "index"])).order_by(&["row", "seq"]).collect()?;
     let [rows, indexes] = ["row", "index"].map(|name| order.column(name)?.i64());
     Ok(rows?.into_no_null_iter().zip(indexes?.into_no_null_iter().map(|index| index as usize)).collect())

@@ -288,7 +288,7 @@ fn ranks_by(name: &str, groups: &[GroupStats], sessions: &DataFrame) -> Result<V
 /// Each distinct row of `keys` in order, with the numbers of the rows that equal it.
 fn rows_by_keys(keys: DataFrame) -> Result<Vec<(Row, Vec<usize>)>> {
     let names = keys.columns().iter().map(|column| column.name().as_str()).collect_vec();
-    let mut keyed = numbered(keys.clone().lazy(), "place").order_by(&names).collect()?;
+    let mut keyed = numbered(keys.clone(), "place")?.lazy().order_by(&names).collect()?;
     let places = keyed.drop_in_place("place")?;
     let groups = rows(keyed).zip(places.i64()?.into_no_null_iter()).chunk_by(|(keys, _)| keys.clone());
     Ok(groups.into_iter().map(|(keys, rows)| (keys, rows.map(|(_, place)| place as usize).collect())).collect())
